@@ -1,0 +1,1 @@
+"""Synthesizable RTL of the Ascend units that communication kernels drive."""

@@ -1,0 +1,20 @@
+"""Parameters of the FFTS sync unit."""
+
+from dataclasses import dataclass
+
+from .checks import require_range
+
+__all__ = ["FftsConfig"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FftsConfig:
+    blocks: int = 36
+    """Cube cores. There are twice as many vector cores."""
+    intra_block: bool = True
+    """Whether the 950's intra-block flags exist."""
+    needs_base_address: bool = False
+    """Whether a core must set the sync base address first, as on 910B."""
+
+    def __post_init__(self) -> None:
+        require_range("blocks", self.blocks, 1, 36)

@@ -1,0 +1,1 @@
+"""Bit layouts, each declared once, for the RTL, the Python models and the docs."""

@@ -1,0 +1,77 @@
+"""Fair choice between requesters."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+__all__ = ["Merge", "RoundRobin", "lowest_set"]
+
+
+def lowest_set(m: Module, bits: Value) -> Value:
+    """The index of the lowest set bit, or 0. Word-wide operations only, so it simulates quickly."""
+    width = len(bits)
+    lowest = Signal(width)
+    m.d.comb += lowest.eq(bits & -bits)
+    return Cat(
+        (lowest & sum(1 << index for index in range(width) if index >> digit & 1)).any()
+        for digit in range((width - 1).bit_length())
+    )
+
+
+class RoundRobin(wiring.Component):
+    """``grant`` is the first requester after the last one taken. It is meaningful if ``valid``."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(
+            {"requests": In(count), "take": In(1), "valid": Out(1), "grant": Out(range(count))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        ahead, later, candidates = (
+            Signal.like(self.requests, name=n) for n in ("ahead", "later", "candidates")
+        )
+        m.d.comb += [
+            later.eq(self.requests & ahead),
+            candidates.eq(Mux(later.any(), later, self.requests)),
+            self.valid.eq(self.requests.any()),
+            self.grant.eq(lowest_set(m, candidates)),
+        ]
+        with m.If(self.take & self.valid):
+            m.d.sync += ahead.eq(candidates ^ -candidates)  # Every bit above the lowest set one.
+        return m
+
+
+class Merge(wiring.Component):
+    """Joins ``count`` streams round-robin, with no latency. ``source`` says whose turn it is.
+
+    The choice holds while ``o`` is stalled, so ``o`` keeps the stream rules.
+    """
+
+    def __init__(self, shape: Any, count: int) -> None:
+        super().__init__(
+            {
+                "i": In(stream.Signature(shape)).array(count),
+                "o": Out(stream.Signature(shape)),
+                "source": Out(range(count)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.turn = turn = RoundRobin(len(self.i))
+        stalled, chosen = Signal(), Signal.like(self.source, name="chosen")
+        m.d.comb += [
+            turn.requests.eq(Cat(port.valid for port in self.i)),
+            turn.take.eq(~stalled),
+            self.source.eq(Mux(stalled, chosen, turn.grant)),
+            self.o.valid.eq(turn.valid),
+        ]
+        m.d.sync += [stalled.eq(self.o.valid & ~self.o.ready), chosen.eq(self.source)]
+        with m.Switch(self.source):
+            for index, port in enumerate(self.i):
+                with m.Case(index):
+                    m.d.comb += [self.o.payload.eq(port.payload), port.ready.eq(self.o.ready)]
+        return m

@@ -1,0 +1,47 @@
+"""AXI4 manager ports, as streams.
+
+Every burst is INCR, full width, has id 0, starts on a beat boundary and stays inside a 4 KiB page.
+A manager asks for a read only with room for its data, and starts a write only with all its data.
+"""
+
+from enum import IntEnum
+
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..formats.transfer import ADDRESS_BITS
+
+__all__ = ["PAGE_BYTES", "Address", "ReadPort", "Response", "WritePort"]
+
+PAGE_BYTES = 4096
+
+
+class Response(IntEnum):
+    OKAY = 0
+    EXOKAY = 1
+    SLVERR = 2
+    DECERR = 3
+
+
+Address = data.StructLayout({"addr": ADDRESS_BITS, "len": 8})
+"""``len`` is the number of beats less one."""
+
+
+class ReadPort(wiring.Signature):
+    def __init__(self, data_bytes: int) -> None:
+        self.data_bytes = data_bytes
+        beat = data.StructLayout({"data": 8 * data_bytes, "resp": Response, "last": 1})
+        super().__init__({"ar": Out(stream.Signature(Address)), "r": In(stream.Signature(beat))})
+
+
+class WritePort(wiring.Signature):
+    def __init__(self, data_bytes: int) -> None:
+        self.data_bytes = data_bytes
+        beat = data.StructLayout({"data": 8 * data_bytes, "strb": data_bytes, "last": 1})
+        super().__init__(
+            {
+                "aw": Out(stream.Signature(Address)),
+                "w": Out(stream.Signature(beat)),
+                "b": In(stream.Signature(data.StructLayout({"resp": Response}))),
+            }
+        )

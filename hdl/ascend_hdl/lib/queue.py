@@ -1,0 +1,72 @@
+"""Buffers for typed streams."""
+
+from typing import Any
+
+from amaranth import Module, Shape, Signal, Value
+from amaranth.lib import memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+__all__ = ["Queue", "Stage"]
+
+
+class Queue(wiring.Component):
+    """A FIFO of ``depth`` entries, a power of two. An entry is offered one cycle after it came.
+
+    ``i.ready`` and ``o.valid`` come from registers, so it also cuts timing paths. The payload is
+    never X, and the storage maps to distributed RAM.
+    """
+
+    def __init__(self, shape: Any, depth: int) -> None:
+        if depth < 2 or depth & (depth - 1):
+            raise ValueError(f"depth must be a power of two from 2 up, not {depth}")
+        self._width = Shape.cast(shape).width
+        self._depth = depth
+        super().__init__(
+            {
+                "i": In(stream.Signature(shape)),
+                "o": Out(stream.Signature(shape)),
+                "level": Out(range(depth + 1)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.slots = slots = memory.Memory(shape=self._width, depth=self._depth, init=[])
+        write, read = slots.write_port(), slots.read_port(domain="comb")
+        head, tail = Signal(range(self._depth)), Signal(range(self._depth))
+        push, pop = self.i.valid & self.i.ready, self.o.valid & self.o.ready
+        m.d.comb += [
+            self.i.ready.eq(~self.level[-1]),
+            self.o.valid.eq(self.level != 0),
+            write.addr.eq(tail),
+            write.data.eq(self.i.payload),
+            write.en.eq(push),
+            read.addr.eq(head),
+            Value.cast(self.o.payload).eq(read.data),
+        ]
+        m.d.sync += [
+            head.eq(head + pop),
+            tail.eq(tail + push),
+            self.level.eq(self.level + push - pop),
+        ]
+        return m
+
+
+class Stage(wiring.Component):
+    """One register on a stream, at full rate. ``ready`` passes through combinationally."""
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        held = Signal(len(Value.cast(self.o.payload)), reset_less=True)
+        m.d.comb += [
+            self.i.ready.eq(~self.o.valid | self.o.ready),
+            Value.cast(self.o.payload).eq(held),
+        ]
+        with m.If(self.i.ready):
+            m.d.sync += self.o.valid.eq(self.i.valid)
+        with m.If(self.i.ready & self.i.valid):
+            m.d.sync += held.eq(self.i.payload)
+        return m

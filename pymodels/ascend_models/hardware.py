@@ -1,0 +1,79 @@
+"""The one interface through which the models reach the RTL. The testbench implements it."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_hdl.formats.port import Port
+
+__all__ = ["Accepted", "Hardware", "HardwareEvent", "Record", "Written"]
+
+
+class Record(NamedTuple):
+    """A unit put ``payload`` on one of its reply or trace ports."""
+
+    cycle: int
+    pe: int
+    port: Port
+    payload: int
+
+
+class Accepted(NamedTuple):
+    """A unit took a command that was sent with a ticket."""
+
+    cycle: int
+    pe: int
+    ticket: int
+
+
+class Written(NamedTuple):
+    """The RTL wrote to the watched 64 B line that starts at ``address``."""
+
+    cycle: int
+    pe: int
+    address: int
+
+
+HardwareEvent = Record | Accepted | Written
+
+
+class Hardware(Protocol):
+    """A system of PEs, fresh from reset at cycle 0. Time passes only inside ``advance``."""
+
+    @property
+    def now(self) -> int:
+        """The current cycle."""
+
+    @property
+    def idle(self) -> bool:
+        """Whether the RTL will do nothing more until it gets a command."""
+
+    def advance(self, until: int) -> list[HardwareEvent]:
+        """Run to cycle ``until``, and return the events on the way, in order of cycle.
+
+        It returns earlier after a reply, an ``Accepted`` or a ``Written``, when many trace records
+        have gathered, and when the RTL goes idle. If the RTL is idle already, it only sets ``now``.
+        """
+
+    def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
+        """Queue a command, to be offered from the next cycle.
+
+        Commands of one port keep their order; different ports do not wait for each other. A ticket
+        other than 0 comes back in an ``Accepted``.
+        """
+
+    def subscribe(self, port: Port) -> None:
+        """Report this trace port of every PE. Trace records are dropped otherwise."""
+
+    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
+        """Back these addresses with zeroed memory, which the RTL shares with the returned array.
+
+        ``address`` and ``size`` are multiples of 64. Only pages that are touched take up room.
+        """
+
+    def unmap(self, pe: int, address: int) -> None:
+        """Remove the mapping that starts here. The RTL gets DECERR from it afterwards."""
+
+    def watch(self, pe: int, address: int, size: int) -> None:
+        """Report the RTL's next write to each 64 B line of this range, once."""

@@ -1,0 +1,1 @@
+"""Run Ascend communication kernels against RTL under Verilator or Icarus."""
