@@ -1,0 +1,71 @@
+"""The per-user cache of tools and builds, safe under concurrent and killed runs."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from .errors import ToolchainError
+
+__all__ = ["cache_dir", "entry", "find"]
+
+_WHOLE = ".whole"
+
+
+def cache_dir() -> Path:
+    """``$ASCEND_COSIM_CACHE``, or else the platform's cache folder for this user."""
+    if chosen := os.environ.get("ASCEND_COSIM_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("ascend-cosim")
+
+
+def find(kind: str, key: str) -> Path | None:
+    """The folder of an entry, if it has been made in full."""
+    folder = cache_dir() / kind / key
+    return folder if (folder / _WHOLE).exists() else None
+
+
+def entry(
+    kind: str,
+    key: str,
+    make: Callable[[Path], None],
+    *,
+    waiting: Callable[[], None] | None = None,
+) -> Path:
+    """Return the folder of an entry, first calling ``make(folder)`` to fill it if need be.
+
+    ``make`` gets an empty folder at its final path, since tools record where they were built. It
+    runs under a lock, and the entry counts only once it has returned. ``waiting`` is called if
+    another process holds the lock.
+    """
+    if folder := find(kind, key):
+        return folder
+    from filelock import FileLock, Timeout
+
+    folder = cache_dir() / kind / key
+    lock = FileLock(folder.with_name(f"{key}.lock"))
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if waiting:
+                waiting()
+            lock.acquire()
+    except OSError as error:
+        raise ToolchainError(
+            f"cannot write to the cache folder {cache_dir()} ({error.strerror}); "
+            "set ASCEND_COSIM_CACHE to another folder"
+        ) from error
+    try:
+        if not find(kind, key):
+            if folder.exists():
+                shutil.rmtree(folder)
+            folder.mkdir()
+            make(folder)
+            (folder / _WHOLE).touch()
+    finally:
+        lock.release()
+    return folder

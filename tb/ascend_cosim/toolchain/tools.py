@@ -1,0 +1,81 @@
+"""What each external tool is called, and which versions will do."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+__all__ = ["REQUIREMENTS", "Requirement", "Tool", "Toolchain", "find_c_compiler"]
+
+Tool = Literal["verilator", "icarus", "gtkwave"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    title: str
+    program: str
+    version_flag: str
+    oldest: str
+    package: str
+    """Its name on conda-forge."""
+    lock: str
+    """The stem of the lock file that holds the package."""
+
+
+REQUIREMENTS: dict[Tool, Requirement] = {
+    "verilator": Requirement(
+        title="Verilator",
+        program="verilator",
+        version_flag="--version",
+        oldest="5.036",  # The oldest that cocotb 2 builds with.
+        package="verilator",
+        lock="simulators",
+    ),
+    "icarus": Requirement(
+        title="Icarus Verilog",
+        program="iverilog",
+        version_flag="-V",
+        oldest="12.0",
+        package="iverilog",
+        lock="simulators",
+    ),
+    "gtkwave": Requirement(
+        title="GTKWave",
+        program="gtkwave",
+        version_flag="--version",
+        oldest="3.3",
+        package="gtkwave",
+        lock="gtkwave",
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolchain:
+    """One tool, ready to run."""
+
+    version: str
+    program: Path
+    c_compiler: str
+    """Empty for GTKWave, which needs none."""
+    prefix: Path | None
+    """The conda environment that holds the tool, with lz4's and zlib's headers in ``include``."""
+
+    def environment(self) -> dict[str, str]:
+        """This process's environment, with the tool and its companions first on ``PATH``."""
+        environment = dict(os.environ)
+        if self.prefix:
+            folders = [str(self.prefix / "bin"), environment.get("PATH", os.defpath)]
+            environment["PATH"] = os.pathsep.join(folders)
+            # It would send this Verilator to the files of another one.
+            environment.pop("VERILATOR_ROOT", None)
+        return environment
+
+
+def find_c_compiler(prefix: Path | None) -> str | None:
+    """The C compiler of a conda environment, or else the one on ``PATH``."""
+    if prefix:
+        for compiler in sorted((prefix / "bin").glob("*-conda-linux-gnu-gcc")):
+            return str(compiler)
+    return next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
