@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .checks import require_range
 
-__all__ = ["FftsConfig"]
+__all__ = ["SMALL", "FftsConfig"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,3 +18,11 @@ class FftsConfig:
 
     def __post_init__(self) -> None:
         require_range("blocks", self.blocks, 1, 36)
+
+    @property
+    def cores(self) -> int:
+        return 3 * self.blocks
+
+
+SMALL = FftsConfig(blocks=2, intra_block=True, needs_base_address=True)
+"""Every feature at the least size, for tests, proofs and FPGAs."""
