@@ -65,6 +65,9 @@ class Toolchain:
     def environment(self) -> dict[str, str]:
         """This process's environment, with the tool and its companions first on ``PATH``."""
         environment = dict(os.environ)
+        # The options and variables of a make that started us are not meant for Verilator's make.
+        for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
+            environment.pop(name, None)
         if self.prefix:
             folders = [str(self.prefix / "bin"), environment.get("PATH", os.defpath)]
             environment["PATH"] = os.pathsep.join(folders)

@@ -1,0 +1,83 @@
+# Sets up .venv on first use and calls the command line, which lands in .venv/bin/ascend-cosim.
+
+define HELP
+make sim TEST=allgather   run a workload, a .py program or a ccu-case .json file
+    SIM=icarus CHIP=910B1 PES=4 SIZE=4K SEED=1 PARAMS="a=1 b=2" WAVES=1
+make waves TEST=allgather open the run's waveform in GTKWave
+make test                 run the test suite
+make lint                 run ruff, mypy and import-linter
+make regress              run every workload by seed and simulator, then the long tests
+    SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
+make setup                install everything now, rather than on first use
+make lock                 choose new versions for the lock files
+make clean                delete build/
+endef
+
+PYTHON ?= python3
+BIN := .venv/bin
+CLI := $(BIN)/ascend-cosim
+
+# Conda's compilers export a SIZE of their own.
+ifeq ($(origin SIZE),environment)
+SIZE :=
+endif
+
+# The user's text reaches the shell as environment variables, so neither make nor the shell
+# evaluates it. The original names are hidden, since cocotb and Verilator's make read some of them.
+SETTINGS := TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER
+$(foreach name,$(SETTINGS),$(eval export ARG_$(name) := $$(value $(name))))
+unexport $(SETTINGS)
+MAKEOVERRIDES :=
+
+# $(call option,--pes=,PES) is the word --pes=VALUE if PES is set, and nothing otherwise.
+option = $${ARG_$(2):+"$(1)$$ARG_$(2)"}
+TARGET := "$${ARG_TEST:-allgather}"
+
+.PHONY: help sim waves test lint regress setup lock clean
+
+help:
+	@$(info $(HELP)):
+
+sim: .venv/.run
+	@set -f; set --; for param in $$ARG_PARAMS; do set -- "$$@" "--param=$$param"; done; \
+	case "$$ARG_WAVES" in ""|0|no|false) ;; *) set -- "$$@" --waves;; esac; \
+	exec $(CLI) run $(call option,--sim=,SIM) $(call option,--chip=,CHIP) \
+	    $(call option,--pes=,PES) $(call option,--seed=,SEED) $(call option,--param=size=,SIZE) \
+	    "$$@" -- $(TARGET)
+
+waves: .venv/.run
+	@exec $(CLI) waves -- $(TARGET)
+
+test: .venv/.dev
+	$(BIN)/pytest -n $${ARG_JOBS:-auto} --maxprocesses 8 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+regress: .venv/.dev
+	@exec $(CLI) regress $(call option,--sim=,SIM) $(call option,--seeds=,SEEDS) \
+	    $(call option,--jobs=,JOBS) $(call option,--scheduler=,SCHEDULER) -- $(call option,,TEST)
+	@[ -n "$$ARG_TEST" ] || exec $(BIN)/pytest -m long -n $${ARG_JOBS:-auto} --maxprocesses 8 \
+	    --dist worksteal --junitxml build/regress/long.xml
+
+setup: .venv/.dev
+	@exec $(CLI) doctor --install
+
+lock: .venv/.dev
+	env -u UV_FIND_LINKS -u UV_INDEX -u UV_INDEX_URL -u UV_EXTRA_INDEX_URL -u UV_DEFAULT_INDEX \
+	    $(BIN)/uv lock --no-config --upgrade
+	$(BIN)/python scripts/lock_tools.py
+
+clean:
+	rm -rf build
+
+# Set up again if the interpreter has gone, as it does with a deleted cache.
+.venv/.run .venv/.dev: pyproject.toml uv.lock $(if $(realpath $(BIN)/python),,no-interpreter)
+	@$(PYTHON) scripts/provision.py $(if $(filter %.dev,$@),--dev)
+	@touch .venv/.run $@
+
+.PHONY: no-interpreter
+no-interpreter:
