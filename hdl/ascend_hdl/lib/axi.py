@@ -29,19 +29,21 @@ Address = data.StructLayout({"addr": ADDRESS_BITS, "len": 8})
 
 class ReadPort(wiring.Signature):
     def __init__(self, data_bytes: int) -> None:
-        self.data_bytes = data_bytes
-        beat = data.StructLayout({"data": 8 * data_bytes, "resp": Response, "last": 1})
-        super().__init__({"ar": Out(stream.Signature(Address)), "r": In(stream.Signature(beat))})
+
+        self.beat = data.StructLayout({"data": 8 * data_bytes, "resp": Response, "last": 1})
+        super().__init__(
+            {"ar": Out(stream.Signature(Address)), "r": In(stream.Signature(self.beat))}
+        )
 
 
 class WritePort(wiring.Signature):
     def __init__(self, data_bytes: int) -> None:
-        self.data_bytes = data_bytes
-        beat = data.StructLayout({"data": 8 * data_bytes, "strb": data_bytes, "last": 1})
+
+        self.beat = data.StructLayout({"data": 8 * data_bytes, "strb": data_bytes, "last": 1})
         super().__init__(
             {
                 "aw": Out(stream.Signature(Address)),
-                "w": Out(stream.Signature(beat)),
+                "w": Out(stream.Signature(self.beat)),
                 "b": In(stream.Signature(data.StructLayout({"resp": Response}))),
             }
         )

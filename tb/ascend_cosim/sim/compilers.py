@@ -1,0 +1,164 @@
+"""Compiles Verilog and C into a program that cocotb can drive.
+
+cocotb's runner cannot do this part: Verilator's makefiles fail on any path with a space, so the
+build runs in a scratch folder that reaches everything through links.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import cache
+from ..errors import ToolchainError
+from ..toolchain import Toolchain
+
+__all__ = ["ICARUS_IMAGE", "RUNTIME_MODULE", "Design", "compile_design", "digest"]
+
+ICARUS_IMAGE = "sim.vvp"
+RUNTIME_MODULE = "cosim_runtime.vpi"
+
+_VERILATOR_FLAGS = (
+    *("--cc", "--exe", "--vpi", "--prefix", "Vtop"),
+    *("-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT", "--assert"),
+    *("--x-assign", "0", "--x-initial", "0"),
+    # Without these, a wide crossbar becomes one C++ function that takes minutes to compile.
+    *("--output-split-cfuncs", "500", "--expand-limit", "4"),
+)
+
+
+@dataclass(frozen=True)
+class Design:
+    top: str
+    files: dict[str, str]
+    """Sources by name: ``.v``, ``.sv``, Verilator's ``.vlt``, and ``.c`` and ``.h``."""
+    verilator_flags: tuple[str, ...] = ()
+    optimise: str = "-O1"
+
+    def names(self, *suffixes: str) -> list[str]:
+        return [name for suffix in suffixes for name in self.files if name.endswith(suffix)]
+
+
+def digest(parts: Iterable[object]) -> str:
+    """A cache key."""
+    state = hashlib.sha256()
+    for part in parts:
+        state.update(part if isinstance(part, bytes) else str(part).encode())
+        state.update(b"\0")
+    return state.hexdigest()[:20]
+
+
+def compile_design(design: Design, sim: str, tools: Toolchain, into: Path, log: Path) -> None:
+    """Leaves the sources and the compiled simulation in ``into``."""
+    sources = into / "src"
+    sources.mkdir(exist_ok=True)
+    for name, text in design.files.items():
+        (sources / name).write_text(text)
+    scratch_root = tempfile.gettempdir()
+    with tempfile.TemporaryDirectory(
+        prefix="ascend-cosim-", dir="/tmp" if " " in scratch_root else scratch_root
+    ) as scratch:
+        shutil.copytree(sources, scratch, dirs_exist_ok=True)
+        steps = _Steps(Path(scratch), tools, log)
+        for product in (_verilate if sim == "verilator" else _compile_for_icarus)(design, steps):
+            shutil.copy(steps.folder / product, into)
+
+
+@dataclass(frozen=True)
+class _Steps:
+    folder: Path
+    tools: Toolchain
+    log: Path
+
+    def environment(self) -> dict[str, str]:
+        # An outer make's variables and job server must not reach Verilator's makefile.
+        inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")
+        return {k: v for k, v in self.tools.environment().items() if k not in inherited}
+
+    def run(self, *command: str) -> None:
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        with self.log.open("a") as out:
+            print("$", *command, file=out, flush=True)
+            try:
+                status = subprocess.call(
+                    command, cwd=self.folder, env=self.environment(), stdout=out, stderr=out
+                )
+            except OSError as error:
+                raise ToolchainError(f"cannot start {command[0]}: {error.strerror}") from error
+        if status:
+            raise ToolchainError(f"{command[0]} failed with status {status}; see {self.log}")
+
+    def link(self, name: str, target: Path) -> str:
+        (self.folder / name).symlink_to(target)
+        return str(self.folder / name)
+
+    def compile_c(self, *arguments: str) -> None:
+        self.run(self.tools.c_compiler, "-std=gnu11", "-O2", "-fPIC", "-Wall", *arguments)
+
+
+def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
+    products = [ICARUS_IMAGE]
+    if c_files := design.names(".c"):
+        iverilog = Path(shutil.which("iverilog", path=steps.environment()["PATH"]) or "").resolve()
+        headers = iverilog.parent.parent / "include" / "iverilog"
+        steps.compile_c("-shared", "-DCOSIM_VPI", f"-I{headers}", *c_files, "-o", RUNTIME_MODULE)
+        products.append(RUNTIME_MODULE)
+    (steps.folder / "options.f").write_text("+timescale+1fs/1fs\n")
+    steps.run(
+        *("iverilog", "-g2012", "-f", "options.f", "-s", design.top, "-o", ICARUS_IMAGE),
+        *design.names(".v", ".sv"),
+    )
+    return products
+
+
+def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
+    from cocotb_tools import config
+
+    libraries = steps.link("cocotb", config.libs_dir)
+    shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", steps.folder)
+    objects = []
+    for name in design.names(".c"):
+        steps.compile_c("-c", name)
+        objects.append(str(steps.folder / Path(name).with_suffix(".o")))
+    headers: tuple[str, ...] = ()
+    if steps.tools.prefix is not None:  # FST needs lz4.h, and conda's compiler does not look there.
+        headers = ("-CFLAGS", f"-I{steps.link('include', steps.tools.prefix / 'include')}")
+    steps.run(
+        *("verilator", *_VERILATOR_FLAGS, *design.verilator_flags, *headers),
+        *("--timescale", "1fs/1fs", "--top-module", design.top, "-Mdir", "obj", "-o", design.top),
+        *("-LDFLAGS", f"-rdynamic -L{libraries} -lcocotbvpi_verilator"),
+        *design.names(".vlt", ".v", ".sv"),
+        *("verilator.cpp", *objects),
+    )
+    root = subprocess.check_output(
+        ["verilator", "--getenv", "VERILATOR_ROOT"], env=steps.environment(), text=True
+    )
+    make = (
+        *("make", "-C", "obj", "-f", "Vtop.mk", f"-j{len(os.sched_getaffinity(0))}"),
+        f"VERILATOR_ROOT={steps.link('verilator', Path(root.strip()))}",
+        *(f"OPT_FAST={design.optimise}", "OPT_GLOBAL=-O1", "OBJCACHE="),
+    )
+    _reuse_verilator_runtime(steps, make)
+    steps.run(*make)
+    return [f"obj/{design.top}"]
+
+
+def _reuse_verilator_runtime(steps: _Steps, make: Sequence[str]) -> None:
+    """Verilator's own library takes half a minute to compile, and is the same for every design."""
+    lines = (steps.folder / "obj" / "Vtop_classes.mk").read_text().splitlines()
+    objects = [f"{line.split()[0]}.o" for line in lines if line.strip().startswith("verilated")]
+    switches = [line for line in lines if line.startswith(("VM_COVERAGE", "VM_TIMING", "VM_TRACE"))]
+
+    def compile_runtime(folder: Path) -> None:
+        steps.run(*make, *objects)
+        for name in objects:
+            shutil.copy(steps.folder / "obj" / name, folder)
+
+    key = digest([steps.tools.version, steps.tools.c_compiler, *objects, *switches])
+    folder = cache.entry("verilator-runtime", key, compile_runtime)
+    for name in objects:
+        shutil.copyfile(folder / name, steps.folder / "obj" / name)

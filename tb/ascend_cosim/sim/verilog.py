@@ -1,0 +1,112 @@
+"""Turns Amaranth components into Verilog that both simulators run correctly."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from importlib import resources
+from typing import NamedTuple
+
+from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Value
+from amaranth.back import verilog
+from amaranth.hdl import UnusedElaboratable
+from amaranth.hdl._ir import PortDirection
+from amaranth.lib import wiring
+
+__all__ = ["Pin", "clock_name", "domains_of", "emit", "pins", "reset_name"]
+
+
+class Pin(NamedTuple):
+    """One port of a component's Verilog module."""
+
+    name: str
+    is_input: bool
+    value: Value
+
+
+def pins(block: wiring.Component) -> Iterator[Pin]:
+    """Every port but clocks and resets. A constant, such as an always-high ``ready``, has none."""
+    for path, member, value in block.signature.flatten(block):
+        value = Value.cast(value)
+        if hasattr(value, "name") and len(value):
+            yield Pin("__".join(map(str, path)), member.flow == wiring.In, value)
+
+
+def domains_of(block: wiring.Component) -> tuple[str, ...]:
+    """The clock domains of a unit: ``sync``, and ``x`` for each output called ``x_busy``."""
+    members = block.signature.members
+    return ("sync", *(name.removesuffix("_busy") for name in members if name.endswith("_busy")))
+
+
+def clock_name(domain: str) -> str:
+    return "clk" if domain == "sync" else f"{domain}_clk"
+
+
+def reset_name(domain: str) -> str:
+    return "rst" if domain == "sync" else f"{domain}_rst"
+
+
+def emit(
+    block: wiring.Component, name: str, domains: tuple[str, ...] = ("sync",)
+) -> dict[str, str]:
+    """Verilog sources by file name: module ``name``, its replicas and the hand-written RAMs."""
+    os.environ["AMARANTH_USE_YOSYS"] = "builtin"  # What is on PATH must not change the output.
+    library = _Library()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnusedElaboratable)
+        library.add(name, block, domains)
+    hand_written = (resources.files("ascend_hdl") / "lib").iterdir()
+    library.files |= {f.name: f.read_text() for f in hand_written if f.name.endswith(".v")}
+    return dict(sorted(library.files.items()))
+
+
+class _Library:
+    """The platform under which each replica becomes one module and many instances."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+
+    def instance(
+        self, name: str, block: wiring.Component, domains: tuple[str, ...]
+    ) -> Elaboratable:
+        if f"{name}.v" in self.files:
+            block._MustUse__silence = True  # Its twin was elaborated in its place.
+        else:
+            self.add(name, block, domains)
+        ports = [("i" if pin.is_input else "o", pin.name, pin.value) for pin in pins(block)]
+        for domain in domains:
+            ports.append(("i", clock_name(domain), ClockSignal(domain)))
+            ports.append(("i", reset_name(domain), ResetSignal(domain)))
+        return Instance(name, *ports)
+
+    def add(self, name: str, block: wiring.Component, domains: tuple[str, ...]) -> None:
+        ports = {
+            pin.name: (pin.value, PortDirection.Input if pin.is_input else PortDirection.Output)
+            for pin in pins(block)
+        }
+        body = block.elaborate(self)
+        block._MustUse__used = True
+        if not isinstance(body, Module):
+            inner, body = body, Module()
+            body.submodules.body = inner
+        for domain in domains:
+            clocks = ClockDomain(domain)
+            body.domains += clocks
+            ports[clock_name(domain)] = (clocks.clk, PortDirection.Input)
+            ports[reset_name(domain)] = (clocks.rst, PortDirection.Input)
+        text = verilog.convert(body, name, self, ports=ports, emit_src=False)
+        self.files[f"{name}.v"] = _repair(text)
+
+
+def _repair(text: str) -> str:
+    """Mends what Yosys writes, where a simulator would otherwise go wrong in silence."""
+    # `always @*` never runs if it reads nothing, and Icarus does not run it at time 0.
+    text = text.replace("always @*", "always_comb")
+    # Icarus only prints a failed assertion.
+    text = re.sub(r"(?m)^( *assert \(.*\));$", r"\1 else $fatal(1);", text)
+    # One initialiser per row of a zeroed RAM takes minutes to compile.
+    return re.sub(
+        r"  initial begin\n(?:    (\S+) ?\[(\d+)\] = \d+'h0+;\n)+  end\n",
+        r"  initial for (int i = 0; i <= \2; i++) \1 [i] = 0;\n",
+        text,
+    )
