@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .. import cache
 from ..errors import ToolchainError
+from .spaces import mend
 from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
 
 __all__ = ["LOCKS", "environment", "find", "install"]
@@ -84,3 +85,4 @@ def _fill(prefix: Path, lock: str, title: str, progress: Callable[[str], None]) 
             "again, or put it on PATH yourself"
         ) from error
     shutil.rmtree(downloads)
+    mend(prefix)
