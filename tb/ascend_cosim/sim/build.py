@@ -1,8 +1,132 @@
 """Builds the system for a simulator, and starts cocotb on it."""
 
+import json
 import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 
-__all__ = ["library_path"]
+from ascend_hdl.config import ChipConfig
+
+from .. import cache, toolchain
+from ..errors import ToolchainError
+from ..toolchain import Toolchain
+from .compilers import ICARUS_IMAGE, Design, compile_design, digest
+from .runtime import BUILD_VARIABLE, MANIFEST, RUNTIME_MODULE
+from .sources import fingerprint, rtl_fingerprint
+
+__all__ = ["MAX_PES", "Build", "build_system", "library_path"]
+
+MAX_PES = 64
+_TOP = "system"
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Build:
+    """A compiled system. Any number of processes can run it at once."""
+
+    sim: str
+    pes: int
+    folder: Path
+    tools: Toolchain
+
+    def command(
+        self,
+        test_module: str,
+        *,
+        results_xml: Path,
+        env: Mapping[str, str] | None = None,
+        waves: Path | None = None,
+        test_filter: str | None = None,
+        directory: Path | None = None,
+        log: Path | None = None,
+    ) -> tuple[list[str], dict[str, str]]:
+        """The arguments and environment of a process that runs the cocotb tests of a module."""
+        from cocotb_tools import config
+
+        if self.sim == "verilator":
+            argv = [
+                str(self.folder / _TOP),
+                *(["--trace", "--trace-file", str(waves)] * bool(waves)),
+            ]
+        else:
+            modules = (config.lib_entry("vpi", "icarus"), self.folder / RUNTIME_MODULE)
+            argv = ["vvp", "-n", *(f"-m{m}" for m in modules), str(self.folder / ICARUS_IMAGE)]
+            argv += ["-fst", f"-dumpfile={waves}", "+waves"] if waves else ["-none"]
+        environment = self.tools.environment() | library_path()
+        environment |= {
+            BUILD_VARIABLE: str(self.folder),
+            "COCOTB_TOPLEVEL": _TOP,
+            "COCOTB_TEST_MODULES": test_module,
+            "COCOTB_TEST_FILTER": test_filter or "",
+            "COCOTB_RESULTS_FILE": str(results_xml),
+            "COCOTB_REWRITE_ASSERTION_FILES": "",  # Rewriting would import pytest at each start.
+            "GPI_USERS": f"{_libpython()};{config.pygpi_entry_point()}",
+            "PYGPI_PYTHON_BIN": sys.executable,
+            "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+            "TOPLEVEL_LANG": "verilog",
+            "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1"),
+        }
+        return argv, environment | dict(env or {})
+
+    def run(
+        self,
+        test_module: str,
+        *,
+        directory: Path,
+        results_xml: Path,
+        env: Mapping[str, str] | None = None,
+        log: Path | None = None,
+        waves: Path | None = None,
+        test_filter: str | None = None,
+    ) -> int:
+        """Run that process and return its status. With no ``log``, it has the terminal."""
+        argv, environment = self.command(
+            test_module, results_xml=results_xml, env=env, waves=waves, test_filter=test_filter
+        )
+        with ExitStack() as files:
+            out = files.enter_context(log.open("w")) if log else None
+            return subprocess.call(argv, cwd=directory, env=environment, stdout=out, stderr=out)
+
+
+def build_system(
+    chip: ChipConfig,
+    pes: int,
+    sim: str,
+    *,
+    log: Path,
+    waves: bool = False,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Build:
+    """The cached build that holds at least ``pes`` PEs, made first if need be."""
+    if not 1 <= pes <= MAX_PES:
+        raise ValueError(f"a system has 1 to {MAX_PES} PEs, not {pes}")
+    size = 1 << (pes - 1).bit_length()
+    tools = toolchain.provide("verilator" if sim == "verilator" else "icarus", progress)
+    traced = waves and sim == "verilator"
+    title = f"{size} PE{'s' * (size > 1)} of {chip.name} for {sim.capitalize()}"
+
+    def make(into: Path) -> None:
+        from .system import describe_system
+
+        progress(f"Generating the Verilog of {title}")
+        files, manifest = describe_system(chip, size)
+        (into / MANIFEST).write_text(json.dumps(manifest))
+        progress(f"Compiling {title}")
+        flags = ("--timing", "--no-sched-zero-delay", *(["--trace-fst"] * traced))
+        compile_design(Design(_TOP, files, flags), sim, tools, into, log)
+
+    sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")
+    key = digest([*sources, chip, size, sim, traced, tools.version, tools.prefix])
+    folder = cache.entry(
+        "system", key, make, waiting=lambda: progress(f"Waiting for another run to build {title}")
+    )
+    return Build(sim, size, folder, tools)
 
 
 def library_path() -> dict[str, str]:
@@ -11,3 +135,15 @@ def library_path() -> dict[str, str]:
 
     folders = [str(config.libs_dir), os.environ.get("LD_LIBRARY_PATH", "")]
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
+
+
+def _libpython() -> str:
+    from find_libpython import find_libpython
+
+    found = os.environ.get("LIBPYTHON_LOC") or find_libpython()
+    if not found:
+        raise ToolchainError(
+            f"{sys.executable} has no shared libpython, which cocotb needs; "
+            "use a Python built with --enable-shared, or `make setup` in a checkout"
+        )
+    return str(found)

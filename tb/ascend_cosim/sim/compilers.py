@@ -16,11 +16,11 @@ from pathlib import Path
 from .. import cache
 from ..errors import ToolchainError
 from ..toolchain import Toolchain
+from .runtime import RUNTIME_MODULE
 
-__all__ = ["ICARUS_IMAGE", "RUNTIME_MODULE", "Design", "compile_design", "digest"]
+__all__ = ["ICARUS_IMAGE", "Design", "compile_design", "digest"]
 
 ICARUS_IMAGE = "sim.vvp"
-RUNTIME_MODULE = "cosim_runtime.vpi"
 
 _VERILATOR_FLAGS = (
     *("--cc", "--exe", "--vpi", "--prefix", "Vtop"),
@@ -74,18 +74,13 @@ class _Steps:
     tools: Toolchain
     log: Path
 
-    def environment(self) -> dict[str, str]:
-        # An outer make's variables and job server must not reach Verilator's makefile.
-        inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")
-        return {k: v for k, v in self.tools.environment().items() if k not in inherited}
-
     def run(self, *command: str) -> None:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("a") as out:
             print("$", *command, file=out, flush=True)
             try:
                 status = subprocess.call(
-                    command, cwd=self.folder, env=self.environment(), stdout=out, stderr=out
+                    command, cwd=self.folder, env=self.tools.environment(), stdout=out, stderr=out
                 )
             except OSError as error:
                 raise ToolchainError(f"cannot start {command[0]}: {error.strerror}") from error
@@ -103,8 +98,7 @@ class _Steps:
 def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
     products = [ICARUS_IMAGE]
     if c_files := design.names(".c"):
-        iverilog = Path(shutil.which("iverilog", path=steps.environment()["PATH"]) or "").resolve()
-        headers = iverilog.parent.parent / "include" / "iverilog"
+        headers = steps.tools.program.resolve().parent.parent / "include" / "iverilog"
         steps.compile_c("-shared", "-DCOSIM_VPI", f"-I{headers}", *c_files, "-o", RUNTIME_MODULE)
         products.append(RUNTIME_MODULE)
     (steps.folder / "options.f").write_text("+timescale+1fs/1fs\n")
@@ -135,7 +129,7 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
         *("verilator.cpp", *objects),
     )
     root = subprocess.check_output(
-        ["verilator", "--getenv", "VERILATOR_ROOT"], env=steps.environment(), text=True
+        ["verilator", "--getenv", "VERILATOR_ROOT"], env=steps.tools.environment(), text=True
     )
     make = (
         *("make", "-C", "obj", "-f", "Vtop.mk", f"-j{len(os.sched_getaffinity(0))}"),

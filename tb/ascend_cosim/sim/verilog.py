@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from importlib import resources
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Value
 from amaranth.back import verilog
@@ -13,7 +13,9 @@ from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
-__all__ = ["Pin", "clock_name", "domains_of", "emit", "pins", "reset_name"]
+__all__ = ["Pin", "clock_name", "domains_of", "emit", "pins", "reset_name", "unelaborated"]
+
+_Block = TypeVar("_Block", bound=wiring.Component)
 
 
 class Pin(NamedTuple):
@@ -36,6 +38,12 @@ def domains_of(block: wiring.Component) -> tuple[str, ...]:
     """The clock domains of a unit: ``sync``, and ``x`` for each output called ``x_busy``."""
     members = block.signature.members
     return ("sync", *(name.removesuffix("_busy") for name in members if name.endswith("_busy")))
+
+
+def unelaborated(block: _Block) -> _Block:
+    """Tells Amaranth not to warn that only the ports of this block were used."""
+    block._MustUse__silence = True
+    return block
 
 
 def clock_name(domain: str) -> str:
@@ -70,7 +78,7 @@ class _Library:
         self, name: str, block: wiring.Component, domains: tuple[str, ...]
     ) -> Elaboratable:
         if f"{name}.v" in self.files:
-            block._MustUse__silence = True  # Its twin was elaborated in its place.
+            unelaborated(block)  # Its twin stands for it.
         else:
             self.add(name, block, domains)
         ports = [("i" if pin.is_input else "o", pin.name, pin.value) for pin in pins(block)]
@@ -85,7 +93,7 @@ class _Library:
             for pin in pins(block)
         }
         body = block.elaborate(self)
-        block._MustUse__used = True
+        unelaborated(block)
         if not isinstance(body, Module):
             inner, body = body, Module()
             body.submodules.body = inner

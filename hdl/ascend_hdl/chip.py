@@ -1,0 +1,98 @@
+"""One PE: its units, joined."""
+
+from typing import Any
+
+from amaranth import DomainRenamer, Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, connect, flipped
+
+from .config import ChipConfig
+from .ffts import Ffts
+from .formats.chip import ports_of
+from .formats.transfer import PE_BITS
+from .lib.replica import replica
+from .transport import Bridge, Transport
+
+__all__ = ["Chip"]
+
+_MEMORY_PORTS = {
+    "transport": ("source_memory", "serve_memory", "sink_read", "sink_write"),
+    "udma": ("memory_read", "memory_write"),
+}
+_LINKS = ("request_tx", "request_rx", "response_tx", "response_rx")
+_INNER_DOMAINS = {"transport": ("reduce",), "ccu": ("fold",)}
+
+
+class Chip(wiring.Component):
+    """The units that ``config`` names. Each software and memory port has its unit's name in front.
+
+    Every name in ``domains`` is a clock domain, with an output ``<name>_busy``. The domains are
+    synchronous with each other, and each needs an edge only while it is busy.
+    """
+
+    def __init__(self, config: ChipConfig) -> None:
+        self.config = config
+        self._units = _units_of(config)
+        self.domains = tuple(
+            domain for name in self._units for domain in (name, *_INNER_DOMAINS.get(name, ()))
+        )
+        self._exported = {port.path: (port.unit, port.name) for port in ports_of(config)}
+        self._exported |= {link: ("transport", link) for link in _LINKS}
+        for name in self._units:
+            self._exported[f"{name}_busy"] = (name, "busy")
+            self._exported |= {
+                f"{d}_busy": (name, f"{d}_busy") for d in _INNER_DOMAINS.get(name, ())
+            }
+            self._exported |= {
+                f"{name}_{port}": (name, port) for port in _MEMORY_PORTS.get(name, ())
+            }
+        members = {
+            outer: self._units[unit].signature.members[inner]
+            for outer, (unit, inner) in self._exported.items()
+        }
+        super().__init__({"pe": In(PE_BITS), **members})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        for name, unit in self._units.items():
+            domains = ("sync", *_INNER_DOMAINS.get(name, ()))
+            m.submodules[name] = DomainRenamer(name)(replica(platform, name, unit, domains))
+            if "pe" in unit.signature.members:
+                m.d.comb += unit.pe.eq(self.pe)
+        for outer, (name, inner) in self._exported.items():
+            ours, theirs = getattr(self, outer), getattr(self._units[name], inner)
+            if self.signature.members[outer].is_port:
+                m.d.comb += ours.eq(theirs)
+            else:
+                connect(m, flipped(ours), theirs)
+
+        transport = self._units["transport"]
+        clients = [self._units["bridge"].transfers]
+        if udma := self._units.get("udma"):
+            clients.append(udma.transfers)
+        if ccu := self._units.get("ccu"):
+            clients += [ccu.remote, ccu.local]
+            for port in ("source_window", "serve_window", "sink_window", "register_writes"):
+                connect(m, getattr(transport, port), getattr(ccu, port))
+        for client, port in zip(clients, transport.clients, strict=True):
+            connect(m, client, port)
+        return m
+
+
+def _units_of(config: ChipConfig) -> dict[str, wiring.Component]:
+    data_bytes = config.transport.data_bytes
+    clients = 1 + bool(config.udma) + 2 * bool(config.ccu)
+    units = {
+        "ffts": Ffts(config.ffts),
+        "bridge": Bridge(config.transport),
+        "transport": Transport(config.transport, clients=clients, window=bool(config.ccu)),
+    }
+    if config.udma:
+        from .udma import Udma
+
+        units["udma"] = Udma(config.udma, data_bytes=data_bytes)
+    if config.ccu:
+        from .ccu import Ccu
+
+        units["ccu"] = Ccu(config.ccu, data_bytes=data_bytes)
+    return units

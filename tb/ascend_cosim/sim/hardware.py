@@ -1,0 +1,141 @@
+"""The models' ``Hardware``, served by the simulator from inside one cocotb task."""
+
+import ctypes
+import mmap
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+from numpy.typing import NDArray
+
+from ascend_hdl.formats.chip import ALL_PORTS
+from ascend_hdl.formats.port import MAX_PORT_BITS, Port
+from ascend_hdl.formats.transfer import ADDRESS_BITS
+from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
+
+from .channels import DOMAINS, SLOTS
+from .runtime import runtime
+
+__all__ = ["HardwareSettings", "drive"]
+
+_Result = TypeVar("_Result")
+
+_PAYLOAD_BYTES = MAX_PORT_BITS // 8
+_EVENT = struct.Struct(f"<QII{_PAYLOAD_BYTES}s")
+_ACCEPTED = len(DOMAINS) * SLOTS
+_LINE_BYTES = 64
+_MAP_NORESERVE = 0x4000  # Python has a name for it from 3.13.
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardwareSettings:
+    pes: int
+    seed: int = 0
+    memory_latency: int = 10
+    link_latency: int = 20
+
+
+async def drive(
+    dut: Any, settings: HardwareSettings, body: Callable[[Hardware], _Result]
+) -> _Result:
+    """Reset the system, and return ``body(hardware)``.
+
+    ``body`` is plain code. It runs on a greenlet, which leaves for the simulator whenever the RTL
+    has to take a step.
+    """
+    hardware, wake = _SimulatedHardware(settings), dut.wake.value_change
+    state, runner = runtime().state, greenlet(lambda: body(hardware))
+    resume: Any = runner
+    while True:
+        while not state.paused:
+            await wake
+        resume = resume.switch()
+        if runner.dead:
+            return resume  # type: ignore[no-any-return]
+
+
+class _SimulatedHardware:
+    def __init__(self, settings: HardwareSettings) -> None:
+        native = runtime()
+        if not 1 <= settings.pes <= native.built_pes:
+            raise ValueError(f"this build has 1 to {native.built_pes} PEs, not {settings.pes}")
+        self.now = 0
+        self.idle = True
+        self._library, self._state = native.library, native.state
+        self._simulator = getcurrent()
+        self._pes = settings.pes
+        self._mapped: dict[tuple[int, int], NDArray[np.uint8]] = {}
+        self._names = {channel.number: channel.name for channel in native.channels}
+        by_path = {port.path: port for port in ALL_PORTS}
+        self._ports = {n: by_path[name] for n, name in self._names.items() if name in by_path}
+        self._channels = {port: number for number, port in self._ports.items()}
+
+        self._state.pes, self._state.seed = settings.pes, settings.seed % 2**64
+        self._state.memory_latency = settings.memory_latency
+        self._state.link_latency = settings.link_latency
+        for channel in native.channels:
+            self._library.cosim_declare(channel.number, channel.kind, channel.partner)
+        self._library.cosim_clear_events()
+        self._library.cosim_reset()
+
+    def advance(self, until: int) -> list[HardwareEvent]:
+        if until <= self.now:
+            return []
+        if self.idle:
+            self.now = until
+            return []
+        state = self._state
+        if self._library.cosim_run(until):
+            self._simulator.switch(getcurrent())
+        self.now, self.idle = state.now, bool(state.idle)
+        if state.unknown_channel:
+            raise RuntimeError(f"the RTL put X on {self._names[state.unknown_channel - 1]}")
+        return self._take_events() if state.event_count else []
+
+    def _take_events(self) -> list[HardwareEvent]:
+        raw = ctypes.string_at(self._state.events, self._state.event_count * _EVENT.size)
+        self._library.cosim_clear_events()
+        events: list[HardwareEvent] = []
+        for cycle, pe, channel, payload in _EVENT.iter_unpack(raw):
+            if channel < _ACCEPTED:
+                events.append(
+                    Record(cycle, pe, self._ports[channel], int.from_bytes(payload, "little"))
+                )
+            else:
+                kind = Accepted if channel == _ACCEPTED else Written
+                events.append(kind(cycle, pe, int.from_bytes(payload[:8], "little")))
+        return events
+
+    def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
+        self._state.now, self.idle = self.now, False
+        bits = payload.to_bytes(_PAYLOAD_BYTES, "little")
+        self._library.cosim_send(self._checked(pe), self._channels[port], bits, ticket)
+
+    def subscribe(self, port: Port) -> None:
+        self._library.cosim_subscribe(self._channels[port])
+
+    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
+        if (address | size) % _LINE_BYTES or not 0 <= address < address + size <= 1 << ADDRESS_BITS:
+            raise ValueError(f"cannot map {size} bytes at {address:#x}: not whole lines in 48 bits")
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+        pages.madvise(mmap.MADV_NOHUGEPAGE)  # One touched byte must not cost 2 MiB.
+        array = np.frombuffer(pages, np.uint8)
+        if not self._library.cosim_map(self._checked(pe), address, size, array.ctypes.data):
+            raise ValueError(f"cannot map {size} bytes at {address:#x} on PE {pe}: already in use")
+        self._mapped[pe, address] = array
+        return array
+
+    def unmap(self, pe: int, address: int) -> None:
+        del self._mapped[pe, address]
+        self._library.cosim_unmap(pe, address)
+
+    def watch(self, pe: int, address: int, size: int) -> None:
+        self._library.cosim_watch(self._checked(pe), address, size)
+
+    def _checked(self, pe: int) -> int:
+        if not 0 <= pe < self._pes:
+            raise ValueError(f"there is no PE {pe}; this run has {self._pes}")
+        return pe

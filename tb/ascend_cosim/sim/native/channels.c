@@ -1,0 +1,230 @@
+/* Queues behind the wrapper's streams, and the events that go to Python. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime.h"
+
+#define EACH_BIT(index, mask) \
+    for (uint64_t rest_ = (mask), index; rest_ && (index = __builtin_ctzll(rest_), 1); rest_ &= rest_ - 1)
+
+enum { EVENT_BATCH = 4096 };
+
+static struct { Kind kind; int partner; } declared[CHANNELS];
+static uint32_t stallable[DOMAINS], always_open[DOMAINS];
+static uint32_t to_settle[DOMAINS];
+
+static Channel channels[MAX_PES][CHANNELS];
+static uint32_t loaded[MAX_PES][DOMAINS]; /* Slots whose queue has an item. */
+static uint64_t loaded_pes, touched_pes;
+static uint64_t stall_random[MAX_PES][DOMAINS];
+static Item *spare_items;
+
+static uint32_t event_capacity, events_settled;
+static bool urgent_event;
+
+static void *checked(void *allocation) {
+    if (!allocation) abort();
+    return allocation;
+}
+
+/* SplitMix64. Each user has its own state, so the order of users within an edge is immaterial. */
+static uint64_t random_word(uint64_t *state) {
+    uint64_t z = *state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+}
+
+uint64_t random_below(uint64_t *state, uint64_t bound) { return random_word(state) % bound; }
+
+Channel *channel_at(int pe, int channel) { return &channels[pe][channel]; }
+Kind channel_kind(int channel) { return declared[channel].kind; }
+int channel_partner(int channel) { return declared[channel].partner; }
+
+Item *item_new(uint64_t due, uint64_t tag) {
+    Item *item = spare_items ? spare_items : checked(calloc(1, sizeof *item));
+    spare_items = item->next;
+    item->due = due;
+    item->tag = tag;
+    return item;
+}
+
+void channel_insert(int pe, int channel, Item *after, Item *item) {
+    Channel *queue = &channels[pe][channel];
+    Item **place = after ? &after->next : &queue->head;
+    item->next = *place;
+    *place = item;
+    if (!item->next) queue->tail = item;
+    if (item->due != NEVER) {
+        loaded[pe][channel / SLOTS] |= 1u << channel % SLOTS;
+        loaded_pes |= 1ull << pe;
+    }
+}
+
+void channel_append(int pe, int channel, Item *item) {
+    channel_insert(pe, channel, channels[pe][channel].tail, item);
+}
+
+void channel_drop(int pe, int channel) {
+    Channel *queue = &channels[pe][channel];
+    Item *item = queue->head;
+    queue->head = item->next;
+    item->next = spare_items;
+    spare_items = item;
+    if (!queue->head) {
+        queue->tail = NULL;
+        loaded[pe][channel / SLOTS] &= ~(1u << channel % SLOTS);
+    }
+}
+
+static uint64_t due_cycle(int pe, int channel) {
+    const Channel *queue = &channels[pe][channel];
+    if (declared[channel].kind == LINK_TO_SWITCH && !link_can_send(queue)) return NEVER;
+    return queue->head->due;
+}
+
+static uint32_t due_slots(int pe, int domain) {
+    uint32_t slots = 0;
+    EACH_BIT(slot, loaded[pe][domain])
+        slots |= (uint32_t)(due_cycle(pe, domain * SLOTS + slot) <= cosim_state.now) << slot;
+    return slots;
+}
+
+uint64_t channels_next_due(void) {
+    uint64_t next = NEVER;
+    EACH_BIT(pe, loaded_pes)
+        for (int domain = 0; domain < DOMAINS; domain++)
+            EACH_BIT(slot, loaded[pe][domain]) {
+                uint64_t due = due_cycle(pe, domain * SLOTS + slot);
+                if (due < next) next = due;
+            }
+    return next;
+}
+
+void channels_due_domains(uint8_t *by_pe) {
+    EACH_BIT(pe, loaded_pes) {
+        uint32_t any = 0;
+        for (int domain = 0; domain < DOMAINS; domain++) {
+            any |= loaded[pe][domain];
+            by_pe[pe] |= (due_slots(pe, domain) != 0) << domain;
+        }
+        if (!any) loaded_pes &= ~(1ull << pe);
+    }
+}
+
+uint32_t *event_new(int pe, int channel, bool urgent) {
+    if (cosim_state.event_count == event_capacity) {
+        event_capacity = 2 * event_capacity + EVENT_BATCH;
+        cosim_state.events = checked(realloc(cosim_state.events, event_capacity * sizeof(Event)));
+    }
+    Event *event = &cosim_state.events[cosim_state.event_count++];
+    event->cycle = cosim_state.now;
+    event->pe = pe;
+    event->channel = channel;
+    urgent_event |= urgent;
+    return event->words;
+}
+
+static int by_origin(const void *left, const void *right) {
+    const Event *a = left, *b = right;
+    if (a->pe != b->pe) return a->pe < b->pe ? -1 : 1;
+    if (a->channel != b->channel) return a->channel < b->channel ? -1 : 1;
+    return memcmp(a->words, b->words, sizeof(uint64_t)); /* Two tickets. */
+}
+
+/* Ends an edge. Returns whether Python has to see the events now. */
+bool channels_settle(void) {
+    if (cosim_state.event_count > events_settled + 1)
+        qsort(cosim_state.events + events_settled, cosim_state.event_count - events_settled,
+              sizeof(Event), by_origin);
+    EACH_BIT(pe, touched_pes)
+        for (int domain = 0; domain < DOMAINS; domain++)
+            EACH_BIT(slot, to_settle[domain]) {
+                int channel = domain * SLOTS + slot;
+                (declared[channel].kind == AXI_AW ? axi_settle_writes : link_settle)(pe, channel);
+            }
+    touched_pes = 0;
+    events_settled = cosim_state.event_count;
+    return urgent_event || cosim_state.event_count >= EVENT_BATCH;
+}
+
+void channels_reset(void) {
+    uint64_t seeds = cosim_state.seed;
+    for (int pe = 0; pe < MAX_PES; pe++) {
+        for (int channel = 0; channel < CHANNELS; channel++) {
+            while (channels[pe][channel].head) channel_drop(pe, channel);
+            memset(&channels[pe][channel], 0, sizeof(Channel));
+            channels[pe][channel].random = random_word(&seeds);
+        }
+        for (int domain = 0; domain < DOMAINS; domain++) stall_random[pe][domain] = random_word(&seeds);
+    }
+    loaded_pes = touched_pes = 0;
+}
+
+/* ---- Called by Python ---- */
+
+void cosim_declare(int channel, Kind kind, int partner) {
+    declared[channel].kind = kind;
+    declared[channel].partner = partner;
+    int domain = channel / SLOTS;
+    uint32_t slot = 1u << channel % SLOTS;
+    always_open[domain] &= ~slot;
+    if (kind == AXI_AR || kind == AXI_AW || kind == AXI_W) always_open[domain] |= slot;
+    if ((kind >= AXI_AR && kind <= AXI_B) || kind == LINK_TO_SWITCH) stallable[domain] |= slot;
+    if (kind == AXI_AW || kind == LINK_FROM_PE) to_settle[domain] |= slot;
+}
+
+void cosim_subscribe(int channel) { always_open[channel / SLOTS] |= 1u << channel % SLOTS; }
+
+void cosim_send(int pe, int channel, const void *payload, uint64_t ticket) {
+    Item *item = item_new(cosim_state.now + 1, ticket);
+    memcpy(item->words, payload, sizeof item->words);
+    channel_append(pe, channel, item);
+}
+
+void cosim_clear_events(void) {
+    cosim_state.event_count = events_settled = 0;
+    urgent_event = false;
+}
+
+/* ---- Called by the wrapper, at a rising edge ---- */
+
+/* A bit per slot: a source has a payload to offer, a sink is ready, or a trace is wanted. */
+int cosim_open(int pe, int domain) {
+    uint32_t open = always_open[domain] | due_slots(pe, domain);
+    if (cosim_state.seed && cosim_state.now) {
+        uint64_t a = random_word(&stall_random[pe][domain]), b = random_word(&stall_random[pe][domain]);
+        open &= ~(stallable[domain] & a & a >> 32 & b); /* One cycle in eight. */
+    }
+    return open;
+}
+
+void cosim_put(int pe, int channel, const uint32_t *words) {
+    Kind kind = declared[channel].kind;
+    touched_pes |= 1ull << pe;
+    if (kind == REPLY || kind == TRACE) {
+        memcpy(event_new(pe, channel, kind == REPLY), words, sizeof(uint32_t[PAYLOAD_WORDS]));
+    } else if (kind == LINK_FROM_PE) {
+        link_receive(pe, declared[channel].partner, words);
+    } else if (kind == CREDIT_FROM_SWITCH) {
+        channels[pe][channel - 1].link.credits_held--;
+    } else {
+        axi_request(pe, channel, words);
+    }
+}
+
+void cosim_get(int pe, int channel, uint32_t *words) {
+    Channel *queue = &channels[pe][channel];
+    Kind kind = declared[channel].kind;
+    touched_pes |= 1ull << pe;
+    if (kind == COMMAND) queue->offered_ticket = queue->head->tag;
+    if (kind == AXI_R) axi_fill_read_beat(pe, queue->head);
+    if (kind == LINK_TO_SWITCH) link_sent(queue);
+    memcpy(words, queue->head->words, sizeof queue->head->words);
+    channel_drop(pe, channel);
+}
+
+void cosim_taken(int pe, int channel) {
+    uint64_t ticket = channels[pe][channel].offered_ticket;
+    if (ticket) memcpy(event_new(pe, EVENT_ACCEPTED, true), &ticket, sizeof ticket);
+}

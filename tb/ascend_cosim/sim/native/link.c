@@ -1,0 +1,59 @@
+/* The cable from a PE to the switch. It delays flits and, under a seed, reorders whole packets.
+ *
+ * It holds flits and trades credits with both ends itself, as a retimer would. So a long latency
+ * needs no deeper buffers in the RTL.
+ */
+#include <string.h>
+
+#include "runtime.h"
+
+enum { FLIT_LAST = 1 << 1, SPARE_FLITS = 128, LONG_DELAY = 256 };
+
+static uint64_t packet_delay(Channel *cable) {
+    uint64_t delay = cosim_state.link_latency ? cosim_state.link_latency : 1;
+    if (!cosim_state.seed) return delay;
+    /* Now and then, long enough for a notify to pass the data that was sent before it. */
+    uint64_t spread = random_below(&cable->random, 4) ? delay : 4 * delay + LONG_DELAY;
+    return delay + random_below(&cable->random, spread);
+}
+
+/* The flit after which a packet that is due then belongs, or NULL for the front. */
+static Item *place_for(const Channel *cable, uint64_t due) {
+    if (!cosim_state.seed) return cable->tail;
+    Item *after = NULL;
+    for (Item *flit = cable->head; flit && !(flit->tag && flit->due > due); flit = flit->next) after = flit;
+    return after;
+}
+
+void link_receive(int pe, int to_switch, const uint32_t *words) {
+    Channel *cable = channel_at(pe, to_switch);
+    bool first = !cable->link.arriving;
+    if (first) cable->link.delay = packet_delay(cable);
+    Item *flit = item_new(cosim_state.now + cable->link.delay, first);
+    memcpy(flit->words, words, sizeof flit->words);
+    channel_insert(pe, to_switch, first ? place_for(cable, flit->due) : cable->link.newest, flit);
+    cable->link.newest = flit;
+    cable->link.arriving = !(words[BEAT_WORDS] & FLIT_LAST);
+    cable->link.stored++;
+    cable->link.credits_owed++;
+}
+
+bool link_can_send(const Channel *cable) {
+    bool awaits_rest_of_packet = cable->link.arriving && !cable->link.newest;
+    return !awaits_rest_of_packet && cable->link.credits_held < (int)cosim_state.link_credits;
+}
+
+void link_sent(Channel *cable) {
+    if (cable->link.newest == cable->head) cable->link.newest = NULL;
+    cable->link.stored--;
+    cable->link.credits_held++;
+}
+
+void link_settle(int pe, int from_pe) {
+    Channel *cable = channel_at(pe, channel_partner(from_pe));
+    int capacity = cosim_state.link_latency + SPARE_FLITS;
+    while (cable->link.credits_owed && cable->link.stored - cable->link.credits_owed < capacity) {
+        cable->link.credits_owed--;
+        channel_append(pe, from_pe + 1, item_new(cosim_state.now + 1, 0));
+    }
+}

@@ -1,0 +1,91 @@
+/* Each PE's sparse address space: a sorted table of regions whose bytes belong to numpy. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime.h"
+
+typedef struct {
+    uint64_t base, size;
+    uint8_t *bytes;
+    uint8_t *watched; /* One per line. */
+} Region;
+
+static struct { Region *regions; int count; } spaces[MAX_PES];
+
+/* The number of regions that start at or below the address. */
+static int rank_of(int pe, uint64_t address) {
+    int low = 0, high = spaces[pe].count;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (spaces[pe].regions[middle].base <= address) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+static Region *region_at(int pe, uint64_t address) {
+    int rank = rank_of(pe, address);
+    if (!rank) return NULL;
+    Region *region = &spaces[pe].regions[rank - 1];
+    return address - region->base < region->size ? region : NULL;
+}
+
+bool memory_read(int pe, uint64_t address, uint32_t *beat) {
+    Region *region = region_at(pe, address);
+    if (region) memcpy(beat, region->bytes + (address - region->base), BEAT_BYTES);
+    else memset(beat, 0, BEAT_BYTES);
+    return region;
+}
+
+bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes) {
+    Region *region = region_at(pe, address);
+    if (!region || !strobes) return region;
+    uint64_t offset = address - region->base;
+    if (strobes == UINT64_MAX) {
+        memcpy(region->bytes + offset, beat, BEAT_BYTES);
+    } else {
+        for (int byte = 0; byte < BEAT_BYTES; byte++)
+            if (strobes >> byte & 1) region->bytes[offset + byte] = ((const uint8_t *)beat)[byte];
+    }
+    if (region->watched[offset / BEAT_BYTES]) {
+        region->watched[offset / BEAT_BYTES] = 0;
+        memcpy(event_new(pe, EVENT_WRITTEN, true), &address, sizeof address);
+    }
+    return true;
+}
+
+/* ---- Called by Python ---- */
+
+/* Fails if the range overlaps a region, or there is no room. */
+bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes) {
+    int rank = rank_of(pe, base), count = spaces[pe].count;
+    if (region_at(pe, base) || rank != rank_of(pe, base + size - 1)) return false;
+    Region *regions = realloc(spaces[pe].regions, (count + 1) * sizeof(Region));
+    if (!regions) return false;
+    spaces[pe].regions = regions;
+    uint8_t *watched = calloc(size / BEAT_BYTES, 1);
+    if (!watched) return false;
+    memmove(regions + rank + 1, regions + rank, (count - rank) * sizeof(Region));
+    regions[rank] = (Region){base, size, bytes, watched};
+    spaces[pe].count++;
+    return true;
+}
+
+void cosim_unmap(int pe, uint64_t base) {
+    Region *region = region_at(pe, base);
+    free(region->watched);
+    Region *end = spaces[pe].regions + spaces[pe].count--;
+    memmove(region, region + 1, (end - region - 1) * sizeof(Region));
+}
+
+void cosim_watch(int pe, uint64_t address, uint64_t size) {
+    for (uint64_t line = address & -(uint64_t)BEAT_BYTES; line < address + size; line += BEAT_BYTES) {
+        Region *region = region_at(pe, line);
+        if (region) region->watched[(line - region->base) / BEAT_BYTES] = 1;
+    }
+}
+
+void memory_reset(void) {
+    for (int pe = 0; pe < MAX_PES; pe++)
+        while (spaces[pe].count) cosim_unmap(pe, spaces[pe].regions[spaces[pe].count - 1].base);
+}

@@ -1,0 +1,118 @@
+/* The world outside the RTL: memory, links, and the queues to and from Python.
+ *
+ * Each stream that leaves or enters a PE is a channel. The SystemVerilog wrapper only moves
+ * payloads between pins and channels. The simulators run its blocks in different orders, so nothing
+ * that one channel does at an edge shows on another until `settle` has run, in a fixed order.
+ */
+#ifndef COSIM_RUNTIME_H
+#define COSIM_RUNTIME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    MAX_PES = 64,
+    DOMAINS = 8,         /* Gated clocks in a PE. */
+    SLOTS = 32,          /* Channels in a domain. */
+    CHANNELS = DOMAINS * SLOTS,
+    PAYLOAD_WORDS = 32,
+    BEAT_BYTES = 64,
+    BEAT_WORDS = BEAT_BYTES / 4,
+};
+#define NEVER UINT64_MAX
+
+/* In the order of `ChannelKind` in channels.py. */
+typedef enum {
+    COMMAND, REPLY, TRACE,
+    AXI_AR, AXI_R,                  /* A read port takes two slots in a row, */
+    AXI_AW, AXI_W, AXI_B,           /* a write port three, */
+    LINK_FROM_PE, CREDIT_TO_PE,     /* and each end of a link two. */
+    LINK_TO_SWITCH, CREDIT_FROM_SWITCH,
+} Kind;
+
+/* Events that belong to no port. */
+enum { EVENT_ACCEPTED = CHANNELS, EVENT_WRITTEN };
+
+typedef struct Item {
+    struct Item *next;
+    uint64_t due;
+    uint64_t tag; /* A command's ticket, a beat's address, or whether a flit starts a packet. */
+    uint32_t words[PAYLOAD_WORDS];
+} Item;
+
+typedef struct {
+    Item *head, *tail;
+    uint64_t random;
+    union {
+        uint64_t offered_ticket;    /* COMMAND */
+        bool burst_failed;          /* AXI_AW */
+        struct {                    /* LINK_TO_SWITCH */
+            Item *newest;           /* The latest flit of the arriving packet, if still here. */
+            uint64_t delay;         /* Of the arriving packet. */
+            bool arriving;
+            int stored, credits_owed, credits_held;
+        } link;
+    };
+} Channel;
+
+typedef struct {
+    uint64_t cycle;
+    uint32_t pe, channel;
+    uint32_t words[PAYLOAD_WORDS];
+} Event;
+
+/* Python reads and writes this directly; `State` in runtime.py mirrors it. */
+typedef struct {
+    uint64_t now, seed;
+    uint32_t pes, memory_latency, link_latency, link_credits;
+    uint32_t paused, idle;
+    uint32_t unknown_channel; /* One more than the first channel with X on a valid payload. */
+    uint32_t event_count;
+    Event *events;
+} State;
+extern State cosim_state;
+
+/* channels.c */
+Channel *channel_at(int pe, int channel);
+Kind channel_kind(int channel);
+int channel_partner(int channel);
+Item *item_new(uint64_t due, uint64_t tag);
+void channel_insert(int pe, int channel, Item *after, Item *item);
+void channel_append(int pe, int channel, Item *item);
+void channel_drop(int pe, int channel);
+uint64_t random_below(uint64_t *state, uint64_t bound);
+uint32_t *event_new(int pe, int channel, bool urgent);
+void channels_reset(void);
+bool channels_settle(void);
+uint64_t channels_next_due(void);
+void channels_due_domains(uint8_t *by_pe);
+
+/* memory.c */
+void memory_reset(void);
+bool memory_read(int pe, uint64_t address, uint32_t *beat);
+bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes);
+
+/* axi.c */
+void axi_request(int pe, int channel, const uint32_t *words);
+void axi_fill_read_beat(int pe, Item *beat);
+void axi_settle_writes(int pe, int aw);
+
+/* link.c */
+void link_receive(int pe, int to_switch, const uint32_t *words);
+bool link_can_send(const Channel *to_switch);
+void link_sent(Channel *to_switch);
+void link_settle(int pe, int from_pe);
+
+/* What the wrapper calls, through DPI or vpi.c. */
+int cosim_pause(int busy);
+long long cosim_time_to_edge(long long time);
+long long cosim_high_time(void);
+void cosim_due(uint32_t *words);
+int cosim_in_reset(void);
+int cosim_pes(void);
+int cosim_open(int pe, int domain);
+void cosim_put(int pe, int channel, const uint32_t *words);
+void cosim_get(int pe, int channel, uint32_t *words);
+void cosim_taken(int pe, int channel);
+
+#endif

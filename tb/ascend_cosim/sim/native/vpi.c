@@ -1,0 +1,107 @@
+/* Icarus has no DPI, so the wrapper's calls are system tasks and functions there. */
+#ifdef COSIM_VPI
+#include <stdlib.h>
+#include <string.h>
+#include <vpi_user.h>
+
+#include "runtime.h"
+
+enum { MAX_ARGUMENTS = 3 };
+
+static PLI_INT32 remember_arguments(PLI_BYTE8 *unused) {
+    vpiHandle call = vpi_handle(vpiSysTfCall, NULL), each = vpi_iterate(vpiArgument, call);
+    vpiHandle *arguments = calloc(MAX_ARGUMENTS + 1, sizeof *arguments);
+    for (int index = 0; each && (arguments[index] = vpi_scan(each)); index++) {}
+    vpi_put_userdata(call, arguments);
+    return 0;
+}
+
+static vpiHandle argument(int index) {
+    return ((vpiHandle *)vpi_get_userdata(vpi_handle(vpiSysTfCall, NULL)))[index];
+}
+
+static int integer(int index) {
+    s_vpi_value value = {.format = vpiIntVal};
+    vpi_get_value(argument(index), &value);
+    return value.value.integer;
+}
+
+/* Returns whether every bit is known. */
+static bool read_words(int index, uint32_t *words) {
+    s_vpi_value value = {.format = vpiVectorVal};
+    uint32_t unknown = 0;
+    int bits = vpi_get(vpiSize, argument(index));
+    memset(words, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
+    vpi_get_value(argument(index), &value);
+    for (int word = 0; 32 * word < bits; word++) {
+        uint32_t used = bits - 32 * word < 32 ? (1u << bits % 32) - 1 : UINT32_MAX;
+        words[word] = value.value.vector[word].aval & used;
+        unknown |= value.value.vector[word].bval & used;
+    }
+    return !unknown;
+}
+
+static void write_words(vpiHandle target, const uint32_t *words, int count) {
+    s_vpi_vecval vector[PAYLOAD_WORDS] = {0};
+    for (int word = 0; word < count; word++) vector[word].aval = words[word];
+    s_vpi_value value = {.format = vpiVectorVal, .value.vector = vector};
+    vpi_put_value(target, &value, NULL, vpiNoDelay);
+}
+
+static PLI_INT32 give(long long result) {
+    write_words(vpi_handle(vpiSysTfCall, NULL), (uint32_t[]){result, result >> 32}, 2);
+    return 0;
+}
+
+static PLI_INT32 call_pause(PLI_BYTE8 *unused) { return give(cosim_pause(integer(0))); }
+static PLI_INT32 call_high_time(PLI_BYTE8 *unused) { return give(cosim_high_time()); }
+static PLI_INT32 call_in_reset(PLI_BYTE8 *unused) { return give(cosim_in_reset()); }
+static PLI_INT32 call_pes(PLI_BYTE8 *unused) { return give(cosim_pes()); }
+static PLI_INT32 call_open(PLI_BYTE8 *unused) { return give(cosim_open(integer(0), integer(1))); }
+
+static PLI_INT32 call_time_to_edge(PLI_BYTE8 *unused) {
+    s_vpi_time now = {.type = vpiSimTime};
+    vpi_get_time(NULL, &now);
+    return give(cosim_time_to_edge((long long)now.high << 32 | now.low));
+}
+
+static PLI_INT32 call_due(PLI_BYTE8 *unused) {
+    uint32_t words[PAYLOAD_WORDS];
+    cosim_due(words);
+    write_words(argument(0), words, PAYLOAD_WORDS);
+    return 0;
+}
+
+static PLI_INT32 call_put(PLI_BYTE8 *unused) {
+    uint32_t words[PAYLOAD_WORDS];
+    if (!read_words(2, words) && !cosim_state.unknown_channel) cosim_state.unknown_channel = integer(1) + 1;
+    cosim_put(integer(0), integer(1), words);
+    return 0;
+}
+
+static PLI_INT32 call_get(PLI_BYTE8 *unused) {
+    uint32_t words[PAYLOAD_WORDS];
+    cosim_get(integer(0), integer(1), words);
+    write_words(argument(2), words, PAYLOAD_WORDS);
+    return 0;
+}
+
+static PLI_INT32 call_taken(PLI_BYTE8 *unused) {
+    cosim_taken(integer(0), integer(1));
+    return 0;
+}
+
+static PLI_INT32 result_bits(PLI_BYTE8 *unused) { return 64; }
+
+static void register_calls(void) {
+#define FUNCTION(name) {vpiSysFunc, vpiSizedFunc, "$cosim_" #name, call_##name, remember_arguments, result_bits}
+#define TASK(name) {vpiSysTask, 0, "$cosim_" #name, call_##name, remember_arguments}
+    static s_vpi_systf_data calls[] = {
+        FUNCTION(pause), FUNCTION(time_to_edge), FUNCTION(high_time), FUNCTION(in_reset),
+        FUNCTION(pes), FUNCTION(open), TASK(due), TASK(put), TASK(get), TASK(taken),
+    };
+    for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
+}
+
+void (*vlog_startup_routines[])(void) = {register_calls, NULL};
+#endif
