@@ -1,0 +1,242 @@
+"""The scoreboard checks every record. The directed tests also state the outcome themselves."""
+
+import os
+import random
+
+import cocotb
+
+from ascend_cosim.bench import start
+from ascend_cosim.bench.ffts import FftsScoreboard
+from ascend_hdl.formats.ffts import (
+    LEFTOVER,
+    REPLY,
+    SYNC_BASE_ADDRESS,
+    TRACE,
+    Answer,
+    Event,
+    Mode,
+    Op,
+    counts_in,
+    cube_core,
+    vector_core,
+)
+from tests.blocks.ffts.test_ffts import CONFIGS
+from tests.blocks.ffts.traffic import Traffic, message
+
+CONFIG = CONFIGS[os.environ["FFTS_CONFIG"]]
+COMMANDS = int(os.environ["FFTS_COMMANDS"])
+CUBE, VECTOR0, VECTOR1 = cube_core(0), vector_core(0), vector_core(1)
+
+
+class Bench(FftsScoreboard):
+    def launch(self, blocks=1, cubes=1, vectors=2, enabled=1, number=0):
+        shape = {"blocks": blocks, "cubes": cubes, "vectors": vectors, "enabled": enabled}
+        self.send(Op.LAUNCH, launch=number, **shape)
+
+    def start(self, index=0, number=0, base=True):
+        cores = cube_core(index), vector_core(2 * index), vector_core(2 * index + 1)
+        self.send(Op.START, launch=number, cube=cores[0], vector0=cores[1], vector1=cores[2])
+        for core in cores:
+            if base and CONFIG.needs_base_address and self.model.cores[core].block:
+                self.send(Op.SET_BASE, core=core, address=SYNC_BASE_ADDRESS)
+
+    def set(self, core, mode, flag):
+        self.send(Op.SET, core=core, message=message(mode, flag))
+
+    def wait(self, core, flag, pipe=0):
+        self.send(Op.WAIT, core=core, flag=flag, pipe=pipe)
+
+    async def replies(self, *names):
+        return [tuple(getattr(r, name) for name in names) for r in (await self.settle())[REPLY]]
+
+    async def released(self):
+        replies = await self.replies("answer", "core")
+        assert {answer for answer, _ in replies} <= {Answer.RELEASED}
+        return [core for _, core in replies]
+
+
+async def bench_of(dut):
+    return Bench(await start(dut), CONFIG)
+
+
+@cocotb.test()
+async def barrier_of_the_whole_chip_waits_for_the_last_core(dut):
+    bench = await bench_of(dut)
+    bench.launch(CONFIG.blocks)
+    for index in range(CONFIG.blocks):
+        bench.start(index)
+    for cores in (bench.model.vectors, bench.model.cubes):
+        last, *others = random.sample(cores, len(cores))
+        for core in others:
+            bench.set(core, Mode.ALL, 14)
+            bench.wait(core, 14)
+        bench.set(others[0], Mode.ALL, 14)  # As many sets as cores, but not one from each.
+        bench.wait(last, 14)
+        assert await bench.released() == []
+        bench.set(last, Mode.ALL, 14)
+        assert await bench.released() == cores
+
+
+@cocotb.test()
+async def vector_cores_are_gathered_for_their_cube_core(dut):
+    bench = await bench_of(dut)
+    bench.launch()
+    bench.start()
+    bench.wait(CUBE, 12)
+    bench.set(VECTOR0, Mode.CUBE_VECTOR, 12)
+    bench.set(VECTOR0, Mode.CUBE_VECTOR, 12)
+    bench.set(VECTOR1, Mode.VECTORS, 12)
+    assert await bench.released() == []
+    bench.set(VECTOR1, Mode.CUBE_VECTOR, 12)
+    bench.wait(CUBE, 12)
+    assert await bench.released() == [CUBE]
+    bench.set(VECTOR1, Mode.CUBE_VECTOR, 12)
+    bench.set(CUBE, Mode.CUBE_VECTOR, 13)
+    bench.wait(VECTOR1, 13)
+    bench.wait(VECTOR0, 13)
+    assert await bench.released() == [CUBE, VECTOR1, VECTOR0]
+
+
+@cocotb.test()
+async def waves_can_sync_within_a_block_but_never_all_meet(dut):
+    bench = await bench_of(dut)
+    bench.launch(blocks=2)
+    for _ in range(2):
+        bench.start(0)
+        bench.set(CUBE, Mode.ALL, 11)
+        bench.wait(CUBE, 11)
+        bench.set(CUBE, Mode.CUBE_VECTOR, 1)
+        bench.wait(VECTOR0, 1)
+        bench.wait(VECTOR1, 1)
+        assert await bench.released() == [VECTOR0, VECTOR1]
+
+
+@cocotb.test()
+async def launches_that_share_an_id_do_not_meet(dut):
+    bench = await bench_of(dut)
+    for number in (0, 1):
+        bench.launch(number=number)
+        bench.start(number, number)
+    for core in (vector_core(0), vector_core(2)):
+        bench.set(core, Mode.ALL, 14)
+        bench.wait(core, 14)
+    assert await bench.released() == []
+    bench.set(vector_core(3), Mode.ALL, 14)
+    assert await bench.released() == [vector_core(2)]
+
+
+@cocotb.test()
+async def counters_overflow_and_outlive_their_launch(dut):
+    bench = await bench_of(dut)
+    bench.launch(vectors=1)
+    bench.start()
+    for _ in range(15):
+        bench.set(CUBE, Mode.CUBE_VECTOR, 7)
+    assert await bench.released() == []
+    bench.set(CUBE, Mode.CUBE_VECTOR, 7)
+    assert await bench.replies("answer", "core", "flag") == [(Answer.OVERFLOW, VECTOR0, 7)]
+
+    bench.send(Op.FINISH)
+    seen = await bench.settle()
+    (leftover,), (finished,) = seen[LEFTOVER], seen[REPLY]
+    assert (leftover.core, [*counts_in(leftover.counters)]) == (VECTOR0, [(7, 15)])
+    assert leftover.cycle < finished.cycle
+
+    bench.launch()
+    bench.start()
+    for _ in range(16):
+        bench.wait(VECTOR0, 7)
+    assert await bench.released() == [VECTOR0] * 15
+
+
+@cocotb.test()
+async def each_pipe_has_a_wait_of_its_own(dut):
+    bench = await bench_of(dut)
+    bench.launch(vectors=1)
+    bench.start()
+    for pipe, flag in ((5, 1), (2, 1), (7, 2)):
+        bench.wait(VECTOR0, flag, pipe)
+    for flag, pipe in ((2, 7), (1, 2), (1, 5)):
+        bench.set(CUBE, Mode.CUBE_VECTOR, flag)
+        seen = await bench.settle()
+        (reply,), consume = seen[REPLY], seen[TRACE][-1]
+        assert (reply.answer, reply.pipe, reply.flag) == (Answer.RELEASED, pipe, flag)
+        assert (consume.event, consume.cycle) == (Event.CONSUME, reply.cycle)
+
+
+@cocotb.test()
+async def intra_block_flags_name_one_vector_core(dut):
+    bench = await bench_of(dut)
+    bench.launch()
+    bench.start()
+    for core, flag in ((CUBE, 28), (VECTOR0, 13), (VECTOR1, 13)):
+        bench.send(Op.WAIT_INTRA_BLOCK, core=core, flag=flag)
+    for core, flag in ((VECTOR0, 12), (CUBE, 29), (VECTOR1, 12)):
+        bench.send(Op.SET_INTRA_BLOCK, core=core, flag=flag)
+    bench.wait(CUBE, 12, pipe=1)
+    if CONFIG.intra_block:
+        assert await bench.released() == [VECTOR1, CUBE]
+    else:
+        assert await bench.replies("answer") == [(Answer.BAD_FLAG,)] * 6
+
+
+@cocotb.test()
+async def base_address_is_needed_anew_in_each_launch(dut):
+    bench = await bench_of(dut)
+    for _ in range(2):
+        bench.launch()
+        bench.start(base=False)
+        for address in (0x1000, SYNC_BASE_ADDRESS):
+            bench.set(CUBE, Mode.ALL, 3)
+            bench.send(Op.SET_BASE, core=CUBE, address=address)
+        bench.set(CUBE, Mode.ALL, 3)
+        faults = [(Answer.BASE_MISSING, CUBE, 3), (Answer.BASE_WRONG, CUBE, 3)]
+        wanted = faults if CONFIG.needs_base_address else []
+        assert await bench.replies("answer", "core", "flag") == wanted
+        bench.send(Op.FINISH)
+        await bench.settle()
+
+
+@cocotb.test()
+async def launch_with_ffts_off_refuses_sets_and_waits(dut):
+    bench = await bench_of(dut)
+    bench.launch(enabled=0)
+    bench.start()
+    bench.set(VECTOR1, Mode.ALL, 9)
+    bench.wait(VECTOR1, 9)
+    assert await bench.replies("answer", "core", "flag") == [(Answer.DISABLED, VECTOR1, 9)] * 2
+
+
+@cocotb.test()
+async def commands_take_the_documented_cycles(dut):
+    bench = await bench_of(dut)
+    bench.launch()
+    bench.start()
+    for core in (VECTOR0, VECTOR0, VECTOR1, VECTOR1):
+        bench.set(core, Mode.VECTORS, 0)
+    bench.wait(VECTOR0, 0)
+    bench.wait(VECTOR0, 0)
+    records = [record for record in (await bench.settle())[TRACE] if record.event != Event.FIRE]
+    assert [record.cycle - records[0].cycle for record in records] == [0, 3, 6, 13, 20, 22]
+
+
+@cocotb.test()
+async def random_traffic_across_a_reset(dut):
+    clock = await start(dut)
+    board = FftsScoreboard(clock, CONFIG, idle=0.3)
+    traffic = Traffic(board)
+    traffic.run(150)
+    await clock.cycles(random.randrange(200, 300))
+    await board.reset()
+
+    answers, fires = set(), set()
+    for _ in range(COMMANDS // 100):
+        traffic.run(100)
+        seen = await board.settle()
+        answers |= {reply.answer for reply in seen[REPLY]}
+        fires |= {record.mode for record in seen[TRACE] if record.event == Event.FIRE}
+    assert Answer.RELEASED in answers
+    if COMMANDS >= 2000:
+        absent = () if CONFIG.needs_base_address else (Answer.BASE_MISSING, Answer.BASE_WRONG)
+        assert answers == set(Answer).difference(absent)
+        assert fires == set(Mode).difference(() if CONFIG.intra_block else (Mode.INTRA_BLOCK,))
