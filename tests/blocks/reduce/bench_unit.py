@@ -1,0 +1,84 @@
+import os
+import random
+from collections import deque
+
+import cocotb
+import numpy as np
+
+from ascend_cosim.bench import StreamSink, StreamSource, start
+from ascend_cosim.bench.reduce import reduce_bytes
+from ascend_hdl.formats.codec import Codec
+from ascend_hdl.formats.transfer import DataType, Reduce, ReduceOp
+from ascend_hdl.transport.reduce import ReduceUnit
+from tests.blocks.reduce.operands import crossed, related
+
+BEATS = int(os.environ["REDUCE_BEATS"])
+ARITHMETIC = (ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN)
+
+
+class Bench:
+    def __init__(self, clock, stall=0.0):
+        self.clock = clock
+        self.size = len(clock.dut.o__payload) // 8
+        self.source = StreamSource(clock, "i", idle=stall)
+        StreamSink(clock, "o", stall, self.check)
+        self.expected = deque()
+        self.rng = np.random.default_rng(random.getrandbits(32))
+
+    def beats(self, op, dtype, a, b):
+        a, b = (x.tobytes() + bytes(-x.nbytes % self.size) for x in (a, b))
+        result = reduce_bytes(op, dtype, a, b)
+        return [
+            (op, dtype, *(int.from_bytes(x[at : at + self.size], "little") for x in (a, b, result)))
+            for at in range(0, len(a), self.size)
+        ]
+
+    def random_beats(self, count):
+        beats = []
+        for dtype in DataType:
+            for op in (*ReduceOp, ReduceOp.ADD, ReduceOp.ADD):
+                a, b = related(self.rng, dtype, 2, count * self.size // 64 + self.size)
+                beats += self.beats(op, dtype, a, b)
+        return random.sample(beats, count)
+
+    def send(self, beats):
+        bits, codec = 8 * self.size, Codec(Reduce)
+        self.expected += beats
+        for op, dtype, a, b, _ in beats:
+            self.source.send((codec.pack(op=op, dtype=dtype) << bits | b) << bits | a)
+
+    def check(self, got):
+        op, dtype, a, b, wanted = self.expected.popleft()
+        assert got == wanted, f"{op.name} {dtype.name} of {a:#x}, {b:#x}: {got:#x} != {wanted:#x}"
+
+    async def drained(self, limit=10_000_000):
+        await self.clock.until(lambda: not self.expected, limit, "every result")
+        await self.clock.quiet(limit=3)
+
+
+@cocotb.test()
+async def every_pair_of_corners(dut):
+    bench = Bench(await start(dut))
+    for dtype in DataType:
+        for op in ARITHMETIC:
+            bench.send(bench.beats(op, dtype, *crossed(dtype)))
+    await bench.drained()
+
+
+@cocotb.test()
+async def mixed_beats_at_full_rate(dut):
+    bench = Bench(await start(dut))
+    bench.send(bench.random_beats(BEATS))
+    await bench.drained(limit=BEATS + ReduceUnit.LATENCY + 1)
+
+
+@cocotb.test()
+async def stalls_and_a_reset(dut):
+    clock = await start(dut)
+    bench = Bench(clock, stall=0.5)
+    bench.send(bench.random_beats(60))
+    await clock.cycles(30)
+    await clock.reset()
+    bench.expected.clear()
+    bench.send(bench.random_beats(60))
+    await bench.drained()
