@@ -16,6 +16,7 @@ __all__ = [
     "MAX_WQE_BLOCKS",
     "NOTIFY_BYTES",
     "SGE_BYTES",
+    "SIGNAL_BYTES",
     "Cqe",
     "CqeStatus",
     "NotifySegment",
@@ -29,6 +30,7 @@ __all__ = [
 
 BLOCK_BYTES = 64
 MAX_WQE_BLOCKS = 4
+SIGNAL_BYTES = 8
 
 
 class Opcode(IntEnum):

@@ -1,0 +1,130 @@
+"""Joins the stages of the UDMA engine."""
+
+from typing import Any
+
+from amaranth import Cat, Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out, connect, flipped
+
+from ..config import UdmaConfig
+from ..formats.port import members
+from ..formats.transfer import PE_BITS
+from ..formats.udma import PORTS, WARNING
+from ..formats.udma_rings import BLOCK_BYTES
+from ..lib.arbiter import Merge
+from ..lib.axi import ReadPort, WritePort
+from ..lib.interfaces import TransferPort
+from .admit import Admit
+from .commands import Commands
+from .complete import Complete
+from .fetch import Fetch
+from .gather import Gather
+from .issue import Issue
+from .parse import Parse
+from .report import Report
+from .retire import Retire
+
+__all__ = ["Udma"]
+
+
+def _broadcast(m: Module, name: str, source: Any, *listeners: Any) -> None:
+    """Join the notices called ``name``."""
+    notice = getattr(source, name)
+    for listener in listeners:
+        heard = getattr(listener, name)
+        m.d.comb += [heard.valid.eq(notice.valid), heard.payload.eq(notice.payload)]
+
+
+class Udma(wiring.Component):
+    """Runs the WQEs of ``config.queues`` send queues, and writes their CQEs.
+
+    ``memory_read`` and ``memory_write`` reach the rings and the CQ doorbell records. All payload
+    moves by ``transfers``. docs/hardware/udma.md has the rules.
+    """
+
+    def __init__(self, config: UdmaConfig, *, data_bytes: int) -> None:
+        if data_bytes != BLOCK_BYTES:
+            raise ValueError(f"data_bytes must be {BLOCK_BYTES} for UDMA, not {data_bytes}")
+        self._config = config
+        super().__init__(
+            {
+                "pe": In(PE_BITS),
+                **members(PORTS),
+                "memory_read": Out(ReadPort(data_bytes)),
+                "memory_write": Out(WritePort(data_bytes)),
+                "transfers": Out(TransferPort()),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        m.submodules.commands = commands = Commands(config)
+        m.submodules.fetch = fetch = Fetch(config)
+        m.submodules.gather = gather = Gather(config)
+        m.submodules.parse = parse = Parse(config)
+        m.submodules.admit = admit = Admit(config)
+        m.submodules.issue = issue = Issue(config)
+        m.submodules.complete = complete = Complete(config)
+        m.submodules.retire = retire = Retire(config)
+        m.submodules.report = report = Report(config)
+        stages = (commands, fetch, gather, parse, admit, issue, complete, retire, report)
+
+        connect(m, flipped(self.setup), commands.setup)
+        connect(m, flipped(self.doorbell), commands.doorbell)
+        connect(m, flipped(self.cq_snoop), commands.cq_snoop)
+        connect(m, fetch.memory, flipped(self.memory_read))
+        connect(m, fetch.blocks, gather.blocks)
+        connect(m, gather.wqes, parse.wqes)
+        connect(m, parse.pieces, issue.pieces)
+        connect(m, parse.work, admit.work)
+        connect(m, admit.jobs, issue.jobs)
+        connect(m, issue.request, flipped(self.transfers.request))
+        connect(m, issue.skipped, complete.skipped)
+        connect(m, flipped(self.transfers.completion), complete.completion)
+        connect(m, retire.retirements, report.retirements)
+        connect(m, report.memory, flipped(self.memory_write))
+
+        _broadcast(m, "installed", commands, fetch, parse, admit, retire, report)
+        _broadcast(m, "rung", commands, fetch)
+        _broadcast(m, "snooped", commands, admit)
+        _broadcast(m, "consumed", fetch, admit)
+        _broadcast(m, "rewind", admit, fetch, gather)
+        _broadcast(m, "opened", admit, issue, complete, retire)
+        _broadcast(m, "sent", issue, complete)
+        _broadcast(m, "due", complete, issue)
+        _broadcast(m, "spent_ids", complete, issue)
+        _broadcast(m, "finished", complete, admit, retire)
+        _broadcast(m, "released", report, admit)
+
+        _broadcast(m, "fetched", admit, self)
+        _broadcast(m, "issued", issue, self)
+        _broadcast(m, "completed", complete, self)
+        _broadcast(m, "retired", report, self)
+        _broadcast(m, "error", report, self)
+
+        sources = commands.warning, fetch.overrun, fetch.record_fault, admit.warning, report.warning
+        m.submodules.warnings = warnings = Merge(WARNING.layout, len(sources))
+        for source, inlet in zip(sources, warnings.i, strict=True):
+            connect(m, source, inlet)
+        m.d.sync += [
+            self.warning.valid.eq(warnings.o.valid),
+            self.warning.payload.eq(warnings.o.payload),
+        ]
+
+        m.d.comb += [
+            warnings.o.ready.eq(1),
+            gather.select.eq(parse.select),
+            parse.content.eq(gather.content),
+            fetch.wake.eq(admit.wake),
+            fetch.hold.eq(commands.hold),
+            issue.pe.eq(self.pe),
+            commands.drained.eq(
+                fetch.drained & ~gather.wqes.valid & admit.drained & report.drained
+            ),
+            self.busy.eq(
+                Cat(*(stage.busy for stage in stages), warnings.o.valid, self.warning.valid).any()
+            ),
+        ]
+        return m
