@@ -1,0 +1,61 @@
+"""Sorts the responses to this PE's own requests."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.packet import PacketKind
+from . import layouts
+from .streams import assign, header_of, steer
+
+__all__ = ["Collector"]
+
+
+class Collector(wiring.Component):
+    """An ACK becomes a result. DATA goes to the writer, for the place that ``landings`` gave."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "landings": In(stream.Signature(layouts.Landing, always_ready=True)),
+                "responses": In(stream.Signature(layouts.received_flit(config))),
+                "acks": Out(stream.Signature(layouts.Result)),
+                "writes": Out(stream.Signature(layouts.write_beat(config))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.places = places = memory.Memory(
+            shape=layouts.Landing.size, depth=self._config.tags, init=[]
+        )
+        record, lookup = places.write_port(), places.read_port(domain="comb")
+        received = self.responses.payload
+        header, place = header_of(received.flit), Signal(layouts.Landing)
+        is_ack = header.kind == PacketKind.ACK
+        steer(
+            m,
+            self.responses,
+            (received.is_header & is_ack, self.acks),
+            (~received.is_header, self.writes),
+        )
+        with m.If(self.responses.valid & received.is_header & ~is_ack):
+            m.d.comb += self.responses.ready.eq(1)
+            m.d.sync += place.eq(lookup.data)
+
+        ack, job = header.body.ack, self.writes.payload.job
+        m.d.comb += [
+            record.addr.eq(self.landings.payload.tag),
+            record.data.eq(self.landings.payload),
+            record.en.eq(self.landings.valid),
+            lookup.addr.eq(header.tag),
+            *assign(self.acks.payload, tag=header.tag, status=ack.status, value=ack.value),
+            self.writes.payload.flit.eq(received.flit),
+            *assign(job, extent=place.extent, reduce=place.reduce),
+            job.ticket.tag.eq(place.tag),
+        ]
+        return m

@@ -1,0 +1,143 @@
+"""The table of tokens and bounds, and the check of an access against it."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.packet import LENGTH_BITS
+from ..formats.transfer import ADDRESS_BITS, Endpoint, Guard, Space, Status, Token
+from ..formats.transport import REGION
+from ..lib.interfaces import BEAT_INDEX_BITS
+from ..lib.queue import Stage
+from . import layouts
+from .streams import any_valid, assign
+
+__all__ = ["AccessCheck", "RegionTable", "Regions"]
+
+
+class Regions(wiring.Signature):
+    """The table's side of its entries."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        count = config.regions
+        super().__init__(
+            {
+                "valid": Out(count),
+                "is_xn": Out(count),
+                "base": Out(ADDRESS_BITS).array(count),
+                "limit": Out(ADDRESS_BITS + 1).array(count),
+                "token": Out(Token.size).array(count),
+            }
+        )
+
+
+class RegionTable(wiring.Component):
+    def __init__(self, config: TransportConfig) -> None:
+        super().__init__({"write": REGION.member, "regions": Out(Regions(config))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        entry, regions = self.write.payload, self.regions
+        chosen = Signal.like(regions.valid, name="chosen")
+        m.d.comb += [self.write.ready.eq(1), chosen.eq(self.write.valid << entry.index)]
+        for bits, value in ((regions.valid, entry.valid), (regions.is_xn, entry.space == Space.XN)):
+            m.d.sync += bits.eq(Mux(value, bits | chosen, bits & ~chosen))
+        for index in range(len(chosen)):
+            with m.If(chosen[index]):
+                m.d.sync += [
+                    regions.base[index].eq(entry.base),
+                    regions.limit[index].eq(entry.limit),
+                    regions.token[index].eq(entry.token),
+                ]
+        return m
+
+
+class AccessCheck(wiring.Component):
+    """Says where an access goes, or why it may not. Two cycles, at full rate.
+
+    A refusal by the endpoint's guard has the status ``denied``. ``cargo`` passes through unchanged.
+    """
+
+    def __init__(
+        self, config: TransportConfig, cargo: data.Layout, *, window: bool, denied: Status
+    ) -> None:
+        self._config, self._has_window, self._denied = config, window, denied
+        access = {"endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1, "cargo": cargo}
+        verdict = {"extent": layouts.Extent, "status": Status, "cargo": cargo}
+        super().__init__(
+            {
+                "regions": In(Regions(config)),
+                "i": In(stream.Signature(data.StructLayout(access))),
+                "o": Out(stream.Signature(data.StructLayout(verdict))),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        access, count = self.i.payload.shape(), self._config.regions
+        m.submodules.measured = measured = Stage(
+            data.StructLayout({"access": access, "end": ADDRESS_BITS + 1})
+        )
+        m.submodules.matched = matched = Stage(
+            data.StructLayout({"access": access, "holding": count, "keyed": count})
+        )
+        for source, sink in ((self.i, measured.i), (measured.o, matched.i), (matched.o, self.o)):
+            m.d.comb += [sink.valid.eq(source.valid), source.ready.eq(sink.ready)]
+        m.d.comb += self.busy.eq(any_valid(self.i, measured.o, matched.o))
+
+        new, regions = self.i.payload, self.regions
+        m.d.comb += assign(measured.i.payload, access=new, end=new.endpoint.address + new.length)
+
+        start, end, token = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS + 1), Signal(Token.size)
+        holding = Cat(
+            (base <= start) & (end <= limit)
+            for base, limit in zip(regions.base, regions.limit, strict=True)
+        )
+        m.d.comb += [
+            start.eq(measured.o.payload.access.endpoint.address),
+            end.eq(measured.o.payload.end),
+            token.eq(measured.o.payload.access.endpoint.token),
+            *assign(
+                matched.i.payload,
+                access=measured.o.payload.access,
+                holding=holding & regions.valid,
+                keyed=Cat(key == token for key in regions.token),
+            ),
+        ]
+        self._judge(m, matched.o.payload)
+        return m
+
+    def _judge(self, m: Module, match: data.View) -> None:
+        access, verdict = match.access, self.o.payload
+        endpoint, extent = access.endpoint, verdict.extent
+        in_memory = endpoint.space == Space.MEMORY
+        granting, redirecting = (
+            Signal(self._config.regions, name=n) for n in ("granting", "redirecting")
+        )
+        m.d.comb += [
+            granting.eq(match.holding & Mux(endpoint.guard >= Guard.TOKEN, match.keyed, -1)),
+            redirecting.eq(granting & self.regions.is_xn),
+            verdict.cargo.eq(access.cargo),
+            *assign(extent, space=endpoint.space, address=endpoint.address, length=access.length),
+        ]
+        with m.If(in_memory & redirecting.any()):
+            m.d.comb += extent.space.eq(Space.XN)
+            if self._has_window:
+                bits, first = BEAT_INDEX_BITS + self._config.lane_bits, redirecting & -redirecting
+                bases = (Mux(first[n], base[:bits], 0) for n, base in enumerate(self.regions.base))
+                m.d.comb += extent.address.eq((endpoint.address - reduce(or_, bases))[:bits])
+
+        in_window = extent.space.matches(Space.BUFFER, Space.XN)
+        with m.If(in_memory & (endpoint.guard != Guard.NONE) & ~granting.any()):
+            m.d.comb += verdict.status.eq(self._denied)
+        with m.Elif(access.atomic & (extent.space != Space.MEMORY)):
+            m.d.comb += verdict.status.eq(Status.UNSUPPORTED)
+        if not self._has_window:
+            with m.Elif(in_window):
+                m.d.comb += verdict.status.eq(Status.UNSUPPORTED)

@@ -1,0 +1,101 @@
+"""The two ends of a credited link, and the trace of what is sent on it."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.transport import REQUEST_SENT
+from ..lib.interfaces import Link
+from ..lib.queue import Queue
+from . import layouts
+from .streams import assign, header_of, moves
+
+__all__ = ["LinkReceiver", "LinkSender", "LinkTracer"]
+
+
+class LinkSender(wiring.Component):
+    """Puts a flit on the link one cycle after it came, if there is a credit for it."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "i": In(stream.Signature(layouts.flit(config))),
+                "tx": Out(Link(config.data_bytes)),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        credits = Signal(range(self._config.link_credits + 1), init=self._config.link_credits)
+        flit = Signal(layouts.flit(self._config), reset_less=True)
+        m.d.comb += [
+            self.i.ready.eq(credits != 0),
+            self.tx.flit.eq(flit),
+            self.busy.eq(self.i.valid | self.tx.valid | self.tx.credit),
+        ]
+        m.d.sync += [
+            credits.eq(credits + self.tx.credit - moves(self.i)),
+            self.tx.valid.eq(moves(self.i)),
+        ]
+        with m.If(moves(self.i)):
+            m.d.sync += flit.eq(self.i.payload)
+        return m
+
+
+class LinkReceiver(wiring.Component):
+    """Buffers flits, and returns a credit one cycle after each has left."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "rx": In(Link(config.data_bytes)),
+                "o": Out(stream.Signature(layouts.flit(config))),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.flits = flits = Queue(layouts.flit(self._config), self._config.link_credits)
+        wiring.connect(m, flits.o, wiring.flipped(self.o))
+        m.d.comb += [
+            flits.i.valid.eq(self.rx.valid),
+            flits.i.payload.eq(self.rx.flit),
+            self.busy.eq(self.rx.valid | self.rx.credit | self.o.valid),
+        ]
+        m.d.sync += self.rx.credit.eq(moves(self.o))
+        return m
+
+
+class LinkTracer(wiring.Component):
+    """Reports each packet's first payload flit and its last flit, in the cycle of that flit."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        super().__init__(
+            {"valid": In(1), "flit": In(layouts.flit(config)), "trace": REQUEST_SENT.member}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        header, record = header_of(self.flit), self.trace.payload
+        earlier = Signal.like(record, name="earlier")
+        in_payload = Signal()
+        m.d.comb += self.trace.valid.eq(self.valid & (record.first | record.last))
+        m.d.comb += assign(
+            record,
+            kind=Mux(in_payload, earlier.kind, header.kind),
+            peer=Mux(in_payload, earlier.peer, header.destination),
+            bytes=Mux(in_payload, earlier.bytes, Mux(self.flit.last, 0, header.length)),
+            flits=Mux(in_payload, earlier.flits + 1, 1),
+            first=in_payload & (earlier.flits == 1),
+            last=self.flit.last,
+        )
+        with m.If(self.valid):
+            m.d.sync += [earlier.eq(record), in_payload.eq(~self.flit.last)]
+        return m

@@ -1,0 +1,160 @@
+"""A PE's end of one plane of the network: the requests, or the responses."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.packet import Header
+from ..formats.transfer import PE_BITS, Space
+from ..formats.transport import REQUEST_SENT
+from ..lib.interfaces import Link
+from ..lib.queue import Queue
+from . import layouts
+from .link import LinkReceiver, LinkSender, LinkTracer
+from .reader import Reader, reader_ports
+from .streams import PacketMerge, any_valid, assign, moves, steer
+
+__all__ = ["Plane"]
+
+_BARE_DEPTH = 4
+
+_Framing = data.StructLayout({"header": Header, "inline": 1, "immediate": 64})
+
+
+class Plane(wiring.Component):
+    """Sends packets to the link, or to ``received`` if they are for this PE, and receives them.
+
+    ``parcels`` have their payload read first. ``bare`` packets are only a header, and pass them.
+    ``parcel_room`` and ``bare_room`` say that three more will be accepted without a stall.
+    """
+
+    def __init__(self, config: TransportConfig, *, window: bool, parcel_depth: int) -> None:
+        self._config, self._has_window, self._parcel_depth = config, window, parcel_depth
+        super().__init__(
+            {
+                "pe": In(PE_BITS),
+                "parcels": In(stream.Signature(layouts.Parcel)),
+                "parcel_room": Out(1),
+                "bare": In(stream.Signature(Header)),
+                "bare_room": Out(1),
+                "received": Out(stream.Signature(layouts.received_flit(config))),
+                "tx": Out(Link(config.data_bytes)),
+                "rx": In(Link(config.data_bytes)),
+                **reader_ports(config, window),
+                "trace": REQUEST_SENT.member,
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, flit = self._config, layouts.flit(self._config)
+        m.submodules.parcels = parcels = Queue(layouts.Parcel, self._parcel_depth)
+        m.submodules.bare = bare = Queue(Header, _BARE_DEPTH)
+        m.submodules.reader = reader = Reader(config, window=self._has_window)
+        m.submodules.framer = framer = _Framer(config)
+        m.submodules.to_link = to_link = PacketMerge(flit)
+        m.submodules.to_self = to_self = PacketMerge(flit)
+        m.submodules.loopback = loopback = Queue(flit, 2)
+        m.submodules.sender = sender = LinkSender(config)
+        m.submodules.tracer = tracer = LinkTracer(config)
+        m.submodules.receiver = receiver = LinkReceiver(config)
+        m.submodules.arrivals = arrivals = PacketMerge(flit)
+
+        for source, sink in (
+            (wiring.flipped(self.parcels), parcels.i),
+            (wiring.flipped(self.bare), bare.i),
+            (parcels.o, framer.parcels),
+            (framer.extents, reader.extents),
+            (reader.o, framer.payload),
+            (to_link.o, sender.i),
+            (sender.tx, wiring.flipped(self.tx)),
+            (tracer.trace, wiring.flipped(self.trace)),
+            (to_self.o, loopback.i),
+            (wiring.flipped(self.rx), receiver.rx),
+            (receiver.o, arrivals.i[0]),
+            (loopback.o, arrivals.i[1]),
+        ):
+            wiring.connect(m, source, sink)
+        for name in reader_ports(config, self._has_window):
+            wiring.connect(m, getattr(reader, name), wiring.flipped(getattr(self, name)))
+
+        framed_is_local = framer.destination == self.pe
+        bare_is_local = bare.o.payload.destination == self.pe
+        steer(m, framer.o, (framed_is_local, to_self.i[0]), (~framed_is_local, to_link.i[0]))
+        steer(m, bare.o, (bare_is_local, to_self.i[1]), (~bare_is_local, to_link.i[1]))
+        for merge in (to_link, to_self):
+            m.d.comb += merge.i[0].payload.eq(framer.o.payload)
+            m.d.comb += assign(merge.i[1].payload, data=bare.o.payload, last=1)
+
+        in_payload = Signal()
+        with m.If(moves(arrivals.o)):
+            m.d.sync += in_payload.eq(~arrivals.o.payload.last)
+        m.d.comb += [
+            self.received.valid.eq(arrivals.o.valid),
+            arrivals.o.ready.eq(self.received.ready),
+            *assign(self.received.payload, flit=arrivals.o.payload, is_header=~in_payload),
+            tracer.valid.eq(sender.tx.valid),
+            tracer.flit.eq(sender.tx.flit),
+            self.parcel_room.eq(parcels.level <= self._parcel_depth - 3),
+            self.bare_room.eq(bare.level <= _BARE_DEPTH - 3),
+            self.busy.eq(
+                any_valid(self.parcels, self.bare, parcels.o, bare.o, framer.o, loopback.o)
+                | reader.busy
+                | sender.busy
+                | receiver.busy
+            ),
+        ]
+        return m
+
+
+class _Framer(wiring.Component):
+    """Has each parcel's payload read, and sends its header once the first of that is at hand."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "parcels": In(stream.Signature(layouts.Parcel)),
+                "extents": Out(stream.Signature(layouts.Extent)),
+                "payload": In(stream.Signature(layouts.flit(config))),
+                "o": Out(stream.Signature(layouts.flit(config))),
+                "destination": Out(PE_BITS),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.waiting = waiting = Queue(_Framing, self._config.queue_depth)
+        parcel, packet, beat = self.parcels.payload, waiting.o.payload, self.payload.payload
+        inline = parcel.payload.space == Space.IMMEDIATE
+        m.d.comb += [
+            self.extents.valid.eq(self.parcels.valid & ~inline & waiting.i.ready),
+            self.extents.payload.eq(parcel.payload),
+            self.parcels.ready.eq(waiting.i.ready & (inline | self.extents.ready)),
+            waiting.i.valid.eq(moves(self.parcels)),
+            *assign(
+                waiting.i.payload, header=parcel.header, inline=inline, immediate=parcel.immediate
+            ),
+        ]
+
+        in_payload, flit = Signal(), self.o.payload
+        is_read = in_payload & ~packet.inline
+        m.d.comb += [
+            self.destination.eq(packet.header.destination),
+            self.o.valid.eq(waiting.o.valid & (packet.inline | self.payload.valid)),
+            *assign(
+                flit,
+                data=Mux(is_read, beat.data, Mux(in_payload, packet.immediate, packet.header)),
+                poison=is_read & beat.poison,
+                last=in_payload & (packet.inline | beat.last),
+            ),
+            self.payload.ready.eq(self.o.ready & is_read),
+            waiting.o.ready.eq(moves(self.o) & flit.last),
+        ]
+        with m.If(moves(self.o)):
+            m.d.sync += in_payload.eq(~flit.last)
+        return m

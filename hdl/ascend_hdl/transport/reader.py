@@ -1,0 +1,161 @@
+"""Reads bytes at any alignment, from memory or from the CCU's window."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.transfer import ADDRESS_BITS, Space
+from ..lib.axi import ReadPort, Response
+from ..lib.interfaces import WindowReadPort
+from ..lib.queue import Queue
+from . import layouts
+from .aligner import Aligner
+from .streams import any_valid, assign, moves, steer
+
+__all__ = ["Reader", "reader_ports"]
+
+_LONGEST_BURST = 16
+
+
+def reader_ports(config: TransportConfig, window: bool) -> dict[str, wiring.Member]:
+    ports = {"memory": Out(ReadPort(config.data_bytes))}
+    return ports | ({"window": Out(WindowReadPort(config.data_bytes))} if window else {})
+
+
+class Reader(wiring.Component):
+    """Gives the bytes of each extent in order, packed from byte 0 and padded with zeros.
+
+    From an AXI error on, the flits of that extent are poisoned. Extents overlap in time, so memory
+    latency is paid once, and again only on a change between memory and window.
+    """
+
+    def __init__(self, config: TransportConfig, *, window: bool) -> None:
+        self._config, self._has_window = config, window
+        super().__init__(
+            {
+                "extents": In(stream.Signature(layouts.Extent)),
+                "o": Out(stream.Signature(layouts.flit(config))),
+                **reader_ports(config, window),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, extent = self._config, self.extents.payload
+        m.submodules.aligner = aligner = Aligner(config)
+        m.submodules.beats = beats = Queue(aligner.i.payload.shape(), config.buffer_beats)
+        m.submodules.fetcher = fetcher = _Fetcher(config)
+        # Four entries let the aligner's spare cycle and the packet's header share one cycle.
+        m.submodules.packed = packed = Queue(layouts.flit(config), 4)
+        wiring.connect(m, beats.o, aligner.i)
+        wiring.connect(m, packed.o, wiring.flipped(self.o))
+
+        m.d.comb += [
+            self.extents.ready.eq(fetcher.extents.ready & aligner.runs.ready),
+            fetcher.extents.valid.eq(moves(self.extents)),
+            fetcher.extents.payload.eq(extent),
+            fetcher.arrived.eq(beats.i.valid),
+            fetcher.drained.eq(moves(beats.o)),
+            aligner.runs.valid.eq(moves(self.extents)),
+            *assign(aligner.runs.payload, source=extent.address, length=extent.length),
+        ]
+        self._join_ports(m, fetcher.reads, beats.i)
+
+        shifted, bits = aligner.o.payload, 8 * config.data_bytes
+        wanted = Const((1 << bits) - 1) >> Cat(Const(0, 3), ~shifted.last_lane)
+        m.d.comb += [
+            packed.i.valid.eq(aligner.o.valid),
+            aligner.o.ready.eq(packed.i.ready),
+            *assign(
+                packed.i.payload,
+                data=shifted.data & wanted,
+                poison=shifted.poison,
+                last=shifted.last,
+            ),
+            self.busy.eq(any_valid(self.extents, beats.i, self.o) | fetcher.busy | aligner.busy),
+        ]
+        return m
+
+    def _join_ports(self, m: Module, reads: stream.Interface, beats: stream.Interface) -> None:
+        read, memory = reads.payload, self.memory
+        m.d.comb += [
+            *assign(memory.ar.payload, addr=read.beat << self._config.lane_bits, len=read.len),
+            memory.r.ready.eq(1),
+            beats.valid.eq(memory.r.valid),
+            beats.payload.data.eq(memory.r.payload.data),
+            beats.payload.poison.eq(memory.r.valid & (memory.r.payload.resp >= Response.SLVERR)),
+        ]
+        if not self._has_window:
+            steer(m, reads, (Const(1), memory.ar))
+            return
+        window, in_memory = self.window, read.space == Space.MEMORY
+        steer(m, reads, (in_memory, memory.ar), (~in_memory, window.request))
+        m.d.comb += assign(window.request.payload, space=read.space, beat=read.beat)
+        with m.If(window.response.valid):
+            m.d.comb += [beats.valid.eq(1), beats.payload.data.eq(window.response.payload)]
+
+
+class _Fetcher(wiring.Component):
+    """Cuts extents into reads, and issues each only when the buffer has room for its data."""
+
+    def __init__(self, config: TransportConfig) -> None:
+        self._config = config
+        read = {"space": Space, "beat": ADDRESS_BITS - config.lane_bits, "len": 8}
+        super().__init__(
+            {
+                "extents": In(stream.Signature(layouts.Extent)),
+                "reads": Out(stream.Signature(data.StructLayout(read))),
+                "arrived": In(1),  # A beat entered the buffer.
+                "drained": In(1),  # A beat left it.
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, extent, lane = self._config, self.extents.payload, self._config.lane_bits
+        m.submodules.queue = queue = Queue(self.reads.payload.shape(), 2)
+        wiring.connect(m, queue.o, wiring.flipped(self.reads))
+
+        rest, active = Signal.like(self.reads.payload, name="rest"), Signal()
+        reserved, awaited = (
+            Signal(range(config.buffer_beats + 1), name=n) for n in ("reserved", "awaited")
+        )
+        awaiting_memory, last = Signal(), Signal()
+        # A burst ends at a multiple of the longest one, so it never crosses a page.
+        burst = min(_LONGEST_BURST, config.buffer_beats // 4)
+        in_memory = rest.space == Space.MEMORY
+        most = Mux(in_memory, ~rest.beat & (burst - 1), 0)[: burst.bit_length()]
+        beats = Signal(range(burst + 1))
+        # The two ports answer into one buffer, so only one may have reads outstanding.
+        keeps_order = (awaited == 0) | (awaiting_memory == in_memory)
+        m.d.comb += [
+            last.eq(rest.len <= most),
+            *assign(
+                queue.i.payload, space=rest.space, beat=rest.beat, len=Mux(last, rest.len, most)
+            ),
+            queue.i.valid.eq(active & keeps_order & (reserved <= config.buffer_beats - burst)),
+            beats.eq(Mux(moves(queue.i), queue.i.payload.len + 1, 0)),
+            self.extents.ready.eq(~active | (moves(queue.i) & last)),
+            self.busy.eq(any_valid(queue.i, queue.o)),
+        ]
+        m.d.sync += [
+            reserved.eq(reserved + beats - self.drained),
+            awaited.eq(awaited + beats - self.arrived),
+        ]
+        with m.If(moves(queue.i)):
+            m.d.sync += [active.eq(~last), awaiting_memory.eq(in_memory)]
+            m.d.sync += assign(rest, beat=rest.beat + most + 1, len=rest.len - most - 1)
+        with m.If(moves(self.extents)):
+            m.d.sync += active.eq(1)
+            m.d.sync += assign(
+                rest,
+                space=extent.space,
+                beat=extent.address[lane:],
+                len=(extent.address[:lane] + extent.length - 1)[lane:],
+            )
+        return m

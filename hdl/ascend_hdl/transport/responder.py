@@ -1,0 +1,154 @@
+"""Checks the requests that reach this PE, has them carried out, and answers them."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..config import TransportConfig
+from ..formats.packet import TAG_BITS, Header, PacketKind
+from ..formats.transfer import PE_BITS, ReduceOp, RemoteRegisterWrite, Status
+from ..lib.arbiter import Merge
+from ..lib.queue import Queue
+from . import layouts
+from .guard import AccessCheck, Regions
+from .streams import any_valid, assign, header_of, moves, steer
+
+__all__ = ["Responder"]
+
+
+class Responder(wiring.Component):
+    """Takes a flit a cycle. A write starts only with room for its ACK, so ``written`` never stalls.
+
+    A request that the switch sent back, because its destination has no port, is refused here.
+    """
+
+    def __init__(self, config: TransportConfig, *, window: bool) -> None:
+        self._config, self._has_window = config, window
+        registers = {"register_writes": Out(stream.Signature(RemoteRegisterWrite))}
+        super().__init__(
+            {
+                "pe": In(PE_BITS),
+                "regions": In(Regions(config)),
+                "requests": In(stream.Signature(layouts.received_flit(config))),
+                "writes": Out(stream.Signature(layouts.write_beat(config))),
+                "written": In(stream.Signature(layouts.Written)),
+                "parcels": Out(stream.Signature(layouts.Parcel)),
+                "bare": Out(stream.Signature(Header)),
+                **(registers if window else {}),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        checked, checking = self._check(m)
+        m.submodules.write_acks = write_acks = Queue(layouts.Written, config.queue_depth)
+        m.submodules.acks = acks = Merge(layouts.Written, 3 if self._has_window else 2)
+        refusals = acks.i[1]
+        wiring.connect(m, wiring.flipped(self.written), write_acks.i)
+        wiring.connect(m, write_acks.o, acks.i[0])
+
+        extent, received = checked.payload.extent, checked.payload.cargo
+        header, status = header_of(received.flit), Signal(Status)
+        with m.If(header.destination != self.pe):
+            m.d.comb += status.eq(Status.REMOTE_UNMAPPED)
+        with m.Elif(header.kind == PacketKind.REGISTER):
+            m.d.comb += status.eq(Status.OK if self._has_window else Status.UNSUPPORTED)
+        with m.Else():
+            m.d.comb += status.eq(checked.payload.status)
+
+        is_bare, allowed = received.is_header & received.flit.last, status == Status.OK
+        routes = [
+            (~received.is_header, self.writes),
+            (is_bare & ~allowed, refusals),
+            (is_bare & allowed & (header.kind == PacketKind.READ), self.parcels),
+        ]
+        busy = checking | any_valid(self.written, acks.o)
+        if self._has_window:
+            registers, writing_registers = self._write_registers(m, header, acks.i[2])
+            routes.append((is_bare & allowed & (header.kind == PacketKind.REGISTER), registers))
+            busy |= writing_registers
+        steer(m, checked, *routes)
+
+        job, access = Signal(layouts.WriteJob), header.body.access
+        unacked, admit = Signal(range(config.queue_depth + 1)), Signal()
+        m.d.comb += admit.eq(checked.valid & received.is_header & ~is_bare & ~unacked[-1])
+        m.d.sync += unacked.eq(unacked + admit - moves(write_acks.o))
+        with m.If(admit):
+            m.d.comb += checked.ready.eq(1)
+            m.d.sync += assign(job.ticket, is_request=1, source=header.source, tag=header.tag)
+            m.d.sync += assign(
+                job,
+                extent=extent,
+                reduce=access.reduce,
+                swap=header.kind == PacketKind.COMPARE_SWAP,
+                compare=access.compare,
+                status=status,
+            )
+
+        data_header, ack = self.parcels.payload.header, acks.o.payload
+        m.d.comb += [
+            *assign(self.writes.payload, flit=received.flit, job=job),
+            refusals.payload.status.eq(status),
+            *assign(refusals.payload.ticket, source=header.source, tag=header.tag),
+            self.parcels.payload.payload.eq(extent),
+            *self._answer(data_header, PacketKind.DATA, header),
+            data_header.length.eq(header.length),
+            self.bare.valid.eq(acks.o.valid),
+            acks.o.ready.eq(self.bare.ready),
+            *self._answer(self.bare.payload, PacketKind.ACK, ack.ticket),
+            *assign(self.bare.payload.body.ack, status=ack.status, value=ack.value),
+            self.busy.eq(busy),
+        ]
+        return m
+
+    def _answer(self, header: data.View, kind: PacketKind, request: data.View) -> list[Any]:
+        return assign(
+            header, destination=request.source, source=self.pe, kind=kind, tag=request.tag
+        )
+
+    def _check(self, m: Module) -> tuple[stream.Interface, Value]:
+        """Every flit takes the same path. The verdict means something only beside a header."""
+        m.submodules.check = check = AccessCheck(
+            self._config,
+            layouts.received_flit(self._config),
+            window=self._has_window,
+            denied=Status.REMOTE_DENIED,
+        )
+        wiring.connect(m, wiring.flipped(self.regions), check.regions)
+        received = self.requests.payload
+        header = header_of(received.flit)
+        access = header.body.access
+        reduces = (header.kind == PacketKind.WRITE) & (access.reduce.op != ReduceOp.NONE)
+        m.d.comb += [check.i.valid.eq(self.requests.valid), self.requests.ready.eq(check.i.ready)]
+        m.d.comb += assign(
+            check.i.payload,
+            endpoint=Mux(received.is_header, access.target, 0),  # Payload leaves the table at rest.
+            length=Mux(received.is_header, header.length, 0),
+            atomic=reduces | (header.kind == PacketKind.COMPARE_SWAP),
+            cargo=received,
+        )
+        return check.o, check.busy
+
+    def _write_registers(
+        self, m: Module, header: data.View, acks: stream.Interface
+    ) -> tuple[stream.Interface, Value]:
+        m.submodules.registers = registers = Queue(
+            data.StructLayout({"write": RemoteRegisterWrite, "tag": TAG_BITS}), 2
+        )
+        m.submodules.register_acks = accepted = Queue(layouts.Written, 2)
+        wiring.connect(m, accepted.o, acks)
+        body, head, port = header.body.register, registers.o.payload, self.register_writes
+        m.d.comb += [
+            registers.i.payload.tag.eq(header.tag),
+            *assign(registers.i.payload.write, write=body.write, source=header.source, id=body.id),
+            port.valid.eq(registers.o.valid & accepted.i.ready),
+            port.payload.eq(head.write),
+            registers.o.ready.eq(moves(port)),
+            accepted.i.valid.eq(moves(port)),
+            *assign(accepted.i.payload.ticket, source=head.write.source, tag=head.tag),
+        ]
+        return registers.i, registers.o.valid

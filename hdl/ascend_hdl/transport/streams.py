@@ -1,0 +1,90 @@
+"""Shorthand for wiring streams, and arbitration that keeps packets whole."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..formats.packet import Header
+from ..lib.arbiter import RoundRobin
+
+__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "assign", "header_of", "moves", "steer"]
+
+
+def moves(port: stream.Interface) -> Value:
+    """Whether the stream transfers in this cycle."""
+    return port.valid & port.ready
+
+
+def any_valid(*ports: stream.Interface) -> Value:
+    return Cat(port.valid for port in ports).any()
+
+
+def assign(view: data.View, /, **fields: Any) -> list[Any]:
+    """Statements that set these fields of ``view``."""
+    return [view[name].eq(value) for name, value in fields.items()]
+
+
+def header_of(flit: data.View) -> data.View:
+    return data.View(Header, flit.data[: Header.size])
+
+
+def steer(m: Module, source: stream.Interface, *routes: tuple[Value, stream.Interface]) -> None:
+    """Join the handshake of ``source`` to the sink whose condition holds. At most one may."""
+    m.d.comb += [sink.valid.eq(source.valid & chosen) for chosen, sink in routes]
+    m.d.comb += source.ready.eq(Cat(chosen & sink.ready for chosen, sink in routes).any())
+
+
+class PacketArbiter(wiring.Component):
+    """Round-robin between packets, with no gap. ``source`` holds until its ``last`` flit moves."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(
+            {
+                "requests": In(count),
+                "ready": In(1),
+                "last": In(1),
+                "valid": Out(1),
+                "source": Out(range(count)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.turn = turn = RoundRobin(len(self.requests))
+        locked, owner = Signal(), Signal.like(self.source, name="owner")
+        m.d.comb += [
+            turn.requests.eq(self.requests),
+            turn.take.eq(~locked),
+            self.source.eq(Mux(locked, owner, turn.grant)),
+            self.valid.eq(Mux(locked, self.requests.bit_select(owner, 1), turn.valid)),
+        ]
+        with m.If(self.valid):
+            m.d.sync += [locked.eq(~(self.ready & self.last)), owner.eq(self.source)]
+        return m
+
+
+class PacketMerge(wiring.Component):
+    """Joins two streams of packets, with no latency. A payload is a flit, or has a ``flit``."""
+
+    def __init__(self, layout: data.StructLayout) -> None:
+        self._is_flit = "last" in layout.members
+        super().__init__(
+            {"i": In(stream.Signature(layout)).array(2), "o": Out(stream.Signature(layout))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.arbiter = arbiter = PacketArbiter(2)
+        flit = self.o.payload if self._is_flit else self.o.payload.flit
+        m.d.comb += [
+            arbiter.requests.eq(Cat(port.valid for port in self.i)),
+            arbiter.ready.eq(self.o.ready),
+            arbiter.last.eq(flit.last),
+            self.o.valid.eq(arbiter.valid),
+            self.o.payload.eq(Mux(arbiter.source, self.i[1].payload, self.i[0].payload)),
+        ]
+        for index, port in enumerate(self.i):
+            m.d.comb += port.ready.eq(self.o.ready & (arbiter.source == index))
+        return m

@@ -1,0 +1,125 @@
+"""One PE's transport."""
+
+from typing import Any
+
+from amaranth import Cat, Module
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out, flipped
+
+from ..config import TransportConfig
+from ..config.checks import require_range
+from ..formats.port import members
+from ..formats.transfer import PE_BITS, RemoteRegisterWrite
+from ..formats.transport import TRANSPORT_PORTS
+from ..lib.axi import ReadPort, WritePort
+from ..lib.interfaces import Link, TransferPort, WindowReadPort, WindowWritePort
+from .collector import Collector
+from .guard import RegionTable
+from .plane import Plane
+from .requester import Requester
+from .responder import Responder
+from .tracker import MAX_CLIENTS
+from .writer import Writer
+
+__all__ = ["Transport"]
+
+
+class Transport(wiring.Component):
+    """Carries out its clients' transfers, and serves those of every PE.
+
+    The ``source`` ports read what this PE's WRITEs send, the ``serve`` ports read what READs ask
+    for, and the ``sink`` ports write whatever arrives. With ``window`` it reaches the CCU's buffers
+    and registers too. The parent declares a clock domain ``reduce``, synchronous with ``sync``,
+    which needs an edge only while ``reduce_busy`` is high.
+    """
+
+    def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:
+        require_range("clients", clients, 1, MAX_CLIENTS)
+        self._config, self._has_window = config, window
+        width = config.data_bytes
+        window_ports = {
+            "source_window": Out(WindowReadPort(width)),
+            "serve_window": Out(WindowReadPort(width)),
+            "sink_window": Out(WindowWritePort(width)),
+            "register_writes": Out(stream.Signature(RemoteRegisterWrite)),
+        }
+        super().__init__(
+            {
+                "pe": In(PE_BITS),
+                "clients": In(TransferPort()).array(clients),
+                "source_memory": Out(ReadPort(width)),
+                "serve_memory": Out(ReadPort(width)),
+                "sink_read": Out(ReadPort(width)),
+                "sink_write": Out(WritePort(width)),
+                **(window_ports if window else {}),
+                "request_tx": Out(Link(width)),
+                "request_rx": In(Link(width)),
+                "response_tx": Out(Link(width)),
+                "response_rx": In(Link(width)),
+                **members(TRANSPORT_PORTS),
+                "busy": Out(1),
+                "reduce_busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, window = self._config, self._has_window
+        m.submodules.region_table = table = RegionTable(config)
+        m.submodules.requester = requester = Requester(
+            config, clients=len(self.clients), window=window
+        )
+        m.submodules.requests = requests = Plane(config, window=window, parcel_depth=4)
+        m.submodules.responder = responder = Responder(config, window=window)
+        # READs wait here for their turn, rather than on the link, where they would block others.
+        m.submodules.responses = responses = Plane(config, window=window, parcel_depth=config.tags)
+        m.submodules.collector = collector = Collector(config)
+        m.submodules.writer = writer = Writer(config, window=window)
+
+        joins = [
+            *zip(map(flipped, self.clients), requester.clients, strict=True),
+            (flipped(self.region), table.write),
+            (table.regions, requester.regions),
+            (table.regions, responder.regions),
+            (requester.parcels, requests.parcels),
+            (requester.bare, requests.bare),
+            (requester.landings, collector.landings),
+            (requests.memory, flipped(self.source_memory)),
+            (requests.tx, flipped(self.request_tx)),
+            (requests.trace, flipped(self.request_sent)),
+            (flipped(self.request_rx), requests.rx),
+            (requests.received, responder.requests),
+            (responder.writes, writer.requests),
+            (writer.written, responder.written),
+            (responder.parcels, responses.parcels),
+            (responder.bare, responses.bare),
+            (responses.memory, flipped(self.serve_memory)),
+            (responses.tx, flipped(self.response_tx)),
+            (responses.trace, flipped(self.response_sent)),
+            (flipped(self.response_rx), responses.rx),
+            (responses.received, collector.responses),
+            (collector.acks, requester.acks),
+            (collector.writes, writer.responses),
+            (writer.landed, requester.landed),
+            (writer.old_memory, flipped(self.sink_read)),
+            (writer.memory, flipped(self.sink_write)),
+        ]
+        if window:
+            joins += [
+                (requests.window, flipped(self.source_window)),
+                (responses.window, flipped(self.serve_window)),
+                (writer.window, flipped(self.sink_window)),
+                (responder.register_writes, flipped(self.register_writes)),
+            ]
+        for source, sink in joins:
+            wiring.connect(m, source, sink)
+
+        addressed = (requester, requests, responder, responses)
+        m.d.comb += [
+            *(block.pe.eq(self.pe) for block in addressed),
+            requester.parcel_room.eq(requests.parcel_room),
+            requester.bare_room.eq(requests.bare_room),
+            self.busy.eq(Cat(self.region.valid, writer.busy, *(b.busy for b in addressed)).any()),
+            self.reduce_busy.eq(writer.reduce_busy),
+        ]
+        return m

@@ -1,0 +1,234 @@
+"""Transfers that succeed."""
+
+import itertools
+import os
+import random
+
+import cocotb
+import numpy as np
+
+from ascend_hdl.formats.codec import Codec
+from ascend_hdl.formats.transfer import (
+    DataType,
+    Operation,
+    ReduceOp,
+    RegisterFile,
+    RemoteRegisterWrite,
+    Space,
+    Status,
+)
+from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
+
+from .rig import BEAT, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
+
+TRANSFERS = int(os.environ["TRANSFERS"])
+COPIES = (Operation.WRITE, Operation.READ)
+SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
+INTEGERS = [dtype for dtype in NUMPY_TYPES if dtype != DataType.FP32]
+
+
+def random_length():
+    edge = random.choice((8, BEAT, 2 * BEAT, PACKET, 2 * PACKET))
+    return random.choice((edge + random.randint(-1, 1), random.randint(1, edge * 3 // 2)))
+
+
+def random_copy(rig):
+    operation, length = random.choice(COPIES), random_length()
+    pe, peer = random.randrange(PES), random.randrange(PES)
+    spaces, fields = [random.choice(SPACES), random.choice(SPACES)], {}
+    if random.random() < 0.2:
+        spaces[0], length = Space.IMMEDIATE, random.randint(1, 8)
+        fields["immediate"] = random.getrandbits(64)
+    if random.random() < 0.3 and spaces[operation == Operation.WRITE] == Space.MEMORY:
+        dtype = random.choice(INTEGERS)
+        ops = [ReduceOp.ADD] if dtype == DataType.INT64 else list(ReduceOp)[1:]
+        fields |= {"reduce_dtype": dtype, "reduce_op": random.choice(ops)}
+        length += -length % NUMPY_TYPES[dtype].itemsize
+    local, remote = (
+        Place(owner, space, 0) if space == Space.IMMEDIATE else rig.allocate(owner, length, space)
+        for owner, space in zip((pe, peer), spaces, strict=True)
+    )
+    return rig.copy(operation, local, remote, length, **fields)
+
+
+@cocotb.test()
+@cocotb.parametrize(stall=[0.0, 0.4])
+async def random_copies_and_reduces(dut, stall):
+    rig = await Rig.start(dut, stall=stall, jitter=40)
+    for _ in range(TRANSFERS):
+        random_copy(rig)
+    await rig.finish()
+    for plane, port in (("request", REQUEST_SENT), ("response", RESPONSE_SENT)):
+        assert any(node.links[plane].overtakes for node in rig.nodes)
+        for node in rig.nodes:
+            packets = [record for record in node.traces[port] if record.last]
+            assert sum(packet.flits for packet in packets) == node.links[plane].flits
+            assert all(packet.flits == 1 + -(-packet.bytes // BEAT) for packet in packets)
+
+
+@cocotb.test()
+async def alignments_at_a_page_edge(dut):
+    rig = await Rig.start(dut)
+    offsets = (0, -1, 1 - BEAT)
+    for source, target, length in itertools.product(offsets, offsets, (1, 2, BEAT, BEAT + 1)):
+        operation = random.choice(COPIES)
+        ends = (source, target) if operation == Operation.WRITE else (target, source)
+        local, remote = (rig.allocate(pe, length, page_offset=end) for pe, end in enumerate(ends))
+        rig.copy(operation, local, remote, length)
+    await rig.finish()
+
+
+@cocotb.test()
+async def saturated_traffic_in_both_directions_drains(dut):
+    rig = await Rig.start(dut, capacity=1, memory_latency=25)
+    length = 3 * PACKET
+    for pe, peer, operation in itertools.product(range(PES), range(PES), COPIES):
+        rig.copy(operation, rig.allocate(pe, length), rig.allocate(peer, length), length)
+        for _ in range(3):
+            rig.copy(operation, rig.allocate(pe, 4), rig.allocate(peer, 4), 4)
+    await rig.finish()
+
+
+@cocotb.test()
+async def transfers_complete_out_of_order(dut):
+    rig = await Rig.start(dut, jitter=60)
+    issued = [
+        rig.copy(Operation.WRITE, rig.allocate(0, 8), rig.allocate(1, 8), 8, client=0)
+        for _ in range(12)
+    ]
+    await rig.finish()
+    times = [each.completed_at for each in issued]
+    assert times != sorted(times)
+
+
+@cocotb.test()
+async def fetch_and_add_from_every_pe_gives_each_value_once(dut):
+    rig = await Rig.start(dut, stall=0.2, jitter=10)
+    counter, first, count = rig.allocate(0, 8, page_offset=-3), 0xFFFF_FFF8, 6 * PES
+    rig.fill(counter, first.to_bytes(8, "little"))
+    add_one = {"immediate": 1, "reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT64}
+    issued = [
+        rig.issue(Operation.WRITE, Place(n % PES, Space.IMMEDIATE, 0), counter, 8, **add_one)
+        for n in range(count)
+    ]
+    rig.expect(counter, (first + count).to_bytes(8, "little"))
+    await rig.finish()
+    assert sorted(each.completion.value for each in issued) == list(range(first, first + count))
+
+
+@cocotb.test()
+async def overlapping_reduces_lose_nothing(dut):
+    rig = await Rig.start(dut, jitter=10)
+    elements = PACKET // 2
+    total, sums = rig.allocate(0, 4 * elements), np.zeros(elements, np.float32)
+    rig.fill(total, sums.tobytes())
+    add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.FP32}
+    for turn in range(8):
+        start = random.randrange(elements)
+        terms = np.array(random.choices(range(99), k=random.randint(1, elements - start)), "f4")
+        source, target = rig.allocate(turn % PES, terms.nbytes), total.plus(4 * start)
+        rig.fill(source, terms.tobytes())
+        sums[start : start + len(terms)] += terms
+        if turn < 5:
+            rig.issue(Operation.WRITE, source, target, terms.nbytes, **add)
+        else:
+            rig.issue(Operation.READ, target, source, terms.nbytes, **add)
+    rig.expect(total, sums.tobytes())
+    await rig.finish()
+
+
+@cocotb.test()
+@cocotb.parametrize(length=[4, 8])
+async def one_compare_and_swap_wins(dut, length):
+    rig = await Rig.start(dut, jitter=10)
+    lock = rig.allocate(1, length, page_offset=-length)
+    free = int.from_bytes(rig.read(lock, length), "little")
+
+    def swap(pe, compare, new):
+        local = Place(pe, Space.IMMEDIATE, 0)
+        return rig.issue(
+            Operation.COMPARE_SWAP, local, lock, length, compare=compare, immediate=new
+        )
+
+    misses = [swap(0, free ^ 1 << bit, 0) for bit in (0, 8 * length - 1)]
+    await rig.finish()
+    assert [(each.completion.status, each.completion.value) for each in misses] == [(0, free)] * 2
+
+    ignored = 0xBAD << 32 if length == 4 else 0
+    rivals = {new: swap(new % PES, free | ignored, new) for new in range(1, 7)}
+    await rig.clock.until(lambda: all(each.completion for each in rivals.values()))
+    (winner,) = (new for new, each in rivals.items() if each.completion.value == free)
+    assert all(each.completion.value == winner for new, each in rivals.items() if new != winner)
+    rig.expect(lock, winner.to_bytes(length, "little"))
+    await rig.finish()
+
+
+@cocotb.test()
+async def a_register_write_completes_once_it_is_accepted(dut):
+    rig = await Rig.start(dut)
+    writes = [
+        {
+            "file": random.choice(list(RegisterFile)),
+            "value": random.getrandbits(64),
+            **{name: random.getrandbits(16) for name in ("index", "cke", "mask")},
+        }
+        for _ in range(10)
+    ]
+    if HAS_WINDOW:
+        sink = rig.nodes[1].register_writes
+        sink.stall = 1.0
+    issued = [
+        rig.nodes[n % 2]
+        .clients[0]
+        .issue(
+            operation=Operation.REGISTER,
+            peer=1,
+            length=random.getrandbits(29),
+            local_guard=2,
+            **{f"register_{name}": value for name, value in write.items()},
+        )
+        for n, write in enumerate(writes)
+    ]
+    if not HAS_WINDOW:
+        await rig.finish()
+        assert {each.completion.status for each in issued} == {Status.UNSUPPORTED}
+        return
+    await rig.clock.cycles(60)
+    assert not any(each.completion for each in issued)
+    sink.stall = 0.3
+    await rig.finish()
+    assert {each.completion.status for each in issued} == {Status.OK}
+    assert sorted(sink.items) == sorted(
+        Codec(RemoteRegisterWrite).pack(
+            source=n % 2,
+            id=each.completion.id,
+            **{f"write_{name}": value for name, value in write.items()},
+        )
+        for n, (each, write) in enumerate(zip(issued, writes, strict=True))
+    )
+
+
+@cocotb.test()
+async def no_clock_runs_while_a_response_is_awaited(dut):
+    rig = await Rig.start(dut, latency=100)
+    issued = rig.copy(Operation.READ, rig.allocate(0, 8), rig.allocate(1, 8), 8)
+    await rig.clock.cycles(20)
+    assert issued.accepted_at and not issued.completion and not dut.any_busy.value
+    reduce_clocks = []
+    rig.clock.each_cycle(lambda: reduce_clocks.append(int(dut.reduce0_busy.value)))
+    await rig.finish()
+    assert not any(reduce_clocks)
+
+
+@cocotb.test()
+async def reset_in_mid_traffic_leaves_nothing_behind(dut):
+    rig = await Rig.start(dut, stall=0.2, jitter=10)
+    for _ in range(2):
+        issued = [random_copy(rig) for _ in range(30)]
+        await rig.clock.cycles(random.randint(30, 70))
+        assert not all(each.completion for each in issued)
+        await rig.clock.reset()
+        rig.forget()
+    for _ in range(TRANSFERS // 4):
+        random_copy(rig)
+    await rig.finish()

@@ -1,0 +1,213 @@
+"""Drivers on every pin of the network, and a scoreboard that works on whole transfers."""
+
+import json
+import os
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_cosim.bench import AxiMemory, SparseMemory, StreamSink, StreamSource, start
+from ascend_cosim.bench.transport import Client, LinkModel, WindowModel
+from ascend_hdl.config import TransportConfig
+from ascend_hdl.formats import transport as ports
+from ascend_hdl.formats.transfer import DataType, Operation, ReduceOp, Space, Status
+
+from .network import CLIENTS, PLANES
+
+_SETTINGS = json.loads(os.environ["NETWORK"])
+CONFIG = TransportConfig(**_SETTINGS["config"])
+PES = _SETTINGS["pes"]
+HAS_WINDOW = _SETTINGS["window"]
+BEAT, PACKET, PAGE = CONFIG.data_bytes, CONFIG.packet_bytes, 4096
+
+NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT" in dtype.name} | {
+    DataType.FP32: np.dtype("float32")
+}
+_UFUNCS = {ReduceOp.ADD: np.add, ReduceOp.MAX: np.maximum, ReduceOp.MIN: np.minimum}
+_MARGIN = 2 * BEAT
+
+
+class Place(NamedTuple):
+    pe: int
+    space: Space
+    address: int
+
+    def plus(self, offset):
+        return self._replace(address=self.address + offset)
+
+    def endpoint(self, side):
+        return {f"{side}_space": self.space, f"{side}_address": self.address}
+
+
+def reduced(old, new, op, dtype):
+    if op == ReduceOp.NONE:
+        return new
+    return _UFUNCS[op](*(np.frombuffer(each, NUMPY_TYPES[dtype]) for each in (old, new))).tobytes()
+
+
+class Node:
+    def __init__(self, clock, index, *, stall, memory_latency, link):
+        def pin(name):
+            return f"pe__{index}__{name}"
+
+        self.spaces = {Space.MEMORY: SparseMemory()}
+        AxiMemory(
+            clock,
+            read=[pin("source_memory"), pin("serve_memory"), pin("sink_read")],
+            write=[pin("sink_write")],
+            memory=self.spaces[Space.MEMORY],
+            data_bytes=BEAT,
+            latency=memory_latency,
+            stall=stall,
+        )
+        if HAS_WINDOW:
+            reads = [pin("source_window"), pin("serve_window")]
+            window = WindowModel(clock, BEAT, read=reads, write=pin("sink_window"), stall=stall)
+            self.spaces |= window.spaces
+            self.register_writes = StreamSink(clock, pin("register_writes"), stall)
+        self.clients = [
+            Client(
+                clock, pin(f"clients__{n}__request"), pin(f"clients__{n}__completion"), stall=stall
+            )
+            for n in range(CLIENTS)
+        ]
+        self.bridge = Client(clock, pin("access"), pin("reply"), codec=ports.ACCESS.codec)
+        self.commands = {
+            port: StreamSource(clock, pin(port.name)) for port in (ports.REGION, ports.HEAP_WINDOW)
+        }
+        self.links = {
+            plane: LinkModel(clock, CONFIG, pin(f"{plane}_tx"), f"{plane}s__{index}", **link)
+            for plane in PLANES
+        }
+        self.traces = {
+            port: self._record(clock, pin(port.name), port)
+            for port in (
+                ports.REQUEST_SENT,
+                ports.RESPONSE_SENT,
+                ports.ACCESS_ISSUED,
+                ports.ACCESS_DONE,
+            )
+        }
+
+    @staticmethod
+    def _record(clock, name, port):
+        records = []
+
+        def note(payload):
+            records.append(port.codec.unpack(payload))
+            records[-1].cycle = clock.cycle
+
+        StreamSink(clock, name, on_item=note)
+        return records
+
+    async def command(self, port, **fields):
+        self.commands[port].send(port.codec.pack(**fields))
+        await self.commands[port].drained()
+
+
+class Rig:
+    """``expected`` holds what every byte of every space has to be once the traffic has ended."""
+
+    def __init__(self, clock, *, stall=0.0, memory_latency=10, **link):
+        self.clock = clock
+        self.nodes = [
+            Node(clock, index, stall=stall, memory_latency=memory_latency, link=link)
+            for index in range(PES)
+        ]
+        self.forget()
+
+    @classmethod
+    async def start(cls, dut, **options):
+        return cls(await start(dut), **options)
+
+    def forget(self):
+        self.expected, self._next = {}, {}
+        for pe, node in enumerate(self.nodes):
+            for space, content in node.spaces.items():
+                content.pages.clear()
+                self.expected[pe, space] = SparseMemory()
+                self._next[pe, space] = 0x7654_3210_0000 if space == Space.MEMORY else PAGE
+
+    def read(self, place, length):
+        return self.nodes[place.pe].spaces[place.space].read(place.address, length)
+
+    def expect(self, place, content):
+        self.expected[place.pe, place.space].write(place.address, content)
+
+    def fill(self, place, content):
+        self.nodes[place.pe].spaces[place.space].write(place.address, content)
+        self.expect(place, content)
+
+    def allocate(self, pe, length, space=Space.MEMORY, page_offset=None):
+        """Fresh random bytes, between random guard bytes. Many allocations cross a page."""
+        if page_offset is None:
+            page_offset = -random.randint(0, length) if random.random() < 0.4 else None
+        address = self._next[pe, space] + _MARGIN
+        if page_offset is None:
+            address += random.choice((-address % BEAT, random.randrange(BEAT)))
+        else:
+            address += (page_offset - address) % PAGE
+        self._next[pe, space] = address + length + _MARGIN
+        place = Place(pe, space, address)
+        self.fill(place.plus(-_MARGIN), random.randbytes(length + 2 * _MARGIN))
+        return place
+
+    def unmap(self, place, length):
+        hole = range(place.address, place.address + length)
+        self.nodes[place.pe].spaces[Space.MEMORY].holes.append(hole)
+
+    def issue(self, operation, local, remote, length, *, client=None, then=None, **fields):
+        clients = self.nodes[local.pe].clients
+        return (random.choice(clients) if client is None else clients[client]).issue(
+            then,
+            **local.endpoint("local") | remote.endpoint("remote") | fields,
+            operation=operation,
+            peer=remote.pe,
+            length=length,
+        )
+
+    def copy(self, operation, local, remote, length, **fields):
+        """A WRITE or READ that has to succeed, with every byte in place by its completion."""
+        source, target = (local, remote) if operation == Operation.WRITE else (remote, local)
+        op, value = fields.get("reduce_op", ReduceOp.NONE), 0
+        if source.space == Space.IMMEDIATE:
+            content = fields["immediate"].to_bytes(8, "little")[:length]
+        else:
+            content = self.read(source, length)
+        if target.space == Space.IMMEDIATE:
+            value = int.from_bytes(content, "little")
+        else:
+            old = self.read(target, length)
+            content = reduced(old, content, op, fields.get("reduce_dtype"))
+            self.expect(target, content)
+            if op != ReduceOp.NONE and operation == Operation.WRITE and length <= 8:
+                value = int.from_bytes(old, "little")
+
+        def check(completion):
+            what = f"{operation.name} of {length} B from {source} to {target}, {fields}"
+            assert (completion.status, completion.value) == (Status.OK, value), what
+            if target.space != Space.IMMEDIATE:
+                assert self.read(target, length) == content, what
+
+        return self.issue(operation, local, remote, length, then=check, **fields)
+
+    def refuse(self, status, operation, local, remote, length, **fields):
+        """A transfer that has to fail. It may change only what the caller goes on to ``expect``."""
+
+        def check(completion):
+            what = f"{operation.name} of {length} B, {local}, {remote}, {fields}"
+            assert (Status(completion.status), completion.value) == (status, 0), what
+
+        return self.issue(operation, local, remote, length, then=check, **fields)
+
+    async def finish(self, limit=50_000):
+        """Wait for every completion and for every clock to stop, and compare all of memory."""
+        clients = [client for node in self.nodes for client in (*node.clients, node.bridge)]
+        await self.clock.until(lambda: all(each.idle for each in clients), limit, "completions")
+        await self.clock.quiet(limit=10)
+        for (pe, space), expected in self.expected.items():
+            actual = self.nodes[pe].spaces[space]
+            for page in {*actual.pages, *expected.pages}:
+                same = actual.pages[page] == expected.pages[page]
+                assert same, f"PE {pe} has wrong bytes in page {page:#x} of {space.name}"
