@@ -1,0 +1,308 @@
+"""A core's buffers, copies to and from them, and compute on them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ascend_hdl.formats.transfer import ReduceOp
+
+from ..core.aicore import AiCore, current_core
+from ..core.arguments import integer
+from ..core.copies import Bursts, Copy, Operand, submit_compute
+from ..core.element import element_of
+from ..core.memory import Allocation, Space
+from ..core.pipes import Pipe
+from ..core.pointer import Pointer
+from ..errors import Fault
+from .sync import require_pipe
+
+BLOCK = 32
+"""The unit of a copy, and the alignment of its side in the core."""
+
+Shape = int | Sequence[int]
+
+
+def _pointer(space: Space, byte_offset: int, dtype: DTypeLike) -> Pointer:
+    """Code that cube and vector cores share may name a buffer that only the other kind has."""
+    core = current_core()
+    owner: AiCore | None = core
+    if core.is_cube == (space is Space.UB):
+        owner = next((each for each in core.group.cores if each.is_cube != core.is_cube), None)
+    if owner is None:
+        name = f"{space.value} (no core of this launch has one)"
+        buffer = Allocation(core.pe.number, 0, 0, name, space=space)
+    else:
+        buffer = owner.buffer(space)
+    return Pointer(buffer, buffer.address + integer("the offset", byte_offset), element_of(dtype))
+
+
+def ubuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
+    """A pointer into this vector core's UB."""
+    return _pointer(Space.UB, byte_offset, dtype)
+
+
+def cbuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
+    """A pointer into this cube core's L1."""
+    return _pointer(Space.L1, byte_offset, dtype)
+
+
+def cc(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
+    """A pointer into this cube core's L0C, where matrix results gather."""
+    return _pointer(Space.L0C, byte_offset, dtype)
+
+
+def _aligned(role: str, pointer: Pointer, stride: int = 0) -> Pointer:
+    if pointer.space is not Space.GM and (pointer.address | stride) % BLOCK:
+        what = f"stride {stride}" if stride % BLOCK else f"offset {pointer.offset}"
+        raise Fault(f"{role} in {pointer.space.value} must be 32 B aligned, and {what} is not")
+    return pointer
+
+
+def _copy(
+    pipe: Pipe, dst: Pointer, to: Space | None, src: Pointer, start: Space, bursts: Bursts
+) -> None:
+    core = current_core()
+    if to is not None:
+        core.require("the destination", dst, to)
+    core.require("the source", src, start)
+    _aligned("the destination", dst, bursts.target_stride * (bursts.number > 1))
+    _aligned("the source", src, bursts.source_stride * (bursts.number > 1))
+    if bursts.number and bursts.length:
+        queue = core.pipe(pipe)
+        queue.submit(Copy(queue, dst, src, bursts).start)
+
+
+def _in_blocks(n_burst: int, len_burst: int, src_gap: int, dst_gap: int) -> Bursts:
+    length = BLOCK * integer("len_burst", len_burst, 0, 65535)
+    return Bursts(
+        integer("n_burst", n_burst, 0, 4095),
+        length,
+        length + BLOCK * integer("src_gap", src_gap, 0, 65535),
+        length + BLOCK * integer("dst_gap", dst_gap, 0, 65535),
+    )
+
+
+def _in_bytes(n_burst: int, length: int, src_stride: int | None, dst_stride: int | None) -> Bursts:
+    length = integer("the length", length, 0, (1 << 21) - 1)
+    return Bursts(
+        integer("n_burst", n_burst, 0, 4095),
+        length,
+        length if src_stride is None else integer("src_stride", src_stride),
+        length if dst_stride is None else integer("dst_stride", dst_stride),
+    )
+
+
+def copy_gm_to_ubuf(
+    dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
+) -> None:
+    """On MTE2. The last three are in 32 B units, and a gap lies between two bursts."""
+    _copy(Pipe.MTE2, dst, Space.UB, src, Space.GM, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_ubuf_to_gm(
+    dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
+) -> None:
+    """On MTE3, with the arguments of ``copy_gm_to_ubuf``."""
+    _copy(Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_ubuf_to_ubuf(
+    dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
+) -> None:
+    """On the vector pipe."""
+    _copy(Pipe.V, dst, Space.UB, src, Space.UB, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_gm_to_cbuf(
+    dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
+) -> None:
+    """On a cube core's MTE2."""
+    _copy(Pipe.MTE2, dst, Space.L1, src, Space.GM, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_cbuf_to_gm(
+    dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
+) -> None:
+    """On a cube core's MTE3, which 950 lacks."""
+    if current_core().world.chip.is_950:
+        raise Fault("a 950 cube core cannot copy L1 to global memory; go through copy_cbuf_to_ubuf")
+    _copy(Pipe.MTE3, dst, Space.GM, src, Space.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_cbuf_to_ubuf(
+    dst: Pointer,
+    src: Pointer,
+    subblock: int,
+    n_burst: int,
+    len_burst: int,
+    src_gap: int,
+    dst_gap: int,
+) -> None:
+    """950: from a cube core's L1 to the UB of its block's vector core ``subblock``, on MTE1."""
+    core = current_core()
+    core.require_950("a copy from L1 to UB")
+    if not isinstance(dst, Pointer) or dst.space is not Space.UB or not core.group.vectors:
+        raise Fault("the destination must point into the UB of a vector core of this block")
+    owner = core.group.vectors[integer("subblock", subblock, 0, len(core.group.vectors) - 1)]
+    dst = Pointer(owner.buffer(Space.UB)) + dst.offset
+    _copy(Pipe.MTE1, dst, None, src, Space.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+
+
+def copy_gm_to_ubuf_align(
+    dst: Pointer,
+    src: Pointer,
+    sid: int,
+    n_burst: int,
+    length: int,
+    *,
+    src_stride: int | None = None,
+    dst_stride: int | None = None,
+) -> None:
+    """On MTE2. All in bytes; a stride runs from start to start, and defaults to ``length``."""
+    _copy(
+        Pipe.MTE2, dst, Space.UB, src, Space.GM, _in_bytes(n_burst, length, src_stride, dst_stride)
+    )
+
+
+def copy_ubuf_to_gm_align(
+    dst: Pointer,
+    src: Pointer,
+    sid: int,
+    n_burst: int,
+    length: int,
+    *,
+    src_stride: int | None = None,
+    dst_stride: int | None = None,
+) -> None:
+    """On MTE3, with the arguments of ``copy_gm_to_ubuf_align``."""
+    _copy(
+        Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_bytes(n_burst, length, src_stride, dst_stride)
+    )
+
+
+def copy_ubuf_to_gm_align_v2(
+    dst: Pointer,
+    src: Pointer,
+    sid: int,
+    n_burst: int,
+    length: int,
+    l2_cache_ctl: int,
+    dst_stride: int,
+    src_stride: int,
+) -> None:
+    """``copy_ubuf_to_gm_align`` with the 950's order of arguments."""
+    _copy(
+        Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_bytes(n_burst, length, src_stride, dst_stride)
+    )
+
+
+def copy_matrix_cc_to_gm(
+    dst: Pointer, src: Pointer, count: int, *, rows: int = 1, dst_stride: int | None = None
+) -> None:
+    """On FIX: ``rows`` rows of ``count`` elements from L0C, ``dst_stride`` elements apart."""
+    core = current_core()
+    size = core.require("the source", src, Space.L0C).itemsize
+    if core.require("the destination", dst, Space.GM).dtype != src.dtype:
+        raise Fault(f"FIX converts no type here: L0C holds {src.dtype}, and dst is {dst.dtype}")
+    length = size * integer("count", count)
+    stride = None if dst_stride is None else size * integer("dst_stride", dst_stride)
+    _copy(Pipe.FIX, dst, Space.GM, src, Space.L0C, _in_bytes(rows, length, None, stride))
+
+
+def _set_atomic(op: ReduceOp, dtype: DTypeLike | None) -> None:
+    current_core().atomic_mode = (op, None if dtype is None else element_of(dtype))
+
+
+def set_atomic_add(dtype: DTypeLike | None = None) -> None:
+    """Later copies to global memory add to it, as ``dtype`` or else as their destination's."""
+    _set_atomic(ReduceOp.ADD, dtype)
+
+
+def set_atomic_max(dtype: DTypeLike | None = None) -> None:
+    _set_atomic(ReduceOp.MAX, dtype)
+
+
+def set_atomic_min(dtype: DTypeLike | None = None) -> None:
+    _set_atomic(ReduceOp.MIN, dtype)
+
+
+def set_atomic_none() -> None:
+    current_core().atomic_mode = None
+
+
+def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
+    """Fill L1 with ``value``, on MTE2.
+
+    ``config`` has the repeats at bit 0, the 32 B blocks of each at bit 16, and their gap at bit 32.
+    """
+    core = current_core()
+    _aligned("the destination", core.require("the destination", dst, Space.L1))
+    config = integer("config", config)
+    repeats, blocks, gap = (config >> shift & 0x7FFF for shift in (0, 16, 32))
+    if not repeats or not blocks:
+        return
+    size, start = BLOCK * blocks, dst.cast(np.uint8)
+    targets = [Operand(start + i * BLOCK * (blocks + gap), size) for i in range(repeats)]
+    pattern = dst.element.pack(value) * (size // dst.itemsize)
+    cycles = core.timing.copy_in_latency + repeats * blocks
+    submit_compute(core.pipe(Pipe.MTE2), cycles, targets, produce=lambda: pattern)
+
+
+def spend(cycles: int, pipe: Pipe = Pipe.S) -> None:
+    """Stand for compute that keeps a pipe busy for so many cycles."""
+    core, cycles = current_core(), integer("cycles", cycles)
+    if require_pipe(pipe, Pipe.ALL) is Pipe.S:
+        core.spend(cycles)
+    else:
+        submit_compute(core.pipe(pipe), cycles)
+
+
+def compute(
+    function: Callable[..., ArrayLike],
+    dst: Pointer,
+    *sources: Pointer,
+    count: int | Sequence[Shape],
+    cycles: int,
+) -> None:
+    """``dst[:count] = function(*(source[:count] for source in sources))``, at a cost of ``cycles``.
+
+    A vector core runs it on PIPE_V, all in UB. A cube core runs it on PIPE_M, from L1 or L0C into
+    L0C. ``function`` gets read-only numpy views when the pipe reaches it, and may make no device
+    call. ``count`` is in elements: one number, or a count or shape for ``dst`` and for each source.
+    """
+    core, pointers = current_core(), (dst, *sources)
+    result, inputs = (Space.L0C, (Space.L1, Space.L0C)) if core.is_cube else (Space.UB, (Space.UB,))
+    _aligned("the destination", core.require("the destination", dst, result))
+    for source in sources:
+        _aligned("a source", core.require("a source", source, *inputs))
+    counts = count if isinstance(count, Sequence) else [count] * len(pointers)
+    if len(counts) != len(pointers):
+        raise Fault(f"count has {len(counts)} entries for {len(pointers)} operands")
+    shapes = [
+        [integer("count", n, 1) for n in (each if isinstance(each, Sequence) else [each])]
+        for each in counts
+    ]
+    operands = [
+        Operand(p, p.itemsize * math.prod(s)) for p, s in zip(pointers, shapes, strict=True)
+    ]
+
+    def produce() -> bytes:
+        views = [_view(*each) for each in zip(operands[1:], shapes[1:], strict=True)]
+        output = np.empty(shapes[0], dst.dtype)
+        if (value := function(*views)) is None:
+            raise Fault("the function given to compute must return its result")
+        output[...] = value
+        return output.tobytes()
+
+    queue = core.pipe(Pipe.M if core.is_cube else Pipe.V)
+    submit_compute(queue, integer("cycles", cycles), operands[:1], operands[1:], produce)
+
+
+def _view(operand: Operand, shape: Sequence[int]) -> NDArray[Any]:
+    pointer, size = operand
+    view = pointer.allocation.region.array[pointer.offset : pointer.offset + size]
+    view.flags.writeable = False
+    return view.view(pointer.dtype).reshape(shape)

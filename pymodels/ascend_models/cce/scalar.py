@@ -1,0 +1,149 @@
+"""The scalar unit's cache, its ways around it, and atomics."""
+
+from enum import Enum, auto
+from typing import Any
+
+from ascend_hdl.formats.transfer import ReduceOp
+
+from ..core import uncached
+from ..core.aicore import current_core
+from ..core.arguments import integer
+from ..core.bridge import reduce_fields
+from ..core.memory import LINE, Space, lines_of
+from ..core.pointer import Pointer
+from ..errors import Fault
+
+
+class CacheScope(Enum):
+    SINGLE_CACHE_LINE = auto()
+    ENTIRE_DATA_CACHE = auto()
+
+
+class CacheTarget(Enum):
+    CACHELINE_ALL = auto()
+    CACHELINE_UB = auto()
+    CACHELINE_OUT = auto()
+    CACHELINE_ATOMIC = auto()
+
+
+class BarrierScope(Enum):
+    DSB_ALL = auto()
+    DSB_DDR = auto()
+    DSB_UB = auto()
+    DSB_SEQ = auto()
+
+
+SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE = CacheScope
+CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC = CacheTarget
+DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ = BarrierScope
+
+
+def dcci(
+    pointer: Pointer | None,
+    scope: CacheScope = SINGLE_CACHE_LINE,
+    target: CacheTarget = CACHELINE_OUT,
+) -> None:
+    """Write the pointer's 64 B line back if it is dirty, and drop it; or every line."""
+    core = current_core()
+    core.spend(2)
+    if target is CACHELINE_UB:
+        return
+    if scope is SINGLE_CACHE_LINE:
+        core.cache.clean(core.require("the address", pointer, Space.GM).address & -LINE)
+    elif scope is ENTIRE_DATA_CACHE:
+        core.spend(len(core.cache.lines))
+        core.cache.clean_all()
+    else:
+        raise Fault(f"dcci takes SINGLE_CACHE_LINE or ENTIRE_DATA_CACHE, not {scope!r}")
+
+
+def dcci_cachelines(pointer: Pointer, size: int) -> None:
+    """``dcci`` each line that these ``size`` bytes touch."""
+    core = current_core()
+    address = core.require("the address", pointer, Space.GM).address
+    lines = lines_of(address, size) if (size := integer("the size", size)) else range(0)
+    core.spend(2 * len(lines))
+    for line in sorted({*core.cache.lines, *core.cache.addends}):
+        if line in lines:
+            core.cache.clean(line)
+
+
+def dci() -> None:
+    """950: drop every line, dirty ones too, and write nothing back."""
+    core = current_core()
+    core.require_950("dci")
+    core.spend(2)
+    core.cache.lines.clear()
+
+
+def dsb(scope: BarrierScope = DSB_ALL) -> None:
+    """Wait for the scalar unit's earlier accesses. It cleans no line, and waits for no copy."""
+    core = current_core()
+    if not isinstance(scope, BarrierScope):
+        raise Fault(f"dsb takes DSB_DDR, DSB_UB, DSB_ALL or DSB_SEQ, not {scope!r}")
+    core.spend(1)
+    if scope in (DSB_ALL, DSB_UB):
+        core.events.drain(core.agent)
+
+
+def _at(pointer: Pointer, offset: int) -> Pointer:
+    pointer = current_core().require("the address", pointer, Space.GM, Space.DEVICE)
+    offset = integer("the offset", offset, -(1 << 15), (1 << 15) - 1)
+    return Pointer(pointer.allocation, pointer.address + offset, pointer.element)
+
+
+def ld_dev(pointer: Pointer, offset: int = 0) -> Any:
+    """Load an element, ``offset`` bytes on, from memory itself and not from the cache."""
+    return uncached.load_uncached(current_core(), _at(pointer, offset))
+
+
+def st_dev(value: Any, pointer: Pointer, offset: int = 0) -> None:
+    """Store an element past the cache. A dirty copy of its line can undo that later."""
+    uncached.store_uncached(current_core(), _at(pointer, offset), value)
+
+
+def st_atomic(value: Any, pointer: Pointer) -> None:
+    """Add to an element atomically, at the next ``dcci`` of its line."""
+    core = current_core()
+    core.check_bounds(core.require("the address", pointer, Space.GM), pointer.itemsize)
+    reduce_fields(ReduceOp.ADD, pointer.dtype)
+    core.spend(1)
+    core.cache.addends.setdefault(pointer.address & -LINE, []).append(
+        lambda: uncached.fetch_reduce(core, pointer, ReduceOp.ADD, value, fetches=False)
+    )
+
+
+def _atomic(pointer: Pointer, op: ReduceOp, value: Any) -> Any:
+    core = current_core()
+    core.require_950("an atomic that returns a value")
+    return uncached.fetch_reduce(core, pointer, op, value)
+
+
+def atomic_add(pointer: Pointer, value: Any) -> Any:
+    """950: add past the cache, and return the old value."""
+    return _atomic(pointer, ReduceOp.ADD, value)
+
+
+def atomic_max(pointer: Pointer, value: Any) -> Any:
+    return _atomic(pointer, ReduceOp.MAX, value)
+
+
+def atomic_min(pointer: Pointer, value: Any) -> Any:
+    return _atomic(pointer, ReduceOp.MIN, value)
+
+
+def atomic_cas(pointer: Pointer, expected: Any, value: Any) -> Any:
+    """950: store ``value`` if the element holds ``expected``, and return the old value."""
+    core = current_core()
+    core.require_950("an atomic that returns a value")
+    return uncached.compare_swap(core, pointer, expected, value)
+
+
+def atomic_exch(pointer: Pointer, value: Any) -> Any:
+    """950: store ``value``, and return the old value."""
+    guess = 0
+    while True:
+        old = atomic_cas(pointer, guess, value)
+        if pointer.element.pack(old) == pointer.element.pack(guess):
+            return old
+        guess = old

@@ -1,0 +1,1 @@
+"""The machinery under ``acl`` and ``cce``, for the other libraries to build on. Not public."""

@@ -1,0 +1,88 @@
+"""One timeline for the models' callbacks and the RTL."""
+
+import heapq
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+
+from ascend_hdl.formats.port import Port, PortKind
+
+from ..hardware import Accepted, Hardware, HardwareEvent, Record
+
+__all__ = ["Scheduler"]
+
+
+class Scheduler:
+    """Runs callbacks in order of cycle, and advances the RTL between them while it has work."""
+
+    def __init__(self, hardware: Hardware, limit: int) -> None:
+        self.now = 0
+        self.limit = limit
+        self.on_written: Callable[[int, int], None] = lambda pe, line: None
+        self._hardware = hardware
+        self._rtl_active = not hardware.idle
+        self._heap: list[tuple[int, int, Callable[[], object]]] = []
+        self._order = itertools.count(1)
+        self._handlers: dict[Port, list[Callable[[Record], None]]] = defaultdict(list)
+        self._tickets: dict[int, Callable[[], None]] = {}
+
+    def at(self, cycle: int, callback: Callable[[], object]) -> None:
+        """Call back at ``cycle``, which must not be past, after what is due by then already."""
+        heapq.heappush(self._heap, (cycle, next(self._order), callback))
+
+    def after(self, cycles: int, callback: Callable[[], object]) -> None:
+        heapq.heappush(self._heap, (self.now + cycles, next(self._order), callback))
+
+    def skip_to(self, cycle: int) -> bool:
+        """Move on to ``cycle`` at once, if nothing can happen until then."""
+        if self._rtl_active or cycle > self.limit or (self._heap and self._heap[0][0] <= cycle):
+            return False
+        self.now = cycle
+        return True
+
+    def send(
+        self, pe: int, port: Port, payload: int, accepted: Callable[[], None] | None = None
+    ) -> None:
+        if not self._rtl_active:
+            if self._hardware.now < self.now:
+                self._deliver(self._hardware.advance(self.now))
+            self._rtl_active = True
+        ticket = 0
+        if accepted is not None:
+            ticket = next(self._order) & 0x3FFF_FFFF or 1 << 30
+            self._tickets[ticket] = accepted
+        self._hardware.send(pe, port, payload, ticket)
+
+    def on_record(self, port: Port, handler: Callable[[Record], None]) -> None:
+        """Hand every PE's records of this port to ``handler``, which must not block."""
+        if port.kind is PortKind.TRACE and port not in self._handlers:
+            self._hardware.subscribe(port)
+        self._handlers[port].append(handler)
+
+    def run(self) -> bool:
+        """Run until nothing is left to do. Returns ``False`` if the limit comes first."""
+        heap, hardware = self._heap, self._hardware
+        while heap or self._rtl_active:
+            due = heap[0][0] if heap else self.limit + 1
+            if self._rtl_active and self.now < min(due, self.limit):
+                events = hardware.advance(min(due, self.limit))
+                self.now = hardware.now
+                self._rtl_active = not hardware.idle
+                self._deliver(events)
+            elif due > self.limit:
+                self.now = self.limit
+                return False
+            else:
+                self.now, _, callback = heapq.heappop(heap)
+                callback()
+        return True
+
+    def _deliver(self, events: list[HardwareEvent]) -> None:
+        for event in events:
+            if isinstance(event, Record):
+                for handler in self._handlers.get(event.port, ()):
+                    handler(event)
+            elif isinstance(event, Accepted):
+                self._tickets.pop(event.ticket)()
+            else:
+                self.on_written(event.pe, event.address)

@@ -1,0 +1,20 @@
+"""The two ways in which the models refuse something."""
+
+from .findings import Kind
+
+__all__ = ["Fault", "UsageError"]
+
+
+class UsageError(ValueError):
+    """Bad input to a run. The message is one line that names the cause and the valid values."""
+
+
+class Fault(Exception):
+    """A call that the device or its runtime would reject.
+
+    It ends the host or core that made the call, and becomes a finding at the user's line.
+    """
+
+    def __init__(self, message: str, kind: Kind = Kind.MISUSE) -> None:
+        super().__init__(message)
+        self.kind = kind

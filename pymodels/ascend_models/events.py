@@ -1,0 +1,230 @@
+"""The stream of events that the checker, and any other observer, sees.
+
+The models report what hosts, cores and pipes do. The library of a unit turns that unit's trace
+records into the same events. An operation that runs by itself, such as a WQE, is an ``Agent``::
+
+    events.issue(core.agent, posted, origin)      # at the doorbell; ``posted`` is a Baton
+    wqe = Agent(pe, "udma", family=queue, issuer=core.agent, settled_by="udma_quiet(3)")
+    events.acquire(wqe, posted)                   # when the unit starts it
+    events.copy(wqe, target, dst, source, src, size, origin)
+    events.flag_write(wqe, signals, address, data, origin)
+    events.release(wqe, completed)
+    events.end(wqe)
+    events.acquire(core.agent, completed)         # in the quiet that reads its CQE
+
+An access lasts until its agent's next release, so report it at the start. A flag write must be
+reported before it lands, and a release before the acquire that it orders. Early does no harm.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from enum import Enum, IntEnum, auto
+from typing import TYPE_CHECKING, Any
+
+from .origin import Origin
+
+if TYPE_CHECKING:
+    from .core.memory import Allocation
+
+__all__ = ["Agent", "Baton", "Broadcast", "Mode", "Observer", "Semaphore", "Update"]
+
+
+class Agent:
+    """Something that acts: a host, a stream, a scalar unit, a pipe, a WQE or a CCU context.
+
+    ``family`` groups short-lived agents that follow each other, such as the WQEs of one queue, so
+    that they can share room in the clocks. ``issuer`` and ``settled_by`` let a report say which
+    call is missing. The accesses of an ``overlapping`` agent are unordered until it drains.
+    """
+
+    __slots__ = ("family", "issuer", "name", "overlapping", "pe", "settled_by", "track")
+
+    def __init__(
+        self,
+        pe: int,
+        name: str,
+        *,
+        family: Hashable = None,
+        issuer: Agent | None = None,
+        settled_by: str = "",
+        overlapping: bool = False,
+    ) -> None:
+        self.pe = pe
+        self.name = name
+        self.family = (pe, name) if family is None else family
+        self.issuer = issuer
+        self.settled_by = settled_by
+        self.overlapping = overlapping
+        self.track: Any = None  # The checker's.
+
+    def __str__(self) -> str:
+        return f"PE {self.pe} {self.name}"
+
+
+class Baton:
+    """Carries order: whoever acquires it comes after all that was released into it so far."""
+
+    __slots__ = ("clock",)
+
+    def __init__(self) -> None:
+        self.clock: Any = None  # The checker's.
+
+
+class Semaphore:
+    """A register of event bits, such as a CKE, or a counter, such as an FFTS flag."""
+
+    __slots__ = ("name", "pe", "state")
+
+    def __init__(self, pe: int, name: str) -> None:
+        self.pe = pe
+        self.name = name
+        self.state: Any = None  # The checker's.
+
+
+class Mode(IntEnum):
+    READ = auto()
+    """The bytes are only moved, so they need not have been written."""
+    USE = auto()
+    """Their value matters."""
+    INSPECT = auto()
+    """The host fetches them, and uses some."""
+    CACHED_USE = auto()
+    """A load through the scalar cache, within one line."""
+    WRITE = auto()
+    CACHED_WRITE = auto()
+    """A store through the scalar cache, within one line."""
+    POSTED_WRITE = auto()
+    """A scalar store to UB, which ``issue`` does not pass on."""
+    REDUCE = auto()
+    """An atomic update of data. It does not race with another, and orders nothing."""
+
+
+class Update(Enum):
+    SET = auto()
+    CACHED_SET = auto()
+    """A store through the scalar cache."""
+    ADD = auto()
+    """An integer add."""
+    OTHER = auto()
+    """Any other atomic. Only the length of its data counts."""
+
+
+class Observer:
+    """Receives a run's events, in an order that agrees with happens-before. Each does nothing."""
+
+    def release(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
+        """All that ``agent`` did or knows goes into ``baton``. Name the user's call, if any."""
+
+    def issue(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
+        """A release that starts an operation. It leaves out the agent's posted writes."""
+
+    def acquire(self, agent: Agent, baton: Baton) -> None:
+        """What ``agent`` does next comes after the releases into ``baton``."""
+
+    def drain(self, agent: Agent) -> None:
+        """The agent's overlapping accesses and posted writes have finished."""
+
+    def end(self, agent: Agent) -> None:
+        """The agent will do nothing more."""
+
+    def allocated(self, allocation: Allocation) -> None:
+        """These bytes have a new owner."""
+
+    def freed(self, agent: Agent, allocation: Allocation, origin: Origin) -> None:
+        """The allocation is given back."""
+
+    def access(
+        self,
+        agent: Agent,
+        mode: Mode,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin,
+        value: Hashable = None,
+    ) -> None:
+        """Two writes of one range with one ``value``, the bytes or a digest, do not race."""
+
+    def copy(
+        self,
+        agent: Agent,
+        target: Allocation,
+        target_address: int,
+        source: Allocation,
+        source_address: int,
+        size: int,
+        origin: Origin,
+        value: Hashable = None,
+    ) -> None:
+        """A read and a write. Bytes that nobody had written stay so at the target."""
+
+    def line_filled(self, agent: Agent, pe: int, line: int) -> None:
+        """The agent's scalar cache fetched the line at this address."""
+
+    def line_written(self, agent: Agent, pe: int, line: int, origin: Origin) -> None:
+        """The agent's scalar cache wrote all of the line back."""
+
+    def flag_write(
+        self,
+        agent: Agent,
+        allocation: Allocation,
+        address: int,
+        data: bytes,
+        origin: Origin,
+        update: Update = Update.SET,
+    ) -> None:
+        """A write of a word that others wait on, and a release into that word."""
+
+    def flag_read(
+        self,
+        agent: Agent,
+        allocation: Allocation,
+        address: int,
+        seen: bytes,
+        origin: Origin,
+        satisfies: Callable[[bytes], bool] | None = None,
+    ) -> None:
+        """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``."""
+
+    def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
+        """An atomic returned the word's old value: acquire from every write of it so far."""
+
+    def set_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
+        """Set event bits, as a release. Report it when the bits change, in the unit's order."""
+
+    def wait_bits(
+        self, agent: Agent, register: Semaphore, mask: int, origin: Origin, clear: bool = True
+    ) -> None:
+        """A wait for all these bits has ended."""
+
+    def clear_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
+        """Clear bits without waiting for them."""
+
+    def count_up(
+        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[Baton], origin: Origin
+    ) -> None:
+        """These sets, of which ``agent``'s came last, together add 1 to each FFTS counter."""
+
+    def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
+        """A wait took 1 from an FFTS counter."""
+
+    def finish(self, completed: bool) -> None:
+        """The run is over; ``completed`` if every host and kernel came to its end."""
+
+
+class Broadcast(Observer):
+    """Hands each event to several observers."""
+
+    def __init__(self, observers: Sequence[Observer]) -> None:
+        for name in vars(Observer):
+            if not name.startswith("_"):
+                setattr(self, name, _calling([getattr(each, name) for each in observers]))
+
+
+def _calling(methods: list[Callable[..., None]]) -> Callable[..., None]:
+    def call_each(*args: object, **keywords: object) -> None:
+        for method in methods:
+            method(*args, **keywords)
+
+    return call_each

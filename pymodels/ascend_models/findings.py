@@ -1,0 +1,55 @@
+"""What a run reports. docs/findings.md explains each kind."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+__all__ = ["Finding", "Kind", "Severity", "Site"]
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Kind(StrEnum):
+    CHECK_FAILED = "check-failed"
+    DEADLOCK = "deadlock"
+    DATA_RACE = "data-race"
+    STALE_READ = "stale-read"
+    LOST_WRITE = "lost-write"
+    FLAG_OVERFLOW = "flag-overflow"
+    LOST_SIGNAL = "lost-signal"
+    ACCESS_FAULT = "access-fault"
+    MISUSE = "misuse"
+    UNINITIALISED_READ = "uninitialised-read"
+    LEFTOVER = "leftover"
+
+    @property
+    def severity(self) -> Severity:
+        is_warning = self in (Kind.UNINITIALISED_READ, Kind.LEFTOVER)
+        return Severity.WARNING if is_warning else Severity.ERROR
+
+
+@dataclass(frozen=True)
+class Site:
+    """Who did something, and at which line of the user's source or which microcode address."""
+
+    pe: int
+    agent: str
+    file: str | None = None
+    line: int | None = None
+    pc: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. The first line of ``message`` stands alone; further lines give detail."""
+
+    kind: Kind
+    severity: Severity
+    message: str
+    sites: tuple[Site, ...] = ()
+    count: int = 1
+    """How often cores or iterations repeated it."""
+    waived: str | None = None
+    """The author's reason, if the source waives it."""

@@ -1,0 +1,100 @@
+"""Runs a program on some hardware, from reset to its findings."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import FrameType
+
+from .core.deadlock import report_deadlock, unfinished
+from .core.failure import debug
+from .core.host import Host
+from .core.report import Report
+from .core.world import World
+from .events import Observer
+from .findings import Finding, Severity
+from .hardware import Hardware
+from .origin import Origin
+from .programs import Program, Settings
+
+__all__ = ["Outcome", "run_program"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cycles: int
+    findings: tuple[Finding, ...]
+    """Errors first."""
+    waived: tuple[Finding, ...]
+    returns: tuple[object, ...]
+    """What ``main`` returned on each PE; ``None`` where it did not return."""
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.severity is not Severity.ERROR for finding in self.findings)
+
+
+def run_program(
+    hardware: Hardware,
+    program: Program,
+    settings: Settings,
+    observers: Sequence[Callable[[Callable[[], int]], Observer]] = (),
+) -> Outcome:
+    """Run ``program`` on hardware that is fresh from reset.
+
+    Each of ``observers`` is called with a function that gives the current cycle, and returns an
+    observer of the run's events.
+    """
+    report = Report()
+    listeners = [make(lambda: world.scheduler.now) for make in observers]
+    world = World(hardware, settings, report, listeners)
+    if settings.pdb:
+        report.on_error = partial(_debug_once, report)
+    code = program.main.__code__
+    for pe in world.pes:
+        main = partial(program.main, **settings.params)
+        pe.host = Host(pe, main, Origin(code.co_filename, code.co_firstlineno))
+        pe.host.start(world.jitter(settings.timing.skew))
+    try:
+        completed = _run_to_the_end(world)
+        if completed:
+            for hook in world.exit_hooks:
+                hook()
+        world.events.finish(completed)
+        findings = report.findings()
+    finally:
+        world.closed, report.on_error = True, None
+        for process in list(world.processes):
+            process.kill()
+    return Outcome(
+        world.scheduler.now,
+        tuple(finding for finding in findings if finding.waived is None),
+        tuple(finding for finding in findings if finding.waived is not None),
+        tuple(pe.host.result for pe in world.pes),
+    )
+
+
+def _run_to_the_end(world: World) -> bool:
+    """Returns whether everything finished."""
+    while in_time := world.scheduler.run():
+        dozing = next((each for each in world.processes if each.spin.dozing), None)
+        if dozing is None or world.failed:
+            break
+        dozing.spin.resume()
+    if world.failed:
+        return False
+    stuck = unfinished(world)
+    if not in_time:
+        limit = world.scheduler.limit
+        headline = (
+            f"the run reached its limit of {limit} cycles; raise --max-cycles if it needs more"
+        )
+        report_deadlock(world, headline, stuck)
+    elif stuck:
+        report_deadlock(world, f"nothing can progress after cycle {world.scheduler.now}", stuck)
+    return in_time and not stuck
+
+
+def _debug_once(report: Report, finding: Finding, frame: FrameType | None) -> None:
+    report.on_error = None
+    debug(finding, frame or sys._getframe())
