@@ -75,7 +75,7 @@ class Crossbar(wiring.Component):
 
         m.d.comb += [
             taken.eq(reduce(or_, (bank.taken for bank in banks))),
-            self.busy.eq(Cat(block.busy for block in (*inputs, *banks)).any()),
+            self.busy.eq(Cat([each.busy for each in inputs] + [bank.busy for bank in banks]).any()),
         ]
         return m
 

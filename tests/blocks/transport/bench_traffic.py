@@ -19,10 +19,9 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .rig import BEAT, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
+from .rig import BEAT, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
 
 TRANSFERS = int(os.environ["TRANSFERS"])
-COPIES = (Operation.WRITE, Operation.READ)
 SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
 INTEGERS = [dtype for dtype in NUMPY_TYPES if dtype != DataType.FP32]
 

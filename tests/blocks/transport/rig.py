@@ -21,6 +21,7 @@ PES = _SETTINGS["pes"]
 HAS_WINDOW = _SETTINGS["window"]
 BEAT, PACKET, PAGE = CONFIG.data_bytes, CONFIG.packet_bytes, 4096
 
+COPIES = (Operation.WRITE, Operation.READ)
 NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT" in dtype.name} | {
     DataType.FP32: np.dtype("float32")
 }

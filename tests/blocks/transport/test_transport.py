@@ -1,14 +1,22 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
 from ascend_cosim.bench import run_bench
 from ascend_hdl.config.transport import SMALL, TransportConfig
+from ascend_hdl.transport import Crossbar, Transport
 
 from .network import Network
 
 FULL = TransportConfig()
+BEHAVIOUR = ["traffic", "faults", "bridge"]
+CORNERS = {
+    "small": SMALL,
+    "full": FULL,
+    "one-beat-packets": replace(SMALL, packet_bytes=32, buffer_beats=4, read_packets=1),
+    "page-packets": replace(SMALL, packet_bytes=4096, tags=256, regions=63),
+}
 
 
 def run(benches, config, *, pes=2, window=True, transfers=80, **options):
@@ -21,5 +29,47 @@ def run(benches, config, *, pes=2, window=True, transfers=80, **options):
     )
 
 
-def test_small():
-    run(["traffic"], SMALL)
+def test_small_configuration():
+    run(BEHAVIOUR, SMALL)
+
+
+def test_full_configuration():
+    run(["traffic", "rates"], FULL, transfers=20, test_filter="stall=0.4|bench_rates")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("window", [True, False])
+@pytest.mark.parametrize("corner", CORNERS)
+def test_three_pes_at_length(corner, window):
+    run(BEHAVIOUR, CORNERS[corner], pes=3, window=window, transfers=300, seed=2)
+
+
+@pytest.mark.parametrize(
+    "ports", [11, *(pytest.param(ports, marks=pytest.mark.long) for ports in (2, 64))]
+)
+def test_crossbar(ports):
+    config = replace(SMALL, link_credits=4)
+    settings = {"PORTS": ports, "CREDITS": config.link_credits, "BEAT": config.data_bytes}
+    run_bench(
+        Crossbar(config, ports),
+        "tests.blocks.transport.bench_crossbar",
+        env={name: str(value) for name, value in settings.items()},
+    )
+
+
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("link_credits", lambda: TransportConfig(link_credits=1)),
+        ("tags", lambda: TransportConfig(tags=48)),
+        ("read_packets", lambda: TransportConfig(tags=8)),
+        ("buffer_beats", lambda: TransportConfig(buffer_beats=2)),
+        ("queue_depth", lambda: TransportConfig(queue_depth=2)),
+        ("clients", lambda: Transport(SMALL, clients=8, window=False)),
+        ("ports", lambda: Crossbar(SMALL, 65)),
+    ],
+)
+def test_a_bad_parameter_is_named(name, build):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
+        build()

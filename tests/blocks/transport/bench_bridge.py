@@ -1,0 +1,108 @@
+"""The load/store bridge, in front of the transport."""
+
+import random
+
+import cocotb
+
+from ascend_hdl.formats.transfer import DataType, ReduceOp, Space, Status
+from ascend_hdl.formats.transport import (
+    ACCESS_DONE,
+    ACCESS_ISSUED,
+    HEAP_WINDOW,
+    AccessKind,
+)
+
+from .rig import PACKET, PES, Place, Rig
+
+BASE, STRIDE_LOG2 = 0x1000_4000_0040, 30
+STRIDE = 1 << STRIDE_LOG2
+
+
+async def start_with_window(dut, **options):
+    rig = await Rig.start(dut, **options)
+    for node in rig.nodes:
+        await node.command(HEAP_WINDOW, base=BASE, stride_log2=STRIDE_LOG2, pes=PES)
+    return rig
+
+
+def store_byte(rig, pe, address, value):
+    fields = {"kind": AccessKind.STORE, "inline": 1, "length": 1, "immediate": value}
+    return rig.nodes[pe].bridge.issue(address=address, core_address=0x123, **fields)
+
+
+@cocotb.test()
+async def an_address_selects_its_owner(dut):
+    rig = await start_with_window(dut)
+    owners = {
+        BASE - 1: 1,
+        BASE: 0,
+        BASE + STRIDE - 1: 0,
+        BASE + STRIDE: 1,
+        BASE + PES * STRIDE - 1: PES - 1,
+        BASE + PES * STRIDE: None,
+        BASE + 64 * STRIDE - 1: None,
+        BASE + 64 * STRIDE: 1,
+    }
+    issued = {}
+    for value, (address, owner) in enumerate(list(owners.items()) * 4):
+        issued[value] = address, store_byte(rig, 1, address, 1 + value % len(owners))
+        if owner is not None:
+            rig.expect(Place(owner, Space.MEMORY, address), bytes([1 + value % len(owners)]))
+    await rig.finish()
+    for address, access in issued.values():
+        absent = owners[address] is None
+        assert access.completion.status == (Status.REMOTE_UNMAPPED if absent else Status.OK)
+
+    traces = rig.nodes[1].traces
+    assert [record.address for record in traces[ACCESS_ISSUED]] == list(owners) * 4
+    assert all(owners[each.address] in (None, each.peer) for each in traces[ACCESS_ISSUED])
+    assert sorted((each.cycle, each.id, each.status) for each in traces[ACCESS_DONE]) == sorted(
+        (each.completed_at, each.completion.id, each.completion.status)
+        for _, each in issued.values()
+    )
+
+
+@cocotb.test()
+async def every_address_is_local_after_reset(dut):
+    rig = await start_with_window(dut)
+    await rig.clock.reset()
+    for address in (0, 5, BASE):
+        store_byte(rig, 1, address, 9)
+        rig.expect(Place(1, Space.MEMORY, address), b"\x09")
+    await rig.finish()
+
+
+@cocotb.test()
+async def loads_and_stores_move_a_cores_bytes(dut):
+    rig = await start_with_window(dut, stall=0.2, jitter=20)
+    for turn in range(16):
+        pe, owner, length = turn % PES, random.randrange(PES), random.randint(1, 2 * PACKET)
+        heap = Place(owner, Space.MEMORY, BASE + owner * STRIDE + turn * (2 * PACKET + 3))
+        rig.fill(heap, random.randbytes(length))
+        core, kind = rig.allocate(pe, length), random.choice((AccessKind.LOAD, AccessKind.STORE))
+        source, target = (heap, core) if kind == AccessKind.LOAD else (core, heap)
+        rig.expect(target, rig.read(source, length))
+        rig.nodes[pe].bridge.issue(
+            kind=kind, core_address=core.address, address=heap.address, length=length
+        )
+    await rig.finish()
+
+
+@cocotb.test()
+@cocotb.parametrize(pe=[0, 1])
+async def scalar_accesses_return_the_old_value(dut, pe):
+    rig = await start_with_window(dut)
+    word = Place(0, Space.MEMORY, BASE + 8)
+    rig.fill(word, (40).to_bytes(4, "little") + b"\xff" * 4)
+    add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
+    for kind, fields, before, after in (
+        (AccessKind.STORE, {"immediate": 2, **add}, 40, 42),
+        (AccessKind.COMPARE_SWAP, {"compare": 41, "immediate": 1}, 42, 42),
+        (AccessKind.COMPARE_SWAP, {"compare": 42, "immediate": 7}, 42, 7),
+        (AccessKind.LOAD, {}, 7, 7),
+    ):
+        bridge = rig.nodes[pe].bridge
+        access = bridge.issue(kind=kind, inline=1, address=word.address, length=4, **fields)
+        rig.expect(word, after.to_bytes(4, "little"))
+        await rig.finish()
+        assert (access.completion.status, access.completion.value) == (Status.OK, before)

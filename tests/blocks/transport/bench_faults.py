@@ -1,0 +1,193 @@
+"""Transfers that have to fail, and the region table."""
+
+import itertools
+
+import cocotb
+
+from ascend_hdl.formats.transfer import (
+    MAX_TRANSFER_BYTES,
+    DataType,
+    Guard,
+    Operation,
+    ReduceOp,
+    Space,
+    Status,
+)
+from ascend_hdl.formats.transport import REGION
+
+from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, PACKET, PAGE, PES, Place, Rig
+
+TOKEN = {"token_value": 0x8765_4321, "token_id": 0xABCDE}
+ADD = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
+IMMEDIATE = Place(0, Space.IMMEDIATE, 0)
+
+
+async def grant(rig, index, place, length, **fields):
+    entry = {"valid": 1, "base": place.address, "limit": place.address + length} | TOKEN | fields
+    await rig.nodes[place.pe].command(REGION, index=index, **entry)
+
+
+def guarded(side, guard, **changes):
+    fields = {"guard": guard} | TOKEN | changes
+    return {f"{side}_{name}": value for name, value in fields.items()}
+
+
+@cocotb.test()
+@cocotb.parametrize(side=["local", "remote"])
+async def guards_check_bounds_and_tokens_to_the_byte(dut, side):
+    rig = await Rig.start(dut, stall=0.2)
+    owner, size, index = int(side == "remote"), 20, CONFIG.regions - 1
+    region, denied = rig.allocate(owner, size), Status[f"{side.upper()}_DENIED"]
+    await grant(rig, index, region, size)
+    await grant(rig, 0, rig.allocate(owner, size), size, token_value=7)
+
+    def ends(offset, length):
+        other = rig.allocate(1 - owner, length)
+        pair = (other, region.plus(offset)) if owner else (region.plus(offset), other)
+        return *pair, length
+
+    for operation in COPIES:
+        for guard, (offset, length) in itertools.product(
+            (Guard.BOUNDS, Guard.TOKEN), ((-1, 2), (1, size), (size, 1))
+        ):
+            rig.refuse(denied, operation, *ends(offset, length), **guarded(side, guard))
+        for wrong in ({"token_value": 7}, {"token_id": 0x2BCDE}):
+            rig.refuse(denied, operation, *ends(0, 4), **guarded(side, Guard.TOKEN, **wrong))
+        rig.refuse(denied, operation, *ends(-1, 4), **guarded(side, Guard.TOKEN), **ADD)
+        rig.copy(operation, *ends(0, 9), **guarded(side, Guard.TOKEN))
+        rig.copy(operation, *ends(9, size - 9), **guarded(side, Guard.BOUNDS, token_id=1))
+        await rig.finish()
+
+    await grant(rig, index, region, size, valid=0)
+    await grant(rig, CONFIG.regions, region, size)  # There is no such entry.
+    rig.refuse(denied, Operation.WRITE, *ends(0, 1), **guarded(side, Guard.BOUNDS))
+    await rig.finish()
+
+
+@cocotb.test()
+async def a_transfer_that_leaves_its_region_writes_only_the_packets_inside(dut):
+    rig = await Rig.start(dut, jitter=30)
+    source, target = rig.allocate(0, 3 * PACKET), rig.allocate(1, 3 * PACKET)
+    await grant(rig, 0, target, 2 * PACKET - 1)
+    guard = guarded("remote", Guard.TOKEN)
+    rig.refuse(Status.REMOTE_DENIED, Operation.WRITE, source, target, 3 * PACKET, **guard)
+    rig.expect(target, rig.read(source, PACKET))
+    await rig.finish()
+
+
+@cocotb.test()
+@cocotb.parametrize(operation=COPIES)
+async def the_longest_transfer_stops_soon_after_its_first_fault(dut, operation):
+    rig = await Rig.start(dut)
+    for side in ("local", "remote"):
+        ends = Place(0, Space.MEMORY, 1 << 32), Place(1, Space.MEMORY, 1 << 32)
+        status, guard = Status[f"{side.upper()}_DENIED"], guarded(side, Guard.BOUNDS)
+        rig.refuse(status, operation, *ends, MAX_TRANSFER_BYTES, client=0, **guard)
+    length = 2 * PACKET + 1  # The next transfer is not cut short.
+    rig.copy(operation, rig.allocate(0, length), rig.allocate(1, length), length, client=0)
+    await rig.finish(limit=300 + 30 * CONFIG.packet_beats)
+
+
+@cocotb.test()
+@cocotb.parametrize(peer=[0, 1])
+async def a_bus_error_names_its_side(dut, peer):
+    rig = await Rig.start(dut, stall=0.2, jitter=10)
+    length = 2 * BEAT
+    for operation, side, fields, hole in itertools.product(
+        COPIES, ("local", "remote"), ({}, ADD), (-BEAT, 0)
+    ):
+        ends = {
+            name: rig.allocate(pe, length, page_offset=-BEAT)
+            for name, pe in (("local", 0), ("remote", peer))
+        }
+        rig.unmap(ends[side].plus(BEAT + hole), BEAT)
+        source, target = ("local", "remote")[:: 1 if operation == Operation.WRITE else -1]
+        if side == target and not fields:  # Memory takes the burst that is mapped.
+            rig.expect(ends[target].plus(-hole), rig.read(ends[source].plus(-hole), BEAT))
+        rig.refuse(Status[f"{side.upper()}_UNMAPPED"], operation, *ends.values(), length, **fields)
+        rig.copy(operation, rig.allocate(0, 5), rig.allocate(peer, 5), 5)
+
+    nowhere = rig.allocate(peer, BEAT, page_offset=0)
+    rig.unmap(nowhere, BEAT)
+    for operation in (Operation.READ, Operation.COMPARE_SWAP):
+        rig.refuse(Status.REMOTE_UNMAPPED, operation, IMMEDIATE, nowhere, 8)
+    await rig.finish()
+
+
+@cocotb.test()
+async def the_bytes_beside_a_hole_can_be_copied(dut):
+    rig = await Rig.start(dut)
+    for operation, (source_offset, target_offset) in itertools.product(COPIES, ((0, -7), (-7, 0))):
+        ends = [
+            rig.allocate(pe, 7, page_offset=offset)
+            for pe, offset in enumerate((source_offset, target_offset))
+        ]
+        for end in ends:
+            edge = end.address % PAGE
+            rig.unmap(end.plus(7 if edge else -BEAT), BEAT)
+        rig.copy(operation, *ends, 7)
+    await rig.finish()
+
+
+@cocotb.test()
+async def malformed_transfers_change_nothing(dut):
+    rig = await Rig.start(dut)
+    local, remote = (rig.allocate(pe, 2 * PACKET, page_offset=0) for pe in (0, 1))
+    buffer = Place(1, Space.BUFFER, 0)
+
+    def refuse(*transfer, **fields):
+        rig.refuse(Status.UNSUPPORTED, *transfer, **fields)
+
+    for offset, length in ((2, 4), (4, 8), (0, 2), (0, 16), (0, PACKET + 4)):
+        refuse(Operation.COMPARE_SWAP, local, remote.plus(offset), length)
+    refuse(Operation.COMPARE_SWAP, local, remote, 4, **ADD)
+    refuse(Operation.COMPARE_SWAP, local, buffer, 4)
+    refuse(Operation.WRITE, local, buffer, 4, **ADD)
+    refuse(Operation.READ, buffer._replace(pe=0), remote, 4, **ADD)
+    refuse(Operation.READ, IMMEDIATE, remote, 4, **ADD)
+    for operation in COPIES:
+        refuse(operation, local, remote, 0)
+        refuse(operation, local, IMMEDIATE, 4)
+        refuse(operation, local, remote, PACKET + 2, **ADD)
+        refuse(operation, local, remote, 8, reduce_op=ReduceOp.MAX, reduce_dtype=DataType.INT64)
+        refuse(operation, local, remote, 8, reduce_op=ReduceOp.ADD, reduce_dtype=15)
+        for length in (9, PACKET + 4):
+            refuse(operation, IMMEDIATE, remote, length)
+        if not HAS_WINDOW:
+            refuse(operation, local, buffer, 4)
+            refuse(operation, buffer._replace(pe=0), remote, 4)
+    await rig.finish()
+
+
+@cocotb.test()
+async def a_peer_with_no_port_is_unmapped(dut):
+    rig = await Rig.start(dut)
+    local = rig.allocate(1, PACKET + 8, page_offset=0)
+    for peer, operation in itertools.product((PES, 63), Operation):
+        length = 8 if operation == Operation.COMPARE_SWAP else PACKET + 8
+        rig.refuse(Status.REMOTE_UNMAPPED, operation, local, local._replace(pe=peer), length)
+    await rig.finish()
+
+
+@cocotb.test()
+@cocotb.parametrize(side=["local", "remote"])
+async def an_xn_region_reaches_the_window(dut, side):
+    rig = await Rig.start(dut, stall=0.2)
+    owner = int(side == "remote")
+    base = Place(owner, Space.MEMORY, 0x1234_0090_8000)
+    await grant(rig, 1, base, 8 * PAGE, space=Space.XN)
+    await grant(rig, 2, base.plus(8 * PAGE), PAGE, space=Space.XN)
+
+    for operation, guard in itertools.product(COPIES, Guard):
+        other = rig.allocate(1 - owner, 40)
+        registers = rig.allocate(owner, 40, Space.XN) if HAS_WINDOW else base._replace(address=0)
+        mapped = base.plus(registers.address)
+        fields = guarded(side, guard)
+        if HAS_WINDOW:
+            ends = (other, registers) if owner else (registers, other)
+            fields |= mapped.endpoint(side)
+            rig.copy(operation, *ends, 40, **fields)
+        else:
+            ends = (other, mapped) if owner else (mapped, other)
+            rig.refuse(Status.UNSUPPORTED, operation, *ends, 40, **fields)
+    await rig.finish()
