@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from .errors import ToolchainError
 
-__all__ = ["cache_dir", "entry", "find"]
+__all__ = ["cache_dir", "entry", "find", "scratch"]
 
 _WHOLE = ".whole"
 
@@ -55,10 +56,7 @@ def entry(
                 waiting()
             lock.acquire()
     except OSError as error:
-        raise ToolchainError(
-            f"cannot write to the cache folder {cache_dir()} ({error.strerror}); "
-            "set ASCEND_COSIM_CACHE to another folder"
-        ) from error
+        raise _unwritable(error) from error
     try:
         if not find(kind, key):
             if folder.exists():
@@ -69,3 +67,19 @@ def entry(
     finally:
         lock.release()
     return folder
+
+
+def scratch(kind: str) -> Path:
+    """A new empty folder, which the caller deletes."""
+    try:
+        (cache_dir() / kind).mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix="", dir=cache_dir() / kind))
+    except OSError as error:
+        raise _unwritable(error) from error
+
+
+def _unwritable(error: OSError) -> ToolchainError:
+    return ToolchainError(
+        f"cannot write to the cache folder {cache_dir()} ({error.strerror}); "
+        "set ASCEND_COSIM_CACHE to another folder"
+    )

@@ -12,9 +12,14 @@ from ..errors import ToolchainError
 from .spaces import mend
 from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
 
-__all__ = ["LOCKS", "environment", "find", "install"]
+__all__ = ["LOCKS", "environment", "find", "install", "is_available"]
 
 LOCKS = Path(__file__).parent / "locks"
+
+
+def is_available() -> bool:
+    """Whether the locked packages run on this machine."""
+    return (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
 def find(tool: Tool) -> Toolchain | None:
@@ -62,7 +67,7 @@ def _fill(prefix: Path, lock: str, title: str, progress: Callable[[str], None]) 
 
     import rattler
 
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    if not is_available():
         raise ToolchainError(
             f"{title} is installed for you only on x86-64 Linux, not on {platform.machine()} "
             f"{sys.platform}; install it yourself and put it on PATH"

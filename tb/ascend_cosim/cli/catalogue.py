@@ -1,0 +1,45 @@
+"""What ``list`` shows."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from ascend_models import workloads
+from ascend_models.chips import CHIPS
+from ascend_models.timing import PROFILES, Timing
+
+from ..runs.request import plain_value
+from ..runs.target import find_target
+from ..runs.timing_file import TIMING_KEYS
+
+__all__ = ["describe", "everything"]
+
+
+def describe(given: str) -> Text:
+    target = find_target(given)
+    with target.load() as program:
+        chips = f"a chip with {' and '.join(program.needs).upper()}" if program.needs else "any"
+        rows = [(f"--chip {program.chip}", chips), (f"--pes {program.pes}", str(program.pe_range))]
+        for name, parameter in program.parameters.items():
+            default = "VALUE" if parameter.required else plain_value(parameter.default)
+            valid = "; ".join(filter(None, (parameter.valid, parameter.about)))
+            rows.append((f"-p {name}={default}", valid))
+        text = Text.assemble((target.name, "bold cyan"), f"  {program.about}".rstrip())
+    for setting, valid in rows:
+        text.append(f"\n    {setting:<22} ").append(valid, "dim")
+    return text
+
+
+def everything() -> Iterator[Text]:
+    yield Text("Workloads, with their defaults", "bold")
+    yield from map(describe, workloads.names())
+
+    yield Text(f"\n{'Chip':<12} {'cube':>5} {'vector':>7}  units", "bold")
+    for chip in CHIPS:
+        yield Text(f"{chip.name:<12} {chip.cubes:>5} {chip.vectors:>7}  {', '.join(chip.units)}")
+
+    yield Text(f"\n{'Timing key':<17}" + "".join(f"{name:>12}" for name in PROFILES), "bold")
+    for key in TIMING_KEYS:
+        values = "".join(f"{getattr(profile, key):>12}" for profile in PROFILES.values())
+        about = Timing.model_fields[key].description or ""
+        yield Text.assemble(f"{key:<17}{values}  ", (about, "dim"))

@@ -1,0 +1,56 @@
+"""The commands that simulate nothing: ``list``, ``disasm`` and ``doctor``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .status import Status
+
+__all__ = ["disasm", "doctor", "list_all"]
+
+
+def list_all(
+    target: Annotated[
+        str | None, Argument(metavar="[TARGET]", help="Show only this workload or program.")
+    ] = None,
+) -> None:
+    """Show the workloads with their parameters, the chips and the timing profiles."""
+    from . import catalogue
+    from .screen import Screen
+
+    Screen().show(*([catalogue.describe(target)] if target else catalogue.everything()))
+
+
+def disasm(
+    file: Annotated[Path, Argument(metavar="FILE", help="A ccu-case, or raw V1 instructions.")],
+) -> None:
+    """List CCU microcode with named operands and its loop structure."""
+    from ascend_models.ccu.cases import disassemble_file
+
+    print(disassemble_file(file).rstrip("\n"))
+
+
+def doctor(
+    install: Annotated[
+        bool, Option("--install", help="First install the simulators, if they are missing.")
+    ] = False,
+) -> Status:
+    """Check the toolchain, and say how to mend it."""
+    from rich.text import Text
+
+    from .. import toolchain
+    from ..toolchain.doctor import Health, examine
+    from .screen import Screen
+
+    colours = {Health.OK: "green", Health.LATER: "blue", Health.BROKEN: "bold red"}
+    with Screen() as screen:
+        if install:
+            toolchain.provide("verilator", screen.progress)
+            toolchain.provide("icarus", screen.progress)
+        checks = examine()
+        for check in checks:
+            health = (f"{check.health:<7}", colours[check.health])
+            screen.show(Text.assemble(health, (f"{check.subject:<16}", "bold"), check.detail))
+    broken = any(check.health is Health.BROKEN for check in checks)
+    return Status.TOOLCHAIN if broken else Status.PASSED

@@ -1,0 +1,72 @@
+"""The terminal of the command line: one live line of progress, and styled text."""
+
+import sys
+from typing import Self
+
+from rich.console import Console, RenderableType
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from ..runs.terminal import Terminal
+
+__all__ = ["Screen"]
+
+
+class Screen(Terminal):
+    """Progress goes to stderr: a spinner on a terminal, and otherwise a line for each step."""
+
+    def __init__(self) -> None:
+        self._out = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
+        self._spinner: Progress | None = None
+        self.is_live = sys.stderr.isatty()
+
+    def show(self, *items: RenderableType) -> None:
+        self.clear()
+        for item in items:
+            self._out.print(item)
+
+    def status(self, text: str) -> None:
+        """Replace the live line's text. Without a terminal, nothing is shown."""
+        if not self.is_live:
+            return
+        if self._spinner is None:
+            self._spinner = Progress(
+                SpinnerColumn(),
+                TextColumn("{task.description}", markup=False),
+                TimeElapsedColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._spinner.add_task(text, total=None)
+            self._spinner.start()
+        self._spinner.update(self._spinner.task_ids[0], description=text)
+
+    def clear(self) -> None:
+        if self._spinner is not None:
+            self._spinner.stop()
+            self._spinner = None
+
+    def progress(self, text: str) -> None:
+        if self.is_live:
+            self.status(text)
+        else:
+            super().progress(text)
+
+    def simulating(self, name: str) -> None:
+        self.clear()
+        self.status(f"Simulating {name}")
+
+    def write(self, stream: str, text: str) -> None:
+        self.clear()
+        super().write(stream, text)
+
+    def read_line(self, prompt: str) -> str:
+        self.clear()
+        return super().read_line(prompt)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()

@@ -1,0 +1,13 @@
+"""The command's exit statuses."""
+
+from enum import IntEnum
+
+__all__ = ["Status"]
+
+
+class Status(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    USAGE = 2
+    TOOLCHAIN = 3
+    INTERRUPTED = 130

@@ -1,0 +1,116 @@
+"""Spreads requests over the workers of a Dask scheduler."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ascend_hdl
+import ascend_models
+from ascend_models.errors import UsageError
+
+from .. import cache
+from ..errors import ToolchainError
+from ..runs.request import Request
+from ..runs.target import Target
+from ..sim.compilers import digest
+from ..sim.sources import fingerprint
+from .batch import Attempt, Batch, make_batches, run_batch
+from .bundle import Bundle, bundle
+
+__all__ = ["run_on_cluster"]
+
+# A batch's results arrive together, so this is the most that an interrupt or a dead worker loses.
+_LARGEST_BATCH = 4
+_SECONDS_TO_CONNECT = 10
+
+
+def run_on_cluster(
+    requests: Sequence[Request],
+    report: Callable[[Attempt], None],
+    *,
+    scheduler: str,
+    timeout: float | None,
+    progress: Callable[[str], None],
+) -> None:
+    """Each worker builds in its own cache. The batch of one that dies goes to another."""
+    with _connect(scheduler) as client:
+        from distributed import as_completed
+
+        threads = sum(client.nthreads().values())
+        progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
+        bundles = {target: bundle(target) for target in {each.target for each in requests}}
+        release = _release()
+        futures = {}
+        for batch in make_batches(requests, max(threads, 1), _LARGEST_BATCH):
+            task = _Task(batch, {each.target: bundles[each.target] for each in batch})
+            futures[client.submit(task.run, timeout, release, pure=False)] = batch
+        for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
+            try:
+                attempts = future.result()
+            except ToolchainError:
+                raise
+            except Exception as error:
+                crash = f"the cluster could not run it: {type(error).__name__}: {error}"
+                attempts = [Attempt(request=each, crash=crash) for each in futures[future]]
+            # Or the scheduler would run it again if the worker that holds the result died.
+            future.release()
+            for attempt in attempts:
+                report(attempt)
+
+
+@contextmanager
+def _connect(scheduler: str) -> Iterator[Any]:
+    try:
+        import distributed
+    except ImportError:
+        raise ToolchainError(
+            "--scheduler needs Dask distributed; install the extra: pip install '.[cluster]'"
+        ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    connect: Any = distributed.Client
+    try:
+        client = connect(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
+    try:
+        yield client
+    finally:
+        client.close()  # It cancels what is left.
+
+
+def _release() -> str:
+    """Differs between installations that could give different results."""
+    files = ascend_hdl.__file__, ascend_models.__file__, cache.__file__
+    return digest(fingerprint(Path(file).parent) for file in files)
+
+
+class _Task:
+    """One batch, with all that a worker needs to run it."""
+
+    def __init__(self, batch: Batch, bundles: dict[Target, Bundle]) -> None:
+        self._batch, self._bundles = batch, bundles
+
+    def run(self, timeout: float | None, release: str) -> list[Attempt]:
+        from distributed import get_worker
+
+        worker = get_worker()
+        if release != _release():
+            raise ToolchainError(
+                f"the worker {worker.address} has another version of ascend-cosim; "
+                "install the same one everywhere"
+            )
+        state = worker.state.tasks[worker.get_current_task()]
+        folder = cache.scratch("logs")
+        build = self._batch[0].build(folder / "build.log", lambda _: None)
+        try:
+            copies = [
+                self._bundles[request.target].unpack(request, folder / str(index))
+                for index, request in enumerate(self._batch)
+            ]
+            attempts = list(run_batch(build, copies, timeout, lambda: state.state == "cancelled"))
+            return list(map(Bundle.restore, attempts, self._batch))
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

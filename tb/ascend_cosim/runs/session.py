@@ -1,0 +1,138 @@
+"""The Python way in: ``run`` for one run, and ``Session`` for many."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self, TypedDict, Unpack
+
+from ascend_models.errors import UsageError
+
+from .. import cache
+from ..errors import ToolchainError
+from ..result import Result
+from .request import Options, Request, make_request
+from .simulator import Simulator
+from .single import BUILD_LOG, run_into
+from .target import TargetLike
+from .terminal import Terminal
+
+__all__ = ["Session", "run"]
+
+
+class Session:
+    """Runs programs, keeping one simulator process for each build so that a run starts at once.
+
+    Every run starts from reset. ``sim`` and ``timeout`` (wall seconds) are defaults for ``run``,
+    and ``verbose`` prints each summary. Use it in a ``with`` block, from one thread.
+    """
+
+    def __init__(
+        self, *, sim: str = "verilator", timeout: float | None = None, verbose: bool = False
+    ) -> None:
+        self._sim, self._timeout, self._verbose = sim, timeout, verbose
+        self._terminal = Terminal()
+        self._simulators: dict[Path, Simulator] = {}
+        self._logs: Path | None = None
+        self._logs_were_cited = False
+
+    def run(
+        self,
+        target: TargetLike,
+        *,
+        chip: str | None = None,
+        pes: int | None = None,
+        sim: str | None = None,
+        seed: int | None = None,
+        params: Mapping[str, object] | None = None,
+        timing: str | os.PathLike[str] | Mapping[str, int] = "default",
+        max_cycles: int | None = None,
+        poll_limit: int | None = None,
+        check: bool = True,
+        timeout: float | None = None,
+        out: str | os.PathLike[str] | None = None,
+        waves: bool = False,
+    ) -> Result:
+        """Run a workload, a file or a ``@program``, and return its result, on failure too.
+
+        The arguments are the command line's options; ``timing`` may also be a mapping of keys. A
+        run with ``out`` gets a process of its own, and writes result.json and its logs there.
+
+        Raises ``UsageError`` for bad input, ``SimulatorError`` if the simulator crashes or passes
+        the ``timeout``, and ``ToolchainError`` if it cannot be built. The session stays usable.
+        """
+        if waves and out is None:
+            raise UsageError("waves=True needs out=, the folder to write them to")
+        options = Options(
+            chip=chip,
+            pes=pes,
+            sim=sim or self._sim,
+            seed=0 if seed is None else seed,
+            params=params or {},
+            timing="default" if isinstance(timing, Mapping) else os.fspath(timing),
+            timing_values=timing if isinstance(timing, Mapping) else {},
+            max_cycles=max_cycles,
+            poll_limit=poll_limit,
+            check=check,
+        )
+        request = make_request(target, options)
+        timeout = self._timeout if timeout is None else timeout
+        if out is None:
+            result = self._run_shared(request, timeout)
+        else:
+            result = run_into(
+                Path(out), request, self._terminal, waves=waves, timeout=timeout, keep_returns=True
+            )
+        if self._verbose:
+            print(result.summary())
+        return result
+
+    def close(self) -> None:
+        while self._simulators:
+            self._simulators.popitem()[1].close()
+        if self._logs and not self._logs_were_cited:
+            shutil.rmtree(self._logs, ignore_errors=True)
+        self._logs = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run_shared(self, request: Request, timeout: float | None) -> Result:
+        self._logs = self._logs or cache.scratch("logs")
+        try:
+            build = request.build(self._logs / BUILD_LOG, self._terminal.progress)
+            simulator = self._simulators.get(build.folder)
+            if simulator is None or not simulator.alive:
+                if simulator is not None:
+                    simulator.close()
+                folder = Path(tempfile.mkdtemp(prefix=f"{build.sim}-", dir=self._logs))
+                simulator = self._simulators[build.folder] = Simulator(build, folder)
+            return simulator.run(request, self._terminal, timeout=timeout, keep_returns=True)
+        except ToolchainError:
+            self._logs_were_cited = True
+            raise
+
+
+class _RunOptions(TypedDict, total=False):
+    chip: str | None
+    pes: int | None
+    sim: str | None
+    seed: int | None
+    params: Mapping[str, object] | None
+    timing: str | os.PathLike[str] | Mapping[str, int]
+    max_cycles: int | None
+    poll_limit: int | None
+    check: bool
+    timeout: float | None
+    out: str | os.PathLike[str] | None
+    waves: bool
+
+
+def run(target: TargetLike, **options: Unpack[_RunOptions]) -> Result:
+    """Run one workload, file or ``@program``. The arguments are those of ``Session.run``."""
+    with Session() as session:
+        return session.run(target, **options)

@@ -1,0 +1,47 @@
+"""One run in a process of its own, with its files in an output folder."""
+
+from pathlib import Path
+
+from ..files import make_folder
+from ..result import RESULT_FILE, Result
+from ..waves import SAVE_FILE, WAVE_FILE, write_save_file
+from .request import Request
+from .simulator import Simulator
+from .terminal import Terminal
+
+__all__ = ["BUILD_LOG", "MICROCODE_FILE", "run_into"]
+
+BUILD_LOG = "build.log"
+MICROCODE_FILE = "microcode.json"
+
+
+def run_into(
+    out: Path,
+    request: Request,
+    terminal: Terminal,
+    *,
+    waves: bool = False,
+    timeout: float | None = None,
+    keep_returns: bool = False,
+    microcode: bool = False,
+) -> Result:
+    folder = make_folder(out)
+    # What an earlier run left must not pass for this one's.
+    for name in (RESULT_FILE, WAVE_FILE, SAVE_FILE, BUILD_LOG, MICROCODE_FILE):
+        if (folder / name).resolve() != (request.target.file or folder).resolve():
+            (folder / name).unlink(missing_ok=True)
+    build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves)
+    recording = folder / WAVE_FILE if waves else None
+    terminal.simulating(request.target.name)
+    with Simulator(build, folder, tests=[request.target.name], waves=recording) as simulator:
+        result = simulator.run(
+            request,
+            terminal,
+            timeout=timeout,
+            keep_returns=keep_returns,
+            microcode=folder / MICROCODE_FILE if microcode else None,
+        )
+    result.write(folder)
+    if waves:
+        write_save_file(folder, request.chip.config, result)
+    return result

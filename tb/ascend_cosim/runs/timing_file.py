@@ -1,0 +1,50 @@
+"""``--timing``: the name of a profile, or a TOML file that changes one."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+
+from annotated_types import Ge, Le
+
+from ascend_models.errors import UsageError
+from ascend_models.timing import PROFILES, Timing, find_timing
+
+__all__ = ["TIMING_KEYS", "is_profile", "load_timing", "with_values"]
+
+TIMING_KEYS = tuple(key for key in Timing.model_fields if key != "name")
+
+
+def is_profile(choice: str) -> bool:
+    return choice.lower() in PROFILES
+
+
+def load_timing(choice: str) -> Timing:
+    """A file's keys replace those of the profile that its ``profile`` key names."""
+    if is_profile(choice):
+        return find_timing(choice)
+    try:
+        values = tomllib.loads(Path(choice).read_text(encoding="utf-8-sig"))
+        base = find_timing(str(values.pop("profile", "default")))
+        return with_values(base, values).model_copy(update={"name": Path(choice).stem})
+    except OSError as error:
+        raise UsageError(
+            f"cannot read the timing file {choice!r} ({error.strerror}); "
+            f"give a TOML file, or one of the profiles {', '.join(PROFILES)}"
+        ) from None
+    except ValueError as error:
+        raise UsageError(f"{choice}: {error}") from None
+
+
+def with_values(timing: Timing, values: dict[str, object]) -> Timing:
+    for key, value in values.items():
+        if key not in TIMING_KEYS:
+            likely = get_close_matches(key, TIMING_KEYS, 1)
+            hint = f" (did you mean {likely[0]}?)" if likely else ""
+            keys = ", ".join(TIMING_KEYS)
+            raise UsageError(f"unknown timing key {key!r}{hint}; choose from {keys}")
+        limits = Timing.model_fields[key].metadata
+        low = next(limit.ge for limit in limits if isinstance(limit, Ge))
+        high = next(limit.le for limit in limits if isinstance(limit, Le))
+        if type(value) is not int or not low <= value <= high:  # type: ignore[operator]
+            raise UsageError(f"{key} must be an integer from {low} to {high}, not {value!r}")
+    return timing.model_copy(update=values)
