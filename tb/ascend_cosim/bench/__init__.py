@@ -1,6 +1,7 @@
 """Block-level cocotb benches: a runner, and drivers that check the protocols as they go."""
 
 from .axi import AxiMemory, SparseMemory
+from .bins import cover
 from .clock import BenchClock, start
 from .runner import run_bench
 from .streams import StreamSink, StreamSource
@@ -11,6 +12,7 @@ __all__ = [
     "SparseMemory",
     "StreamSink",
     "StreamSource",
+    "cover",
     "run_bench",
     "start",
 ]

@@ -13,7 +13,18 @@ from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
-__all__ = ["Pin", "clock_name", "domains_of", "emit", "pins", "reset_name", "unelaborated"]
+__all__ = [
+    "Pin",
+    "clock_name",
+    "domains_of",
+    "emit",
+    "hand_written",
+    "pins",
+    "repair",
+    "reset_name",
+    "unelaborated",
+    "with_clock_ports",
+]
 
 _Block = TypeVar("_Block", bound=wiring.Component)
 
@@ -54,24 +65,56 @@ def reset_name(domain: str) -> str:
     return "rst" if domain == "sync" else f"{domain}_rst"
 
 
+def hand_written() -> dict[str, str]:
+    """The Verilog files that the RTL instances, by name."""
+    files = (resources.files("ascend_hdl") / "lib").iterdir()
+    return {file.name: file.read_text() for file in files if file.name.endswith(".v")}
+
+
+def with_clock_ports(
+    block: wiring.Component, platform: object, domains: tuple[str, ...]
+) -> tuple[Module, dict[str, tuple[Value, PortDirection]]]:
+    """The block's body and its ports, with a clock and a reset input for each domain."""
+    ports = {
+        pin.name: (pin.value, PortDirection.Input if pin.is_input else PortDirection.Output)
+        for pin in pins(block)
+    }
+    body = unelaborated(block).elaborate(platform)
+    if not isinstance(body, Module):
+        inner, body = body, Module()
+        body.submodules.body = inner
+    for domain in domains:
+        clocks = ClockDomain(domain)
+        body.domains += clocks
+        ports[clock_name(domain)] = (clocks.clk, PortDirection.Input)
+        ports[reset_name(domain)] = (clocks.rst, PortDirection.Input)
+    return body, ports
+
+
 def emit(
-    block: wiring.Component, name: str, domains: tuple[str, ...] = ("sync",)
+    block: wiring.Component,
+    name: str,
+    domains: tuple[str, ...] = ("sync",),
+    *,
+    locations: bool = False,
 ) -> dict[str, str]:
-    """Verilog sources by file name: module ``name``, its replicas and the hand-written RAMs."""
+    """Verilog sources by file name: module ``name``, its replicas and the hand-written RAMs.
+
+    With ``locations``, attributes name the lines of Amaranth, and so depend on where it is.
+    """
     os.environ["AMARANTH_USE_YOSYS"] = "builtin"  # What is on PATH must not change the output.
-    library = _Library()
+    library = _Library(locations)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UnusedElaboratable)
         library.add(name, block, domains)
-    hand_written = (resources.files("ascend_hdl") / "lib").iterdir()
-    library.files |= {f.name: f.read_text() for f in hand_written if f.name.endswith(".v")}
-    return dict(sorted(library.files.items()))
+    return dict(sorted((library.files | hand_written()).items()))
 
 
 class _Library:
     """The platform under which each replica becomes one module and many instances."""
 
-    def __init__(self) -> None:
+    def __init__(self, locations: bool) -> None:
+        self._locations = locations
         self.files: dict[str, str] = {}
 
     def instance(
@@ -88,28 +131,17 @@ class _Library:
         return Instance(name, *ports)
 
     def add(self, name: str, block: wiring.Component, domains: tuple[str, ...]) -> None:
-        ports = {
-            pin.name: (pin.value, PortDirection.Input if pin.is_input else PortDirection.Output)
-            for pin in pins(block)
-        }
-        body = block.elaborate(self)
-        unelaborated(block)
-        if not isinstance(body, Module):
-            inner, body = body, Module()
-            body.submodules.body = inner
-        for domain in domains:
-            clocks = ClockDomain(domain)
-            body.domains += clocks
-            ports[clock_name(domain)] = (clocks.clk, PortDirection.Input)
-            ports[reset_name(domain)] = (clocks.rst, PortDirection.Input)
-        text = verilog.convert(body, name, self, ports=ports, emit_src=False)
-        self.files[f"{name}.v"] = _repair(text)
+        body, ports = with_clock_ports(block, self, domains)
+        text = verilog.convert(body, name, self, ports=ports, emit_src=self._locations)
+        self.files[f"{name}.v"] = repair(text)
 
 
-def _repair(text: str) -> str:
+def repair(text: str) -> str:
     """Mends what Yosys writes, where a simulator would otherwise go wrong in silence."""
     # `always @*` never runs if it reads nothing, and Icarus does not run it at time 0.
     text = text.replace("always @*", "always_comb")
+    # Yosys's own cure for that is a branch that is never taken, which coverage would count.
+    text = re.sub(r"(?m)^.*\$auto\$verilog_backend.*dump_module.*\n", "", text)
     # Icarus only prints a failed assertion.
     text = re.sub(r"(?m)^( *assert \(.*\));$", r"\1 else $fatal(1);", text)
     # One initialiser per row of a zeroed RAM takes minutes to compile.

@@ -2,19 +2,23 @@ import random
 
 import cocotb
 
-from ascend_cosim.bench import StreamSink, StreamSource, start
+from ascend_cosim.bench import StreamSink, StreamSource, cover, start
 
 INPUTS = 3
 
 
 @cocotb.test()
-@cocotb.parametrize(stall=[0.0, 0.6])
-async def each_input_keeps_its_order(dut, stall):
+@cocotb.parametrize((("idle", "stall"), [(0.0, 0.0), (0.0, 0.6), (0.9, 0.6)]))
+async def each_input_keeps_its_order(dut, idle, stall):
     clock = await start(dut)
     sink = StreamSink(clock, "o", stall)
     sent = [[random.getrandbits(14) << 2 | index for _ in range(60)] for index in range(INPUTS)]
     for index, items in enumerate(sent):
-        StreamSource(clock, f"i__{index}", idle=stall).send(*items)
+        StreamSource(clock, f"i__{index}", idle).send(*items)
+    clock.each_cycle(
+        lambda: cover("queue full", dut.i__0__valid.value and not dut.i__0__ready.value)
+    )
+    clock.each_cycle(lambda: cover("output stalled", dut.o__valid.value and not dut.o__ready.value))
     await clock.until(lambda: len(sink.items) == 60 * INPUTS)
     await clock.quiet()
     assert [[item for item in sink.items if item & 3 == i] for i in range(INPUTS)] == sent
@@ -28,3 +32,17 @@ async def busy_inputs_take_turns_at_full_rate(dut):
         StreamSource(clock, f"i__{index}").send(*[index] * 20)
     await clock.until(lambda: len(sink.items) == 20 * INPUTS, limit=20 * INPUTS + 5)
     assert list(sink.items) == list(range(INPUTS)) * 20
+
+
+@cocotb.test()
+async def a_queue_holds_its_depth_and_reset_empties_it(dut):
+    clock = await start(dut)
+    sink, source = StreamSink(clock, "o", stall=1.0), StreamSource(clock, "i__1")
+    source.send(*range(1, 9))
+    await clock.cycles(20)
+    assert len(source.pending) == 3  # Four wait in the queue, and one in the stage.
+    await clock.reset()
+    sink.stall = 0.0
+    source.send(99)
+    await clock.cycles(20)
+    assert list(sink.items) == [99]

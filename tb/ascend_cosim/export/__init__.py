@@ -1,0 +1,29 @@
+"""Writes a unit as stand-alone SystemVerilog, with its documentation."""
+
+from pathlib import Path
+
+from ascend_hdl.lib.pinned import Pinned
+
+from ..sim import verilog
+from .datasheet import datasheet
+from .units import UNITS
+
+__all__ = ["UNITS", "export_unit"]
+
+
+def export_unit(name: str, folder: Path, *, small: bool = False) -> list[Path]:
+    """Write ``ascend_<name>.sv`` and ``.md`` into ``folder``, and return their paths."""
+    unit, module = UNITS[name], f"ascend_{name}"
+    block = Pinned(unit.make(small))
+    files = verilog.emit(block, module, verilog.domains_of(block))
+    generated = "\n".join(
+        text for file, text in files.items() if file not in verilog.hand_written()
+    )
+    instanced = [
+        text for file, text in verilog.hand_written().items() if Path(file).stem in generated
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    source, sheet = folder / f"{module}.sv", folder / f"{module}.md"
+    source.write_text("\n".join([generated, *instanced]))
+    sheet.write_text(datasheet(module, block, unit.config(small), unit.ports))
+    return [source, sheet]
