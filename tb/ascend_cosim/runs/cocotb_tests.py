@@ -4,6 +4,7 @@ import json
 import linecache
 import os
 import pickle
+import random
 import signal
 import sys
 import threading
@@ -13,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import cocotb
+import numpy as np
 
 from ascend_models.errors import UsageError
 from ascend_models.run import run_program
@@ -35,6 +37,8 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
     os.chdir(job.directory)
     linecache.checkcache()
     request: Request = pickle.loads(job.request)
+    random.seed(request.options.seed)
+    np.random.seed(request.options.seed)
     with request.target.load() as program:
         settings = request.settings(program)
         system = HardwareSettings(
