@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """One PE: its units, joined."""
 
 from typing import Any
@@ -12,6 +13,7 @@ from .formats.chip import ports_of
 from .formats.transfer import PE_BITS
 from .lib.replica import replica
 from .transport import Bridge, Transport
+from .udma import Udma
 
 __all__ = ["Chip"]
 
@@ -88,8 +90,6 @@ def _units_of(config: ChipConfig) -> dict[str, wiring.Component]:
         "transport": Transport(config.transport, clients=clients, window=bool(config.ccu)),
     }
     if config.udma:
-        from .udma import Udma
-
         units["udma"] = Udma(config.udma, data_bytes=data_bytes)
     if config.ccu:
         from .ccu import Ccu

@@ -7,7 +7,9 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from ascend_hdl.config import ChipConfig
@@ -24,6 +26,8 @@ __all__ = ["MAX_PES", "Build", "build_system", "library_path"]
 MAX_PES = 64
 _TOP = "system"
 _HERE = Path(__file__).parent
+# The data-flow optimiser names its temporaries per instance, so that PEs could not share code.
+_VERILATOR_FLAGS = ("--timing", "--no-sched-zero-delay", "-fno-dfg")
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Build:
             "COCOTB_TEST_FILTER": test_filter or "",
             "COCOTB_RESULTS_FILE": str(results_xml),
             "COCOTB_REWRITE_ASSERTION_FILES": "",  # Rewriting would import pytest at each start.
-            "GPI_USERS": f"{_libpython()};{config.pygpi_entry_point()}",
+            "GPI_USERS": f"{_libpython()};{_python_entry_point()}",
             "PYGPI_PYTHON_BIN": sys.executable,
             "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
             "TOPLEVEL_LANG": "verilog",
@@ -118,7 +122,7 @@ def build_system(
         files, manifest = describe_system(chip, size)
         (into / MANIFEST).write_text(json.dumps(manifest))
         progress(f"Compiling {title}")
-        flags = ("--timing", "--no-sched-zero-delay", *(["--trace-fst"] * traced))
+        flags = (*_VERILATOR_FLAGS, *(["--trace-fst"] * traced))
         compile_design(Design(_TOP, files, flags), sim, tools, into, log)
 
     sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")
@@ -135,6 +139,15 @@ def library_path() -> dict[str, str]:
 
     folders = [str(config.libs_dir), os.environ.get("LD_LIBRARY_PATH", "")]
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
+
+
+def _python_entry_point() -> str:
+    """cocotb's ``pygpi_entry_point()``, without the 0.3 s that importing cocotb takes."""
+    package = find_spec("cocotb")
+    module = package and PathFinder.find_spec("simulator", package.submodule_search_locations)
+    if not module:
+        raise ToolchainError("cocotb is not installed whole; install it again")
+    return f"{module.origin},initialize"
 
 
 def _libpython() -> str:

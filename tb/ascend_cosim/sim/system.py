@@ -33,7 +33,7 @@ def describe_system(config: ChipConfig, pes: int) -> tuple[dict[str, str], dict[
     files |= {
         "node.sv": wrapper.node_module(chip),
         "system.sv": wrapper.system_module(pes),
-        "system.vlt": wrapper.verilator_config(),
+        "system.vlt": wrapper.verilator_config(files),
     }
     channels = wrapper.channels_of(chip)
     return files, {"pes": pes, "channels": channels, "link_credits": config.transport.link_credits}

@@ -1,5 +1,6 @@
 """Writes the SystemVerilog around the RTL: a node for each PE, and the system that joins them."""
 
+import re
 from collections.abc import Iterable
 
 from ascend_hdl.chip import Chip
@@ -149,7 +150,7 @@ def system_module(pes: int) -> str:
         "wire rst, wake;",
         f"wire [{8 * pes - 1}:0] pe_busy, pe_clocks;",
         "wire [1:0] switch_busy, switch_clocks;",
-        f"clocking #(.PES({pes})) clocking (.*);",
+        f"clock_gates #(.PES({pes})) clock_gates (.*);",
     ]
     outer = _switch_side_pins()
     for pe in range(pes):
@@ -188,5 +189,17 @@ def system_module(pes: int) -> str:
     return _module("system", [], body)
 
 
-def verilator_config() -> str:
-    return '`verilator_config\npublic_flat_rd -module "system" -var "wake"\n'
+def verilator_config(files: dict[str, str]) -> str:
+    """Keeps each replica a module with real ports, so that all its instances share one C++ body."""
+    lines = ["`verilator_config", 'public_flat_rd -module "system" -var "wake"']
+    for name, text in files.items():
+        module = name.removesuffix(".v")
+        if found := re.search(rf"(?m)^module {module}\((.*?)\);", text, re.S):
+            ports = (port.strip() for port in found[1].split(","))
+            lines.append(f'no_inline -module "{module}"')
+            lines += [
+                f'public_flat_rd -module "{module}" -var "{port}"'
+                for port in ports
+                if not port.endswith(("clk", "rst"))
+            ]
+    return "\n".join([*lines, ""])

@@ -1,7 +1,7 @@
 `include "calls.svh"
 
 // Gives each domain an edge only while it has work, and hands the turn to Python through `wake`.
-module clocking #(parameter PES = 1) (
+module clock_gates #(parameter PES = 1) (
     input [8*PES-1:0] pe_busy,
     input [1:0] switch_busy,
     output reg [8*PES-1:0] pe_clocks,
