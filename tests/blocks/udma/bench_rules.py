@@ -5,11 +5,13 @@ import random
 
 import cocotb
 
-from ascend_cosim.bench import start
+from ascend_cosim.bench import StreamSink, StreamSource, start
 from ascend_cosim.bench.udma import UdmaBench, build_wqe, scramble
+from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import Status
-from ascend_hdl.formats.udma import DOORBELL, SETUP, Anomaly
+from ascend_hdl.formats.udma import DOORBELL, ERROR, SETUP, Anomaly
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder
+from ascend_hdl.lib.axi import ReadPort, Response
 from tests.blocks.udma.vectors import WQES, eid_of
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
@@ -265,3 +267,17 @@ async def an_unreadable_wqe_is_a_local_access_error(dut):
         await bench.settle()
         assert queue.cqes_written == queue.setup.cq_index + 1
     assert not bench.warnings
+
+
+@cocotb.test()
+async def a_corrupt_wqe_is_poisoned_whatever_size_it_claims(dut):
+    clock = await start(dut)
+    raw = build_wqe(Opcode.WRITE_WITH_NOTIFY, 0)[:64]
+    beat = Codec(ReadPort(64).beat).pack(data=int.from_bytes(raw, "little"), resp=Response.SLVERR)
+    answers = StreamSource(clock, "memory_read__r")
+    StreamSink(clock, "memory_read__ar", on_item=lambda _: answers.send(beat))
+    transfers, errors = StreamSink(clock, "transfers__request"), StreamSink(clock, "error")
+    StreamSource(clock, "setup").send(SETUP.codec.pack(sq_depth_log2=4))
+    StreamSource(clock, "doorbell").send(DOORBELL.codec.pack(head=1))
+    assert ERROR.codec.unpack(await errors.receive(100)).status == CqeStatus.LOCAL_POISONED
+    assert not transfers.items
