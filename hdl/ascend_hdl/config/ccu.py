@@ -40,7 +40,7 @@ class CcuConfig:
 
 SMALL = CcuConfig(
     missions=4,
-    instructions=512,
+    instructions=1024,
     xns=96,
     gsas=48,
     ckes=64,

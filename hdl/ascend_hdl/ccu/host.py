@@ -1,0 +1,120 @@
+"""Carries out software's commands, one at a time."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out, connect, flipped
+
+from ..config import CcuConfig
+from ..formats.ccu import SQE_ARGS, MissionStatus
+from ..formats.ccu_ports import COMMAND, CONTEXT_BITS, Action, Sqe
+from ..lib.queue import Stage
+from .execute import ChannelWrite
+from .fetch import InstructionWrite, Probe
+from .registers import ArgWrite
+from .steps import bundle
+
+__all__ = ["Host", "HostRequest"]
+
+HostRequest = bundle(valid=1, taken=In(1), action=Action, index=16, value=64, status=MissionStatus)
+"""A command that needs a step. For a LAUNCH, ``value`` starts as the ``Sqe`` does."""
+
+
+class Host(wiring.Component):
+    """Tables are written directly. Any other command sends steps, and waits until each is ``done``.
+
+    ``request.action`` holds meanwhile, so it also says what a ``probe`` is for.
+    """
+
+    def __init__(self, config: CcuConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "command": In(stream.Signature(COMMAND.layout)),
+                "instruction": Out(InstructionWrite),
+                "channel": Out(ChannelWrite),
+                "arg": Out(ArgWrite),
+                "request": Out(HostRequest),
+                "probe": Out(Probe),
+                "done": In(1),
+                "running": In(config.missions),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, request, probe = self._config, self.request, self.probe
+        m.submodules.held = held = Stage(COMMAND.layout)
+        connect(m, flipped(self.command), held.i)
+        command, finished = held.o.payload, held.o.ready
+        sqe = Sqe(command.data)
+        key, sent = Signal(32), Signal()
+        progress = Signal(CONTEXT_BITS)  # Arguments stored, or contexts dumped.
+        m.d.comb += [
+            self.busy.eq(self.command.valid | held.o.valid),
+            self.instruction.index.eq(command.index),
+            self.instruction.word.eq(command.data),
+            self.channel.index.eq(command.index),
+            self.channel.entry.eq(command.data),
+            self.arg.mission.eq(command.index),
+            self.arg.index.eq(progress),
+            self.arg.value.eq(sqe.args[self.arg.index]),
+            request.action.eq(command.action),
+            request.index.eq(command.index),
+            request.value.eq(command.data),
+            probe.context.eq(command.index),
+        ]
+
+        def send(port: Any, last: bool = True) -> None:
+            m.d.comb += [port.valid.eq(~sent), finished.eq(self.done & last)]
+
+        with m.If(held.o.valid), m.Switch(command.action):
+            with m.Case(Action.WRITE_INSTRUCTION):
+                m.d.comb += [self.instruction.valid.eq(1), finished.eq(1)]
+            with m.Case(Action.WRITE_CHANNEL):
+                m.d.comb += [self.channel.valid.eq(1), finished.eq(1)]
+            with m.Case(Action.SET_KEY):
+                m.d.sync += key.eq(command.data)
+                m.d.comb += finished.eq(1)
+            with m.Case(Action.LAUNCH):
+                with m.If(progress == SQE_ARGS):
+                    send(request)
+                with m.Else():
+                    self._admit(m, command.index, sqe.key != key, progress)
+            with m.Case(Action.KILL):
+                with m.If(command.index < config.missions):
+                    send(probe)
+                with m.Else():
+                    m.d.comb += finished.eq(1)
+            with m.Case(Action.READ_CONTEXT):
+                with m.If(command.index >= config.contexts):
+                    m.d.comb += probe.context.eq(-1)
+                send(probe)
+            with m.Case(Action.DUMP_CONTEXTS):
+                with m.If(progress == config.contexts):
+                    send(request)
+                with m.Else():
+                    m.d.comb += probe.context.eq(progress)
+                    m.d.sync += progress.eq(progress + self.done)
+                    send(probe, last=False)
+            with m.Default():
+                send(request)
+
+        with m.If(request.taken | probe.taken | self.done):
+            m.d.sync += sent.eq(~self.done)
+        with m.If(finished):
+            m.d.sync += [progress.eq(0), request.status.eq(MissionStatus.OK)]
+        return m
+
+    def _admit(self, m: Module, mission: Any, wrong_key: Any, progress: Signal) -> None:
+        """Store the next argument, or refuse the SQE and leave a running mission's alone."""
+        count = self._config.missions
+        with m.If((mission >= count) | self.running.bit_select(self.arg.mission, 1)):
+            m.d.sync += [self.request.status.eq(MissionStatus.MISSION_BUSY), progress.eq(SQE_ARGS)]
+        with m.Elif(wrong_key):
+            m.d.sync += [self.request.status.eq(MissionStatus.KEY_MISMATCH), progress.eq(SQE_ARGS)]
+        with m.Else():
+            m.d.comb += self.arg.valid.eq(1)
+            m.d.sync += progress.eq(progress + 1)

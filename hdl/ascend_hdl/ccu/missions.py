@@ -1,0 +1,79 @@
+"""What each mission has in flight, and its first fault."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..formats.ccu import MissionStatus
+from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS
+from .steps import table
+
+__all__ = ["Missions"]
+
+_Fault = data.StructLayout({"status": MissionStatus, "context": CONTEXT_BITS, "pc": 16})
+_Account = data.StructLayout({"fault": _Fault, "loops": 9, "operations": 10})
+
+
+class Missions(wiring.Component):
+    """The strobes act on ``mission``, and ``account`` is its state before them.
+
+    After ``block``, ``wake`` pulses when the mission's last loop or last operation is done.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        strobes = ("launch", "end", "block", "fail")
+        counted = ("loop_started", "loop_done", "operation_started", "operation_done")
+        super().__init__(
+            {
+                "mission": In(MISSION_BITS),
+                **dict.fromkeys(strobes + counted, In(1)),
+                "fault": In(_Fault),
+                "account": Out(_Account),
+                "first_fault": Out(1),
+                "wake": Out(1),
+                "running": Out(count),
+                "dying": Out(count),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        write, read = table(m, "accounts", _Account, self._count)
+        account, updated = self.account, write.data
+        this, blocked = Signal(self._count), Signal(self._count)
+        counts = self.loop_started | self.loop_done | self.operation_started | self.operation_done
+        last_done = self.loop_done & (account.loops == 1) | self.operation_done & (
+            account.operations == 1
+        )
+        m.d.comb += [
+            this.eq(1 << self.mission),
+            read.addr.eq(self.mission),
+            account.eq(read.data),
+            self.first_fault.eq(self.fail & (self.running & ~self.dying & this).any()),
+            self.wake.eq(last_done & (blocked & this).any()),
+            write.addr.eq(self.mission),
+            write.en.eq(self.launch | self.first_fault | counts),
+        ]
+        with m.If(~self.launch):
+            m.d.comb += [
+                updated.fault.eq(account.fault),
+                updated.loops.eq(account.loops + self.loop_started - self.loop_done),
+                updated.operations.eq(
+                    account.operations + self.operation_started - self.operation_done
+                ),
+            ]
+        with m.If(self.first_fault):
+            m.d.comb += updated.fault.eq(self.fault)
+            m.d.sync += self.dying.eq(self.dying | this)
+        with m.If(self.launch):
+            m.d.sync += self.running.eq(self.running | this)
+        with m.If(self.end):
+            m.d.sync += [self.running.eq(self.running & ~this), self.dying.eq(self.dying & ~this)]
+        with m.If(self.block):
+            m.d.sync += blocked.eq(blocked | this)
+        with m.Elif(self.wake):
+            m.d.sync += blocked.eq(blocked & ~this)
+        return m

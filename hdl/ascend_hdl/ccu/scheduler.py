@@ -1,0 +1,98 @@
+"""Which contexts may run, and whose turn it is."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine
+from ..lib.arbiter import RoundRobin
+from .steps import bundle
+
+__all__ = ["Scheduler", "changes"]
+
+
+def changes(contexts: int) -> wiring.Signature:
+    """What one committed step does to the contexts."""
+    return bundle(
+        # The step's own context leaves the pipeline. WAITING stands for every kind of parking.
+        leave=bundle(valid=1, context=CONTEXT_BITS, state=ContextState, engine=Engine),
+        start=bundle(valid=1, context=CONTEXT_BITS),
+        wake=contexts,
+        wake_all=1,
+    )
+
+
+class Scheduler(wiring.Component):
+    """A live context is ready, in the pipeline, parked, or stalled on a full engine.
+
+    Waking a context is always safe: it looks again at what it waits for. A stalled context gets a
+    turn whenever its engine has ``room``. ``inspected`` is the state of the context ``inspect``.
+    """
+
+    def __init__(self, contexts: int) -> None:
+        self._contexts = contexts
+        super().__init__(
+            {
+                "changes": In(changes(contexts)),
+                "room": In(len(Engine)),
+                "valid": Out(1),
+                "context": Out(CONTEXT_BITS),
+                "take": In(1),
+                "inspect": In(CONTEXT_BITS),
+                "inspected": Out(ContextState),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        count, change = self._contexts, self.changes
+        m.submodules.turn = turn = RoundRobin(count)
+        live, ready, parked = (Signal(count, name=name) for name in ("live", "ready", "parked"))
+        stalled = [Signal(count, name=f"stalled_{engine.name.lower()}") for engine in Engine]
+
+        def only(name: str, valid: Value, context: Value) -> Value:
+            bit = Signal(count, name=name)
+            m.d.comb += bit.eq(valid << context[: (count - 1).bit_length()])
+            return bit
+
+        taken = only("taken", self.take & self.valid, self.context)
+        leaving = only("leaving", change.leave.valid, change.leave.context)
+        starting = only("starting", change.start.valid, change.start.context)
+
+        def leaving_as(state: ContextState, also: Value | bool = True) -> Value:
+            return Mux((change.leave.state == state) & also, leaving, 0)
+
+        unblocked, woken = Signal(count), Signal(count)
+        remote, local, fold = (Mux(self.room[e], stalled[e], 0) for e in Engine)
+        any_stalled = stalled[Engine.REMOTE] | stalled[Engine.LOCAL] | stalled[Engine.FOLD]
+        m.d.comb += [
+            unblocked.eq(remote | local | fold),
+            woken.eq(Mux(change.wake_all, parked | any_stalled, parked & change.wake)),
+            turn.requests.eq(ready | unblocked),
+            turn.take.eq(self.take),
+            self.valid.eq(turn.valid),
+            self.context.eq(turn.grant),
+        ]
+        with m.If(self.take | change.leave.valid | change.start.valid | woken.any()):
+            m.d.sync += [
+                live.eq(live & ~leaving_as(ContextState.IDLE) | starting),
+                ready.eq((ready | woken) & ~taken | starting | leaving_as(ContextState.RUNNING)),
+                parked.eq(parked & ~woken | leaving_as(ContextState.WAITING)),
+            ]
+            for engine in Engine:
+                joining = leaving_as(ContextState.STALLED, change.leave.engine == engine)
+                m.d.sync += stalled[engine].eq(stalled[engine] & ~(taken | woken) | joining)
+
+        is_live, is_parked, is_stalled = (
+            bits.bit_select(self.inspect, 1) for bits in (live, parked, any_stalled)
+        )
+        with m.Switch(Cat(is_live, is_parked, is_stalled)):
+            with m.Case("001"):
+                m.d.comb += self.inspected.eq(ContextState.RUNNING)
+            with m.Case("-11"):
+                m.d.comb += self.inspected.eq(ContextState.WAITING)
+            with m.Case("1-1"):
+                m.d.comb += self.inspected.eq(ContextState.STALLED)
+        return m
