@@ -43,7 +43,10 @@ class Aligner(wiring.Component):
         plan = plans.payload
         step = Signal.like(plan.last_step, name="step")
         previous = Signal(8 * config.data_bytes - 8, reset_less=True)
-        poisoned, consumes, emits, advance = Signal(), Signal(), Signal(), Signal()
+        poisoned = Signal()
+        consumes = Signal()
+        emits = Signal()
+        advance = Signal()
         last = step == plan.last_step
         m.d.comb += [
             consumes.eq(step <= plan.last_input),

@@ -35,7 +35,8 @@ class Collector(wiring.Component):
         )
         record, lookup = places.write_port(), places.read_port(domain="comb")
         received = self.responses.payload
-        header, place = header_of(received.flit), Signal(layouts.Landing)
+        header = header_of(received.flit)
+        place = Signal(layouts.Landing)
         is_ack = header.kind == PacketKind.ACK
         steer(
             m,

@@ -55,7 +55,9 @@ class Combiner(wiring.Component):
         wiring.connect(m, combined.o, wiring.flipped(self.o))
 
         recipe, new, old = self.recipes.payload, self.payload.payload, self.old.payload
-        has_operands, advance, poisoned = Signal(), Signal(), Signal()
+        has_operands = Signal()
+        advance = Signal()
+        poisoned = Signal()
         reducing = Signal(8)  # Beats inside the reduce unit. Nothing may overtake them.
         reduces = recipe.reads_old & (recipe.reduce.op != ReduceOp.NONE)
         passes = has_operands & ~reduces & (reducing == 0)

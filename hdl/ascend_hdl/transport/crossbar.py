@@ -47,7 +47,8 @@ class Crossbar(wiring.Component):
         m = Module()
         config, ports = self._config, len(self.rx)
         inputs = [_Input(config, ports) for _ in range(ports)]
-        taken, offering = Signal(ports), Signal(ports)
+        taken = Signal(ports)
+        offering = Signal(ports)
         for index, block in enumerate(inputs):
             m.submodules[f"input{index}"] = replica(
                 platform, _module_name("input", config, ports), block
@@ -101,8 +102,10 @@ class _Input(wiring.Component):
         m = Module()
         m.submodules.receiver = receiver = LinkReceiver(self._config)
         wiring.connect(m, flipped(self.rx), receiver.rx)
-        flit, in_payload = receiver.o.payload, Signal()
-        held_route, destination = Signal.like(self.route), header_of(flit).destination
+        flit = receiver.o.payload
+        in_payload = Signal()
+        destination = header_of(flit).destination
+        held_route = Signal.like(self.route)
         new_route = Mux(destination < self._ports, destination, self.index)
         m.d.comb += [
             self.flit.eq(flit),

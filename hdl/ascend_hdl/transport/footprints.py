@@ -33,7 +33,8 @@ class Footprints(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        newest, oldest = Signal(range(_RANGES)), Signal(range(_RANGES))
+        newest = Signal(range(_RANGES))
+        oldest = Signal(range(_RANGES))
         m.d.sync += [newest.eq(newest + self.add), oldest.eq(oldest + self.retire)]
         overlapping, full = [], []
         for index in range(_RANGES):

@@ -67,8 +67,9 @@ class AccessCheck(wiring.Component):
         self, config: TransportConfig, cargo: data.Layout, *, window: bool, denied: Status
     ) -> None:
         self._config, self._has_window, self._denied = config, window, denied
-        access = {"endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1, "cargo": cargo}
-        verdict = {"extent": layouts.Extent, "status": Status, "cargo": cargo}
+        # The widest field is first, so that a simulator copies it without a shift.
+        access = {"cargo": cargo, "endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1}
+        verdict = {"cargo": cargo, "extent": layouts.Extent, "status": Status}
         super().__init__(
             {
                 "regions": In(Regions(config)),
@@ -94,7 +95,9 @@ class AccessCheck(wiring.Component):
         new, regions = self.i.payload, self.regions
         m.d.comb += assign(measured.i.payload, access=new, end=new.endpoint.address + new.length)
 
-        start, end, token = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS + 1), Signal(Token.size)
+        start = Signal(ADDRESS_BITS)
+        end = Signal(ADDRESS_BITS + 1)
+        token = Signal(Token.size)
         holding = Cat(
             (base <= start) & (end <= limit)
             for base, limit in zip(regions.base, regions.limit, strict=True)

@@ -141,7 +141,8 @@ class _Framer(wiring.Component):
             ),
         ]
 
-        in_payload, flit = Signal(), self.o.payload
+        flit = self.o.payload
+        in_payload = Signal()
         is_read = in_payload & ~packet.inline
         m.d.comb += [
             self.destination.eq(packet.header.destination),

@@ -121,11 +121,13 @@ class _Fetcher(wiring.Component):
         m.submodules.queue = queue = Queue(self.reads.payload.shape(), 2)
         wiring.connect(m, queue.o, wiring.flipped(self.reads))
 
-        rest, active = Signal.like(self.reads.payload, name="rest"), Signal()
+        rest = Signal.like(self.reads.payload)
+        active = Signal()
         reserved, awaited = (
             Signal(range(config.buffer_beats + 1), name=n) for n in ("reserved", "awaited")
         )
-        awaiting_memory, last = Signal(), Signal()
+        awaiting_memory = Signal()
+        last = Signal()
         # A burst ends at a multiple of the longest one, so it never crosses a page.
         burst = min(_LONGEST_BURST, config.buffer_beats // 4)
         in_memory = rest.space == Space.MEMORY

@@ -99,8 +99,11 @@ class Requester(wiring.Component):
         m.submodules.bare_turn = bare_turn = RoundRobin(len(splitters))
         offering = Cat(splitter.valid for splitter in splitters)
         with_payload = Cat(_has_payload(each.piece.transfer.operation) for each in splitters)
-        issue, parcel_goes, parcel_went = Signal(), Signal(), Signal()
-        client, piece = Signal(range(len(splitters))), Signal(Piece)
+        issue = Signal()
+        parcel_goes = Signal()
+        parcel_went = Signal()
+        client = Signal(range(len(splitters)))
+        piece = Signal(Piece)
         m.d.comb += [
             parcel_turn.requests.eq(Mux(self.parcel_room, offering & with_payload, 0)),
             bare_turn.requests.eq(Mux(self.bare_room, offering & ~with_payload, 0)),
@@ -150,7 +153,8 @@ class Requester(wiring.Component):
 
     def _dispatch(self, m: Module, checked: stream.Interface, refusals: stream.Interface) -> None:
         extent, request = checked.payload.extent, checked.payload.cargo
-        header, status = request.header, Signal(Status)
+        header = request.header
+        status = Signal(Status)
         with m.If(request.unsupported):
             m.d.comb += status.eq(Status.UNSUPPORTED)
         with m.Elif(header.kind != PacketKind.REGISTER):

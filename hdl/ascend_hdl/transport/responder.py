@@ -52,7 +52,8 @@ class Responder(wiring.Component):
         wiring.connect(m, write_acks.o, acks.i[0])
 
         extent, received = checked.payload.extent, checked.payload.cargo
-        header, status = header_of(received.flit), Signal(Status)
+        header = header_of(received.flit)
+        status = Signal(Status)
         with m.If(header.destination != self.pe):
             m.d.comb += status.eq(Status.REMOTE_UNMAPPED)
         with m.Elif(header.kind == PacketKind.REGISTER):
@@ -73,8 +74,10 @@ class Responder(wiring.Component):
             busy |= writing_registers
         steer(m, checked, *routes)
 
-        job, access = Signal(layouts.WriteJob), header.body.access
-        unacked, admit = Signal(range(config.queue_depth + 1)), Signal()
+        access = header.body.access
+        job = Signal(layouts.WriteJob)
+        unacked = Signal(range(config.queue_depth + 1))
+        admit = Signal()
         m.d.comb += admit.eq(checked.valid & received.is_header & ~is_bare & ~unacked[-1])
         m.d.sync += unacked.eq(unacked + admit - moves(write_acks.o))
         with m.If(admit):

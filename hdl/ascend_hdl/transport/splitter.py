@@ -53,8 +53,11 @@ class Splitter(wiring.Component):
         config, piece, retired = self._config, self.piece, self.retired.payload
         size = config.packet_bytes
         rest = Signal(Transfer, reset_less=True)
-        active, started, failed = Signal(), Signal(), Signal()
-        index, leader = Signal(TAG_BITS), Signal(TAG_BITS)
+        active = Signal()
+        started = Signal()
+        failed = Signal()
+        index = Signal(TAG_BITS)
+        leader = Signal(TAG_BITS)
         reading = Signal(range((config.read_packets + 1) * size))
         is_read, fits = rest.operation == Operation.READ, rest.length <= size
         m.d.comb += [
@@ -96,7 +99,8 @@ class Splitter(wiring.Component):
 
 def _is_unsupported(m: Module, transfer: data.View) -> Value:
     length, reduce = transfer.length, transfer.reduce
-    bad_reduce, bad_operands = Signal(), Signal()
+    bad_reduce = Signal()
+    bad_operands = Signal()
     with m.Switch(reduce.dtype):
         for dtype, size in ELEMENT_BYTES.items():
             with m.Case(dtype):

@@ -53,7 +53,8 @@ class PacketArbiter(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.turn = turn = RoundRobin(len(self.requests))
-        locked, owner = Signal(), Signal.like(self.source, name="owner")
+        locked = Signal()
+        owner = Signal.like(self.source)
         m.d.comb += [
             turn.requests.eq(self.requests),
             turn.take.eq(~locked),

@@ -71,7 +71,8 @@ class Tracker(wiring.Component):
         )
         wiring.connect(m, wiring.flipped(self.results), arrived.i)
 
-        free, released = Signal(tags, init=(1 << tags) - 1), Signal(tags)
+        free = Signal(tags, init=(1 << tags) - 1)
+        released = Signal(tags)
         record, lookup = packets.write_port(), packets.read_port(domain="comb")
         m.d.sync += free.eq(Mux(moves(self.issues), free & (free - 1), free) | released)
         m.d.comb += [
@@ -103,10 +104,14 @@ class Tracker(wiring.Component):
         layout = data.StructLayout({"balance": range(tags), "has_last": 1, "status": Status})
         m.submodules.progress = progress = memory.Memory(shape=layout.size, depth=tags, init=[])
         store, load = progress.write_port(), progress.read_port(domain="comb")
-        in_progress, before, after = Signal(tags), Signal(layout), Signal(layout)
+        in_progress = Signal(tags)
+        before = Signal(layout)
+        after = Signal(layout)
 
         result, packet, retires = found.payload.result, found.payload.packet, moves(found)
-        own_bit, leader_bit, complete = Signal(tags), Signal(tags), Signal()
+        own_bit = Signal(tags)
+        leader_bit = Signal(tags)
+        complete = Signal()
         m.d.comb += [
             own_bit.eq(retires << result.tag[: len(load.addr)]),
             leader_bit.eq(retires << load.addr),

@@ -67,7 +67,8 @@ class Writer(wiring.Component):
 
         # The footprints count the jobs inside, so the queues that a job is copied to have room.
         job, reads_old = admitted.o.payload.job, admitted.o.payload.reads_old
-        extent, start = job.extent, Signal()
+        extent = job.extent
+        start = Signal()
         may_start = admitted.o.valid & ~footprints.full & ~(reads_old & footprints.overlaps)
         m.d.comb += [
             old.extents.valid.eq(may_start & reads_old),
@@ -126,7 +127,8 @@ class Writer(wiring.Component):
         m.submodules.packets = packets = PacketMerge(layouts.write_beat(self._config))
         wiring.connect(m, wiring.flipped(self.requests), packets.i[0])
         wiring.connect(m, wiring.flipped(self.responses), packets.i[1])
-        flit, job, in_job = packets.o.payload.flit, packets.o.payload.job, Signal()
+        flit, job = packets.o.payload.flit, packets.o.payload.job
+        in_job = Signal()
         atomic = job.swap | (job.reduce.op != ReduceOp.NONE)
         m.d.comb += [
             packets.o.ready.eq(payload.ready & (in_job | jobs.ready)),

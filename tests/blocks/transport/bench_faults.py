@@ -15,7 +15,7 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REGION
 
-from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, PACKET, PAGE, PES, Place, Rig
+from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, PACKET, PAGE, PES, Place, Rig, reduced
 
 TOKEN = {"token_value": 0x8765_4321, "token_id": 0xABCDE}
 ADD = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
@@ -102,8 +102,11 @@ async def a_bus_error_names_its_side(dut, peer):
         }
         rig.unmap(ends[side].plus(BEAT + hole), BEAT)
         source, target = ("local", "remote")[:: 1 if operation == Operation.WRITE else -1]
-        if side == target and not fields:  # Memory takes the burst that is mapped.
-            rig.expect(ends[target].plus(-hole), rig.read(ends[source].plus(-hole), BEAT))
+        # The other beat lands if it is a packet of its own, or a burst that memory takes.
+        if PACKET == BEAT or (side == target and not fields):
+            old, new = (rig.read(ends[end].plus(-hole), BEAT) for end in (target, source))
+            op = fields.get("reduce_op", ReduceOp.NONE)
+            rig.expect(ends[target].plus(-hole), reduced(old, new, op, DataType.INT32))
         rig.refuse(Status[f"{side.upper()}_UNMAPPED"], operation, *ends.values(), length, **fields)
         rig.copy(operation, rig.allocate(0, 5), rig.allocate(peer, 5), 5)
 

@@ -19,7 +19,7 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .rig import BEAT, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
+from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
 
 TRANSFERS = int(os.environ["TRANSFERS"])
 SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
@@ -98,6 +98,31 @@ async def transfers_complete_out_of_order(dut):
     await rig.finish()
     times = [each.completed_at for each in issued]
     assert times != sorted(times)
+
+
+@cocotb.test()
+async def clients_take_turns_packet_by_packet(dut):
+    rig = await Rig.start(dut)
+    length = 8 * PACKET
+    long, short = (
+        rig.copy(Operation.WRITE, rig.allocate(0, size), rig.allocate(1, size), size, client=client)
+        for client, size in enumerate((3 * length, length))
+    )
+    await rig.finish()
+    assert short.completed_at < long.completed_at
+
+
+@cocotb.test()
+async def a_client_keeps_to_its_share_of_reads(dut):
+    rig = await Rig.start(dut, latency=150)
+    length = (CONFIG.read_packets + 2) * PACKET
+    rig.copy(Operation.READ, rig.allocate(0, length), rig.allocate(1, length), length, client=0)
+    await rig.clock.cycles(70)
+    assert len(rig.nodes[0].traces[REQUEST_SENT]) == CONFIG.read_packets
+    rig.copy(Operation.READ, rig.allocate(0, 1), rig.allocate(1, 1), 1, client=1)
+    await rig.clock.cycles(20)
+    assert len(rig.nodes[0].traces[REQUEST_SENT]) == CONFIG.read_packets + 1
+    await rig.finish()
 
 
 @cocotb.test()

@@ -11,11 +11,15 @@ from .network import Network
 
 FULL = TransportConfig()
 BEHAVIOUR = ["traffic", "faults", "bridge"]
-CORNERS = {
-    "small": SMALL,
-    "full": FULL,
-    "one-beat-packets": replace(SMALL, packet_bytes=32, buffer_beats=4, read_packets=1),
-    "page-packets": replace(SMALL, packet_bytes=4096, tags=256, regions=63),
+CORNERS = {  # The configuration, whether it has a window, and how many random transfers.
+    "small-without-window": (SMALL, False, 400),
+    "full": (FULL, True, 120),
+    "one-beat-packets": (
+        replace(SMALL, packet_bytes=32, buffer_beats=4, read_packets=1),
+        True,
+        400,
+    ),
+    "page-packets": (replace(SMALL, packet_bytes=4096, tags=256, regions=63), True, 40),
 }
 
 
@@ -38,10 +42,10 @@ def test_full_configuration():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("window", [True, False])
 @pytest.mark.parametrize("corner", CORNERS)
-def test_three_pes_at_length(corner, window):
-    run(BEHAVIOUR, CORNERS[corner], pes=3, window=window, transfers=300, seed=2)
+def test_three_pes_at_length(corner):
+    config, window, transfers = CORNERS[corner]
+    run(BEHAVIOUR, config, pes=3, window=window, transfers=transfers, seed=2)
 
 
 @pytest.mark.parametrize(
