@@ -269,9 +269,9 @@ class Fold(wiring.Component):
         bits, lane_bits = len(response), 8 * LANE_BYTES
         # Bytes past the length may never have been written. Clearing them keeps X out of the lanes.
         tail, kept = Signal(bits), Signal(bits)
-        last_input_byte = (self._job.length - 1)[: self._byte_bits]
-        m.d.sync += tail.eq(Cat(Mux(last_input_byte >= i, 0xFF, 0) for i in range(bits // 8)))
-        is_last = (beat >> self._plan.growth) == (self._last_beat >> self._plan.growth)
+        padding = (-self._job.length)[: self._byte_bits]
+        m.d.sync += tail.eq(Const((1 << bits) - 1) >> padding.shift_left(3))
+        is_last = ((beat ^ self._last_beat) >> self._plan.growth) == 0
         m.d.comb += kept.eq(Mux(is_last, response & tail, response))
 
         operand = Signal(bits)

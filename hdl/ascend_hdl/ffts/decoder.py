@@ -14,21 +14,27 @@ __all__ = ["Decoder"]
 
 
 class Decoder(wiring.Component):
-    """Combinational. ``core`` and ``launch`` are the rows that ``command`` names."""
+    """Decodes in two steps, each of a cycle.
+
+    The command is taken from ``offered`` when ``accept`` is high. From the next cycle, ``core`` and
+    ``launch`` must be the rows that it names.
+    """
 
     def __init__(self, config: FftsConfig) -> None:
         self._config = config
         super().__init__(
             {
-                "command": In(COMMAND.layout),
+                "accept": In(1),
+                "offered": In(COMMAND.layout),
                 "core": In(core_row(config)),
                 "launch": In(launch_row(config)),
                 "unmatched_full": In(1),
-                # These follow from the command alone.
+                # After the first step.
+                "command": Out(COMMAND.layout),
                 "mode": Out(Mode),
                 "flag": Out(8),
                 "is_cube": Out(1),
-                # The other vector core of the block, if a set has to be matched by it.
+                # After the second: the block's other vector core, if it has to match a set.
                 "needs_sibling": Out(1),
                 "sibling": Out(CORE_BITS),
                 # Of a set in any mode but 0.
@@ -44,69 +50,75 @@ class Decoder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        command, message = self.command, Message(self.command.message)
-        m.d.comb += [
-            self.is_cube.eq((self._mask(command.core) & cubes(self._config)).any()),
-            self.flag.eq(Mux(command.op == Op.SET, message.flag, command.flag)),
-        ]
-        with m.If(command.op == Op.SET):
-            m.d.comb += self.mode.eq(message.mode)
-        with m.Elif(command.op.matches(Op.SET_INTRA_BLOCK, Op.WAIT_INTRA_BLOCK)):
-            m.d.comb += self.mode.eq(Mode.INTRA_BLOCK)
-        self._route(m)
+        offered, message = self.offered, Message(self.offered.message)
+        intra_block = offered.op.matches(Op.SET_INTRA_BLOCK, Op.WAIT_INTRA_BLOCK)
+        with m.If(self.accept):
+            m.d.sync += [
+                self.command.eq(offered),
+                self.is_cube.eq((self._mask(offered.core) & cubes(self._config)).any()),
+                self.mode.eq(Mux(intra_block, Mode.INTRA_BLOCK, 0)),
+                self.flag.eq(offered.flag),
+            ]
+            with m.If(offered.op == Op.SET):
+                m.d.sync += [self.mode.eq(message.mode), self.flag.eq(message.flag)]
 
-        # Later rules win, so the most basic fault comes last.
-        for answer, broken in reversed(self._rules(m)):
+        receivers = self._route(m)
+        m.d.sync += [self.receivers.eq(receivers), self.refused.eq(0)]
+        # Later assignments win, so the most basic fault comes last.
+        for answer, broken in reversed(self._rules(m, receivers)):
             with m.If(broken):
-                m.d.comb += [self.refused.eq(1), self.refusal.eq(answer)]
+                m.d.sync += [self.refused.eq(1), self.refusal.eq(answer)]
         return m
 
     def _mask(self, core: Value, present: Value | int = 1) -> Value:
         """It is empty for a core that the chip does not have."""
         return (Value.cast(present) << core)[: self._config.cores]
 
-    def _route(self, m: Module) -> None:
+    def _route(self, m: Module) -> Value:
+        """Work out whom a set involves, and return its receivers."""
         core, flag = self.core, self.flag
-        itself, cube, vector0, vector1 = (
+        receivers, cube, vector0, vector1 = (
             Signal(self._config.cores, name=f"{name}_mask")
-            for name in ("own", "cube", "vector0", "vector1")
+            for name in ("receivers", "cube", "vector0", "vector1")
         )
         is_second = self.command.core != core.vector0
         m.d.comb += [
-            itself.eq(self._mask(self.command.core)),
             cube.eq(self._mask(core.cube, core.cubes)),
             vector0.eq(self._mask(core.vector0, core.vectors != 0)),
             vector1.eq(self._mask(core.vector1, core.vectors == 2)),
+        ]
+        m.d.sync += [
+            self.needs_sibling.eq(0),
             self.sibling.eq(Mux(is_second, core.vector0, core.vector1)),
-            self.senders.eq(itself),
+            self.senders.eq(self._mask(self.command.core)),
             self.received_flag.eq(flag),
         ]
         with m.If(self.mode == Mode.INTRA_BLOCK):
             with m.If(self.is_cube):
-                m.d.comb += self.receivers.eq(Mux(flag >= FLAGS, vector1, vector0))
-                m.d.comb += self.received_flag.eq(flag % FLAGS)
+                m.d.comb += receivers.eq(Mux(flag >= FLAGS, vector1, vector0))
+                m.d.sync += self.received_flag.eq(flag % FLAGS)
             with m.Else():
-                m.d.comb += self.receivers.eq(cube)
-                m.d.comb += self.received_flag.eq(Cat(flag[:4], is_second))
+                m.d.comb += receivers.eq(cube)
+                m.d.sync += self.received_flag.eq(Cat(flag[:4], is_second))
         with m.Elif(self.is_cube):
-            m.d.comb += self.receivers.eq(Mux(self.mode == Mode.VECTORS, 0, vector0 | vector1))
+            m.d.comb += receivers.eq(Mux(self.mode == Mode.VECTORS, 0, vector0 | vector1))
         with m.Else():
-            m.d.comb += [
+            m.d.comb += receivers.eq(Mux(self.mode == Mode.VECTORS, vector0 | vector1, cube))
+            m.d.sync += [
                 self.needs_sibling.eq(core.vectors == 2),
                 self.senders.eq(vector0 | vector1),
-                self.receivers.eq(Mux(self.mode == Mode.VECTORS, vector0 | vector1, cube)),
             ]
+        return receivers
 
-    def _rules(self, m: Module) -> list[tuple[Answer, Value]]:
+    def _rules(self, m: Module, receivers: Value) -> list[tuple[Answer, Value]]:
         """Each refusal and its condition, the most basic first."""
         config, command, core = self._config, self.command, self.core
         message = Message(command.message)
         is_set = command.op.matches(Op.SET, Op.SET_INTRA_BLOCK)
         is_sync = is_set | command.op.matches(Op.WAIT, Op.WAIT_INTRA_BLOCK)
         needs_base = is_sync & Const(config.needs_base_address)
-        malformed = (
-            (message.count != 1) | (message.mode == 3) | message.reserved0.any()
-        ) | message.reserved1.any()
+        reserved = Cat(message.reserved0, message.reserved1)
+        malformed = (message.count != 1) | (message.mode == 3) | reserved.any()
         intra_block_flags = Mux(self.is_cube, 2 * FLAGS, FLAGS) if config.intra_block else 0
         flags = Mux(self.mode == Mode.INTRA_BLOCK, intra_block_flags, FLAGS)
         return [
@@ -116,7 +128,7 @@ class Decoder(wiring.Component):
             (Answer.BASE_WRONG, needs_base & ~core.base_right),
             (Answer.BAD_MESSAGE, (command.op == Op.SET) & malformed),
             (Answer.BAD_FLAG, is_sync & (self.flag >= flags)),
-            (Answer.NO_PARTNER, is_set & (self.mode != Mode.ALL) & (self.receivers == 0)),
+            (Answer.NO_PARTNER, is_set & (self.mode != Mode.ALL) & (receivers == 0)),
             (Answer.TOO_MANY_SETS, (command.op == Op.SET) & self.unmatched_full),
         ]
 
@@ -129,8 +141,8 @@ class Decoder(wiring.Component):
             cube.eq(self._mask(command.cube, launch.cubes) & cubes(config)),
             vector0.eq(self._mask(command.vector0, launch.vectors != 0) & ~cubes(config)),
             vector1.eq(self._mask(command.vector1, launch.vectors == 2) & ~cubes(config)),
-            self.block.eq(cube | vector0 | vector1),
         ]
+        m.d.sync += self.block.eq(cube | vector0 | vector1)
         bad_block = (
             launch.cubes & (cube == 0)
             | (launch.vectors != 0) & (vector0 == 0)

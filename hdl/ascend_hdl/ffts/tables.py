@@ -94,8 +94,10 @@ class Element:
         self.old, self.new = Signal(bits, name=name), Signal(bits, name=f"new_{name}")
         self.word = Signal(len(word), name=f"with_new_{name}")
         offset = index.shift_left((bits - 1).bit_length())
+        place = Signal(len(word), name=f"{name}_place")
         m.d.comb += [
+            place.eq((1 << bits) - 1 << offset),
             self.old.eq(word >> offset),
             self.new.eq(self.old),
-            self.word.eq(word ^ (self.old ^ self.new) << offset),
+            self.word.eq(word & ~place | self.new.replicate(len(word) // bits) & place),
         ]

@@ -9,7 +9,6 @@ from amaranth.lib.wiring import Out
 
 from ..config.ffts import FftsConfig
 from ..formats.ffts import (
-    COMMAND,
     CORE_BITS,
     COUNT_BITS,
     FLAGS,
@@ -33,19 +32,20 @@ __all__ = ["Ffts"]
 class _State(IntEnum):
     SWEEP = 0
     IDLE = 1
-    EXECUTE = 2
+    DECODE = 2
     """The rows that the command names have been read."""
-    MATCH = 3
-    """So have those that say whether a set is the last one needed."""
-    WALK = 4
+    EXECUTE = 3
+    MATCH = 4
+    """The rows that say whether a set is the last one needed have been read."""
+    WALK = 5
     """Update one core a cycle: those of a fire, a new block or a finished launch."""
-    CLOSE = 5
+    CLOSE = 6
 
 
 class Ffts(wiring.Component):
     """Counts the cross-core flags of one chip, and parks the waits on them.
 
-    A wait takes 2 cycles and a set 3. A set that fires takes 2 more, and 1 for each core involved.
+    A wait takes 3 cycles and a set 4. A set that fires takes 2 more, and 1 for each core involved.
     """
 
     def __init__(self, config: FftsConfig) -> None:
@@ -63,7 +63,8 @@ class _Sequencer:
         self.m = m = Module()
         self.ports, self.config = ports, config
         self.state = Signal(_State, name="state")
-        self.command = command = Signal(COMMAND.layout, name="current")
+        m.submodules.decoder = self.decoded = decoded = Decoder(config)
+        self.command = decoded.command
         self.cores = cores = Table(m, "cores", core_row(config), config.cores)
         self.launches = launches = Table(m, "launches", launch_row(config), config.cores)
         # By launch: it has lost a core to a later block, so its cores can never all meet.
@@ -75,17 +76,15 @@ class _Sequencer:
         self.counter_index = Signal(COUNTER_BITS, name="counter_index")
         # Of the set being matched.
         self.was_unmatched = Signal(name="was_unmatched")
-        self.needs_sibling = Signal(name="needs_sibling")
+        # Of the walk. `core` is being visited, and is a sender or a receiver or both.
         self.senders = Signal(config.cores, name="senders")
         self.receivers = Signal(config.cores, name="receivers")
-        # Of the walk. `core` is being visited, and is a sender or a receiver or both.
         self.unvisited = Signal(config.cores, name="unvisited")
         self.visiting, self.sends, self.receives = (
             Signal(name=name) for name in ("visiting", "sends", "receives")
         )
         self.still_arrived = Signal(ARRIVED_BITS, name="still_arrived")
 
-        m.submodules.decoder = self.decoded = decoded = Decoder(config)
         flag = decoded.flag[:4]
         self.counter = Element(m, "counter", cores.row.counters, self.counter_index, COUNT_BITS)
         self.unmatched = Element(
@@ -97,7 +96,7 @@ class _Sequencer:
         outputs = (ports.reply, ports.leftover, ports.trace)
         m.d.sync += [output.valid.eq(0) for output in outputs]
         m.d.comb += [
-            decoded.command.eq(command),
+            decoded.offered.eq(ports.command.payload),
             decoded.core.eq(cores.row),
             decoded.launch.eq(launches.row),
             decoded.unmatched_full.eq(self.unmatched.old == MAX_COUNT),
@@ -113,6 +112,7 @@ class _Sequencer:
         steps = {
             _State.SWEEP: self._sweep,
             _State.IDLE: self._accept,
+            _State.DECODE: lambda: self._go(_State.EXECUTE),
             _State.EXECUTE: self._execute,
             _State.MATCH: self._match,
             _State.WALK: self._walk,
@@ -138,15 +138,15 @@ class _Sequencer:
         with m.If(self.ports.command.valid):
             self.cores.load(offered.core)
             self.launches.load(offered.launch)
+            m.d.comb += self.decoded.accept.eq(1)
             m.d.sync += [
-                self.command.eq(offered),
                 self.core.eq(offered.core),
                 self.launch.eq(offered.launch),
                 self.counter_index.eq(
                     _counter_index(offered.op == Op.WAIT_INTRA_BLOCK, offered.flag)
                 ),
             ]
-            self._go(_State.EXECUTE)
+            self._go(_State.DECODE)
 
     def _execute(self) -> None:
         m, command, launches = self.m, self.command, self.launches
@@ -211,37 +211,37 @@ class _Sequencer:
             self.launch.eq(self.cores.row.launch),
             self.counter_index.eq(_counter_index(self._intra_block, decoded.received_flag)),
             self.was_unmatched.eq(self.unmatched.old != 0),
-            self.needs_sibling.eq(decoded.needs_sibling),
-            self.senders.eq(decoded.senders),
-            self.receivers.eq(decoded.receivers),
         ]
         self._go(_State.MATCH)
 
     def _match(self) -> None:
         m, launch, is_cube = self.m, self.launches.row, self.decoded.is_cube
-        self._go(_State.IDLE)
-        with m.If(self.decoded.mode != Mode.ALL):
-            with m.If(~self.needs_sibling | (self.unmatched.old != 0)):
-                self._fire(self.senders, self.receivers)
-        with m.Elif(~self.was_unmatched):
+        with m.If(self.decoded.mode == Mode.ALL):
             m.d.comb += self.arrived.new.eq(self.arrived.old + 1)
-            self.launches.store(self.launch)
-            expected = launch.blocks << (~is_cube & (launch.vectors == 2))
-            with m.If((self.arrived.new == expected) & ~self.scattered.bit_select(self.launch, 1)):
-                peers = launch.members & Mux(is_cube, cubes(self.config), ~cubes(self.config))
-                self._fire(peers, peers)
+            with m.If(~self.was_unmatched):
+                self.launches.store(self.launch)
+            others = Mux(is_cube | (launch.vectors == 1), launch.blocks, launch.blocks << 1) - 1
+            is_last = ~self.was_unmatched & (self.arrived.old == others)
+            peers = launch.members & Mux(is_cube, cubes(self.config), ~cubes(self.config))
+            self._fire_if(is_last & ~self.scattered.bit_select(self.launch, 1), peers, peers)
+        with m.Else():
+            matched = ~self.decoded.needs_sibling | (self.unmatched.old != 0)
+            self._fire_if(matched, self.decoded.senders, self.decoded.receivers)
 
-    def _fire(self, senders: Value, receivers: Value) -> None:
+    def _fire_if(self, fires: Value, senders: Value, receivers: Value) -> None:
+        """``fires`` comes late in the cycle, so as little as possible depends on it."""
         trace = self.ports.trace.payload
         self._trace(Event.FIRE, self.command.pipe, self.decoded.mode, self._counted_flag)
         self.m.d.sync += [
+            self.ports.trace.valid.eq(fires),
+            self.state.eq(Mux(fires, _State.WALK, _State.IDLE)),
+            self.unvisited.eq(senders | receivers),
             trace.senders.eq(senders),
             trace.receivers.eq(receivers),
             self.senders.eq(senders),
             self.receivers.eq(receivers),
             self.still_arrived.eq(0),
         ]
-        self._start_walk(senders | receivers)
 
     def _start_walk(self, cores: Value) -> None:
         self.m.d.sync += self.unvisited.eq(cores)

@@ -164,7 +164,8 @@ class Event(IntEnum):
     CONSUME = 2
     """A wait of ``core`` on ``pipe`` took 1 from ``flag``. It comes with the ``RELEASED``.
 
-    ``mode`` tells only the two kinds of counter apart: it is ``INTRA_BLOCK`` or 0.
+    ``mode`` tells only the two kinds of counter apart: it is ``INTRA_BLOCK`` or 0. If the wait was
+    parked, ``tag`` is that of the set that ended it.
     """
 
 

@@ -35,7 +35,7 @@ def reduce_bytes(op: ReduceOp, dtype: DataType, a: bytes, b: bytes) -> bytes:
     with np.errstate(all="ignore"):
         result = _combine(op, np.frombuffer(a, kind), np.frombuffer(b, kind))
         if op == ReduceOp.ADD and dtype == DataType.BF16_SATURATING:
-            largest = float(ml_dtypes.finfo(kind).max)
+            largest = float(np.array(0x7F7F, np.uint16).view(kind))
             result = np.clip(result.astype(np.float32), -largest, largest)
         return _to_bytes(result, kind)
 

@@ -217,7 +217,7 @@ async def commands_take_the_documented_cycles(dut):
     bench.wait(VECTOR0, 0)
     bench.wait(VECTOR0, 0)
     records = [record for record in (await bench.settle())[TRACE] if record.event != Event.FIRE]
-    assert [record.cycle - records[0].cycle for record in records] == [0, 3, 6, 13, 20, 22]
+    assert [record.cycle - records[0].cycle for record in records] == [0, 4, 8, 16, 24, 27]
 
 
 @cocotb.test()

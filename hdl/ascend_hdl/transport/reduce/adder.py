@@ -82,30 +82,30 @@ class FloatAdder(wiring.Component):
         b_bigger, opposed, b_greater, b_leads, summing = (
             Signal(name=name) for name in ("b_bigger", "opposed", "b_greater", "b_leads", "summing")
         )
-        leading, trailing = Signal(_Float), Signal(_Float)
-        gap = Signal(8)
+        a_scale, b_scale, gap = Signal(8), Signal(8), Signal(8)
+        a_special, b_special = a.exponent.all(), b.exponent.all()  # Infinite or NaN.
         m.d.comb += [
             b_bigger.eq(_magnitude(b) > _magnitude(a)),
             opposed.eq(a.sign ^ b.sign),
             b_greater.eq(a.sign ^ (b_bigger & ~opposed)),
             b_leads.eq(Mux(self.add, b_bigger, ~Mux(b_greater, self.minimum, self.maximum))),
-            leading.eq(Mux(b_leads, b, a)),
-            trailing.eq(Mux(b_leads, a, b)),
-            summing.eq(self.add & ~leading.exponent.all()),
-            gap.eq(_scale(leading) - _scale(trailing)),
+            summing.eq(self.add & ~(a_special | b_special)),
+            a_scale.eq(_scale(a)),
+            b_scale.eq(_scale(b)),
+            gap.eq(Mux(b_bigger, b_scale - a_scale, a_scale - b_scale)),
         ]
         uses_a = self.add | self.maximum | self.minimum
         invalid = (
             (_magnitude(b) > _INFINITY)
             | uses_a & (_magnitude(a) > _INFINITY)
-            | self.add & opposed & trailing.exponent.all()
+            | self.add & opposed & a_special & b_special
         )
         big, small = _Float(_register(32, "big")), _register(24, "small")
         distance, subtract = _register(5, "distance"), _register(1, "subtract")
         is_nan = _register(ADDER_STAGES, "is_nan")  # One bit for each stage.
         stages += [
-            big.eq(leading),
-            small.eq(Mux(summing, _significand(trailing), 0)),
+            big.eq(Mux(b_leads, b, a)),
+            small.eq(Mux(summing, Mux(b_bigger, _significand(a), _significand(b)), 0)),
             distance.eq(Mux(gap[5:].any(), 31, gap[:5])),
             subtract.eq(summing & opposed),
             is_nan.eq(Cat(invalid, is_nan)),
@@ -121,7 +121,7 @@ class FloatAdder(wiring.Component):
         total, scale = _register(_SUM_BITS, "total"), _register(8, "scale")
         sign, subtracted = _register(1, "sign"), _register(1, "subtracted")
         stages += [
-            total.eq(Mux(subtract, augend - addend, augend + addend)),
+            total.eq(augend + Mux(subtract, ~addend, addend) + subtract),
             scale.eq(_scale(big)),
             sign.eq(big.sign),
             subtracted.eq(subtract),
@@ -147,7 +147,7 @@ class FloatAdder(wiring.Component):
             rounded.eq(exponent.shift_left(23) + _round(normal, 4)),
         ]
         result = _register(32, "rounded_result")
-        finite = Mux(rounded[23:] >= 0xFF, _INFINITY, rounded[:31])
+        finite = Mux(rounded[31] | rounded[23:31].all(), _INFINITY, rounded[:31])
         stages.append(result.eq(Mux(is_nan[-2], _NAN, Cat(finite, negative))))
         with m.If(self.enable):
             m.d.sync += stages

@@ -107,20 +107,26 @@ class Lane(wiring.Component):
         self, m: Module, platform: Any, controls: list[data.View], a: Value, b: Value
     ) -> tuple[Value, Value]:
         """The results as fp32, which uses the first two adders, and as 16-bit floats."""
-        first, last = controls[0], controls[-1]
-        is_fp16, is_fp32, to_fp16 = Signal(), Signal(), Signal()
-        add, maximum, minimum = Signal(), Signal(), Signal()
-        int8_exponent, ceiling = Signal(8), Signal(15)
-        saturates = (last.dtype == DataType.BF16_SATURATING) & (last.op == ReduceOp.ADD)
+        first, ending = controls[0], controls[-2]
+        is_fp16, is_fp32, to_fp16 = (
+            Signal(name=name, reset_less=True) for name in ("is_fp16", "is_fp32", "to_fp16")
+        )
+        ceiling = Signal(15, reset_less=True)
+        ends_fp16 = ending.dtype == DataType.FP16
+        saturates = (ending.dtype == DataType.BF16_SATURATING) & (ending.op == ReduceOp.ADD)
+        with m.If(self.enable):  # Decoded a stage ahead of their use.
+            m.d.sync += [
+                is_fp16.eq(self.control.dtype == DataType.FP16),
+                is_fp32.eq(self.control.dtype == DataType.FP32),
+                to_fp16.eq(ends_fp16),
+                ceiling.eq(Mux(ends_fp16, 0x7C00, Mux(saturates, 0x7F7F, 0x7F80))),
+            ]
+        add, maximum, minimum, int8_exponent = Signal(), Signal(), Signal(), Signal(8)
         m.d.comb += [
-            is_fp16.eq(first.dtype == DataType.FP16),
-            is_fp32.eq(first.dtype == DataType.FP32),
             add.eq(first.op == ReduceOp.ADD),
             maximum.eq(first.op == ReduceOp.MAX),
             minimum.eq(first.op == ReduceOp.MIN),
             int8_exponent.eq(Mux(is_fp16, 15 + 8, 127 + 8)),
-            to_fp16.eq(last.dtype == DataType.FP16),
-            ceiling.eq(Mux(to_fp16, 0x7C00, Mux(saturates, 0x7F7F, 0x7F80))),
         ]
 
         def operand(bits: Value, index: int) -> Value:
@@ -149,7 +155,8 @@ class Lane(wiring.Component):
             Signal(_LANE_BITS, name=f"integer_{name}", reset_less=True)
             for name in ("x", "y", "base", "change", "chosen", "merged", "result")
         )
-        tops, top_index, chosen_top_index = Signal(_LANE_BITS), Signal(6), Signal(6)
+        tops, top_index = Signal(_LANE_BITS), Signal(6)
+        chosen_top_index = Signal(6, reset_less=True)
         with m.Switch(controls[1].dtype):
             for size in (1, 2, 4, 8):
                 with m.Case(*(dtype for dtype, n in ELEMENT_BYTES.items() if n == size)):
