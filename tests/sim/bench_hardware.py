@@ -103,7 +103,7 @@ async def timing_does_not_depend_on_who_looks(dut):
 
         return drive(dut, TWO_PES, body)
 
-    assert await latency(0, 1, True) == await latency(10**9, 10**6, False)
+    assert await latency(0, 1, True) == await latency(10**15, 10**6, False)
 
 
 @cocotb.test()

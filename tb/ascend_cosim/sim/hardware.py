@@ -78,7 +78,6 @@ class _SimulatedHardware:
         self._state.link_latency = settings.link_latency
         for channel in native.channels:
             self._library.cosim_declare(channel.number, channel.kind, channel.partner)
-        self._library.cosim_clear_events()
         self._library.cosim_reset()
 
     def advance(self, until: int) -> list[HardwareEvent]:

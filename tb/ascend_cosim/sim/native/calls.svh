@@ -4,8 +4,7 @@
 `ifdef VERILATOR
 `define COSIM(name) cosim_``name
 import "DPI-C" function int cosim_pause(input int busy);
-import "DPI-C" function longint cosim_time_to_edge(input longint now);
-import "DPI-C" function longint cosim_high_time();
+import "DPI-C" function void cosim_phases(input longint now, output longint low, high);
 import "DPI-C" function void cosim_due(output bit [1023:0] clocks);
 import "DPI-C" function int cosim_in_reset();
 import "DPI-C" function int cosim_pes();

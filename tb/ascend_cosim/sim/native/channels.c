@@ -158,7 +158,8 @@ void channels_reset(void) {
         }
         for (int domain = 0; domain < DOMAINS; domain++) stall_random[pe][domain] = random_word(&seeds);
     }
-    loaded_pes = touched_pes = 0;
+    loaded_pes = touched_pes = cosim_state.unknown_channel = 0;
+    cosim_clear_events();
 }
 
 /* ---- Called by Python ---- */

@@ -11,6 +11,8 @@ enum { CYCLE_FS = 1000000, RESET_HALF_FS = 4, RESET_EDGES = 3 };
 /* After the PEs' clocks come those of the two switch planes, and that of the reset register. */
 enum { SHARED_CLOCKS = MAX_PES, SWITCH_CLOCKS = 0x3, CONTROL_CLOCK = 0x4 };
 
+static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
+
 State cosim_state = {.paused = 1};
 
 static enum { RESETTING, SWEEPING, RUNNING } phase;
@@ -30,10 +32,9 @@ static bool plan_edge(void) {
 
 void cosim_reset(void) {
     memory_reset();
-    channels_reset();
     phase = RESETTING;
     reset_edges = 0;
-    cosim_state.now = cosim_state.paused = cosim_state.unknown_channel = 0;
+    cosim_state.now = cosim_state.paused = 0;
 }
 
 /* Returns whether the simulator has to run to get there. */
@@ -53,7 +54,10 @@ int cosim_pause(int busy) {
     if (resuming) return resuming = false;
     rtl_busy = busy;
     bool urgent = channels_settle();
-    if (phase == RESETTING && ++reset_edges == RESET_EDGES) phase = SWEEPING;
+    if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
+        channels_reset(); /* Only now: the RTL went on with the last run until reset reached it. */
+        phase = SWEEPING;
+    }
     if (phase == SWEEPING && !busy) {
         phase = RUNNING;
         until = 0;
@@ -64,17 +68,22 @@ int cosim_pause(int busy) {
     return cosim_state.paused = resuming = true;
 }
 
-long long cosim_time_to_edge(long long time) {
+/* How long the clock stays low before the next edge, and high after it. */
+void cosim_phases(long long time, long long *low, long long *high) {
     if (phase != RUNNING) {
         origin = time / CYCLE_FS * CYCLE_FS;
-        return RESET_HALF_FS;
+        *low = *high = RESET_HALF_FS;
+        return;
     }
     cosim_state.now = next_edge;
-    long long edge = origin + next_edge * CYCLE_FS;
-    return edge > time ? edge - time : 1;
+    uint64_t gap = origin + next_edge * CYCLE_FS - time;
+    if (gap > LONGEST_GAP_FS) { /* The simulator's time would soon overflow. */
+        origin -= gap - CYCLE_FS / 2;
+        gap = CYCLE_FS / 2;
+    }
+    *low = gap ? gap : 1;
+    *high = CYCLE_FS / 2;
 }
-
-long long cosim_high_time(void) { return phase == RUNNING ? CYCLE_FS / 2 : RESET_HALF_FS; }
 
 /* The clocks that tick at this edge even if their unit is not busy. */
 void cosim_due(uint32_t *words) {

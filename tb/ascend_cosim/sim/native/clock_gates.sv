@@ -12,7 +12,7 @@ module clock_gates #(parameter PES = 1) (
   reg [8*PES-1:0] in_use = 0;
   reg [1023:0] due;
   reg control_clock = 0;
-  reg [63:0] delay;
+  reg [63:0] low, high;
 
   initial begin
     pe_clocks = 0;
@@ -23,14 +23,13 @@ module clock_gates #(parameter PES = 1) (
         wake = ~wake;
         #1;
       end else begin
-        delay = `COSIM(time_to_edge)($time);
-        #(delay);
+        `COSIM(phases)($time, low, high);
+        #(low);
         `COSIM(due)(due);
         // One assignment, so that every edge of a cycle sees the values from before it.
         {control_clock, switch_clocks, pe_clocks} =
             {due[514], due[513:512] | switch_busy, due[8*PES-1:0] | pe_busy & in_use};
-        delay = `COSIM(high_time)();
-        #(delay);
+        #(high);
         {control_clock, switch_clocks, pe_clocks} = 0;
       end
     end

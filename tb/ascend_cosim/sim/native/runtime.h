@@ -82,6 +82,7 @@ void channel_append(int pe, int channel, Item *item);
 void channel_drop(int pe, int channel);
 uint64_t random_below(uint64_t *state, uint64_t bound);
 uint32_t *event_new(int pe, int channel, bool urgent);
+void cosim_clear_events(void);
 void channels_reset(void);
 bool channels_settle(void);
 uint64_t channels_next_due(void);
@@ -105,8 +106,7 @@ void link_settle(int pe, int from_pe);
 
 /* What the wrapper calls, through DPI or vpi.c. */
 int cosim_pause(int busy);
-long long cosim_time_to_edge(long long time);
-long long cosim_high_time(void);
+void cosim_phases(long long time, long long *low, long long *high);
 void cosim_due(uint32_t *words);
 int cosim_in_reset(void);
 int cosim_pes(void);

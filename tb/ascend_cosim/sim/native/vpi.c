@@ -48,21 +48,24 @@ static void write_words(vpiHandle target, const uint32_t *words, int count) {
     vpi_put_value(target, &value, NULL, vpiNoDelay);
 }
 
-static PLI_INT32 give(long long result) {
-    write_words(vpi_handle(vpiSysTfCall, NULL), (uint32_t[]){result, result >> 32}, 2);
+static PLI_INT32 give(uint32_t result) {
+    write_words(vpi_handle(vpiSysTfCall, NULL), &result, 1);
     return 0;
 }
 
 static PLI_INT32 call_pause(PLI_BYTE8 *unused) { return give(cosim_pause(integer(0))); }
-static PLI_INT32 call_high_time(PLI_BYTE8 *unused) { return give(cosim_high_time()); }
 static PLI_INT32 call_in_reset(PLI_BYTE8 *unused) { return give(cosim_in_reset()); }
 static PLI_INT32 call_pes(PLI_BYTE8 *unused) { return give(cosim_pes()); }
 static PLI_INT32 call_open(PLI_BYTE8 *unused) { return give(cosim_open(integer(0), integer(1))); }
 
-static PLI_INT32 call_time_to_edge(PLI_BYTE8 *unused) {
+static PLI_INT32 call_phases(PLI_BYTE8 *unused) {
     s_vpi_time now = {.type = vpiSimTime};
     vpi_get_time(NULL, &now);
-    return give(cosim_time_to_edge((long long)now.high << 32 | now.low));
+    long long low, high;
+    cosim_phases((long long)now.high << 32 | now.low, &low, &high);
+    write_words(argument(1), (uint32_t[]){low, low >> 32}, 2);
+    write_words(argument(2), (uint32_t[]){high, high >> 32}, 2);
+    return 0;
 }
 
 static PLI_INT32 call_due(PLI_BYTE8 *unused) {
@@ -91,14 +94,12 @@ static PLI_INT32 call_taken(PLI_BYTE8 *unused) {
     return 0;
 }
 
-static PLI_INT32 result_bits(PLI_BYTE8 *unused) { return 64; }
-
 static void register_calls(void) {
-#define FUNCTION(name) {vpiSysFunc, vpiSizedFunc, "$cosim_" #name, call_##name, remember_arguments, result_bits}
+#define FUNCTION(name) {vpiSysFunc, vpiIntFunc, "$cosim_" #name, call_##name, remember_arguments}
 #define TASK(name) {vpiSysTask, 0, "$cosim_" #name, call_##name, remember_arguments}
     static s_vpi_systf_data calls[] = {
-        FUNCTION(pause), FUNCTION(time_to_edge), FUNCTION(high_time), FUNCTION(in_reset),
-        FUNCTION(pes), FUNCTION(open), TASK(due), TASK(put), TASK(get), TASK(taken),
+        FUNCTION(pause), FUNCTION(in_reset), FUNCTION(pes), FUNCTION(open),
+        TASK(phases), TASK(due), TASK(put), TASK(get), TASK(taken),
     };
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
 }
