@@ -123,6 +123,11 @@ class Memory:
         self.events.allocated(allocation)
         return allocation
 
+    @property
+    def allocations(self) -> list[Allocation]:
+        """Those that have not been freed."""
+        return [each for each in self._allocations.values() if each.freed is None]
+
     def find(self, address: int) -> Allocation | None:
         """The allocation that holds ``address``. It may have been freed."""
         index = bisect_right(self._starts, address)

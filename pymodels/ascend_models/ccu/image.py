@@ -1,0 +1,58 @@
+"""The host's copy of what one CCU holds, from which reports get their lines and names."""
+
+from dataclasses import dataclass
+
+from ascend_hdl.formats.ccu import Instruction, decode
+
+from ..core.world import Pe
+from ..errors import Fault
+from ..origin import Origin
+from .disassembler import instruction_text
+
+__all__ = ["Image", "Step"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    raw: bytes
+    instruction: Instruction | None
+    """``None`` if its opcode is unknown."""
+    origin: Origin
+
+
+class Image:
+    def __init__(self, pe: Pe) -> None:
+        config = pe.world.chip.config.ccu
+        if config is None:
+            raise Fault(f"{pe.world.chip.name} has no CCU; use a 950")
+        self.config = config
+        self.steps: dict[int, Step] = {}
+        self.ones: int | None = None
+        """The CKE that holds all ones, and so is set again and again."""
+        self.xn_window: int | None = None
+        self.cke_roles: dict[int, str] = {}
+        """Such as ``notify 0 from PE 3``."""
+
+    def put(self, pc: int, raw: bytes, origin: Origin) -> None:
+        try:
+            instruction = decode(raw)
+        except ValueError:
+            self.steps[pc] = Step(raw, None, origin)
+        else:
+            named = origin._replace(call=origin.call or instruction.opcode.name)
+            self.steps[pc] = Step(raw, instruction, named)
+
+    def origin(self, pc: int) -> Origin:
+        return self.steps[pc].origin if pc in self.steps else Origin(pc=pc)
+
+    def text(self, pc: int) -> str:
+        if pc not in self.steps:
+            return "no instruction was loaded there"
+        return " ".join(instruction_text(self.steps[pc].raw).split())
+
+    def context_name(self, context: int) -> str:
+        engine = context - self.config.missions
+        return f"mission{context}" if engine < 0 else f"loop{engine}"
+
+    def cke_name(self, cke: int) -> str:
+        return f"CKE {cke} ({self.cke_roles[cke]})" if cke in self.cke_roles else f"CKE {cke}"

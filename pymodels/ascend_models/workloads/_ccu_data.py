@@ -1,0 +1,96 @@
+"""Test data, guarded buffers and expected results for the CCU workloads."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_models import Pointer, Range, Settings, UsageError, acl
+
+Size = Annotated[int, Range(1, 16 << 20), "bytes per PE"]
+TypeName = Literal["fp32", "fp16", "bf16", "int8", "uint8", "int16", "int32"]
+OpName = Literal["sum", "max", "min"]
+
+DTYPES: dict[str, np.dtype[Any]] = {
+    "fp32": np.dtype(np.float32),
+    "fp16": np.dtype(np.float16),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    **{name: np.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32")},
+}
+OPERATORS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+FOLD_INPUTS = 8
+GUARD_BYTES = 64
+GUARD_VALUE = 0xA5
+MOST_BYTES = 1 << 30
+
+
+def check_size(settings: Settings) -> None:
+    size, name = settings.params["size"], settings.params["dtype"]
+    if size % DTYPES[name].itemsize:
+        raise UsageError(
+            f"size must be a multiple of {DTYPES[name].itemsize} for {name}, not {size}"
+        )
+    if settings.pes**2 * size > MOST_BYTES:
+        most = MOST_BYTES // settings.pes**2
+        raise UsageError(f"size must be 1 to {most} with {settings.pes} PEs, not {size}")
+
+
+def check_fold(settings: Settings) -> None:
+    check_size(settings)
+    name, op = settings.params["dtype"], settings.params["op"]
+    if result_type(name, op) != DTYPES[name] and settings.pes > FOLD_INPUTS:
+        raise UsageError(
+            f"a sum of int8 widens, and so takes 2 to {FOLD_INPUTS} PEs, not {settings.pes}"
+        )
+
+
+def result_type(name: str, op: str) -> np.dtype[Any]:
+    """The CCU's buffers cannot sum int8 into int8."""
+    return DTYPES["fp32" if (name, op) == ("int8", "sum") else name]
+
+
+def sample(dtype: np.dtype[Any], size: int, *key: int) -> NDArray[Any]:
+    """``size`` bytes of random elements, the same on every host for one ``key``."""
+    random = np.random.default_rng(key)
+    if dtype.kind in "iu":
+        return np.frombuffer(random.bytes(size), dtype)
+    return random.standard_normal(size // dtype.itemsize, np.float32).astype(dtype)
+
+
+def folded(
+    inputs: Sequence[NDArray[Any]], last: int, op: str, dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    """What ``group_reduce`` gives on the PE ``last``: floats in fp32, eight inputs at a time."""
+    waiting = [*inputs[:last], *inputs[last + 1 :], inputs[last]]
+    working = dtype if dtype.kind in "iu" else DTYPES["fp32"]
+    while len(waiting) > 1:
+        result = waiting[0].astype(working)
+        for operand in waiting[1:FOLD_INPUTS]:
+            result = OPERATORS[op](result, operand.astype(working))
+        waiting[:FOLD_INPUTS] = [result.astype(dtype)]
+    return waiting[0]
+
+
+def to_device(array: NDArray[Any]) -> Pointer:
+    pointer = acl.malloc(array.nbytes)
+    acl.write(pointer, array)
+    return pointer
+
+
+def guarded(size: int) -> Pointer:
+    """``size`` bytes that, like some bytes on each side of them, hold the guard value."""
+    return to_device(np.full(size + 2 * GUARD_BYTES, GUARD_VALUE, np.uint8)) + GUARD_BYTES
+
+
+def verify(output: Pointer, expected: NDArray[Any]) -> None:
+    """Compare what ``guarded`` returned, and its guards, byte for byte."""
+    wanted = np.pad(expected.view(np.uint8), GUARD_BYTES, constant_values=GUARD_VALUE)
+    got = acl.read(output - GUARD_BYTES, len(wanted))
+    if len(wrong := np.flatnonzero(got != wanted)):
+        first = wrong[0]
+        raise AssertionError(
+            f"{len(wrong)} bytes are wrong, first at offset {first - GUARD_BYTES} of the "
+            f"{expected.nbytes} B output: {got[first]:#04x} and not {wanted[first]:#04x}"
+        )

@@ -1,0 +1,33 @@
+"""All-gather as one broadcast from each PE, all at the same time."""
+
+import numpy as np
+
+from ascend_models import acl, ccu, program
+
+from ._ccu_data import DTYPES, Size, TypeName, check_size, guarded, sample, to_device, verify
+from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+
+
+def allgather(channels: list[ccu.Channel]) -> None:
+    source, output, token, own_block = ccu.load_args(4)
+    size = ccu.GoSize.from_args()
+    pre_sync(channels, {OUTPUT: output, TOKEN: token})
+    own = local_at(output, own_block, token)
+    theirs = [remote_at(channel, OUTPUT, own_block) for channel in channels]
+    ccu.group_broadcast(channels, own, theirs, ccu.LocalAddr(source, token), size)
+    post_sync(channels)
+
+
+@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size)
+def main(size: Size = 10000, dtype: TypeName = "fp32") -> None:
+    """Every PE's CCU writes its block into every PE's output."""
+    me, n = acl.get_device(), acl.get_device_count()
+    blocks = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
+    source, output = to_device(blocks[me]), guarded(n * size)
+    kernel = ccu.register(allgather, ccu.mesh_channels())
+
+    stream = acl.create_stream()
+    kernel[stream](source, output, ccu.get_mem_token(output), me * size, *ccu.cal_go_size(size))
+    acl.synchronize_stream(stream)
+
+    verify(output, np.concatenate(blocks))

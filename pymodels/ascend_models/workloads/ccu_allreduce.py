@@ -1,0 +1,65 @@
+"""All-reduce in two steps: each PE reduces one share of the vector, and then broadcasts it."""
+
+import numpy as np
+
+from ascend_models import acl, ccu, program
+
+from ._ccu_data import (
+    DTYPES,
+    OpName,
+    Size,
+    TypeName,
+    check_fold,
+    folded,
+    guarded,
+    result_type,
+    sample,
+    to_device,
+    verify,
+)
+from ._ccu_mesh import INPUT, MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+
+
+def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
+    source, output, token, in_offset, out_offset = ccu.load_args(5)
+    in_size, out_size = ccu.GoSize.from_args(), ccu.GoSize.from_args()
+    pre_sync(channels, {INPUT: source, OUTPUT: output, TOKEN: token})
+
+    own = local_at(source, in_offset, token)
+    theirs = [remote_at(channel, INPUT, in_offset) for channel in channels]
+    share = local_at(output, out_offset, token)
+    out_dtype = result_type(dtype, op)
+    ccu.group_reduce(channels, share, theirs, own, in_size, DTYPES[dtype], out_dtype, op)
+
+    share.addr = output + out_offset  # The routine has moved it.
+    theirs = [remote_at(channel, OUTPUT, out_offset) for channel in channels]
+    ccu.group_broadcast(channels, None, theirs, share, out_size)
+    post_sync(channels)
+
+
+@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold)
+def main(size: Size = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
+    """Each PE's CCU reduces one share of all the vectors, and sends it to the others."""
+    me, n = acl.get_device(), acl.get_device_count()
+    vectors = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
+    inputs = [np.array_split(vector, n) for vector in vectors]
+    shares = [
+        folded([parts[pe] for parts in inputs], pe, op, result_type(dtype, op)) for pe in range(n)
+    ]
+    expected = np.concatenate(shares)
+    source, output = to_device(vectors[me]), guarded(expected.nbytes)
+    kernel = ccu.register(allreduce, ccu.mesh_channels(), dtype, op)
+
+    stream = acl.create_stream()
+    kernel[stream](
+        source,
+        output,
+        ccu.get_mem_token(output),
+        sum(part.nbytes for part in inputs[me][:me]),
+        sum(share.nbytes for share in shares[:me]),
+        *ccu.cal_go_size(inputs[me][me].nbytes),
+        *ccu.cal_go_size(shares[me].nbytes),
+    )
+    acl.synchronize_stream(stream)
+
+    verify(output, expected)
