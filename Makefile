@@ -8,6 +8,8 @@ make test                 run the test suite
 make lint                 run ruff, mypy and import-linter
 make regress              run every workload by seed and simulator, then the long tests
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
+make testplan | coverage | formal | mutate | synth   measure the RTL
+    UNITS="ffts udma" SEED=2 UPDATE=1
 make setup                install everything now, rather than on first use
 make lock                 choose new versions for the lock files
 make clean                delete build/
@@ -24,7 +26,7 @@ endif
 
 # The user's text reaches the shell as environment variables, so neither make nor the shell
 # evaluates it. The original names are hidden, since cocotb and Verilator's make read some of them.
-SETTINGS := TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER
+SETTINGS := TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER UNITS UPDATE
 $(foreach name,$(SETTINGS),$(eval export ARG_$(name) := $$(value $(name))))
 unexport $(SETTINGS)
 MAKEOVERRIDES :=
@@ -32,18 +34,20 @@ MAKEOVERRIDES :=
 # $(call option,--pes=,PES) is the word --pes=VALUE if PES is set, and nothing otherwise.
 option = $${ARG_$(2):+"$(1)$$ARG_$(2)"}
 TARGET := "$${ARG_TEST:-allgather}"
+# $(call flag,--waves,WAVES) is the word --waves if WAVES is on.
+flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
+SIGNOFF := testplan coverage formal mutate synth
 
-.PHONY: help sim waves test lint regress setup lock clean
+.PHONY: help sim waves test lint regress setup lock clean $(SIGNOFF)
 
 help:
 	@$(info $(HELP)):
 
 sim: .venv/.run
 	@set -f; set --; for param in $$ARG_PARAMS; do set -- "$$@" "--param=$$param"; done; \
-	case "$$ARG_WAVES" in ""|0|no|false) ;; *) set -- "$$@" --waves;; esac; \
 	exec $(CLI) run $(call option,--sim=,SIM) $(call option,--chip=,CHIP) \
 	    $(call option,--pes=,PES) $(call option,--seed=,SEED) $(call option,--param=size=,SIZE) \
-	    "$$@" -- $(TARGET)
+	    $(call flag,--waves,WAVES) "$$@" -- $(TARGET)
 
 waves: .venv/.run
 	@exec $(CLI) waves -- $(TARGET)
@@ -62,6 +66,10 @@ regress: .venv/.dev
 	    $(call option,--jobs=,JOBS) $(call option,--scheduler=,SCHEDULER) -- $(call option,,TEST)
 	@[ -n "$$ARG_TEST" ] || exec $(BIN)/pytest -m long -n $${ARG_JOBS:-auto} --maxprocesses 8 \
 	    --dist worksteal --junitxml build/regress/long.xml
+
+$(SIGNOFF): .venv/.dev
+	@set -f; exec $(BIN)/python -m ascend_cosim.signoff $(call option,--seed=,SEED) \
+	    $(call flag,--update,UPDATE) -- $@ $$ARG_UNITS
 
 setup: .venv/.dev
 	@exec $(CLI) doctor --install

@@ -16,6 +16,7 @@ ROOT = Path(__file__).absolute().parent.parent
 VENV = ROOT / ".venv"
 SETUP = ROOT / "build" / "setup"
 HELPERS = SETUP / "helpers"
+SOURCES = ("hdl", "pymodels", "tb")
 LOG = SETUP / "setup.log"
 
 INSTALL_LOCKED_PYTHON = """
@@ -114,6 +115,8 @@ def main():
             options.append("--no-dev")
         uv = HELPERS / "bin" / "uv"
         run("install the Python packages", uv, "sync", *options, UV_PROJECT_ENVIRONMENT=str(VENV))
+        # Under PYTHONDONTWRITEBYTECODE, every run would otherwise compile these again.
+        succeeds(VENV / "bin" / "python", "-m", "compileall", *(ROOT / name for name in SOURCES))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ class Result:
     params: Mapping[str, bool | int | float | str | None]
     """Every parameter of the program, defaults included."""
     cycles: int
+    device_cycles: int = 0
+    """The longest span of one PE's stream tasks, from first to last: the hosts' set-up left out."""
     replay: str
     """The command that repeats this run."""
     findings: tuple[Finding, ...]
@@ -67,6 +69,7 @@ class Result:
             "chip": self.chip,
             "pes": self.pes,
             "sim": self.sim,
+            "device_cycles": self.device_cycles,
             "params": dict(self.params),
             "findings": [asdict(each, dict_factory=_present) for each in self.findings],
             "waived": [asdict(each, dict_factory=_present) for each in self.waived],

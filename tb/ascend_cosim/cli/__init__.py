@@ -17,10 +17,14 @@ from .status import Status
 __all__ = ["app", "main"]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (one.run, one.waves, many.explore, many.regress):
-    app.command()(command)
+app.command()(one.run)
+app.command()(one.waves)
+app.command()(many.explore)
+app.command()(many.sweep)
+app.command()(many.regress)
 app.command("list")(look.list_all)
 app.command()(look.disasm)
+app.command()(look.export)
 app.command()(look.doctor)
 
 

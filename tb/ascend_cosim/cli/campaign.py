@@ -31,7 +31,8 @@ class Campaign:
     def __init__(self, requests: Sequence[Request], out: Path, screen: Screen) -> None:
         self.folder = make_folder(out)
         self.attempts: list[Attempt] = []
-        self._requests, self._screen = requests, screen
+        self._requests = list({request.replay: request for request in requests}.values())
+        self._screen = screen
         self._failed = 0
         self._last_line = time.monotonic()
 

@@ -1,13 +1,14 @@
-"""The commands that simulate nothing: ``list``, ``disasm`` and ``doctor``."""
+"""The commands that simulate nothing: ``list``, ``disasm``, ``export`` and ``doctor``."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from . import options as o
 from .status import Status
 
-__all__ = ["disasm", "doctor", "list_all"]
+__all__ = ["disasm", "doctor", "export", "list_all"]
 
 
 def list_all(
@@ -15,7 +16,7 @@ def list_all(
         str | None, Argument(metavar="[TARGET]", help="Show only this workload or program.")
     ] = None,
 ) -> None:
-    """Show the workloads with their parameters, the chips and the timing profiles."""
+    """Show the workloads, their parameters, chips and timing."""
     from . import catalogue
     from .screen import Screen
 
@@ -54,3 +55,22 @@ def doctor(
             screen.show(Text.assemble(health, (f"{check.subject:<16}", "bold"), check.detail))
     broken = any(check.health is Health.BROKEN for check in checks)
     return Status.TOOLCHAIN if broken else Status.PASSED
+
+
+def export(
+    unit: Annotated[str, Argument(metavar="UNIT", help="Such as ffts, udma, ccu or transport.")],
+    small: Annotated[bool, Option("--small", help="In the configuration for FPGAs.")] = False,
+    out: o.Out = None,
+) -> None:
+    """Write a unit as stand-alone Verilog, with its data sheet."""
+    from ascend_models.errors import UsageError
+
+    from ..export import UNITS, export_unit
+    from ..files import make_folder
+    from ..summary import short_path
+
+    if unit.lower() not in UNITS:
+        raise UsageError(f"unknown unit {unit!r}; choose from {', '.join(UNITS)}")
+    folder = make_folder(out or o.default_folder("export"))
+    for file in export_unit(unit.lower(), folder, small=small):
+        print(short_path(file))

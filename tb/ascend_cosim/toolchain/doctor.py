@@ -19,7 +19,6 @@ from .tools import REQUIREMENTS, Tool, Toolchain
 __all__ = ["Check", "Health", "examine"]
 
 _ROOM_NEEDED = 2 << 30
-_EXTRAS = (("cluster", "distributed", "--scheduler"), ("plot", "matplotlib", "sweep's plot"))
 
 
 class Health(StrEnum):
@@ -38,7 +37,7 @@ class Check(NamedTuple):
 def examine() -> list[Check]:
     folder = _cache()
     tools = [] if folder.health is Health.BROKEN else [_tool(tool) for tool in REQUIREMENTS]
-    return [_python(), folder, *tools, *(_extra(*extra) for extra in _EXTRAS)]
+    return [_python(), folder, *tools, _dask()]
 
 
 def _python() -> Check:
@@ -111,7 +110,7 @@ def _failure(command: Sequence[str], found: Toolchain, folder: Path) -> str | No
     return f"{command[0]} fails ({complaint or done.returncode})" if done.returncode else None
 
 
-def _extra(extra: str, module: str, purpose: str) -> Check:
-    if importlib.util.find_spec(module):
-        return Check(module, Health.OK, f"for {purpose}")
-    return Check(module, Health.LATER, f"only for {purpose}; install the extra [{extra}]")
+def _dask() -> Check:
+    if importlib.util.find_spec("distributed"):
+        return Check("Dask", Health.OK, "for --scheduler")
+    return Check("Dask", Health.LATER, "only for --scheduler; install the extra [cluster]")
