@@ -83,6 +83,8 @@ class Semaphore:
 
 
 class Mode(IntEnum):
+    """The reads come before ``WRITE``."""
+
     READ = auto()
     """The bytes are only moved, so they need not have been written."""
     USE = auto()

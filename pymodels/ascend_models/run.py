@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from types import FrameType
 
+from .check import Checker
 from .core.deadlock import report_deadlock, unfinished
 from .core.failure import debug
 from .core.host import Host
@@ -28,6 +29,8 @@ class Outcome:
     waived: tuple[Finding, ...]
     returns: tuple[object, ...]
     """What ``main`` returned on each PE; ``None`` where it did not return."""
+    device_cycles: int = 0
+    """The longest span, on any PE, from the start of its first stream task to its last's end."""
 
     @property
     def passed(self) -> bool:
@@ -47,6 +50,8 @@ def run_program(
     """
     report = Report()
     listeners = [make(lambda: world.scheduler.now) for make in observers]
+    if settings.check:
+        listeners.append(Checker(report))
     world = World(hardware, settings, report, listeners)
     if settings.pdb:
         report.on_error = partial(_debug_once, report)
@@ -71,6 +76,7 @@ def run_program(
         tuple(finding for finding in findings if finding.waived is None),
         tuple(finding for finding in findings if finding.waived is not None),
         tuple(pe.host.result for pe in world.pes),
+        max(len(pe.host.device_span or ()) for pe in world.pes),
     )
 
 

@@ -16,13 +16,14 @@ class MemoryOnly:
     idle = True
 
     def advance(self, until):
-        self.now = until
+        self.now, self.idle = until if self.idle else self.now + 1, True
         return []
 
     def send(self, pe, port, payload, ticket=0):
         framing = (ffts.Op.LAUNCH, ffts.Op.START, ffts.Op.FINISH)
         assert port is ffts.COMMAND, f"{port.path} needs the RTL"
         assert port.codec.unpack(payload).op in framing, "flags need the RTL"
+        self.idle = False
 
     def map(self, pe, address, size):
         no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)

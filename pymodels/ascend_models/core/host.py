@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..errors import Fault
 from ..events import Agent, Baton
+from ..findings import Kind
 from ..origin import Origin
 from .process import Process, current
 from .stream import Stream
@@ -36,6 +37,8 @@ class Host(Process):
     def __init__(self, pe: Pe, main: Callable[[], object], origin: Origin) -> None:
         super().__init__(pe, Agent(pe.number, "host"), origin, self._run)
         self.streams: list[Stream] = []
+        self.device_span: range | None = None
+        """The cycles from the start of its streams' first task to the end of their last."""
         self.returned = False
         self.result: object = None
         self._program = main
@@ -95,6 +98,13 @@ class Host(Process):
                 raise
         self.sync()
         self.returned = True
+        for stream in self.streams if self.world.settings.check else ():
+            if stream.tasks:
+                message = (
+                    f"{self.agent} returns without waiting for {stream.agent.name}, "
+                    f"{stream.activity}: call synchronize_stream"
+                )
+                self.world.report.add(Kind.LEFTOVER, message, (self.agent, stream.tasks[0].origin))
 
 
 def current_host() -> Host:

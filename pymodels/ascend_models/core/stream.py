@@ -94,8 +94,12 @@ class Stream(Process):
             task = self.tasks[0]
             self.origin, self.waivers = task.origin, task.origin.waivers
             self.events.acquire(self.agent, task.queued)
+            began = self.time
             task.run()
             self.sync()
+            if task.name not in ("marker", "stream_wait_event"):
+                span = self._host.device_span
+                self._host.device_span = range(min(span.start, began) if span else began, self.time)
             self.tasks.popleft()
 
 

@@ -1,0 +1,199 @@
+"""Races, and what the scalar caches hide or erase."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import cast
+
+from ..core.memory import LINE, Allocation
+from ..origin import Origin
+from .clocks import Clock, Track
+from .explain import Explainer
+from .shadow import Access, Cell, Role, Shadow
+
+__all__ = ["Accesses"]
+
+
+class _Line:
+    """A line in a scalar cache."""
+
+    __slots__ = ("filled", "stores")
+
+    def __init__(self, filled: Clock) -> None:
+        self.filled = filled
+        self.stores: dict[tuple[int, int], Access] = {}
+
+    def holds(self, write: Access) -> bool:
+        """Whether the write is sure to have been in memory when the line was fetched."""
+        return write.visible is not None and self.filled.knows(write.chain, write.visible)
+
+
+def _line_of(track: Track, address: int) -> _Line:
+    return cast(_Line, track.lines[address & -LINE])
+
+
+class Accesses:
+    def __init__(self, explain: Explainer) -> None:
+        self.shadows: dict[int, Shadow] = defaultdict(Shadow)
+        self._explain = explain
+
+    def read(self, read: Access) -> None:
+        track, address = read.track, read.address
+        checked: tuple[Access, ...] = ()
+        for page, first, last in self.shadows[read.allocation.pe].spans(
+            address, address + read.size
+        ):
+            for cell in page.cells[first:last]:
+                cell.reads[read.chain] = read
+                if cell.writes is not checked:
+                    checked = cell.writes
+                    for write in checked:
+                        if write.track is not track or not (write.cached and read.cached):
+                            self._check_read(write, read, checked)
+
+    def write(self, write: Access) -> None:
+        address, alone = write.address, (write,)
+        if write.cached:
+            _line_of(write.track, address).stores[address, write.size] = write
+        for page, first, last in self.shadows[write.allocation.pe].spans(
+            address, address + write.size
+        ):
+            cells = page.cells[first:last]
+            shared = [self._check_write(cell, write) for cell in cells]
+            if not any(shared):
+                page.replace(first, last, Cell(alone, {}))
+                continue
+            for cell, is_shared in zip(cells, shared, strict=True):
+                if is_shared:
+                    cell.writes = (*(w for w in cell.writes if not _replaces(write, w)), write)
+                else:
+                    cell.writes, cell.reads = alone, {}
+
+    def free(self, track: Track, allocation: Allocation, origin: Origin) -> None:
+        """Pages that nobody touched are left out; the pointers' own check covers them."""
+        shadow = self.shadows[allocation.pe]
+        for start, end in list(shadow.touched(allocation.address, allocation.end)):
+            self.write(Access(track, Role.FREE, allocation, start, end - start, origin))
+
+    def forget(self, allocation: Allocation) -> None:
+        shadow = self.shadows[allocation.pe]
+        for start, end in list(shadow.touched(allocation.address, allocation.end)):
+            for page, first, last in shadow.spans(start, end):
+                page.replace(first, last, Cell((), {}))
+
+    def line_filled(self, track: Track, line: int) -> None:
+        track.lines[line] = _Line(track.issue())
+
+    def line_vouched_for(self, track: Track, address: int) -> None:
+        """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
+        if address & -LINE in track.lines:
+            _line_of(track, address).filled = track.issue()
+
+    def line_written(self, track: Track, pe: int, address: int) -> None:
+        line = cast(_Line, track.lines.pop(address))
+        if not line.stores:
+            return
+        stores = list(line.stores.values())
+        latest = max(stores, key=lambda store: store.tick)
+        # Whoever sees a store that was the core's last step has seen its write-back too.
+        tick = latest.tick if latest.tick == track.tick - 1 else track.stamp()
+        track.tick += 1
+        dirty = 0
+        for store in stores:
+            store.visible = store.visible or tick
+            dirty |= _mask(store.address - address, store.size)
+        rest = Access(track, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
+        rest.tick = tick
+        for start, end, cell in self.shadows[pe].cells(address, address + LINE):
+            is_own = not _mask(start - address, end - start) & ~dirty
+            if not is_own:
+                cell.reads[~track.chain] = rest
+            for write in cell.writes:
+                if (write.track is track and write.cached) or line.holds(write):
+                    continue
+                if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
+                    self._explain.lost_write(latest, write)
+
+    def _check_read(self, write: Access, read: Access, writes: tuple[Access, ...]) -> None:
+        track = read.track
+        problem: Callable[[Access, Access], None]
+        if not write.precedes(track):
+            problem = self._explain.race
+        elif write.role is Role.FREE:
+            return
+        elif write.cached and not _is_visible(write, track):
+            problem = self._explain.not_written_back
+        elif read.cached and not _line_of(track, read.address).holds(write):
+            problem = self._explain.cached_too_early
+        else:
+            return
+        if not any(twin.equals(write) and _serves(twin, read) for twin in writes):
+            problem(write, read)
+
+    def _check_write(self, cell: Cell, write: Access) -> bool:
+        """Returns whether the cell's history still matters, since this write may pass it."""
+        track, is_twin = write.track, False
+        for other in cell.writes:
+            if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
+                continue
+            if not other.precedes(track):
+                if other.equals(write):
+                    is_twin = True
+                else:
+                    self._explain.race(other, write)
+            elif other.cached and _may_land_after(other, write):
+                self._explain.lost_write(other, write)
+        for other in cell.reads.values():
+            if other.precedes(track):
+                continue
+            if other.role is Role.WRITE_BACK:
+                if write.role is not Role.FREE:
+                    self._explain.lost_write(other, write)
+            elif not is_twin:
+                self._explain.race(other, write)
+        return is_twin or write.role is Role.ATOMIC
+
+
+def _mask(offset: int, size: int) -> int:
+    return ((1 << size) - 1) << offset
+
+
+def _replaces(write: Access, other: Access) -> bool:
+    return write.chain == other.chain and write.role is other.role
+
+
+def _is_visible(store: Access, track: Track) -> bool:
+    """Whether a cached store is sure to be in memory, as ``track`` sees it."""
+    if store.visible is None:
+        return False
+    return store.track is track or track.clock.knows(store.chain, store.visible)
+
+
+def _may_land_after(store: Access, write: Access) -> bool:
+    """A store that is still in its cache is looked at later, when it is written back."""
+    if store.visible is None or write.role is Role.FREE or store.equals(write):
+        return False
+    return not _is_visible(store, write.track)
+
+
+def _serves(write: Access, read: Access) -> bool:
+    track = read.track
+    if read.cached:
+        return (write.cached and write.track is track) or _line_of(track, read.address).holds(write)
+    return write.precedes(track) and (not write.cached or _is_visible(write, track))
+
+
+def _overtook(write: Access, stores: list[Access]) -> bool:
+    """Whether ``write`` was meant to replace one of a dirty line's stores."""
+    return any(
+        store.address < write.address + write.size
+        and write.address < store.address + store.size
+        and not store.equals(write)
+        and Role.WRITE in (store.role, write.role)
+        and (
+            write.clock.knows(store.chain, store.tick)
+            or (write.track is store.track and write.tick > store.tick)
+        )
+        for store in stores
+    )

@@ -1,0 +1,205 @@
+"""Vector clocks.
+
+An agent stamps what it does with the rising ticks of a *chain*. A clock holds, for each chain, the
+latest tick that is known to be over. An agent that knows all that an ended one did takes over its
+chain, so clocks grow with the agents that overlap, and not with the length of the run.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..events import Agent
+from ..origin import Origin
+
+__all__ = ["NOTHING", "Chains", "Clock", "Track"]
+
+MAX_IDLE_CHAINS = 256
+"""Of one family. Past it, a new agent counts as coming after the one that ended longest ago."""
+_MOST_RECENT = 24
+_SYNCS_KEPT = 32
+
+Ticks = NDArray[np.int32]
+
+
+class Clock(NamedTuple):
+    """Immutable. Agents that work together share ``base``, so most joins touch only ``recent``."""
+
+    base: Ticks
+    recent: dict[int, int]
+
+    def tick_of(self, chain: int) -> int:
+        base, recent = self
+        return max(recent.get(chain, 0), base.item(chain) if chain < len(base) else 0)
+
+    def knows(self, chain: int, tick: int) -> bool:
+        base, recent = self
+        return recent.get(chain, 0) >= tick or (chain < len(base) and base.item(chain) >= tick)
+
+    def stamped(self, chain: int, tick: int) -> Clock:
+        return _clock(Clock, (self.base, {**self.recent, chain: tick}))
+
+    def joined(self, other: Clock) -> Clock:
+        if self is NOTHING or other is self:
+            return other
+        base, recent = self
+        if other.base is not base:
+            base = _maximum(base, other.base)
+        recent = recent.copy()
+        for chain, tick in other.recent.items():
+            if recent.get(chain, 0) < tick:
+                recent[chain] = tick
+        if len(recent) > _MOST_RECENT:
+            base, recent = _folded(base, recent), {}
+        return _clock(Clock, (base, recent))
+
+
+_clock = tuple.__new__
+NOTHING = Clock(np.zeros(0, np.int32), {})
+
+
+def _widened(ticks: Ticks, length: int) -> Ticks:
+    wider = np.zeros(length, np.int32)
+    wider[: len(ticks)] = ticks
+    return wider
+
+
+def _maximum(ours: Ticks, theirs: Ticks) -> Ticks:
+    """One of the two itself, if it holds the other."""
+    if len(ours) != len(theirs):
+        short, long = sorted((ours, theirs), key=len)
+        if not len(short):
+            return long
+        ours, theirs = _widened(short, len(long)), long
+    result = np.maximum(ours, theirs)
+    contents = result.tobytes()
+    return (
+        theirs if contents == theirs.tobytes() else ours if contents == ours.tobytes() else result
+    )
+
+
+def _folded(base: Ticks, recent: dict[int, int]) -> Ticks:
+    result = _widened(base, max(len(base), (max(recent) | 63) + 1))
+    chains = np.fromiter(recent, np.intp, len(recent))
+    result[chains] = np.maximum(result[chains], np.fromiter(recent.values(), np.int32, len(recent)))
+    return result
+
+
+class _Idle(NamedTuple):
+    chain: int
+    last_used: int
+    next_tick: int
+    clock: Clock
+
+
+class Chains:
+    def __init__(self) -> None:
+        self.count = 0
+        self._idle: dict[Hashable, list[_Idle]] = defaultdict(list)
+
+    def take(self, family: Hashable, track: Track) -> tuple[int, int]:
+        """A chain for this track, and its first free tick."""
+        idle = self._idle[family]
+        for index, each in enumerate(idle):
+            if track.clock.knows(each.chain, each.last_used):
+                del idle[index]
+                return each.chain, each.next_tick
+        if len(idle) >= MAX_IDLE_CHAINS:
+            oldest = idle.pop(0)
+            track.learn(oldest.clock.stamped(oldest.chain, oldest.last_used))
+            return oldest.chain, oldest.next_tick
+        self.count += 1
+        return self.count - 1, 1
+
+    def give_back(self, family: Hashable, idle: _Idle) -> None:
+        self._idle[family].append(idle)
+
+
+class Track:
+    """What the checker keeps of an agent.
+
+    Its *side* chain stamps what must stay apart from the rest: a scalar unit's posted writes, which
+    an issue leaves out, and a pipe's flag writes, which do not wait for its other copies.
+    """
+
+    __slots__ = (
+        "_chains",
+        "agent",
+        "chain",
+        "clock",
+        "issued",
+        "last_used",
+        "lines",
+        "side",
+        "side_tick",
+        "syncs",
+        "tick",
+    )
+
+    def __init__(self, agent: Agent, chains: Chains) -> None:
+        self.agent = agent
+        self.clock = NOTHING
+        """What it knows of others."""
+        self.chain = self.side = -1
+        self.tick = self.side_tick = self.last_used = 0
+        self.issued = 0
+        """Its issuer's tick when it was given its latest work."""
+        self.lines: dict[int, object] = {}
+        self.syncs: deque[tuple[int, Origin]] | None = None
+        """Its latest releases, for explaining a race."""
+        self._chains = chains
+
+    def learn(self, clock: Clock) -> None:
+        self.clock = self.clock.joined(clock)
+
+    def stamp(self) -> int:
+        """The tick, on ``chain``, of something that it does now."""
+        if self.chain < 0:
+            self.chain, self.tick = self._chains.take(self.agent.family, self)
+        self.last_used = self.tick
+        return self.tick
+
+    def stamp_aside(self) -> int:
+        """As ``stamp``, on ``side``."""
+        if self.side < 0:
+            self.side, self.side_tick = self._chains.take((self.agent.family, "side"), self)
+        else:
+            self.side_tick += 1
+        return self.side_tick
+
+    def issue(self) -> Clock:
+        """All that it knows and did, but for its side chain."""
+        if self.chain < 0:
+            self.stamp()
+        self.tick += 1
+        return self.clock.stamped(self.chain, self.tick - 1)
+
+    def release(self) -> Clock:
+        clock = self.issue()
+        return clock if self.side < 0 else clock.stamped(self.side, self.side_tick)
+
+    def note_sync(self, origin: Origin) -> None:
+        """It is about to release, in the user's call at ``origin``."""
+        track, tick = self, self.tick
+        if self.agent.overlapping and self.agent.issuer is not None:
+            track, tick = self.agent.issuer.track, self.issued
+        if track.syncs is None:
+            track.syncs = deque(maxlen=_SYNCS_KEPT)
+        if not track.syncs or track.syncs[-1][1] != origin:
+            track.syncs.append((tick, origin))
+        else:
+            track.syncs[-1] = (tick, origin)
+
+    def end(self) -> None:
+        family, clock = self.agent.family, self.clock
+        if self.chain >= 0:
+            self._chains.give_back(family, _Idle(self.chain, self.last_used, self.tick + 1, clock))
+        if self.side >= 0:
+            idle = _Idle(self.side, self.side_tick, self.side_tick + 1, clock)
+            self._chains.give_back((family, "side"), idle)
+        self.lines = {}

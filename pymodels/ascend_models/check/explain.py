@@ -1,0 +1,178 @@
+"""Findings about memory, in the author's terms: both accesses, and the step that is missing."""
+
+from collections.abc import Callable
+
+from ..core.memory import Space
+from ..core.report import Report
+from ..findings import Kind
+from .clocks import Track
+from .shadow import Access, Role
+
+__all__ = ["Explainer"]
+
+
+class Explainer:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._races: set[frozenset[object]] = set()
+
+    def race(self, earlier: Access, later: Access) -> None:
+        self._races.add(_lines(earlier, later))
+        if earlier.role is Role.FREE or later.role is Role.FREE:
+            free, other = (earlier, later) if earlier.role is Role.FREE else (later, earlier)
+            self._add(
+                Kind.ACCESS_FAULT,
+                free,
+                other,
+                lambda: (
+                    f"{free.track.agent} frees {free.allocation.name} ({_call(free)}), while "
+                    f"{_does(other, free)} with no order between the two\n"
+                    f"{_missing_step(earlier, later)}"
+                ),
+            )
+            return
+        self._add(
+            Kind.DATA_RACE,
+            earlier,
+            later,
+            lambda: (
+                f"{_does(earlier, later)}, and {later.track.agent} {_verb(later)} them "
+                f"({_call(later)}), with no order between the two\n{_missing_step(earlier, later)}"
+            ),
+        )
+
+    def not_written_back(self, store: Access, read: Access) -> None:
+        self._unless_raced(
+            Kind.STALE_READ,
+            store,
+            read,
+            lambda: (
+                f"{_does(read, store)}, but what {store.track.agent} stored there "
+                f"({_call(store)}) may still be in its scalar cache\n"
+                f"no dcci of that line between the store and {_next_step(store, read)}"
+            ),
+        )
+
+    def cached_too_early(self, write: Access, read: Access) -> None:
+        self._unless_raced(
+            Kind.STALE_READ,
+            write,
+            read,
+            lambda: (
+                f"{_does(read, write)} from a cache line that may predate the write by "
+                f"{write.track.agent} ({_call(write)})\n"
+                f"no dcci of that line after the wait or barrier, and before {_call(read)}"
+            ),
+        )
+
+    def lost_write(self, store: Access, victim: Access) -> None:
+        """``store`` dirtied a line whose write-back can erase ``victim``."""
+        self._unless_raced(
+            Kind.LOST_WRITE,
+            store,
+            victim,
+            lambda: (
+                f"{_does(victim, victim)}, and {store.track.agent} can erase them when it writes "
+                f"back the 64 B line that it dirtied ({_call(store)})\n"
+                "give each writer a line of its own, or order them with a dcci before the "
+                "later store and after the earlier one"
+            ),
+        )
+
+    def uninitialised(self, access: Access) -> None:
+        self._report.add(
+            Kind.UNINITIALISED_READ,
+            lambda: (
+                f"{access.track.agent} uses "
+                f"{access.allocation.describe(access.address, access.size)} ({_call(access)}), "
+                "but nobody has written that value"
+            ),
+            (access.track.agent, access.origin),
+        )
+
+    def _unless_raced(
+        self, kind: Kind, first: Access, second: Access, message: Callable[[], str]
+    ) -> None:
+        if _lines(first, second) not in self._races:
+            self._add(kind, first, second, message)
+
+    def _add(self, kind: Kind, first: Access, second: Access, message: Callable[[], str]) -> None:
+        places = ((access.track.agent, access.origin) for access in (first, second))
+        self._report.add(kind, message, *places)
+
+
+def _lines(first: Access, second: Access) -> frozenset[object]:
+    return frozenset((first.origin[:2], second.origin[:2]))
+
+
+def _verb(access: Access) -> str:
+    return "reads" if access.role is Role.READ else "writes"
+
+
+def _call(access: Access) -> str:
+    return access.origin.named("the load" if access.role is Role.READ else "the store")
+
+
+def _does(access: Access, other: Access) -> str:
+    """The access, and the bytes that it shares with the other."""
+    start = max(access.address, other.address)
+    end = min(access.address + access.size, other.address + other.size)
+    where = access.allocation.describe(start, end - start)
+    return f"{access.track.agent} {_verb(access)} {where} ({_call(access)})"
+
+
+def _next_sync(track: Track, tick: int, other: Access) -> str | None:
+    """The first release of ``track`` after ``tick``, if ``other`` comes after such a release."""
+    if other.clock.knows(track.chain, tick + 1):
+        for at, origin in track.syncs or ():
+            if at > tick:
+                return origin.named("the flag")
+    return None
+
+
+def _next_step(store: Access, read: Access) -> str:
+    return _next_sync(store.track, store.tick, read) or _call(read)
+
+
+def _missing_step(earlier: Access, later: Access) -> str:
+    step = _unsettled(earlier, later) or _unsettled(later, earlier)
+    if step is not None:
+        return step
+    advice = "put a barrier, or a signal and a wait, between them"
+    is_word = max(earlier.size, later.size) <= 8 and earlier.allocation.space is Space.GM
+    if is_word and Role.READ in (earlier.role, later.role):
+        return f"{advice}; or, if the word is a flag, poll it inside cce.flag_access()"
+    return advice
+
+
+def _unsettled(first: Access, second: Access) -> str | None:
+    """The wait that is missing, if the program starts ``first`` before ``second``."""
+    agent, other = first.track.agent, second.track.agent
+    if first.chain == first.track.side and other.issuer is agent and not agent.overlapping:
+        if second.issued:
+            step = f"set_flag and wait_flag(PIPE_S, {other.settled_by})"
+            return f"no {step} between {_call(first)} and {_call(second)}"
+        return None
+    issued, what = first.issued, _call(first)
+    while (issuer := agent.issuer) is not None and issuer.track is not None:
+        track: Track = issuer.track
+        step = "pipe_barrier(PIPE_ALL)" if agent.overlapping else agent.settled_by
+        until = None
+        if other is issuer:
+            if second.chain == track.side or second.tick > issued:
+                until = _call(second)
+                if agent.overlapping:
+                    step = f"set_flag and wait_flag({agent.settled_by}, PIPE_S)"
+        elif other.issuer is issuer:
+            if second.issued > issued:
+                until = _call(second)
+                if agent.overlapping and other is agent:
+                    step = f"pipe_barrier({agent.settled_by})"
+                elif agent.overlapping and other.overlapping:
+                    step = f"set_flag and wait_flag({agent.settled_by}, {other.settled_by})"
+        elif second.clock.knows(track.chain, issued + 1):
+            until = _next_sync(track, issued, second) or _call(second)
+        if until is not None and step:
+            return f"no {step} between {what} and {until}"
+        agent, issued, what = issuer, track.issued, f"the launch that runs {_call(first)}"
+    return None

@@ -1,0 +1,237 @@
+"""Words in memory that carry order from their writer to whoever waits on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..core.memory import LINE, Allocation, lines_of
+from ..core.report import Report
+from ..events import Update
+from ..findings import Kind
+from .clocks import NOTHING, Clock
+from .explain import Explainer
+from .shadow import Access, Ranges, Role, Shadow
+
+__all__ = ["Flags"]
+
+_HISTORY = 256
+_WORD_BYTES = 8
+
+
+class _Entry(NamedTuple):
+    write: Access
+    clock: Clock
+    data: bytes | None
+    """The word after the write, if that is known."""
+    is_set: bool
+
+
+class _Word:
+    """The writes that covered one range of bytes within a line, oldest first."""
+
+    __slots__ = ("address", "end", "entries", "garbage", "repeats", "taken", "total")
+
+    def __init__(self, address: int, end: int, garbage: bool) -> None:
+        self.address, self.end = address, end
+        self.garbage = garbage
+        """Whether nobody had written it before its first entry."""
+        self.entries: list[_Entry] = []
+        self.total = NOTHING
+        """The history of every atomic update since the last set."""
+        self.taken: dict[tuple[int, str], _Entry] = {}
+        """The set that ended each waiter's last wait."""
+        self.repeats: dict[tuple[int, str], Access] = {}
+        """Waits that the same set ended as their waiter's wait before."""
+
+    def append(self, entry: _Entry) -> None:
+        self.entries.append(entry)
+        if len(self.entries) > 2 * _HISTORY:
+            del self.entries[:_HISTORY]
+            self.garbage = False
+
+
+class Flags:
+    """One PE's flag words. A line is followed from its first flag access on."""
+
+    def __init__(self, shadow: Shadow, defined: Ranges, explain: Explainer, report: Report) -> None:
+        self._shadow = shadow
+        self._defined = defined
+        self._explain = explain
+        self._report = report
+        self._lines: dict[int, dict[tuple[int, int], _Word]] = {}
+
+    def forget(self, allocation: Allocation) -> None:
+        for line in self._followed(allocation.address, allocation.size):
+            words = self._lines[line]
+            for start, end in list(words):
+                if start < allocation.end and allocation.address < end:
+                    del words[start, end]
+
+    def plain_write(self, write: Access) -> None:
+        """An unmarked write still orders those who wait on its bytes."""
+        if self._lines:
+            for line in self._followed(write.address, write.size):
+                self._enter(self._lines[line], line, write, _value_of(write), Update.SET)
+
+    def write(self, write: Access, data: bytes, update: Update) -> None:
+        for line in lines_of(write.address, write.size):
+            self._enter(self._words(line), line, write, data, update)
+
+    def read(self, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None) -> None:
+        garbage = not self._defined.covers(read.address, read.address + read.size)
+        for word in self._overlapping(read.address, read.size):
+            garbage |= self._acquire(word, read, seen, satisfies)
+        if garbage and read.size <= _WORD_BYTES and read.allocation.checked:
+            self._explain.uninitialised(read)
+
+    def history(self, address: int, size: int) -> Iterator[Clock]:
+        """What the writes that these bytes now hold have released."""
+        for word in self._overlapping(address, size):
+            yield word.total.joined(word.entries[-1].clock)
+
+    def _followed(self, address: int, size: int) -> list[int]:
+        lines = lines_of(address, size)
+        if len(lines) > len(self._lines):
+            return [line for line in self._lines if line in lines]
+        return [line for line in lines if line in self._lines]
+
+    def _words(self, line: int) -> dict[tuple[int, int], _Word]:
+        if line not in self._lines:
+            words = self._lines[line] = {}
+            cells = self._shadow.cells(line, line + LINE)
+            writes = dict.fromkeys(write for _, _, cell in cells for write in cell.writes)
+            for write in sorted(writes, key=lambda write: -write.size):
+                if write.role is not Role.FREE:
+                    self._enter(words, line, write, _value_of(write), Update.SET)
+        return self._lines[line]
+
+    def _overlapping(self, address: int, size: int) -> list[_Word]:
+        end = address + size
+        return [
+            word
+            for line in lines_of(address, size)
+            for word in self._words(line).values()
+            if word.address < end and address < word.end
+        ]
+
+    def _enter(
+        self,
+        words: dict[tuple[int, int], _Word],
+        line: int,
+        write: Access,
+        data: bytes | None,
+        update: Update,
+    ) -> None:
+        start, end = max(write.address, line), min(write.address + write.size, line + LINE)
+        if (start, end) not in words:
+            garbage = write.role is Role.ATOMIC and not self._defined.covers(start, end)
+            words[start, end] = _Word(start, end, garbage)
+        clock = write.clock.stamped(write.chain, write.tick)
+        if update in (Update.ADD, Update.OTHER):
+            word = words[start, end]
+            if word.garbage and not word.entries and write.allocation.checked:
+                self._explain.uninitialised(write)
+                word.garbage = False
+            if word.entries:
+                word.total = word.total.joined(word.entries[-1].clock)
+            word.total = word.total.joined(clock)
+            value = _sum(word, write, data) if data and update is Update.ADD else None
+            word.append(_Entry(write, word.total, value, False))
+            return
+        for word in words.values():
+            if start <= word.address and word.end <= end:
+                part = data and data[word.address - write.address : word.end - write.address]
+                entry = _Entry(write, clock, part, True)
+                for waiter, wait in word.repeats.items():
+                    self._check_repeat(word.taken[waiter], wait, entry)
+                word.append(entry)
+
+    def _acquire(
+        self, word: _Word, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None
+    ) -> bool:
+        """Returns whether the read may have found the word before anybody wrote it."""
+        track, entries = read.track, word.entries
+        start, end = max(word.address, read.address), min(word.end, read.address + read.size)
+        first, last = start - read.address, end - read.address
+        part = slice(start - word.address, end - word.address)
+
+        def fits(entry: _Entry) -> bool:
+            if entry.data is None:
+                return False
+            if satisfies is None:
+                return entry.data[part] == seen[first:last]
+            return satisfies(seen[:first] + entry.data[part] + seen[last:])
+
+        known = len(entries) - 1  # Writes before the latest one that it knows are overwritten.
+        while known >= 0 and not entries[known].write.precedes(track):
+            known -= 1
+        index = next((i for i in range(max(known, 0), len(entries)) if fits(entries[i])), None)
+        if index is None:
+            # It saw a value that we could not work out, or writes landed in another order.
+            for entry in entries[max(known, 0) :]:
+                if entry.data is None:
+                    track.learn(entry.clock)
+            if earlier := next((each for each in reversed(entries) if fits(each)), None):
+                track.learn(earlier.clock)
+            elif not entries[-1].is_set and any(seen[first:last]):
+                track.learn(word.total)
+            return word.garbage and known < 0
+        entry = entries[index]
+        if index != known or not entry.is_set:
+            track.learn(entry.clock)
+        elif read.size <= _WORD_BYTES and (satisfies is not None or any(seen)):
+            self._note_repeat(word, read, index)
+        if read.size <= _WORD_BYTES:
+            waiter = (track.agent.pe, track.agent.name)
+            if word.taken.get(waiter) is not entry:
+                word.taken[waiter] = entry
+                word.repeats.pop(waiter, None)
+        return word.garbage and known < 0
+
+    def _note_repeat(self, word: _Word, read: Access, index: int) -> None:
+        agent, entry = read.track.agent, word.entries[index]
+        if word.taken.get((agent.pe, agent.name)) is entry:
+            word.repeats[agent.pe, agent.name] = read
+            for later in word.entries[index + 1 : index + 2]:
+                if self._check_repeat(entry, read, later):
+                    read.track.learn(later.clock)  # What follows from this fault is no other.
+
+    def _check_repeat(self, taken: _Entry, wait: Access, later: _Entry) -> bool:
+        """``taken`` ended two waits. If its sender repeats it, the second wait was for that."""
+        sender, first_sender = later.write.track.agent, taken.write.track.agent
+        if (
+            later.data != taken.data
+            or (sender.pe, sender.name) != (first_sender.pe, first_sender.name)
+            or later.clock.knows(wait.chain, wait.tick)
+        ):
+            return False
+        signal, waiter = later.write.origin, wait.track.agent
+        self._report.add(
+            Kind.LOST_SIGNAL,
+            f"{waiter} waits on {wait.allocation.describe(wait.address, wait.size)} "
+            f"({wait.origin.named('the load')}), and the value of the round before already meets "
+            f"that wait, before {sender} sets the same value again ({signal.named('the store')})\n"
+            "signal a value that rises with the round, or reset the word behind a barrier",
+            (waiter, wait.origin),
+            (sender, signal),
+        )
+        return True
+
+
+def _value_of(write: Access) -> bytes | None:
+    return (
+        write.value if isinstance(write.value, bytes) and len(write.value) == write.size else None
+    )
+
+
+def _sum(word: _Word, add: Access, addend: bytes) -> bytes | None:
+    """The word after this add, if the adds land in the order in which they were made."""
+    last = word.entries[-1] if word.entries else None
+    before = last.data if last else None
+    if last is None or (before is None and last.is_set and last.write.precedes(add.track)):
+        before = add.allocation.region.read(word.address, word.end - word.address)
+    if before is None or len(before) != len(addend):
+        return None
+    total = int.from_bytes(before, "little") + int.from_bytes(addend, "little")
+    return (total % (1 << 8 * len(addend))).to_bytes(len(addend), "little")

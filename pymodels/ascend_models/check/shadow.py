@@ -1,0 +1,170 @@
+"""What is known about each byte: its latest accesses, and whether it was ever written."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Iterator
+from enum import IntEnum, auto
+
+from ..core.memory import Allocation
+from ..origin import Origin
+from .clocks import Track
+
+__all__ = ["Access", "Cell", "Ranges", "Role", "Shadow"]
+
+PAGE = 1 << 16
+
+
+class Role(IntEnum):
+    READ = auto()
+    WRITE_BACK = auto()
+    """Bytes that a cache writes only because they share a dirty line."""
+    WRITE = auto()
+    ATOMIC = auto()
+    """A flag write or a reduction. Two of them do not race."""
+    FREE = auto()
+
+
+class Access:
+    __slots__ = (
+        "address",
+        "allocation",
+        "cached",
+        "chain",
+        "clock",
+        "issued",
+        "origin",
+        "role",
+        "size",
+        "tick",
+        "track",
+        "value",
+        "visible",
+    )
+
+    def __init__(
+        self,
+        track: Track,
+        role: Role,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin,
+        aside: bool = False,
+    ) -> None:
+        self.tick = track.stamp_aside() if aside else track.stamp()
+        self.chain = track.side if aside else track.chain
+        self.track = track
+        self.clock = track.clock
+        self.issued = track.issued
+        self.role = role
+        self.allocation = allocation
+        self.address = address
+        self.size = size
+        self.origin = origin
+        self.cached = False
+        self.value: Hashable = None
+        self.visible: int | None = self.tick
+        """The tick at which a write reaches memory. ``None`` while it is only in a cache."""
+
+    def precedes(self, track: Track) -> bool:
+        if self.track is track and not track.agent.overlapping:
+            return True
+        return track.clock.knows(self.chain, self.tick)
+
+    def equals(self, other: Access) -> bool:
+        """Whether both write the same value to the same bytes."""
+        return (
+            self.value is not None
+            and self.value == other.value
+            and self.address == other.address
+            and self.size == other.size
+        )
+
+
+class Cell:
+    """A run of bytes with one history. There are several writes only if they need no order."""
+
+    __slots__ = ("reads", "writes")
+
+    def __init__(self, writes: tuple[Access, ...], reads: dict[int, Access]) -> None:
+        self.writes = writes
+        self.reads = reads
+
+
+class Page:
+    __slots__ = ("bounds", "cells")
+
+    def __init__(self, start: int) -> None:
+        self.bounds = [start, start + PAGE]
+        self.cells = [Cell((), {})]
+
+    def cut(self, address: int) -> int:
+        """Make a cell start at ``address``, and return its index."""
+        index = bisect_left(self.bounds, address)
+        if self.bounds[index] != address:
+            before = self.cells[index - 1]
+            self.bounds.insert(index, address)
+            self.cells.insert(index, Cell(before.writes, before.reads.copy()))
+        return index
+
+    def replace(self, first: int, last: int, cell: Cell) -> None:
+        self.cells[first:last] = (cell,)
+        del self.bounds[first + 1 : last]
+
+
+class Shadow:
+    """One PE's cells."""
+
+    def __init__(self) -> None:
+        self._pages: dict[int, Page] = {}
+
+    def spans(self, address: int, end: int) -> list[tuple[Page, int, int]]:
+        """The cells that make up these bytes exactly: a range of indices in each page."""
+        spans = []
+        while address < end:
+            start = address & -PAGE
+            page = self._pages.get(start)
+            if page is None:
+                page = self._pages[start] = Page(start)
+            stop = start + PAGE
+            spans.append((page, page.cut(address), page.cut(end if end < stop else stop)))
+            address = stop
+        return spans
+
+    def cells(self, address: int, end: int) -> Iterator[tuple[int, int, Cell]]:
+        for page, first, last in self.spans(address, end):
+            for index in range(first, last):
+                yield page.bounds[index], page.bounds[index + 1], page.cells[index]
+
+    def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:
+        """The parts of a range, which may be huge, that lie in pages with a history."""
+        starts = range(address & -PAGE, end, PAGE)
+        candidates = starts if len(starts) < len(self._pages) else sorted(self._pages)
+        for start in candidates:
+            if start in self._pages and start in starts:
+                yield max(start, address), min(start + PAGE, end)
+
+
+class Ranges:
+    """A set of addresses."""
+
+    def __init__(self) -> None:
+        self._bounds: list[int] = []  # Starts and ends, in turn.
+
+    def covers(self, address: int, end: int) -> bool:
+        index = bisect_right(self._bounds, address)
+        return bool(index & 1) and end <= self._bounds[index]
+
+    def within(self, address: int, end: int) -> list[tuple[int, int]]:
+        first, last = bisect_right(self._bounds, address), bisect_left(self._bounds, end)
+        bounds = [address] * (first & 1) + self._bounds[first:last] + [end] * (last & 1)
+        return list(zip(bounds[::2], bounds[1::2], strict=True))
+
+    def add(self, address: int, end: int) -> None:
+        first, last = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
+        self._bounds[first:last] = [address] * (~first & 1) + [end] * (~last & 1)
+
+    def remove(self, address: int, end: int) -> None:
+        first, last = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
+        self._bounds[first:last] = [address] * (first & 1) + [end] * (last & 1)
