@@ -1,18 +1,38 @@
 """Carries programs to a simulator process, and their return values back."""
 
 import io
+import marshal
 import sys
 from collections.abc import Sequence
-from enum import Enum
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 
+from ascend_models.core.memory import Memory
+from ascend_models.core.pointer import Pointer
+from ascend_models.core.process import Process
 from ascend_models.errors import UsageError
 
 from .request import Request
 
 __all__ = ["pack_request", "pack_returns"]
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which findings cite.
+            return marshal.loads, (marshal.dumps(value),)
+        # A pointer or a stream would bring the whole simulated memory with it.
+        if isinstance(value, Pointer | Process | Memory):
+            return str, (repr(value),)
+        return super().reducer_override(value)
+
+
+def _pack(value: object) -> bytes:
+    packed = io.BytesIO()
+    _Pickler(packed).dump(value)
+    return packed.getvalue()
 
 
 def pack_request(request: Request) -> bytes:
@@ -24,7 +44,7 @@ def pack_request(request: Request) -> bytes:
     if home is not None:
         cloudpickle.register_pickle_by_value(home)
     try:
-        return bytes(cloudpickle.dumps(request))
+        return _pack(request)
     except Exception as error:
         raise UsageError(
             f"{request.target.name} or its parameters cannot be sent to the simulator: {error}"
@@ -34,19 +54,9 @@ def pack_request(request: Request) -> bytes:
             cloudpickle.unregister_pickle_by_value(home)
 
 
-class _ReturnPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: object) -> Any:
-        # A pointer or a stream would bring the whole simulated memory with it.
-        if type(value).__module__.startswith("ascend_models.core") and not isinstance(value, Enum):
-            return str, (repr(value),)
-        return super().reducer_override(value)
-
-
 def pack_returns(values: Sequence[object]) -> bytes:
     """What cannot be pickled comes back as its ``repr``."""
-    packed = io.BytesIO()
     try:
-        _ReturnPickler(packed).dump(tuple(values))
+        return _pack(tuple(values))
     except Exception:
-        return pack_returns([repr(value) for value in values])
-    return packed.getvalue()
+        return _pack(tuple(map(repr, values)))
