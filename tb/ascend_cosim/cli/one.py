@@ -64,9 +64,10 @@ def run(
         for title, name in files.items():
             if (folder / name).exists():
                 screen.show(Text.assemble((f"{title}: ", "dim"), short_path(folder / name)))
-        if dump_microcode and not (folder / MICROCODE_FILE).exists():
-            screen.show("No microcode was written, since no CCU launch ran to its end.")
-    return Status.PASSED if result.passed else Status.FAILED
+    if not result.passed:
+        return Status.FAILED
+    had_no_microcode = dump_microcode and not (folder / MICROCODE_FILE).exists()
+    return Status.USAGE if had_no_microcode else Status.PASSED
 
 
 def waves(

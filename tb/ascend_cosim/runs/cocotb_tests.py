@@ -9,14 +9,18 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import cocotb
 import numpy as np
 
 from ascend_models.errors import UsageError
+from ascend_models.programs import Program
 from ascend_models.run import run_program
 
 from ..result import Result
@@ -47,9 +51,10 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
             memory_latency=settings.timing.memory_latency,
             link_latency=settings.timing.link_latency,
         )
-        outcome = await drive(
-            dut, system, lambda hardware: run_program(hardware, program, settings)
-        )
+        with _recording(program, request.target.name, job.microcode) as watched:
+            outcome = await drive(
+                dut, system, partial(run_program, program=watched, settings=settings)
+            )
     result = Result(
         target=request.target.name,
         chip=settings.chip.name,
@@ -58,11 +63,28 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         seed=settings.seed,
         params={name: plain_value(value) for name, value in settings.params.items()},
         cycles=outcome.cycles,
+        device_cycles=outcome.device_cycles,
         replay=request.replay,
         findings=outcome.findings,
         waived=outcome.waived,
     )
     return messages.Finished(result, pack_returns(outcome.returns) if job.keep_returns else None)
+
+
+@contextmanager
+def _recording(program: Program, name: str, file: Path | None) -> Iterator[Program]:
+    """The program to run so that its CCU launches end up in ``file``, if there is one."""
+    if file is None:
+        yield program
+        return
+    from ascend_models.ccu.cases import Recorder
+
+    recorder = Recorder(name)
+    yield recorder.watch(program)
+    try:
+        recorder.write(file)
+    except UsageError as error:  # The run's own result still counts.
+        print(f"error: {error}", file=sys.stderr)
 
 
 async def _serve_one(dut: Any, job: messages.Job) -> str | None:

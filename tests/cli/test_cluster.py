@@ -1,0 +1,91 @@
+"""``--scheduler``, on a real Dask scheduler and workers on the loopback interface."""
+
+import json
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from ascend_cosim.regression import cluster
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+@pytest.fixture
+def scheduler(spawn, wait_until, tmp_path):
+    file = tmp_path / "scheduler.json"
+    arguments = (*LOOPBACK, "--port", 0, "--scheduler-file", file)
+    spawn("distributed.cli.dask_scheduler", *arguments, cwd=tmp_path, **QUIET)
+    wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+    return json.loads(file.read_text())["address"]
+
+
+@pytest.fixture
+def start_worker(scheduler, spawn, tmp_path):
+    arguments = (scheduler, *LOOPBACK, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path)
+    return lambda: spawn("distributed.cli.dask_worker", *arguments, cwd=tmp_path, **QUIET)
+
+
+def test_a_killed_workers_runs_go_to_another_and_files_travel(
+    scheduler, start_worker, write_program, spawn, wait_until, is_gone, tmp_path
+):
+    marker = tmp_path / "stalled"
+    file = write_program(
+        f"""
+        if not os.path.exists({str(marker)!r}):
+            Path({str(marker)!r}).write_text(str(os.getpid()))
+            time.sleep(1000)
+        check()
+        """
+    )
+    file.write_text(f"from parts.checks import check\n{file.read_text()}")
+    Path("parts").mkdir()
+    Path("parts/checks.py").write_text("def check():\n    raise ValueError('from a neighbour')\n")
+    doomed = start_worker()
+    arguments = ("--sim", "icarus", "--seeds", 6, "--scheduler", scheduler, "--out", tmp_path)
+    command = spawn("ascend_cosim", "explore", "k.py", *arguments)
+    stalled = int(wait_until(lambda: marker.exists() and marker.read_text()))
+    # From here on, a worker can get the program only through the scheduler.
+    file.unlink()
+    Path("parts/checks.py").unlink()
+    doomed.kill()
+    start_worker()
+    out, _ = command.communicate(timeout=600)
+
+    assert command.returncode == 1
+    assert "ValueError: from a neighbour" in out and "In 6 runs: k on icarus, seeds 0-5" in out
+    assert f"Replay: ascend-cosim run '{file}' " in out
+    journal = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
+    sites = {entry["findings"][0]["sites"][0]["file"] for entry in journal}
+    assert sites == {str(file.parent / "parts" / "checks.py")}
+    assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "6"
+    assert is_gone(stalled)
+
+
+def test_an_interrupt_ends_the_simulators_on_the_workers(
+    scheduler, start_worker, write_program, spawn, wait_until, is_gone, tmp_path
+):
+    marker = tmp_path / "stalled"
+    write_program(f"Path({str(marker)!r}).write_text(str(os.getpid()))\ntime.sleep(1000)")
+    worker = start_worker()
+    command = spawn("ascend_cosim", "regress", "k.py", "--sim", "icarus", "--scheduler", scheduler)
+    stalled = int(wait_until(lambda: marker.exists() and marker.read_text()))
+    command.send_signal(signal.SIGINT)
+    assert command.wait(60) == 130
+    wait_until(lambda: is_gone(stalled), 60)
+    assert worker.poll() is None
+
+
+def test_a_scheduler_that_does_not_answer_is_named(cli, write_program, monkeypatch):
+    write_program("pass")
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        status, _, err = cli("explore", "k.py", "--scheduler", address)
+    assert status == 2
+    assert err.startswith(f"error: cannot reach a Dask scheduler at '{address}'")

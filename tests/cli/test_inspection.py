@@ -1,0 +1,83 @@
+"""``list``, ``disasm``, ``--dump-microcode``, ``export`` and waves."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ascend_cosim import Result, toolchain
+from ascend_models import workloads
+from ascend_models.chips import CHIPS
+
+
+def test_list_shows_workloads_parameters_chips_and_timing(cli):
+    status, out, _ = cli("list")
+    first_words = {line.split()[0] for line in out.splitlines() if line}
+    assert status == 0
+    assert {*workloads.names(), *(chip.name for chip in CHIPS), "link_latency"} <= first_words
+    assert re.search(r"-p size=10000 +1 to 16777216; bytes per PE", out)
+
+
+def test_dumped_microcode_disassembles_and_runs(cli):
+    options = ("--sim", "icarus", "--pes", 2)
+    status, out, _ = cli("run", "broadcast", *options, "-p", "size=100", "--dump-microcode")
+    assert status == 0 and "Microcode: build/run/broadcast/microcode.json" in out
+    case = Path("build/run/broadcast/microcode.json")
+    assert "loop" in cli("disasm", case).out.lower()
+    assert cli("run", case, *options, "--out", case.parent).status == 0
+    assert case.exists() and Result.read(case.parent).target == "microcode"
+
+
+def test_a_program_without_microcode_says_so_and_keeps_its_result(cli, write_program):
+    write_program("pass")
+    status, _, err = cli("run", "k.py", "--sim", "icarus", "--dump-microcode")
+    assert status == 2 and "CCU" in err
+    assert Result.read("build/run/k").passed
+
+
+def test_export_writes_a_unit(cli):
+    status, out, _ = cli("export", "FFTS", "--small", "--out", "rtl")
+    assert (status, out.split()) == (0, ["rtl/ascend_ffts.sv", "rtl/ascend_ffts.md"])
+    assert "module ascend_ffts" in Path("rtl/ascend_ffts.sv").read_text()
+
+
+def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, monkeypatch):
+    viewer = tmp_path / "gtkwave"
+    viewer.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    viewer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    write_program("pass")
+    assert cli("run", "k.py", "--sim", "icarus", "--seed", 4).status == 0
+
+    status, _, err = cli("waves", "k.py")
+    assert status == 2 and "no display" in err
+    folder = Path("build/run/k").absolute()
+    assert Result.read(folder).seed == 4
+
+    monkeypatch.setenv("DISPLAY", "unused")
+    assert cli("waves", "k.py") == (0, "", "")
+    opened = [Path(line) for line in (folder / "gtkwave.log").read_text().splitlines()]
+    assert opened == [folder / "waves.fst", folder / "waves.gtkw"]
+    assert all(file.stat().st_size > 1000 for file in opened)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("sim", ["icarus", "verilator"])
+def test_every_signal_of_the_save_file_is_in_the_waves(cli, sim):
+    assert cli("run", "allgather", "--pes", 2, "--sim", sim, "--waves", "--out", ".").status == 0
+    environment = toolchain.provide("gtkwave", print).environment()
+    dump = subprocess.check_output(["fst2vcd", "waves.fst"], env=environment, text=True)
+    scopes, signals = [], set()
+    for kind, *words in filter(None, map(str.split, dump.partition("$enddef")[0].splitlines())):
+        if kind == "$scope":
+            scopes.append(words[1])
+        elif kind == "$upscope":
+            scopes.pop()
+        elif kind == "$var":
+            signals.add(".".join([*scopes, "".join(words[3:-1])]))
+    listed = set(re.findall(r"^system\.\S+", Path("waves.gtkw").read_text(), re.MULTILINE))
+    assert listed and listed <= signals
