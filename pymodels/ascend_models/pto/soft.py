@@ -1,0 +1,214 @@
+"""SYNCALL through global memory: the counter form, and the older form with a slot for each core.
+
+A core sleeps through the polls that would fail. The vendor's loops give up after a million and
+carry on unsynchronised; here such a wait is a deadlock.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ascend_hdl.formats.transfer import ReduceOp
+
+from .. import cce
+from ..core.aicore import AiCore
+from ..core.memory import Space
+from ..core.pipes import Pipe
+from ..core.pointer import Pointer
+from ..core.polling import Seen, sleep_until_changed
+from ..core.uncached import fetch_reduce, poll_until
+from ..core.wording import numbers_text
+from ..errors import Fault
+from .kinds import SyncCoreType
+
+SYNCALL_SOFT_WORKSPACE_INT32 = 16
+"""The size of the counter form's workspace."""
+SYNCALL_SOFT_SLOT_INT32 = 8
+"""The size of one core's slot."""
+
+_SLOT = SYNCALL_SOFT_SLOT_INT32
+_ONE_BLOCK = 1 << 16 | 1
+_PROXY_REQUEST, _PROXY_DONE = 7, 8
+
+
+def counter_barrier(core: AiCore, counter: Pointer, cores: int) -> None:
+    """Add 1, and wait for the next multiple of ``cores``."""
+    cce.dsb(cce.DSB_DDR)
+    if core.world.chip.is_950:
+        before = fetch_reduce(core, counter, ReduceOp.ADD, 1, fetches=False)
+    else:
+        with cce.flag_access():
+            before = cce.ld_dev(counter)
+        cce.dcci(counter)
+        cce.st_atomic(1, counter)
+        cce.dcci(counter)
+        cce.dsb(cce.DSB_DDR)
+    target = (before // cores + 1) * cores
+
+    def describe() -> str:
+        missing = target - _peek(counter)
+        return f"for {missing} more of its {cores} cores to arrive: the counter must reach {target}"
+
+    _sleep_until(core, counter, target, describe)
+    if core.world.chip.is_950:
+        _acquire(core, counter, fetch_reduce(core, counter, ReduceOp.ADD, 0, fetches=False), target)
+    else:
+        poll_until(core, counter, lambda seen: seen >= target, f"{target}", cached=False)
+    cce.dsb(cce.DSB_DDR)
+
+
+class SlotBarrier:
+    """Raise the generation in this core's slot, and wait until every slot has reached it."""
+
+    def __init__(
+        self,
+        core: AiCore,
+        core_type: SyncCoreType,
+        slots: Pointer,
+        cores: int,
+        ub: Pointer | None,
+        l1: Pointer | None,
+    ) -> None:
+        self._core, self._slots, self._cores = core, slots, cores
+        self._ub, self._l1 = ub, l1
+        self._by_proxy = core.world.chip.is_950 and core_type is not SyncCoreType.AIV_ONLY
+        if self._by_proxy and not (core_type is SyncCoreType.MIX and core.group.cores[1:]):
+            raise Fault(
+                "on 950 a vector core of the same block has to write a cube core's slot; "
+                "leave out the UB and L1 workspaces to use the counter form"
+            )
+        self._own = core.index
+        if core_type is SyncCoreType.MIX and not core.is_cube:
+            self._own += cores // (1 + cce.get_subblockdim())
+        if self._own >= cores:
+            raise Fault(f"this core has slot {self._own}, but the syncall is of {cores} cores")
+        core.check_bounds(slots, cores * _SLOT * slots.itemsize)
+
+    def run(self) -> None:
+        if self._core.is_cube:
+            self._await_by_loads(self._publish_from_cube())
+            return
+        if self._by_proxy and cce.get_subblockid() == 0:
+            self._publish_for_cube()
+        self._await_by_copy(self._publish_from_vector())
+
+    def _slot(self, number: int) -> Pointer:
+        return self._slots + number * _SLOT
+
+    def _tile(self, name: str, tile: Pointer | None, space: Space) -> Pointer:
+        if not isinstance(tile, Pointer) or tile.space is not space:
+            raise Fault(f"the slot form needs {name}, a pointer into {space.value}, on this core")
+        return tile.cast(np.int32)
+
+    @property
+    def _ub_tile(self) -> Pointer:
+        return self._tile("ub_workspace", self._ub, Space.UB)
+
+    @property
+    def _proxy_tile(self) -> Pointer:
+        """Past the polled slots, since the vector core may still be reading the last round's."""
+        return self._ub_tile + self._cores * _SLOT
+
+    def _publish_from_vector(self) -> int:
+        slot, tile = self._slot(self._own), self._ub_tile
+        _refresh(slot)
+        with cce.flag_access():
+            cce.copy_gm_to_ubuf(tile, slot, 0, 1, 1, 0, 0)
+        _order(cce.PIPE_MTE2, cce.PIPE_S)
+        generation: int = tile[0] + 1
+        tile[0] = generation
+        _order(cce.PIPE_S, cce.PIPE_MTE3)
+        with cce.flag_access():
+            cce.copy_ubuf_to_gm(slot, tile, 0, 1, 1, 0, 0)
+        _order(cce.PIPE_MTE3, cce.PIPE_MTE2)
+        _refresh(slot)
+        return generation
+
+    def _publish_from_cube(self) -> int:
+        slot, tile = self._slot(self._own), self._tile("l1_workspace", self._l1, Space.L1)
+        _refresh(slot)
+        with cce.flag_access():
+            generation: int = slot[0] + 1
+        cce.create_cbuf_matrix(tile, _ONE_BLOCK, generation)
+        cce.pipe_barrier(cce.PIPE_ALL)
+        if self._by_proxy:
+            cce.copy_cbuf_to_ubuf(self._proxy_tile, tile, 0, 1, 1, 0, 0)
+            cce.pipe_barrier(cce.PIPE_ALL)
+            cce.set_intra_block(cce.PIPE_S, _PROXY_REQUEST)
+            cce.wait_intra_block(cce.PIPE_S, _PROXY_DONE)
+        else:
+            with cce.flag_access():
+                cce.copy_cbuf_to_gm(slot, tile, 0, 1, 1, 0, 0)
+            cce.pipe_barrier(cce.PIPE_ALL)
+            _refresh(slot)
+        return generation
+
+    def _publish_for_cube(self) -> None:
+        slot = self._slot(cce.get_block_idx())
+        cce.wait_intra_block(cce.PIPE_S, _PROXY_REQUEST)
+        with cce.flag_access():
+            cce.copy_ubuf_to_gm(slot, self._proxy_tile, 0, 1, 1, 0, 0)
+        cce.pipe_barrier(cce.PIPE_ALL)
+        _refresh(slot)
+        cce.set_intra_block(cce.PIPE_MTE3, _PROXY_DONE)
+
+    def _sleep_until_all_reach(self, generation: int) -> None:
+        def describe() -> str:
+            late = [i for i in range(self._cores) if _peek(self._slot(i)) < generation]
+            return f"for the cores of slots {numbers_text(late)} to reach generation {generation}"
+
+        for number in reversed(range(self._cores)):
+            _sleep_until(self._core, self._slot(number), generation, describe)
+
+    def _await_by_loads(self, generation: int) -> None:
+        self._sleep_until_all_reach(generation)
+        for number in range(self._cores):
+            poll_until(self._core, self._slot(number), generation.__le__, f"{generation}")
+
+    def _await_by_copy(self, generation: int) -> None:
+        core, slots, tile = self._core, self._slots, self._ub_tile
+        self._sleep_until_all_reach(generation)
+        cce.dcci_cachelines(slots, self._cores * _SLOT * slots.itemsize)
+        cce.dsb(cce.DSB_DDR)
+        # A slot may be a generation ahead, and its order must not count: say what does, below.
+        unchecked = Pointer(replace(slots.allocation, checked=False), slots.address)
+        cce.copy_gm_to_ubuf(tile, unchecked, 0, 1, self._cores, 0, 0)
+        _order(cce.PIPE_MTE2, cce.PIPE_S)
+        for number in range(self._cores):
+            _acquire(core, self._slot(number), tile[number * _SLOT], generation)
+
+
+def _refresh(slot: Pointer) -> None:
+    cce.dcci(slot)
+    cce.dsb(cce.DSB_DDR)
+
+
+def _order(first: Pipe, then: Pipe) -> None:
+    cce.set_flag(first, then, 0)
+    cce.wait_flag(first, then, 0)
+
+
+def _peek(word: Pointer) -> int:
+    return int(word.element.unpack(word.allocation.region.read(word.address, word.itemsize)))
+
+
+def _sleep_until(core: AiCore, word: Pointer, least: int, describe: Callable[[], str]) -> None:
+    core.sync()
+    while (value := _peek(word)) < least:
+        seen = Seen(word.allocation, word.address, word.element.pack(value))
+        sleep_until_changed(core, [seen], describe)
+
+
+def _acquire(core: AiCore, word: Pointer, seen: int, least: int) -> None:
+    """Tell the checker that a poll of this word ended."""
+    if core.observed:
+        element = word.element
+        core.events.flag_read(
+            core.agent,
+            word.allocation,
+            word.address,
+            element.pack(seen),
+            core.here(),
+            lambda written: element.unpack(written) >= least,
+        )

@@ -1,0 +1,182 @@
+"""Barriers among PEs. None of them waits for UDMA, or cleans any line but its own flags."""
+
+import numpy as np
+
+from .. import acl, cce, pto
+from ..core.aicore import AiCore, current_core
+from ..core.host import Host, current_host
+from ..core.launch import Launch
+from ..core.memory import LINE
+from ..core.pointer import Pointer
+from ..core.process import current
+from ..core.stream import Stream, stream_of
+from ..core.uncached import poll_until
+from ..core.world import Pe
+from ..errors import Fault
+from .hosted import launch
+from .library import local
+from .lifecycle import util_get_ffts_config, util_set_ffts_config
+from .queues import existing_queue, queue_to, require_udma
+from .signals import set_flag_word
+from .teams import TEAM_INVALID, TEAM_WORLD, Team, team_of
+from .wqe import Opcode, WorkRequest
+
+_WORDS_PER_LINE = LINE // 4
+_MOST_POLLERS = 8
+
+
+def barrier(team: int) -> None:
+    """Every core of the launch, on every member, meets here. ``TEAM_INVALID`` returns at once.
+
+    On the host it runs as a kernel on the library's stream, and waits for that stream only.
+    """
+    if isinstance(current(), Host):
+        barrier_on_stream(team, local().stream)
+        acl.synchronize_stream(local().stream)
+    elif team != TEAM_INVALID:
+        _barrier(team_of(team), pto.SyncCoreType.MIX)
+
+
+def barrier_all() -> None:
+    barrier(TEAM_WORLD)
+
+
+def sync(team: int) -> None:
+    """The same as ``barrier``."""
+    barrier(team)
+
+
+def sync_all() -> None:
+    barrier(TEAM_WORLD)
+
+
+def barrier_vec(team: int) -> None:
+    """A device barrier that leaves the cube cores out."""
+    if team != TEAM_INVALID:
+        _barrier(team_of(team), pto.SyncCoreType.AIV_ONLY)
+
+
+def barrier_all_vec() -> None:
+    barrier_vec(TEAM_WORLD)
+
+
+def barrier_on_stream(team: int, stream: Stream | None = None) -> None:
+    """Queue a barrier, as one block of a cube core and two vector cores."""
+    if team == TEAM_INVALID:
+        return
+    found, ffts = team_of(team), util_get_ffts_config()
+
+    def body() -> None:
+        util_set_ffts_config(ffts)
+        _barrier(found, pto.SyncCoreType.MIX)
+
+    launch(stream_of(current_host(), stream), body, ratio=(1, 2))
+
+
+def barrier_all_on_stream(stream: Stream | None = None) -> None:
+    barrier_on_stream(TEAM_WORLD, stream)
+
+
+def handle_wait(team: int, stream: Stream | None = None) -> None:
+    """Queue a wait until every member's UDMA operations on the other members have completed.
+
+    The vendor's is for RoCE. This one keeps its steps and carries them over UDMA.
+    """
+    require_udma()
+    if team != TEAM_INVALID:
+        found = team_of(team)
+        launch(stream_of(current_host(), stream), lambda: _handle_wait(found))
+
+
+def _barrier(team: Team, cores: pto.SyncCoreType) -> None:
+    """Each member publishes a count in its own heap, and reads its peers' by remote loads."""
+    core = current_core()
+    me, vectors = core.pe.number, core.launch.blocks * core.launch.vectors
+    if not vectors:
+        raise Fault("a barrier needs vector cores, and this kernel's ratio gives it none")
+    count = _next_count(core, team)
+    _core_barrier(core, cores)
+    if not core.is_cube:
+        for pe in team.members[core.index :: min(_MOST_POLLERS, len(team.members), vectors)]:
+            if pe == me:
+                set_flag_word(team.flags(me), count)
+            else:
+                _await(core, team.flags(pe), count, f"PE {pe} to reach barrier {count}", team)
+        team.counter(me)[0] = count
+    _core_barrier(core, cores)
+
+
+def _last_users(pe: Pe) -> dict[Team, Launch]:
+    return {}
+
+
+def _next_count(core: AiCore, team: Team) -> int:
+    users = core.pe.state(_last_users)
+    other = users.get(team, core.launch)
+    if other is not core.launch and other.running:
+        raise Fault(
+            f"{other.kernel.name}, launched at {other.origin.place}, is still running and uses the "
+            f"barrier of {team.name} too. A team has one counter: order the two streams with an "
+            "event, or give each a team of its own"
+        )
+    users[team] = core.launch
+    count: int = team.counter(core.pe.number)[0] + 1
+    return count
+
+
+def _await(core: AiCore, flag: Pointer, count: int, what: str, team: Team | None = None) -> None:
+    """The writer may be one barrier ahead already."""
+    wanted = what if team is None else f"{what} of {team.name}"
+    poll_until(core, flag, lambda seen: seen in (count, count + 1), wanted)
+
+
+def _core_barrier(core: AiCore, cores: pto.SyncCoreType) -> None:
+    if core.launch.cubes:
+        pto.syncall(core_type=cores)
+    elif core.launch.blocks > 1:
+        _software_core_barrier(core, core.launch.blocks)
+
+
+def _core_pools(pe: Pe) -> dict[tuple[Stream, int], tuple[Pointer, Pointer]]:
+    return {}
+
+
+def _software_core_barrier(core: AiCore, cores: int) -> None:
+    """A dissemination barrier through global memory. It drains no pipe."""
+    rounds = (cores - 1).bit_length()
+    pools, key = core.pe.state(_core_pools), (core.launch.stream, cores)
+    if key not in pools:  # One for each stream, so that kernels on different teams can overlap.
+        allocate, name = core.pe.device_memory.allocate, "the core barrier's flags"
+        pools[key] = (
+            Pointer(allocate(cores * rounds * LINE, name, zeroed=True)).cast(np.int32),
+            Pointer(allocate(LINE, name, zeroed=True, checked=False)).cast(np.int32),
+        )
+    flags, counter = pools[key]
+    count = counter[0] + 1
+    for step in range(rounds):
+        ahead = (core.index + (1 << step)) % cores
+        set_flag_word(flags + (ahead * rounds + step) * _WORDS_PER_LINE, count)
+        own = flags + (core.index * rounds + step) * _WORDS_PER_LINE
+        _await(core, own, count, f"the launch's other vector cores to reach core barrier {count}")
+    counter[0] = count
+
+
+def _handle_wait(team: Team) -> None:
+    core = current_core()
+    me, size = core.pe.number, len(team.members)
+    for pe in team.members:
+        if (queue := existing_queue(core, pe)) is not None:
+            queue.quiet(core)
+    count, counter = _next_count(core, team), team.counter(me)
+    counter[0] = count
+    cce.dcci(counter)
+    rank = team.members.index(me)
+    for step in range((size - 1).bit_length()):
+        ahead = team.members[(rank + (1 << step)) % size]
+        behind = team.members[(rank - (1 << step)) % size]
+        word = (1 + step) * _WORDS_PER_LINE  # Line 0 is the barrier's.
+        request = WorkRequest(Opcode.WRITE, team.flags(ahead) + word, [(counter, 4)])
+        with cce.flag_access():
+            queue_to(core, ahead).post(core, request)
+        queue_to(core, ahead).quiet(core)
+        _await(core, team.flags(me) + word, count, f"PE {behind} to reach its handle wait", team)

@@ -1,0 +1,41 @@
+"""Lets the host make a device call, as a kernel of one vector core."""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+from .. import acl
+from ..core.host import Host, current_host
+from ..core.launch import Kernel
+from ..core.process import current
+from .library import local
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def launch(
+    stream: acl.Stream | None, body: Callable[[], object], ratio: tuple[int, int] = (0, 1)
+) -> None:
+    """Queue one block of ``body``, named after the user's call. ``None`` is SHMEM's own stream."""
+    kernel = Kernel(body, ratio, ffts=ratio[0] > 0)
+    kernel.name = current_host().here().call
+    kernel[1, local().stream if stream is None else stream]()
+
+
+def also_on_host(function: Callable[P, R]) -> Callable[P, R]:
+    """The host runs the call on the library's stream, and waits unless its name ends in _nbi."""
+
+    def call(*args: P.args, **keywords: P.kwargs) -> R:
+        if not isinstance(current(), Host):
+            return function(*args, **keywords)
+        results: list[R] = []
+        launch(None, lambda: results.append(function(*args, **keywords)))
+        if function.__name__.endswith("_nbi"):
+            return cast(R, None)
+        acl.synchronize_stream(local().stream)
+        return results[0]
+
+    # Findings name a call after the code that the user's line entered.
+    call.__code__ = call.__code__.replace(co_name=function.__name__)
+    return functools.wraps(function)(call)

@@ -1,0 +1,122 @@
+"""What the library knows during a run: its options, every PE's heap, and each PE's settings."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+from functools import cached_property
+from typing import NamedTuple
+
+from ..core.arguments import integer
+from ..core.bridge import Bridge
+from ..core.memory import Allocation, Allocator, Region
+from ..core.process import current
+from ..core.regions import RegionTable
+from ..core.stream import Stream
+from ..core.world import Pe, World
+from ..errors import Fault
+from ..origin import Origin
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+HEAP_BASE = 0x1400_0000_0000
+MAX_TEAMS = 2048
+SYNC_POOLS, SYNC_POOL_BYTES = 0x200, 2560
+SYNC_COUNTERS = SYNC_POOLS + MAX_TEAMS * SYNC_POOL_BYTES
+_FIRST_USER_BYTE = 0x52_0200
+_EXTRA_BYTES = 6 * MIB
+
+
+class DataOpEngine(IntFlag):
+    MTE = 1
+    UDMA = 8
+
+
+@dataclass(frozen=True)
+class Options:
+    local_mem_size: int = GIB
+    data_op_engine_type: DataOpEngine = DataOpEngine.MTE
+    sq_depth: int = 32768
+    cq_depth: int = 32768
+
+
+class Token(NamedTuple):
+    id: int
+    value: int
+
+
+class Heap:
+    """One PE's part of the symmetric heap, open to its peers' cores and, by token, their UDMA."""
+
+    def __init__(self, pe: Pe, size: int) -> None:
+        stride = max(GIB, 1 << (size - 1).bit_length())
+        base = HEAP_BASE + pe.number * stride
+        self.region = pe.memory.map(base, size)
+        for_users = Region(base + _FIRST_USER_BYTE, self.region.array[_FIRST_USER_BYTE:])
+        self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16)
+        self.token = Token(0x100 + pe.number, 0x5EED_0000 + pe.number)
+        pe.state(Bridge).open_window(HEAP_BASE, stride)
+        pe.state(RegionTable).register(base, size, *self.token)
+
+
+class Library:
+    """Shared by all PEs. Get it with ``library()``."""
+
+    def __init__(self, world: World) -> None:
+        self.options = Options()
+        self.started = False
+        """Whether the options are final."""
+        self.twins: dict[Allocation, list[Allocation]] = {}
+        """For each symmetric allocation, the same one on every PE."""
+        self._world = world
+
+    @cached_property
+    def heaps(self) -> list[Heap]:
+        self.started = True
+        size = -(-self.options.local_mem_size // MIB) * MIB + _EXTRA_BYTES
+        return [Heap(pe, size) for pe in self._world.pes]
+
+
+class Staging(NamedTuple):
+    """An area of UB that calls use when they are given none, and its event id."""
+
+    offset: int
+    size: int
+    sync_id: int
+
+
+class Local:
+    """One PE's own state. Get it with ``local()``."""
+
+    def __init__(self, pe: Pe) -> None:
+        self.mte = Staging(0, 16 * KIB, 0)
+        self.udma = Staging(189 * KIB, 128, 0)
+        self.finalized: Origin | None = None
+        self._pe = pe
+
+    @cached_property
+    def stream(self) -> Stream:
+        return Stream(self._pe.host, "SHMEM's stream")
+
+
+def local() -> Local:
+    state = current().pe.state(Local)
+    if state.finalized is not None:
+        raise Fault(f"SHMEM was finalized at {state.finalized.place}")
+    return state
+
+
+def library() -> Library:
+    local()
+    return current().world.state(Library)
+
+
+def my_pe() -> int:
+    return current().pe.number
+
+
+def n_pes() -> int:
+    return len(current().world.pes)
+
+
+def world_pe(pe: int) -> int:
+    """Check a PE number that the user passed."""
+    return integer("the PE", pe, 0, n_pes() - 1)

@@ -1,0 +1,100 @@
+"""Optional set-up and tear-down, and the areas of UB that calls stage through."""
+
+from .. import acl, cce
+from ..core.arguments import integer
+from ..core.host import current_host
+from ..core.process import current
+from ..errors import Fault
+from .library import GIB, DataOpEngine, Options, Staging, library, local
+from .queues import require_udma
+from .wqe import MAX_DEPTH, MIN_SQ_DEPTH
+
+DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
+
+
+def init_attr(
+    *,
+    local_mem_size: int = Options.local_mem_size,
+    data_op_engine_type: DataOpEngine = Options.data_op_engine_type,
+    sq_depth: int = Options.sq_depth,
+    cq_depth: int | None = None,
+) -> None:
+    """Choose other options than the defaults. All hosts call it alike, before the heap is used.
+
+    ``DATA_OP_UDMA`` makes ``put`` and ``get`` prefer UDMA; the ``udma_`` calls work either way.
+    ``sq_depth`` is in 64 B blocks. ``cq_depth`` is in entries, and defaults to ``sq_depth``.
+    """
+    host, shared = current_host(), library()
+    if data_op_engine_type not in (DATA_OP_MTE, DATA_OP_UDMA, DATA_OP_MTE | DATA_OP_UDMA):
+        raise Fault(f"the engine must be DATA_OP_MTE or DATA_OP_UDMA, not {data_op_engine_type!r}")
+    if data_op_engine_type & DATA_OP_UDMA:
+        require_udma()
+    options = Options(
+        integer("local_mem_size", local_mem_size, 1, 40 * GIB),
+        DataOpEngine(data_op_engine_type),
+        _depth("sq_depth", sq_depth, MIN_SQ_DEPTH),
+        _depth("cq_depth", sq_depth if cq_depth is None else cq_depth, 2),
+    )
+    if shared.started:
+        raise Fault("init_attr must come once, on every PE, before the heap or a barrier is used")
+    for pe, theirs in enumerate(host.all_gather("init_attr", options)):
+        for name, value in vars(options).items():
+            if (other := getattr(theirs, name)) != value:
+                raise Fault(f"init_attr has {name} = {value} here, but {other} on PE {pe}")
+    shared.options, shared.started = options, True
+
+
+def _depth(name: str, depth: int, least: int) -> int:
+    depth = integer(name, depth, least, MAX_DEPTH)
+    if depth & (depth - 1):
+        raise Fault(f"{name} must be a power of two, not {depth}")
+    return depth
+
+
+def finalize() -> None:
+    """Meet the other hosts, wait for the library's stream, and refuse later calls."""
+    host, state = current_host(), local()
+    host.barrier("finalize")
+    acl.synchronize_stream(state.stream)
+    state.finalized = host.here()
+
+
+def control_barrier_all() -> None:
+    """Meet the other hosts over the bootstrap network. It waits for no stream."""
+    current_host().barrier("control_barrier_all")
+
+
+def get_default_stream() -> acl.Stream:
+    """The library's own stream, which runs its host calls."""
+    current_host()
+    return local().stream
+
+
+def util_get_ffts_config() -> int:
+    """What a mixed kernel passes to ``util_set_ffts_config`` before a barrier: 0 on 950."""
+    return 0 if acl.get_chip().is_950 else acl.get_hardware_sync_addr()
+
+
+def util_set_ffts_config(config: int) -> None:
+    """Set the FFTS base address, on the chips that need one."""
+    if not acl.get_chip().is_950:
+        cce.set_ffts_base_addr(config)
+
+
+def set_mte_config(offset: int, ub_size: int, sync_id: int) -> None:
+    """Move the area of UB, and the event id, that this PE's MTE calls use by default."""
+    local().mte = _staging(offset, ub_size, sync_id, least=32)
+
+
+def set_udma_config(offset: int, ub_size: int, sync_id: int) -> None:
+    """Move the area of UB, and the event id, in which this PE stages WQEs by default."""
+    local().udma = _staging(offset, ub_size, sync_id, least=128)
+
+
+def _staging(offset: int, size: int, sync_id: int, least: int) -> Staging:
+    room = current().world.chip.ub_bytes
+    offset = integer("the offset", offset, 0, room - least)
+    if offset % 32:
+        raise Fault(f"the offset must be a multiple of 32, not {offset}")
+    size = integer("ub_size", size, least, room - offset)
+    return Staging(offset, size, integer("sync_id", sync_id, 0, 7))

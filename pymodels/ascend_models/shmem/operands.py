@@ -1,0 +1,63 @@
+"""Checks that several calls share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..core.aicore import AiCore, current_core
+from ..core.arguments import integer
+from ..core.memory import Space
+from ..core.pointer import Pointer
+from ..errors import Fault
+
+INTEGERS = tuple(map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64)))
+
+
+def pointer(role: str, value: object) -> Pointer:
+    if not isinstance(value, Pointer):
+        raise Fault(f"{role} must be a pointer, not {type(value).__name__}")
+    return value
+
+
+def as_type(role: str, value: object, dtype: DTypeLike = np.uint8) -> Pointer:
+    return pointer(role, value).cast(dtype)
+
+
+def element_size(dst: Pointer, src: Pointer) -> int:
+    if pointer("the destination", dst).itemsize != pointer("the source", src).itemsize:
+        raise Fault(
+            f"the destination is {dst.dtype} and the source {src.dtype}, so a count of elements "
+            "is ambiguous; cast one of them"
+        )
+    return dst.itemsize
+
+
+def byte_count(dst: Pointer, src: Pointer, count: int) -> int:
+    return integer("the count", count, 0, (1 << 32) - 1) * element_size(dst, src)
+
+
+def own_memory(core: AiCore, role: str, value: object) -> Pointer:
+    found = core.require(role, value, Space.GM)
+    if found.pe != core.pe.number:
+        raise Fault(f"{role} must be in this PE's own memory, not in PE {found.pe}'s")
+    return found
+
+
+def vector_core(hint: str = "") -> AiCore:
+    core = current_core()
+    if core.is_cube:
+        raise Fault(
+            f"{core.here().call} goes through UB, which a cube core lacks; "
+            f"call it on vector cores only{hint}"
+        )
+    return core
+
+
+def word_of(value: object, dtypes: tuple[np.dtype[Any], ...]) -> Pointer:
+    """Check the type of an atomic's target."""
+    found = pointer("the address", value)
+    if found.dtype not in dtypes:
+        names = ", ".join(dtype.name for dtype in dtypes)
+        raise Fault(f"{current_core().here().call} takes {names}, not {found.dtype}")
+    return found

@@ -1,0 +1,261 @@
+"""A PE's send and completion rings for one peer, and the software that drives them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_hdl.formats.codec import Codec
+from ascend_hdl.formats.udma import CQ_SNOOP, DOORBELL, SETUP
+from ascend_hdl.formats.udma_rings import BLOCK_BYTES, MAX_WQE_BLOCKS, Cqe, CqeStatus
+
+from .. import cce
+from ..chips import CHIPS
+from ..core.aicore import AiCore
+from ..core.memory import LINE, Allocation, Region, Space
+from ..core.pointer import Pointer
+from ..core.process import current
+from ..core.uncached import poll_until
+from ..core.world import Pe
+from ..errors import Fault, UsageError
+from ..events import Agent
+from ..origin import Origin
+from .library import MIB, library, world_pe
+from .tracking import Ledger
+from .wqe import Opcode, Route, WorkRequest, encode
+
+_RINGS = 0x1300_0000_0000
+_RINGS_PER_PEER = 8 * MIB
+_CQ_OFFSET, _SCRATCH_OFFSET, _CONTEXT_OFFSET = 2 * MIB, 4 * MIB, 5 * MIB
+_DOORBELL_PAGES, _PAGE, _DOORBELL_OFFSET = 0x1380_0000_0000, 4096, 0x80
+_COUNT_MASK, _CQ_DOORBELL_MASK = 0xFFFF_FFFF, 0xFF_FFFF
+
+_CQE = Codec(Cqe)
+_OWNER_BIT = _CQE.pack(owner=1)
+_COUNTERS = struct.Struct("<4Q")
+
+
+class Stage(NamedTuple):
+    """Where in UB a WQE is built before MTE3 copies it to the ring."""
+
+    buffer: Pointer
+    sync_id: int
+
+
+@dataclass
+class _Counters:
+    """Free-running. They live in a cache line of their own, which only the queue's core uses."""
+
+    head: int
+    """Blocks posted."""
+    signalled: int
+    """Blocks up to the last WQE that asks for a CQE."""
+    tail: int
+    """Blocks that are known to be complete."""
+    cq_tail: int
+    """CQEs read."""
+
+    def pack(self) -> bytes:
+        return _COUNTERS.pack(self.head, self.signalled, self.tail, self.cq_tail)
+
+
+def require_udma() -> None:
+    process = current()
+    if "udma" not in process.world.chip.units:
+        able = ", ".join(chip.name for chip in CHIPS if "udma" in chip.units)
+        raise UsageError(
+            f"{process.here().named('this call')} needs UDMA, which {process.world.chip.name} "
+            f"lacks; choose from {able}"
+        )
+
+
+def _map_rings(pe: Pe) -> Region:
+    return pe.memory.map(_RINGS, len(pe.world.pes) * _RINGS_PER_PEER)
+
+
+def _queues(pe: Pe) -> dict[int, QueuePair]:
+    return {}
+
+
+def existing_queue(core: AiCore, peer: int) -> QueuePair | None:
+    require_udma()
+    return core.pe.state(_queues).get(world_pe(peer))
+
+
+def queue_to(core: AiCore, peer: int) -> QueuePair:
+    """A queue is set up when it is first used, so that idle pairs of PEs cost nothing."""
+    if (queue := existing_queue(core, peer)) is not None:
+        return queue
+    if peer == core.pe.number:
+        raise Fault("UDMA has no queue to the caller's own PE; skip it, or use an MTE call for it")
+    queue = core.pe.state(_queues)[world_pe(peer)] = QueuePair(core.pe, world_pe(peer))
+    return queue
+
+
+class QueuePair:
+    def __init__(self, pe: Pe, peer: int) -> None:
+        shared = library()
+        self.peer = peer
+        self._depth, self._cq_depth = shared.options.sq_depth, shared.options.cq_depth
+        eid = int.from_bytes(f"ascend-cosim-{peer:03}".encode(), "big")
+        self._route = Route(eid, 1 + peer, *shared.heaps[peer].token)
+        self._ledger = Ledger(pe.world, pe.number, peer)
+
+        name, base = f"the UDMA queue to PE {peer}", _RINGS + peer * _RINGS_PER_PEER
+        rings = Allocation(
+            pe.number, base, _RINGS_PER_PEER, name, pe.state(_map_rings), zeroed=True, checked=False
+        )
+        self._sq = Pointer(pe.memory.add(rings))
+        self._cq = self._sq + _CQ_OFFSET
+        self._scratch = self._sq + _SCRATCH_OFFSET
+        self._context = self._sq + _CONTEXT_OFFSET
+        self._cq_doorbell = (self._context + LINE).cast(np.uint32)
+        page = Allocation(
+            pe.number, _DOORBELL_PAGES + peer * _PAGE, _PAGE, name, space=Space.DEVICE
+        )
+        self._doorbell = (Pointer(page) + _DOORBELL_OFFSET).cast(np.uint32)
+
+        self._true_counters = bytes(_COUNTERS.size)
+        self._last_user: tuple[Agent, Origin] | None = None
+        self._in_use = False
+        self._set_up(pe)
+
+    def _set_up(self, pe: Pe) -> None:
+        queue = self.peer
+        pe.send(
+            SETUP,
+            SETUP.codec.pack(
+                queue=queue,
+                sq_address=self._sq.address,
+                sq_depth_log2=self._depth.bit_length() - 1,
+                cq_address=self._cq.address,
+                cq_depth_log2=self._cq_depth.bit_length() - 1,
+                cq_doorbell_address=self._cq_doorbell.address,
+                peer=self.peer,
+                eid=self._route.eid,
+                local_jetty=self.peer,
+                remote_jetty=pe.number,
+            ),
+        )
+        pe.memory.on_store(
+            self._doorbell.address,
+            lambda head: pe.send(DOORBELL, DOORBELL.codec.pack(queue=queue, head=head)),
+        )
+        pe.memory.on_store(
+            self._cq_doorbell.address, lambda _: pe.send(CQ_SNOOP, CQ_SNOOP.codec.pack(queue=queue))
+        )
+
+    def post(
+        self, core: AiCore, request: WorkRequest, stage: Stage | None = None, fetches: bool = False
+    ) -> None:
+        """Write the WQE to the ring, by scalar stores unless staged, and ring the doorbell."""
+        with self._counters(core) as counters:
+            self._post(core, counters, request, stage, fetches)
+
+    def quiet(self, core: AiCore) -> CqeStatus:
+        """Wait for every WQE that this core knows of. Returns the first status that is not OK."""
+        known = self._load_counters(core)
+        if known.tail == known.head:
+            return CqeStatus.OK
+        with self._counters(core) as counters:
+            if counters.signalled != counters.head:
+                self._post(core, counters, WorkRequest(Opcode.NOP), None, False)
+            return self._reap(core, counters, counters.head)
+
+    def scratch(self, core: AiCore) -> Pointer:
+        """A word for the next WQE's operand or result. Each slot of the ring has its own."""
+        with self._counters(core) as counters:
+            self._make_room(core, counters, 1)
+            return self._scratch + 8 * (counters.head % self._depth)
+
+    def _load_counters(self, core: AiCore) -> _Counters:
+        return _Counters(*_COUNTERS.unpack(core.load_bytes(self._context, _COUNTERS.size)))
+
+    @contextmanager
+    def _counters(self, core: AiCore) -> Iterator[_Counters]:
+        """They have no lock, and pass through the core's cache."""
+        counters = self._load_counters(core)
+        core.settle()
+        if self._last_user and (self._in_use or counters.pack() != self._true_counters):
+            agent, origin = self._last_user
+            raise Fault(
+                f"two cores use the UDMA queue to PE {self.peer}: {agent.name} did so in "
+                f"{origin.named('a call')}, and this core has stale counters. Give each peer to "
+                "one core; to hand a peer over, quiet() on both cores, with a sync in between"
+            )
+        self._in_use, self._last_user = True, (core.agent, core.here())
+        try:
+            yield counters
+            self._true_counters = counters.pack()
+            core.store_bytes(self._context, self._true_counters)
+        finally:
+            self._in_use = False
+
+    def _post(
+        self,
+        core: AiCore,
+        counters: _Counters,
+        request: WorkRequest,
+        stage: Stage | None,
+        fetches: bool,
+    ) -> None:
+        head, depth = counters.head, self._depth
+        wqe = encode(request, self._route, head, depth)
+        blocks = len(wqe) // BLOCK_BYTES
+        if not request.cqe and head + blocks - counters.signalled > depth - MAX_WQE_BLOCKS:
+            request = replace(request, cqe=True)  # Or nothing would ever free the ring.
+            wqe = encode(request, self._route, head, depth)
+        self._make_room(core, counters, blocks)
+        slots = [self._sq + (head + i) % depth * BLOCK_BYTES for i in range(blocks)]
+        if stage is None:
+            for i, slot in enumerate(slots):
+                core.store_bytes(slot, wqe[i * BLOCK_BYTES : (i + 1) * BLOCK_BYTES])
+                cce.dcci(slot)
+        else:
+            _copy_through(core, stage, wqe, slots)
+        self._ledger.post(core, request, head, blocks, fetches)
+        counters.head += blocks
+        if request.cqe:
+            counters.signalled = counters.head
+        cce.st_dev(counters.head & _COUNT_MASK, self._doorbell)
+
+    def _make_room(self, core: AiCore, counters: _Counters, blocks: int) -> None:
+        if (needed := counters.head + blocks - self._depth) > counters.tail:
+            self._reap(core, counters, needed)
+
+    def _reap(self, core: AiCore, counters: _Counters, up_to: int) -> CqeStatus:
+        """Read CQEs until the WQEs before block ``up_to`` are complete."""
+        outcome, told = CqeStatus.OK, counters.cq_tail
+        while counters.tail < up_to:
+            if counters.cq_tail - told == self._cq_depth:  # The engine has no room for the next.
+                cce.st_dev((told := counters.cq_tail) & _CQ_DOORBELL_MASK, self._cq_doorbell)
+            last_block, status = self._await_cqe(core, counters.cq_tail)
+            counters.cq_tail += 1
+            counters.tail += self._ledger.reap(core, counters.tail, last_block, status)
+            outcome = outcome or status
+        cce.st_dev(counters.cq_tail & _CQ_DOORBELL_MASK, self._cq_doorbell)
+        return outcome
+
+    def _await_cqe(self, core: AiCore, number: int) -> tuple[int, CqeStatus]:
+        lap, slot = divmod(number, self._cq_depth)
+        entry, owner = self._cq + slot * BLOCK_BYTES, 0 if lap % 2 else _OWNER_BIT
+        wanted = f"CQE {number} of the UDMA queue to PE {self.peer}"
+        word = poll_until(core, entry.cast(np.uint64), lambda w: w & _OWNER_BIT == owner, wanted)
+        cqe = _CQE.unpack(word)
+        return cqe.entry_idx, CqeStatus(cqe.status << 8 | cqe.substatus)
+
+
+def _copy_through(core: AiCore, stage: Stage, wqe: bytes, slots: list[Pointer]) -> None:
+    buffer, sync_id = stage
+    core.store_bytes(buffer, wqe)
+    cce.set_flag(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
+    cce.wait_flag(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
+    for i, slot in enumerate(slots):
+        cce.copy_ubuf_to_gm_align(slot, buffer + i * BLOCK_BYTES, 0, 1, BLOCK_BYTES)
+    cce.set_flag(cce.PIPE_MTE3, cce.PIPE_S, sync_id)
+    cce.wait_flag(cce.PIPE_MTE3, cce.PIPE_S, sync_id)

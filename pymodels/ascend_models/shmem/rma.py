@@ -1,0 +1,169 @@
+"""Puts and gets that choose their engine: MTE, unless ``init_attr`` has asked for UDMA."""
+
+from typing import Any
+
+from .. import cce
+from ..core.memory import Space
+from ..core.pointer import Pointer
+from .heap import translate
+from .hosted import also_on_host
+from .library import DataOpEngine, library, my_pe
+from .mte import Extent, NonContiguousCopyParam, mte_get_nbi, mte_put_nbi, mte_quiet
+from .operands import as_type, pointer
+from .signals import SignalOp, set_flag_word, signal_op
+from .udma import udma_get_nbi, udma_put_nbi, udma_quiet
+
+
+@also_on_host
+def quiet() -> None:
+    """Drain every pipe, and then clean the whole cache. It does not wait for UDMA."""
+    mte_quiet()
+
+
+@also_on_host
+def fence() -> None:
+    """The same as ``quiet``."""
+    mte_quiet()
+
+
+@also_on_host
+def p(dst: Pointer, value: Any, pe: int) -> None:
+    """Store one element on ``pe``, and write its whole cache line back. A wait may end on it."""
+    set_flag_word(translate("the destination", dst, pe), value)
+
+
+@also_on_host
+def g(src: Pointer, pe: int) -> Any:
+    """Load one element from ``pe``, past whatever the cache held."""
+    word = translate("the source", src, pe)
+    cce.dcci(word)
+    return word[0]
+
+
+def _udma_count(own_side: Pointer, count: Extent, pe: int) -> int | None:
+    """The count, if UDMA is preferred and can make this transfer."""
+    if (
+        DataOpEngine.UDMA not in library().options.data_op_engine_type
+        or pe == my_pe()
+        or isinstance(count, NonContiguousCopyParam)
+        or pointer("the local side", own_side).space is not Space.GM
+    ):
+        return None
+    return count
+
+
+def _complete(own_side: Pointer, count: Extent, pe: int) -> None:
+    if _udma_count(own_side, count, pe) is None:
+        mte_quiet()
+    else:
+        udma_quiet(pe)
+
+
+@also_on_host
+def put_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
+    """Start to copy ``count`` elements to ``pe``. Only its own engine's quiet completes it."""
+    if (elements := _udma_count(src, count, pe)) is None:
+        mte_put_nbi(dst, src, count, pe)
+    else:
+        udma_put_nbi(dst, src, elements, pe)
+
+
+@also_on_host
+def get_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
+    """Start to copy ``count`` elements from ``pe``. Only its own engine's quiet completes it."""
+    if (elements := _udma_count(dst, count, pe)) is None:
+        mte_get_nbi(dst, src, count, pe)
+    else:
+        udma_get_nbi(dst, src, elements, pe)
+
+
+@also_on_host
+def put(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
+    put_nbi(dst, src, count, pe)
+    _complete(src, count, pe)
+
+
+@also_on_host
+def get(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
+    get_nbi(dst, src, count, pe)
+    _complete(dst, count, pe)
+
+
+def _as_bytes(dst: Pointer, src: Pointer) -> tuple[Pointer, Pointer]:
+    return as_type("the destination", dst), as_type("the source", src)
+
+
+@also_on_host
+def putmem_nbi(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
+    """``put_nbi`` of ``size`` bytes. The other ``mem`` forms count bytes too."""
+    put_nbi(*_as_bytes(dst, src), size, pe)
+
+
+@also_on_host
+def getmem_nbi(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
+    get_nbi(*_as_bytes(dst, src), size, pe)
+
+
+@also_on_host
+def putmem(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
+    put(*_as_bytes(dst, src), size, pe)
+
+
+@also_on_host
+def getmem(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
+    get(*_as_bytes(dst, src), size, pe)
+
+
+@also_on_host
+def iput(dst: Pointer, src: Pointer, dst_stride: int, src_stride: int, count: int, pe: int) -> None:
+    """``dst[i * dst_stride] = src[i * src_stride]`` for ``count`` elements, by MTE."""
+    put(dst, src, NonContiguousCopyParam(count, 1, src_stride, dst_stride), pe)
+
+
+@also_on_host
+def iget(dst: Pointer, src: Pointer, dst_stride: int, src_stride: int, count: int, pe: int) -> None:
+    get(dst, src, NonContiguousCopyParam(count, 1, src_stride, dst_stride), pe)
+
+
+@also_on_host
+def put_signal(
+    dst: Pointer,
+    src: Pointer,
+    count: Extent,
+    sig_addr: Pointer,
+    signal: int,
+    sig_op: SignalOp,
+    pe: int,
+) -> None:
+    """An MTE put, ``quiet``, and then ``signal_op`` on an int32."""
+    mte_put_nbi(dst, src, count, pe)
+    mte_quiet()
+    signal_op(sig_addr, signal, sig_op, pe)
+
+
+@also_on_host
+def put_signal_nbi(
+    dst: Pointer,
+    src: Pointer,
+    count: Extent,
+    sig_addr: Pointer,
+    signal: int,
+    sig_op: SignalOp,
+    pe: int,
+) -> None:
+    """In a kernel it blocks just as ``put_signal`` does."""
+    put_signal(dst, src, count, sig_addr, signal, sig_op, pe)
+
+
+@also_on_host
+def putmem_signal(
+    dst: Pointer, src: Pointer, size: int, sig_addr: Pointer, signal: int, sig_op: SignalOp, pe: int
+) -> None:
+    put_signal(*_as_bytes(dst, src), size, sig_addr, signal, sig_op, pe)
+
+
+@also_on_host
+def putmem_signal_nbi(
+    dst: Pointer, src: Pointer, size: int, sig_addr: Pointer, signal: int, sig_op: SignalOp, pe: int
+) -> None:
+    putmem_signal(dst, src, size, sig_addr, signal, sig_op, pe)

@@ -1,0 +1,157 @@
+"""Teams: evenly spaced PEs with a barrier of their own. A split involves no communication."""
+
+import itertools
+
+import numpy as np
+
+from ..core.arguments import integer
+from ..core.element import element_of
+from ..core.host import current_host
+from ..core.memory import LINE, Allocation
+from ..core.pointer import Pointer
+from ..core.process import current
+from ..core.wording import pes_text
+from ..core.world import Pe, World
+from ..errors import Fault
+from .library import MAX_TEAMS, SYNC_COUNTERS, SYNC_POOL_BYTES, SYNC_POOLS, library, my_pe, n_pes
+
+TEAM_WORLD = 0
+TEAM_INVALID = -1
+
+
+class Team:
+    """What the members share. Each knows it by a handle of its own."""
+
+    def __init__(self, world: World, members: range, slot: int) -> None:
+        self.members = members
+        self.slot = slot
+        self.name = f"the team of {pes_text(members)}" if slot else "the world team"
+        self.joined: set[int] = set()
+        self.left: set[int] = set()
+        self._world = world
+        self._flags: dict[int, Pointer] = {}
+        self._counters: dict[int, Pointer] = {}
+
+    def flags(self, pe: int) -> Pointer:
+        """That member's lines of barrier flags."""
+        if pe not in self._flags:
+            offset = SYNC_POOLS + self.slot * SYNC_POOL_BYTES
+            self._flags[pe] = self._claim(pe, offset, SYNC_POOL_BYTES, "flags", checked=True)
+        return self._flags[pe]
+
+    def counter(self, pe: int) -> Pointer:
+        """How many barriers that member has passed."""
+        if pe not in self._counters:
+            offset = SYNC_COUNTERS + self.slot * LINE
+            self._counters[pe] = self._claim(pe, offset, LINE, "counter", checked=False)
+        return self._counters[pe]
+
+    def _claim(self, pe: int, offset: int, size: int, what: str, checked: bool) -> Pointer:
+        region = library().heaps[pe].region
+        address, name = region.address + offset, f"the barrier {what} of {self.name}"
+        region.write(address, bytes(size))
+        allocation = Allocation(pe, address, size, name, region, zeroed=True, checked=checked)
+        return Pointer(self._world.pes[pe].memory.add(allocation), address, element_of(np.int32))
+
+
+def _live_teams(world: World) -> list[Team]:
+    everyone = Team(world, range(len(world.pes)), slot=0)
+    everyone.joined.update(everyone.members)
+    return [everyone]
+
+
+def _handles(pe: Pe) -> dict[int, Team]:
+    return {TEAM_WORLD: pe.world.state(_live_teams)[0]}
+
+
+def _find(team: int) -> Team | None:
+    return current().pe.state(_handles).get(integer("the team", team, TEAM_INVALID))
+
+
+def team_of(team: int) -> Team:
+    found = _find(team)
+    if found is None:
+        if team == TEAM_INVALID:
+            raise Fault("the team is TEAM_INVALID: this PE is not one of its members")
+        raise Fault(f"this PE has no team {team}: it was destroyed, or never made")
+    return found
+
+
+def team_split_strided(parent: int, start: int, stride: int, size: int) -> int:
+    """A team of the parent's ranks ``start + i * stride``; ``TEAM_INVALID`` for a non-member."""
+    current_host().call()
+    pes = team_of(parent).members
+    start = integer("the start", start, 0, len(pes) - 1)
+    stride, size = integer("the stride", stride, low=1), integer("the size", size, 1, len(pes))
+    members = pes[start::stride][:size]
+    if len(members) < size:
+        last = start + (size - 1) * stride
+        raise Fault(f"the last member would be rank {last} of a parent of {len(pes)} PEs")
+    return _join(members) if my_pe() in members else TEAM_INVALID
+
+
+def team_split_2d(parent: int, x_range: int) -> tuple[int, int]:
+    """Lay the parent out in rows of ``x_range``, and return this PE's row and its column."""
+    current_host().call()
+    pes = team_of(parent).members
+    width = min(integer("x_range", x_range, low=1), len(pes))
+    row, column = divmod(pes.index(my_pe()), width)
+    return _join(pes[row * width : (row + 1) * width]), _join(pes[column::width])
+
+
+def _join(members: range) -> int:
+    """Members' splits of the same PEs are matched in order, so their handles need not agree."""
+    process, me = current(), my_pe()
+    live, handles = process.world.state(_live_teams), process.pe.state(_handles)
+    team = next((each for each in live if each.members == members and me not in each.joined), None)
+    if team is None:
+        taken = {each.slot for each in live if any(pe in members for pe in each.members)}
+        slot = next((slot for slot in range(MAX_TEAMS) if slot not in taken), None)
+        if slot is None:
+            raise Fault(f"at most {MAX_TEAMS} teams can exist at a time; destroy some")
+        live.append(team := Team(process.world, members, slot))
+    team.joined.add(me)
+    handle = next(number for number in itertools.count() if number not in handles)
+    handles[handle] = team
+    return handle
+
+
+def team_destroy(team: int) -> None:
+    """Give the handle back. ``TEAM_INVALID`` is ignored."""
+    host = current_host()
+    host.call()
+    if team == TEAM_INVALID:
+        return
+    if team == TEAM_WORLD:
+        raise Fault("the world team cannot be destroyed")
+    found = team_of(team)
+    del host.pe.state(_handles)[team]
+    found.left.add(my_pe())
+    if len(found.left) == len(found.members):
+        host.world.state(_live_teams).remove(found)
+
+
+def team_my_pe(team: int) -> int:
+    """This PE's rank in the team, or -1 for an invalid team."""
+    return team_translate_pe(TEAM_WORLD, my_pe(), team)
+
+
+def team_n_pes(team: int) -> int:
+    """The team's size, or -1 for an invalid team."""
+    found = _find(team)
+    return -1 if found is None else len(found.members)
+
+
+def team_translate_pe(src_team: int, rank: int, dst_team: int) -> int:
+    """The rank in ``dst_team`` of that member of ``src_team``, or -1 if there is none."""
+    source, target = _find(src_team), _find(dst_team)
+    rank = integer("the rank", rank, -n_pes())
+    if source is None or target is None or not 0 <= rank < len(source.members):
+        return -1
+    pe = source.members[rank]
+    return target.members.index(pe) if pe in target.members else -1
+
+
+def team_pe_mapping(team: int, rank: int) -> int:
+    """The world PE of that member, or -1 if there is none."""
+    return team_translate_pe(team, rank, TEAM_WORLD)
