@@ -71,16 +71,20 @@ class AiCore(Process):
         """What copies to global memory do there, instead of overwriting."""
         self.flag_sets: Counter[tuple[int, int]] = Counter()
         self.flag_waits: Counter[tuple[bool, int]] = Counter()
+        self.first_flag_call: Origin | None = None
         self.ended = False
         self._base = CORE_MEMORY + number * _CORE_STRIDE
-        self.staging = self._base + _STAGING_OFFSET
-        """Where the bridge finds and leaves a cache line."""
         self._buffers: dict[Space, Allocation] = {}
         self._state: dict[object, Any] = {}
 
     @cached_property
     def local_memory(self) -> Region:
         return self.pe.state(_map_core_memory)
+
+    @cached_property
+    def staging(self) -> int:
+        """Where, in ``local_memory``, the bridge finds and leaves a cache line."""
+        return self.local_memory.address + self.number * _CORE_STRIDE + _STAGING_OFFSET
 
     def state(self, make: Callable[[AiCore], T]) -> T:
         """A library's state for this core in this launch: ``make(core)``, called on first use."""

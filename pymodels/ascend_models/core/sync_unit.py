@@ -38,7 +38,12 @@ _REFUSALS = {
 class _Caller(NamedTuple):
     agent: Agent
     origin: Origin
-    launch: Launch
+    core: AiCore
+
+
+def _begin_call(core: AiCore) -> None:
+    core.spin.reset()
+    core.first_flag_call = core.first_flag_call or core.here()
 
 
 def _listen(world: World) -> None:
@@ -120,7 +125,7 @@ class SyncUnit:
             queue.after_earlier_work(lambda: core.scheduler.after(self._latency, arrive))
             work = queue.begin()
 
-        core.spin.reset()
+        _begin_call(core)
         if pipe is Pipe.S:
             core.sleep(1 + self._latency)
             prepare(core.agent, core.here())()
@@ -155,7 +160,7 @@ class SyncUnit:
             queue.hold((origin, describe))
             ask(queue.agent, origin, released)
 
-        core.spin.reset()
+        _begin_call(core)
         if pipe is Pipe.S:
             core.sleep(1)
             ask(core.agent, origin := core.here(), core.wake)
@@ -199,8 +204,11 @@ class SyncUnit:
                         self._world.report.add(Kind.LEFTOVER, message, (agent, origin))
 
     def _fault(self, answer: Answer, reply: Any) -> None:
-        agent, origin, launch = self._callers[reply.tag]
-        launch.faulted = self._world.failed = True
+        agent, origin, core = self._callers[reply.tag]
+        core.launch.faulted = self._world.failed = True
+        if answer in (Answer.DISABLED, Answer.BASE_MISSING, Answer.BASE_WRONG):
+            # A wait can reach the unit before an earlier set, which is just as wrong.
+            agent, origin = core.agent, core.first_flag_call or origin
         place = (agent, origin._replace(waivers=()))
         if answer is Answer.OVERFLOW:
             flag = flag_name(reply.intra_block, reply.flag)
@@ -211,11 +219,13 @@ class SyncUnit:
         if answer in (Answer.OVERFLOW, Answer.TOO_MANY_SETS):
             self._world.report.add(Kind.FLAG_OVERFLOW, message, place)
         else:
-            self._world.report.add(Kind.MISUSE, message, place, key=(answer, launch.kernel))
+            self._world.report.add(
+                Kind.MISUSE, message, place, key=(answer, core.launch.kernel.name)
+            )
 
     def _tag(self, core: AiCore, agent: Agent, origin: Origin) -> int:
         tag = next(self._tags)
-        self._callers[tag] = _Caller(agent, origin, core.launch)
+        self._callers[tag] = _Caller(agent, origin, core)
         return tag
 
     def _counter(self, core: int, intra_block: bool, flag: int) -> Semaphore:
