@@ -11,7 +11,8 @@ ENVIRONMENTS = {
     # Verilator brings its own C++ compiler and make. FST output needs lz4 and zlib. Python is
     # pinned to a release with a shared libpython, since it stands in for one that has none.
     "simulators": ["verilator=5.052", "iverilog", "ccache", "lz4-c", "zlib", "python=3.12"],
-    "gtkwave": ["gtkwave"],
+    # Later releases of gdk-pixbuf cannot load GTKWave's XPM icons.
+    "gtkwave": ["gtkwave", "gdk-pixbuf<2.44"],
 }
 # The oldest system that the locked packages must run on.
 SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}

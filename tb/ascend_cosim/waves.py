@@ -3,16 +3,15 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
 from ascend_hdl.config import ChipConfig
 from ascend_models.errors import UsageError
 
-from . import toolchain
 from .errors import ToolchainError
 from .result import Result
+from .toolchain import Toolchain
 
 __all__ = ["SAVE_FILE", "WAVE_FILE", "open_viewer", "write_save_file"]
 
@@ -40,9 +39,8 @@ def write_save_file(folder: Path, chip: ChipConfig, result: Result) -> None:
                             save.trace(f"{stream}__payload[{port.layout.size - 1}:0]")
 
 
-def open_viewer(folder: Path, progress: Callable[[str], None]) -> None:
+def open_viewer(folder: Path, viewer: Toolchain) -> None:
     """Show the waves in ``folder`` until the user closes the window."""
-    viewer = toolchain.provide("gtkwave", progress)
     files = [str(folder / WAVE_FILE), str(folder / SAVE_FILE)]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise UsageError(
@@ -52,7 +50,10 @@ def open_viewer(folder: Path, progress: Callable[[str], None]) -> None:
     log = folder / "gtkwave.log"
     with log.open("w") as out:
         status = subprocess.call(
-            [viewer.program, *files], env=viewer.environment(), stdout=out, stderr=out
+            [viewer.program, "--rcvar=do_initial_zoom_fit yes", *files],
+            env=viewer.environment(),
+            stdout=out,
+            stderr=out,
         )
     if status:
         raise ToolchainError(f"GTKWave failed with status {status}; see {log}")

@@ -33,7 +33,7 @@ def test_dumped_microcode_disassembles_and_runs(cli):
 def test_a_program_without_microcode_says_so_and_keeps_its_result(cli, write_program):
     write_program("pass")
     status, _, err = cli("run", "k.py", "--sim", "icarus", "--dump-microcode")
-    assert status == 2 and "CCU" in err
+    assert status == 2 and "launched no kernel" in err
     assert Result.read("build/run/k").passed
 
 
@@ -60,7 +60,7 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
 
     monkeypatch.setenv("DISPLAY", "unused")
     assert cli("waves", "k.py") == (0, "", "")
-    opened = [Path(line) for line in (folder / "gtkwave.log").read_text().splitlines()]
+    opened = [Path(line) for line in (folder / "gtkwave.log").read_text().splitlines()[1:]]
     assert opened == [folder / "waves.fst", folder / "waves.gtkw"]
     assert all(file.stat().st_size > 1000 for file in opened)
 

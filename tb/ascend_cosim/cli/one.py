@@ -80,6 +80,7 @@ def waves(
     """
     import shlex
 
+    from .. import toolchain
     from ..result import RESULT_FILE, Result
     from ..runs.target import find_target
     from ..waves import SAVE_FILE, open_viewer
@@ -94,4 +95,5 @@ def waves(
             arguments[2:] = shlex.split(Result.read(folder).replay)[3:]
         app([*arguments, "--waves", f"--out={folder}"], standalone_mode=False)
     with Screen() as screen:
-        open_viewer(folder.absolute(), screen.progress)
+        viewer = toolchain.provide("gtkwave", screen.progress)
+    open_viewer(folder.absolute(), viewer)

@@ -81,7 +81,13 @@ def _fill(prefix: Path, lock: str, title: str, progress: Callable[[str], None]) 
     downloads = prefix / ".downloads"
     try:
         asyncio.run(
-            rattler.install(records, target_prefix=prefix, cache_dir=downloads, show_progress=False)
+            rattler.install(
+                records,
+                target_prefix=prefix,
+                cache_dir=downloads,
+                show_progress=False,
+                execute_link_scripts=True,
+            )
         )
     except Exception as error:  # rattler's exceptions share no base class.
         cause = " ".join(str(error).split())
