@@ -12,6 +12,7 @@ from .. import cce
 from ..core.aicore import AiCore, current_core
 from ..core.arguments import integer
 from ..core.memory import Space
+from ..core.pipes import Pipe
 from ..core.pointer import Pointer
 from ..core.uncached import fetch_reduce
 from ..errors import Fault
@@ -152,7 +153,7 @@ def _copy_through(
             )
 
 
-def _order(first: Any, then: Any, sync_id: int) -> None:
+def _order(first: Pipe, then: Pipe, sync_id: int) -> None:
     cce.set_flag(first, then, sync_id)
     cce.wait_flag(first, then, sync_id)
 
@@ -165,7 +166,7 @@ class _Addend:
     is_staged: bool = False
 
 
-def _await_addend(core: AiCore, pipe: Any, sync_id: int) -> None:
+def _await_addend(core: AiCore, pipe: Pipe, sync_id: int) -> None:
     addend = core.state(_Addend)
     if addend.is_staged:
         addend.is_staged = False

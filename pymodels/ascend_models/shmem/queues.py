@@ -23,7 +23,7 @@ from ..core.process import current
 from ..core.uncached import poll_until
 from ..core.world import Pe
 from ..errors import Fault, UsageError
-from ..events import Agent
+from ..events import Agent, Mode
 from ..origin import Origin
 from .library import MIB, library, world_pe
 from .tracking import Ledger
@@ -123,6 +123,7 @@ class QueuePair:
         self._true_counters = bytes(_COUNTERS.size)
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False
+        self._claim = Allocation(pe.number, page.address, 1, name, space=Space.DEVICE)
         self._set_up(pe)
 
     def _set_up(self, pe: Pe) -> None:
@@ -188,7 +189,10 @@ class QueuePair:
                 f"{origin.named('a call')}, and this core has stale counters. Give each peer to "
                 "one core; to hand a peer over, quiet() on both cores, with a sync in between"
             )
-        self._in_use, self._last_user = True, (core.agent, core.here())
+        origin = core.here()
+        self._in_use, self._last_user = True, (core.agent, origin)
+        # Two cores that only this schedule kept apart are as wrong.
+        core.events.access(core.agent, Mode.WRITE, self._claim, self._claim.address, 1, origin)
         try:
             yield counters
             self._true_counters = counters.pack()

@@ -10,7 +10,7 @@ from .hosted import also_on_host
 from .library import DataOpEngine, library, my_pe
 from .mte import Extent, NonContiguousCopyParam, mte_get_nbi, mte_put_nbi, mte_quiet
 from .operands import as_type, pointer
-from .signals import SignalOp, set_flag_word, signal_op
+from .signals import SignalOp, signal_op
 from .udma import udma_get_nbi, udma_put_nbi, udma_quiet
 
 
@@ -28,8 +28,10 @@ def fence() -> None:
 
 @also_on_host
 def p(dst: Pointer, value: Any, pe: int) -> None:
-    """Store one element on ``pe``, and write its whole cache line back. A wait may end on it."""
-    set_flag_word(translate("the destination", dst, pe), value)
+    """Store one element on ``pe``, and write its whole cache line back."""
+    word = translate("the destination", dst, pe)
+    word[0] = value
+    cce.dcci(word)
 
 
 @also_on_host

@@ -1,14 +1,15 @@
 """Test data, and buffers between guard bytes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ascend_models import Pointer, Settings, UsageError, acl
+from ascend_models import Pointer, Range, Settings, UsageError, acl
 
-MIB = 1 << 20
+SliceSize = Annotated[int, Range(1, 16 << 20), "bytes per PE"]
+
 GUARD_BYTES = 64
 _GUARD = np.arange(0xA0, 0xA0 + GUARD_BYTES, dtype=np.uint8)
 

@@ -1,10 +1,8 @@
 """Each PE puts its slice to every other by UDMA, and all meet at a barrier."""
 
-from typing import Annotated
+from ascend_models import Pointer, acl, cce, kernel, program, shmem
 
-from ascend_models import Pointer, Range, acl, cce, kernel, program, shmem
-
-from ._checks import MIB, Slices, limit_gathered_bytes
+from ._checks import Slices, SliceSize, limit_gathered_bytes
 
 
 @kernel(ratio=(0, 1))
@@ -19,7 +17,7 @@ def all_gather(slices: Pointer, size: int) -> None:
 
 
 @program(chip="950", pes=8, pe_range=(2, 32), needs="udma", validate=limit_gathered_bytes)
-def main(size: Annotated[int, Range(1, 16 * MIB), "bytes that each PE gives"] = 64) -> None:
+def main(size: SliceSize = 64) -> None:
     stream = acl.create_stream()
     slices = Slices(shmem.malloc, shmem.n_pes(), size)
     slices.fill(shmem.my_pe())

@@ -1,12 +1,10 @@
 """An all-gather in which each UDMA put also sets the sender's signal on its target."""
 
-from typing import Annotated
-
 import numpy as np
 
-from ascend_models import Pointer, Range, acl, kernel, program, shmem
+from ascend_models import Pointer, acl, kernel, program, shmem
 
-from ._checks import MIB, Guarded, Slices, expect, limit_gathered_bytes
+from ._checks import Guarded, Slices, SliceSize, expect, limit_gathered_bytes
 
 ARRIVED = 1000
 
@@ -23,7 +21,7 @@ def put_with_signal(slices: Pointer, signals: Pointer, size: int, value: int) ->
 
 
 @program(chip="950", pes=8, pe_range=(2, 32), needs="udma", validate=limit_gathered_bytes)
-def main(size: Annotated[int, Range(1, 16 * MIB), "bytes that each PE gives"] = 64) -> None:
+def main(size: SliceSize = 64) -> None:
     me, pes = shmem.my_pe(), shmem.n_pes()
     stream = acl.create_stream()
     slices = Slices(shmem.malloc, pes, size)
