@@ -8,8 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import PacketKind
+from ..lib.queue import Queue
 from . import layouts
-from .streams import assign, header_of, steer
+from .streams import any_valid, assign, header_of, steer
 
 __all__ = ["Collector"]
 
@@ -25,6 +26,7 @@ class Collector(wiring.Component):
                 "responses": In(stream.Signature(layouts.received_flit(config))),
                 "acks": Out(stream.Signature(layouts.Result)),
                 "writes": Out(stream.Signature(layouts.write_beat(config))),
+                "busy": Out(1),
             }
         )
 
@@ -34,18 +36,20 @@ class Collector(wiring.Component):
             shape=layouts.Landing.size, depth=self._config.tags, init=[]
         )
         record, lookup = places.write_port(), places.read_port(domain="comb")
-        received = self.responses.payload
+        m.submodules.flits = flits = Queue(layouts.received_flit(self._config), 2)
+        wiring.connect(m, wiring.flipped(self.responses), flits.i)
+        received = flits.o.payload
         header = header_of(received.flit)
         place = Signal(layouts.Landing)
         is_ack = header.kind == PacketKind.ACK
         steer(
             m,
-            self.responses,
+            flits.o,
             (received.is_header & is_ack, self.acks),
             (~received.is_header, self.writes),
         )
-        with m.If(self.responses.valid & received.is_header & ~is_ack):
-            m.d.comb += self.responses.ready.eq(1)
+        with m.If(flits.o.valid & received.is_header & ~is_ack):
+            m.d.comb += flits.o.ready.eq(1)
             m.d.sync += place.eq(lookup.data)
 
         ack, job = header.body.ack, self.writes.payload.job
@@ -58,5 +62,6 @@ class Collector(wiring.Component):
             self.writes.payload.flit.eq(received.flit),
             *assign(job, extent=place.extent, reduce=place.reduce),
             job.ticket.tag.eq(place.tag),
+            self.busy.eq(any_valid(self.responses, flits.o)),
         ]
         return m

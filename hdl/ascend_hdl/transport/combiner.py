@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transfer import Reduce, ReduceOp
-from ..lib.queue import Stage
+from ..lib.queue import Queue
 from . import layouts
 from .reduce import ReduceUnit
 from .streams import assign, moves
@@ -51,7 +51,7 @@ class Combiner(wiring.Component):
         m = Module()
         unit = ReduceUnit(self._config.data_bytes)
         m.submodules.reduce = DomainRenamer("reduce")(unit)
-        m.submodules.combined = combined = Stage(8 * self._config.data_bytes)
+        m.submodules.combined = combined = Queue(8 * self._config.data_bytes, 2)
         wiring.connect(m, combined.o, wiring.flipped(self.o))
 
         recipe, new, old = self.recipes.payload, self.payload.payload, self.old.payload

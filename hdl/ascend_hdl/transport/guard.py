@@ -13,7 +13,7 @@ from ..formats.packet import LENGTH_BITS
 from ..formats.transfer import ADDRESS_BITS, Endpoint, Guard, Space, Status, Token
 from ..formats.transport import REGION
 from ..lib.interfaces import BEAT_INDEX_BITS
-from ..lib.queue import Stage
+from ..lib.queue import Queue, Stage
 from . import layouts
 from .streams import any_valid, assign
 
@@ -58,7 +58,7 @@ class RegionTable(wiring.Component):
 
 
 class AccessCheck(wiring.Component):
-    """Says where an access goes, or why it may not. Two cycles, at full rate.
+    """Says where an access goes, or why it may not. Three cycles, at full rate.
 
     A refusal by the endpoint's guard has the status ``denied``. ``cargo`` passes through unchanged.
     """
@@ -82,19 +82,18 @@ class AccessCheck(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         access, count = self.i.payload.shape(), self._config.regions
-        m.submodules.measured = measured = Stage(
-            data.StructLayout({"access": access, "end": ADDRESS_BITS + 1})
-        )
+        m.submodules.entered = entered = Stage(access)
         m.submodules.matched = matched = Stage(
             data.StructLayout({"access": access, "holding": count, "keyed": count})
         )
-        for source, sink in ((self.i, measured.i), (measured.o, matched.i), (matched.o, self.o)):
+        m.submodules.judged = judged = Queue(self.o.payload.shape(), 2)
+        wiring.connect(m, wiring.flipped(self.i), entered.i)
+        wiring.connect(m, judged.o, wiring.flipped(self.o))
+        for source, sink in ((entered.o, matched.i), (matched.o, judged.i)):
             m.d.comb += [sink.valid.eq(source.valid), source.ready.eq(sink.ready)]
-        m.d.comb += self.busy.eq(any_valid(self.i, measured.o, matched.o))
+        m.d.comb += self.busy.eq(any_valid(self.i, entered.o, matched.o, self.o))
 
-        new, regions = self.i.payload, self.regions
-        m.d.comb += assign(measured.i.payload, access=new, end=new.endpoint.address + new.length)
-
+        new, regions = entered.o.payload, self.regions
         start = Signal(ADDRESS_BITS)
         end = Signal(ADDRESS_BITS + 1)
         token = Signal(Token.size)
@@ -103,21 +102,21 @@ class AccessCheck(wiring.Component):
             for base, limit in zip(regions.base, regions.limit, strict=True)
         )
         m.d.comb += [
-            start.eq(measured.o.payload.access.endpoint.address),
-            end.eq(measured.o.payload.end),
-            token.eq(measured.o.payload.access.endpoint.token),
+            start.eq(new.endpoint.address),
+            end.eq(start + new.length),
+            token.eq(new.endpoint.token),
             *assign(
                 matched.i.payload,
-                access=measured.o.payload.access,
+                access=new,
                 holding=holding & regions.valid,
                 keyed=Cat(key == token for key in regions.token),
             ),
         ]
-        self._judge(m, matched.o.payload)
+        self._judge(m, matched.o.payload, judged.i.payload)
         return m
 
-    def _judge(self, m: Module, match: data.View) -> None:
-        access, verdict = match.access, self.o.payload
+    def _judge(self, m: Module, match: data.View, verdict: data.View) -> None:
+        access = match.access
         endpoint, extent = access.endpoint, verdict.extent
         in_memory = endpoint.space == Space.MEMORY
         granting, redirecting = (

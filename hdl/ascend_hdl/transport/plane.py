@@ -19,16 +19,17 @@ from .streams import PacketMerge, any_valid, assign, moves, steer
 
 __all__ = ["Plane"]
 
-_BARE_DEPTH = 4
+_BARE_DEPTH = 8
 
-_Framing = data.StructLayout({"header": Header, "inline": 1, "immediate": 64})
+_Bare = data.StructLayout({"header": Header, "is_local": 1})
+_Framing = data.StructLayout({"header": Header, "is_local": 1, "inline": 1, "immediate": 64})
 
 
 class Plane(wiring.Component):
     """Sends packets to the link, or to ``received`` if they are for this PE, and receives them.
 
     ``parcels`` have their payload read first. ``bare`` packets are only a header, and pass them.
-    ``parcel_room`` and ``bare_room`` say that three more will be accepted without a stall.
+    ``parcel_room`` and ``bare_room`` say that at most one of that kind is waiting to start.
     """
 
     def __init__(self, config: TransportConfig, *, window: bool, parcel_depth: int) -> None:
@@ -53,7 +54,7 @@ class Plane(wiring.Component):
         m = Module()
         config, flit = self._config, layouts.flit(self._config)
         m.submodules.parcels = parcels = Queue(layouts.Parcel, self._parcel_depth)
-        m.submodules.bare = bare = Queue(Header, _BARE_DEPTH)
+        m.submodules.bare = bare = Queue(_Bare, _BARE_DEPTH)
         m.submodules.reader = reader = Reader(config, window=self._has_window)
         m.submodules.framer = framer = _Framer(config)
         m.submodules.to_link = to_link = PacketMerge(flit)
@@ -66,7 +67,6 @@ class Plane(wiring.Component):
 
         for source, sink in (
             (wiring.flipped(self.parcels), parcels.i),
-            (wiring.flipped(self.bare), bare.i),
             (parcels.o, framer.parcels),
             (framer.extents, reader.extents),
             (reader.o, framer.payload),
@@ -82,13 +82,19 @@ class Plane(wiring.Component):
         for name in reader_ports(config, self._has_window):
             wiring.connect(m, getattr(reader, name), wiring.flipped(getattr(self, name)))
 
-        framed_is_local = framer.destination == self.pe
-        bare_is_local = bare.o.payload.destination == self.pe
-        steer(m, framer.o, (framed_is_local, to_self.i[0]), (~framed_is_local, to_link.i[0]))
+        m.d.comb += [
+            framer.pe.eq(self.pe),
+            bare.i.valid.eq(self.bare.valid),
+            self.bare.ready.eq(bare.i.ready),
+            bare.i.payload.header.eq(self.bare.payload),
+            bare.i.payload.is_local.eq(self.bare.payload.destination == self.pe),
+        ]
+        bare_is_local = bare.o.payload.is_local
+        steer(m, framer.o, (framer.is_local, to_self.i[0]), (~framer.is_local, to_link.i[0]))
         steer(m, bare.o, (bare_is_local, to_self.i[1]), (~bare_is_local, to_link.i[1]))
         for merge in (to_link, to_self):
             m.d.comb += merge.i[0].payload.eq(framer.o.payload)
-            m.d.comb += assign(merge.i[1].payload, data=bare.o.payload, last=1)
+            m.d.comb += assign(merge.i[1].payload, data=bare.o.payload.header, last=1)
 
         in_payload = Signal()
         with m.If(moves(arrivals.o)):
@@ -99,8 +105,8 @@ class Plane(wiring.Component):
             *assign(self.received.payload, flit=arrivals.o.payload, is_header=~in_payload),
             tracer.valid.eq(sender.tx.valid),
             tracer.flit.eq(sender.tx.flit),
-            self.parcel_room.eq(parcels.level <= self._parcel_depth - 3),
-            self.bare_room.eq(bare.level <= _BARE_DEPTH - 3),
+            self.parcel_room.eq(parcels.level <= 1),
+            self.bare_room.eq(bare.level <= 1),
             self.busy.eq(
                 any_valid(self.parcels, self.bare, parcels.o, bare.o, framer.o, loopback.o)
                 | reader.busy
@@ -118,11 +124,12 @@ class _Framer(wiring.Component):
         self._config = config
         super().__init__(
             {
+                "pe": In(PE_BITS),
                 "parcels": In(stream.Signature(layouts.Parcel)),
                 "extents": Out(stream.Signature(layouts.Extent)),
                 "payload": In(stream.Signature(layouts.flit(config))),
                 "o": Out(stream.Signature(layouts.flit(config))),
-                "destination": Out(PE_BITS),
+                "is_local": Out(1),  # The packet on ``o`` is for this PE.
             }
         )
 
@@ -137,7 +144,11 @@ class _Framer(wiring.Component):
             self.parcels.ready.eq(waiting.i.ready & (inline | self.extents.ready)),
             waiting.i.valid.eq(moves(self.parcels)),
             *assign(
-                waiting.i.payload, header=parcel.header, inline=inline, immediate=parcel.immediate
+                waiting.i.payload,
+                header=parcel.header,
+                is_local=parcel.header.destination == self.pe,
+                inline=inline,
+                immediate=parcel.immediate,
             ),
         ]
 
@@ -145,7 +156,7 @@ class _Framer(wiring.Component):
         in_payload = Signal()
         is_read = in_payload & ~packet.inline
         m.d.comb += [
-            self.destination.eq(packet.header.destination),
+            self.is_local.eq(packet.is_local),
             self.o.valid.eq(waiting.o.valid & (packet.inline | self.payload.valid)),
             *assign(
                 flit,

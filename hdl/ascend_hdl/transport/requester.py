@@ -27,7 +27,7 @@ def _has_payload(kind: Value) -> Value:
 
 
 class Requester(wiring.Component):
-    """Issues a packet a cycle, three cycles after its transfer was accepted.
+    """Issues a packet a cycle, four cycles after its transfer was accepted.
 
     Clients take turns packet by packet. One is chosen only if the plane has room for its kind of
     packet, so a queue of writes does not hold up a read. A packet that is refused here is not sent.

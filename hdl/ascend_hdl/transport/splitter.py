@@ -59,7 +59,9 @@ class Splitter(wiring.Component):
         index = Signal(TAG_BITS)
         leader = Signal(TAG_BITS)
         reading = Signal(range((config.read_packets + 1) * size))
-        is_read, fits = rest.operation == Operation.READ, rest.length <= size
+        fits = Signal()
+        unsupported = Signal()
+        is_read = rest.operation == Operation.READ
         m.d.comb += [
             self.valid.eq(active & ~(is_read & (reading >= config.read_packets * size))),
             self.transfers.ready.eq(~active | (self.take & piece.last)),
@@ -70,8 +72,8 @@ class Splitter(wiring.Component):
                 index=index,
                 leader=leader,
                 first=~started,
-                last=fits | failed | piece.unsupported | (rest.operation == Operation.REGISTER),
-                unsupported=_is_unsupported(m, rest),
+                last=fits | failed | unsupported | (rest.operation == Operation.REGISTER),
+                unsupported=unsupported,
             ),
         ]
 
@@ -88,12 +90,20 @@ class Splitter(wiring.Component):
                 started.eq(1),
                 index.eq(index + 1),
                 leader.eq(Mux(started, leader, self.tag)),
+                fits.eq(rest.length <= 2 * size),
                 rest.length.eq(rest.length - size),
                 rest.local.address.eq(rest.local.address + size),
                 rest.remote.address.eq(rest.remote.address + size),
             ]
+        new = self.transfers.payload
+        is_unsupported = _is_unsupported(m, new)
         with m.If(moves(self.transfers)):
-            m.d.sync += [active.eq(1), rest.eq(self.transfers.payload)]
+            m.d.sync += [
+                active.eq(1),
+                rest.eq(new),
+                fits.eq(new.length <= size),
+                unsupported.eq(is_unsupported),
+            ]
         return m
 
 

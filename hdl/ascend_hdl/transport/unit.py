@@ -69,7 +69,7 @@ class Transport(wiring.Component):
         m.submodules.requester = requester = Requester(
             config, clients=len(self.clients), window=window
         )
-        m.submodules.requests = requests = Plane(config, window=window, parcel_depth=4)
+        m.submodules.requests = requests = Plane(config, window=window, parcel_depth=8)
         m.submodules.responder = responder = Responder(config, window=window)
         # READs wait here for their turn, rather than on the link, where they would block others.
         m.submodules.responses = responses = Plane(config, window=window, parcel_depth=config.tags)
@@ -115,11 +115,12 @@ class Transport(wiring.Component):
             wiring.connect(m, source, sink)
 
         addressed = (requester, requests, responder, responses)
+        busy = [writer.busy, collector.busy, *(block.busy for block in addressed)]
         m.d.comb += [
             *(block.pe.eq(self.pe) for block in addressed),
             requester.parcel_room.eq(requests.parcel_room),
             requester.bare_room.eq(requests.bare_room),
-            self.busy.eq(Cat(self.region.valid, writer.busy, *(b.busy for b in addressed)).any()),
+            self.busy.eq(Cat(self.region.valid, *busy).any()),
             self.reduce_busy.eq(writer.reduce_busy),
         ]
         return m

@@ -69,7 +69,10 @@ class Writer(wiring.Component):
         job, reads_old = admitted.o.payload.job, admitted.o.payload.reads_old
         extent = job.extent
         start = Signal()
-        may_start = admitted.o.valid & ~footprints.full & ~(reads_old & footprints.overlaps)
+        is_clear = Signal()  # Footprints only shrink while a job waits, so a late answer is safe.
+        clears = admitted.o.valid & ~footprints.overlaps
+        may_start = admitted.o.valid & ~footprints.full & (is_clear | ~reads_old)
+        m.d.sync += is_clear.eq(clears & ~start)
         m.d.comb += [
             old.extents.valid.eq(may_start & reads_old),
             old.extents.payload.eq(extent),
@@ -118,6 +121,7 @@ class Writer(wiring.Component):
             self.reduce_busy.eq(combiner.reduce_busy),
             self.busy.eq(
                 any_valid(self.requests, self.responses)
+                | (clears & ~is_clear)
                 | Cat(block.busy for block in (old, combiner, aligner, committer)).any()
             ),
         ]

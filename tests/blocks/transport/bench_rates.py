@@ -91,7 +91,7 @@ async def the_first_payload_flit_leaves_promptly(dut, offset):
     await rig.finish()
     delay = rig.nodes[0].traces[REQUEST_SENT][0].cycle - issued.accepted_at
     cocotb.log.info(f"figure: {delay} cycles")
-    assert delay <= 11 + MEMORY
+    assert delay <= 12 + MEMORY
 
 
 @cocotb.test()
