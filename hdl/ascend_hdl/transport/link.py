@@ -25,21 +25,21 @@ class LinkSender(wiring.Component):
             {
                 "i": In(stream.Signature(layouts.flit(config))),
                 "tx": Out(Link(config.data_bytes)),
+                "credits": Out(range(config.link_credits + 1), init=config.link_credits),
                 "busy": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        credits = Signal(range(self._config.link_credits + 1), init=self._config.link_credits)
         flit = Signal(layouts.flit(self._config), reset_less=True)
         m.d.comb += [
-            self.i.ready.eq(credits != 0),
+            self.i.ready.eq(self.credits != 0),
             self.tx.flit.eq(flit),
             self.busy.eq(self.i.valid | self.tx.valid | self.tx.credit),
         ]
         m.d.sync += [
-            credits.eq(credits + self.tx.credit - moves(self.i)),
+            self.credits.eq(self.credits + self.tx.credit - moves(self.i)),
             self.tx.valid.eq(moves(self.i)),
         ]
         with m.If(moves(self.i)):
@@ -56,6 +56,7 @@ class LinkReceiver(wiring.Component):
             {
                 "rx": In(Link(config.data_bytes)),
                 "o": Out(stream.Signature(layouts.flit(config))),
+                "level": Out(range(config.link_credits + 1)),
                 "busy": Out(1),
             }
         )
@@ -67,6 +68,7 @@ class LinkReceiver(wiring.Component):
         m.d.comb += [
             flits.i.valid.eq(self.rx.valid),
             flits.i.payload.eq(self.rx.flit),
+            self.level.eq(flits.level),
             self.busy.eq(self.rx.valid | self.rx.credit | self.o.valid),
         ]
         m.d.sync += self.rx.credit.eq(moves(self.o))

@@ -12,6 +12,7 @@ from ascend_hdl.formats.transfer import TRANSFER_ID_BITS, Completion, Space, Tra
 from ascend_hdl.lib.interfaces import Link, WindowReadPort, WindowWritePort
 
 from .axi import SparseMemory
+from .bins import cover
 from .clock import BenchClock
 from .streams import StreamSink, StreamSource
 
@@ -56,8 +57,8 @@ class Client:
         clock.attach(self)
 
     @property
-    def idle(self) -> bool:
-        return not self._waiting and not self._in_flight
+    def unfinished(self) -> int:
+        return len(self._waiting) + len(self._in_flight)
 
     def issue(self, on_completion: Callable[[Any], None] | None = None, **fields: int) -> Issued:
         self._waiting.append(issued := Issued(fields, on_completion))
@@ -151,6 +152,7 @@ class LinkModel:
         self._held += 1
         self.flits += 1
         assert self._owed <= self._limit, f"{self._name}: a flit was sent without a credit"
+        cover("sender out of credits", self._owed == self._limit)
         if self._arriving is None:
             self._arriving = _Packet(delay=self._latency - 1 + random.randint(0, self._jitter))
             self._packets.append(self._arriving)
@@ -167,6 +169,7 @@ class LinkModel:
                 if self._is_due(packet):
                     self._leaving = self._packets.pop(place)
                     self.overtakes += place > 0
+                    cover("packet overtaken", place)
                     break
         if self._leaving is None or not self._is_due(self._leaving):
             return False

@@ -12,7 +12,7 @@ from ascend_hdl.formats.transport import (
     AccessKind,
 )
 
-from .rig import PACKET, PES, Place, Rig
+from .rig import PACKET, PES, Place, Rig, number
 
 BASE, STRIDE_LOG2 = 0x1000_4000_0040, 30
 STRIDE = 1 << STRIDE_LOG2
@@ -34,20 +34,22 @@ def store_byte(rig, pe, address, value):
 async def an_address_selects_its_owner(dut):
     rig = await start_with_window(dut)
     owners = {
-        BASE - 1: 1,
+        BASE - 1: number(1),
         BASE: 0,
         BASE + STRIDE - 1: 0,
         BASE + STRIDE: 1,
         BASE + PES * STRIDE - 1: PES - 1,
         BASE + PES * STRIDE: None,
         BASE + 64 * STRIDE - 1: None,
-        BASE + 64 * STRIDE: 1,
+        BASE + 64 * STRIDE: number(1),
     }
     issued = {}
     for value, (address, owner) in enumerate(list(owners.items()) * 4):
         issued[value] = address, store_byte(rig, 1, address, 1 + value % len(owners))
         if owner is not None:
-            rig.expect(Place(owner, Space.MEMORY, address), bytes([1 + value % len(owners)]))
+            rig.expect(
+                Place(number(owner), Space.MEMORY, address), bytes([1 + value % len(owners)])
+            )
     await rig.finish()
     for address, access in issued.values():
         absent = owners[address] is None
@@ -60,6 +62,36 @@ async def an_address_selects_its_owner(dut):
         (each.completed_at, each.completion.id, each.completion.status)
         for _, each in issued.values()
     )
+
+
+@cocotb.test()
+async def the_window_can_lie_anywhere(dut):
+    rig = await Rig.start(dut)
+    node, expected = rig.nodes[0], []
+    for _ in range(12):
+        base, stride_log2 = random.getrandbits(47), random.randrange(8, 40)
+        pes = random.randint(PES, 64)
+        await node.command(HEAP_WINDOW, base=base, stride_log2=stride_log2, pes=pes)
+        for stride in (*range(PES), random.randrange(64), 64 << random.randrange(41 - stride_log2)):
+            address = base + (stride << stride_log2) + random.getrandbits(stride_log2)
+            peer = stride if stride < 64 else number(0)
+            length, content = random.randint(1, 8), 0
+            if peer < PES:
+                heap = Place(number(peer), Space.MEMORY, address)
+                if not any(rig.read(heap, 8)):
+                    rig.fill(heap, random.randbytes(8))
+                content = int.from_bytes(rig.read(heap, length), "little")
+            load = {"kind": AccessKind.LOAD, "inline": 1, "address": address, "length": length}
+            load["core_address"] = random.getrandbits(48)
+            access = node.bridge.issue(**load)
+            status = Status.OK if peer < PES else Status.REMOTE_UNMAPPED
+            expected.append((access, load | {"peer": peer}, status, content))
+        await rig.finish()
+    for record, (access, fields, *outcome) in zip(
+        node.traces[ACCESS_ISSUED], expected, strict=True
+    ):
+        assert vars(record).items() >= (fields | {"id": access.completion.id}).items()
+        assert [access.completion.status, access.completion.value] == outcome
 
 
 @cocotb.test()
@@ -77,7 +109,7 @@ async def loads_and_stores_move_a_cores_bytes(dut):
     rig = await start_with_window(dut, stall=0.2, jitter=20)
     for turn in range(16):
         pe, owner, length = turn % PES, random.randrange(PES), random.randint(1, 2 * PACKET)
-        heap = Place(owner, Space.MEMORY, BASE + owner * STRIDE + turn * (2 * PACKET + 3))
+        heap = Place(owner, Space.MEMORY, BASE + number(owner) * STRIDE + turn * (2 * PACKET + 3))
         rig.fill(heap, random.randbytes(length))
         core, kind = rig.allocate(pe, length), random.choice((AccessKind.LOAD, AccessKind.STORE))
         source, target = (heap, core) if kind == AccessKind.LOAD else (core, heap)
@@ -92,7 +124,7 @@ async def loads_and_stores_move_a_cores_bytes(dut):
 @cocotb.parametrize(pe=[0, 1])
 async def scalar_accesses_return_the_old_value(dut, pe):
     rig = await start_with_window(dut)
-    word = Place(0, Space.MEMORY, BASE + 8)
+    word = Place(number(0), Space.MEMORY, BASE + 8)
     rig.fill(word, (40).to_bytes(4, "little") + b"\xff" * 4)
     add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
     for kind, fields, before, after in (

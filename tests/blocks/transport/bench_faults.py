@@ -1,10 +1,12 @@
 """Transfers that have to fail, and the region table."""
 
 import itertools
+import random
 
 import cocotb
 
 from ascend_hdl.formats.transfer import (
+    ADDRESS_BITS,
     MAX_TRANSFER_BYTES,
     DataType,
     Guard,
@@ -15,7 +17,20 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REGION
 
-from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, PACKET, PAGE, PES, Place, Rig, reduced
+from .rig import (
+    BEAT,
+    CONFIG,
+    COPIES,
+    HAS_WINDOW,
+    NUMPY_TYPES,
+    PACKET,
+    PAGE,
+    PES,
+    WINDOW_BITS,
+    Place,
+    Rig,
+    reduced,
+)
 
 TOKEN = {"token_value": 0x8765_4321, "token_id": 0xABCDE}
 ADD = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
@@ -61,6 +76,29 @@ async def guards_check_bounds_and_tokens_to_the_byte(dut, side):
     await grant(rig, index, region, size, valid=0)
     await grant(rig, CONFIG.regions, region, size)  # There is no such entry.
     rig.refuse(denied, Operation.WRITE, *ends(0, 1), **guarded(side, Guard.BOUNDS))
+    await rig.finish()
+
+
+@cocotb.test()
+async def each_entry_checks_random_tokens_and_addresses(dut):
+    rig = await Rig.start(dut)
+    for owner, index in itertools.product(range(PES), range(min(CONFIG.regions, 8))):
+        size = random.randint(1, 24)
+        region = rig.allocate(owner, size)
+        token = {"token_value": random.getrandbits(32), "token_id": random.getrandbits(20)}
+        await grant(rig, index, region, size, **token)
+        name, bits = random.choice((("token_value", 32), ("token_id", 20)))
+        wrong = token | {name: token[name] ^ 1 << random.randrange(bits)}
+        far = region._replace(address=region.address ^ 1 << random.randrange(ADDRESS_BITS))
+        tries = [(region, wrong), (region.plus(-1), token), (region.plus(1), token), (far, token)]
+        for side, operation in (("local", Operation.WRITE), ("remote", Operation.READ)):
+            order = 1 if side == "local" else -1
+            ends = (region, rig.allocate(random.randrange(PES), size))[::order]
+            rig.copy(operation, *ends, size, **guarded(side, Guard.TOKEN, **token))
+            for place, key in tries:
+                ends = (place, rig.allocate(random.randrange(PES), size))[::order]
+                denied = Status[f"{side.upper()}_DENIED"]
+                rig.refuse(denied, operation, *ends, size, **guarded(side, Guard.TOKEN, **key))
     await rig.finish()
 
 
@@ -148,8 +186,13 @@ async def malformed_transfers_change_nothing(dut):
     refuse(Operation.WRITE, local, buffer, 4, **ADD)
     refuse(Operation.READ, buffer._replace(pe=0), remote, 4, **ADD)
     refuse(Operation.READ, IMMEDIATE, remote, 4, **ADD)
+    for dtype in (DataType.FP16, DataType.BF16, DataType.BF16_SATURATING):
+        refuse(Operation.WRITE, local, remote, 3, **ADD | {"reduce_dtype": dtype})
     for operation in COPIES:
         refuse(operation, local, remote, 0)
+        for dtype, element in NUMPY_TYPES.items():
+            for length in {element.itemsize // 2, element.itemsize - 1} - {0}:
+                refuse(operation, local, remote, length, **ADD | {"reduce_dtype": dtype})
         refuse(operation, local, IMMEDIATE, 4)
         refuse(operation, local, remote, PACKET + 2, **ADD)
         refuse(operation, local, remote, 8, reduce_op=ReduceOp.MAX, reduce_dtype=DataType.INT64)
@@ -177,11 +220,12 @@ async def a_peer_with_no_port_is_unmapped(dut):
 async def an_xn_region_reaches_the_window(dut, side):
     rig = await Rig.start(dut, stall=0.2)
     owner = int(side == "remote")
-    base = Place(owner, Space.MEMORY, 0x1234_0090_8000)
-    await grant(rig, 1, base, 8 * PAGE, space=Space.XN)
-    await grant(rig, 2, base.plus(8 * PAGE), PAGE, space=Space.XN)
+    size = 1 << WINDOW_BITS
+    bases = [Place(owner, Space.MEMORY, random.getrandbits(ADDRESS_BITS - 1)) for _ in range(4)]
+    for index, base in enumerate(bases):
+        await grant(rig, index, base, size, space=Space.XN)
 
-    for operation, guard in itertools.product(COPIES, Guard):
+    for base, operation, guard in itertools.product(bases, COPIES, Guard):
         other = rig.allocate(1 - owner, 40)
         registers = rig.allocate(owner, 40, Space.XN) if HAS_WINDOW else base._replace(address=0)
         mapped = base.plus(registers.address)

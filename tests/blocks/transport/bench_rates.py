@@ -9,6 +9,7 @@ from .rig import BEAT, Place, Rig
 
 HOP, MEMORY = 20, 10
 KIB = 1024
+LIMIT = 2000
 
 
 async def start(dut):
@@ -34,7 +35,7 @@ def copy(rig, operation, length, offsets=(0, 0), **fields):
 async def a_long_write_fills_the_link(dut, offsets):
     rig = await start(dut)
     issued = copy(rig, Operation.WRITE, 64 * KIB, offsets)
-    await rig.finish()
+    await rig.finish(LIMIT)
     assert payload_share(rig.nodes[0].traces[REQUEST_SENT]) >= 0.965
     assert issued.completed_at - issued.accepted_at <= 32 * 33 + 150  # The target keeps up.
 
@@ -43,7 +44,7 @@ async def a_long_write_fills_the_link(dut, offsets):
 async def a_long_read_fills_the_link(dut):
     rig = await start(dut)
     copy(rig, Operation.READ, 48 * KIB, (7, 4000))
-    await rig.finish()
+    await rig.finish(LIMIT)
     assert payload_share(rig.nodes[1].traces[RESPONSE_SENT]) >= 0.965
 
 
@@ -52,7 +53,7 @@ async def a_reduce_streams_at_full_width(dut):
     rig = await start(dut)
     add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT16}
     issued = copy(rig, Operation.WRITE, 16 * KIB, (3, 77), **add)
-    await rig.finish()
+    await rig.finish(LIMIT)
     cocotb.log.info(f"figure: {issued.completed_at - issued.accepted_at} cycles")
     assert issued.completed_at - issued.accepted_at <= 8 * 33 + 170
 
@@ -76,7 +77,7 @@ async def short_writes_leave_back_to_back(dut):
     count = 150
     for _ in range(count):
         copy(rig, Operation.WRITE, 64, (None, None), client=0)
-    await rig.finish()
+    await rig.finish(LIMIT)
     cycles = [record.cycle for record in rig.nodes[0].traces[REQUEST_SENT]]
     interval = (cycles[-1] - cycles[0]) / (count - 1)
     cocotb.log.info(f"figure: one per {interval:.2f} cycles")
@@ -88,7 +89,7 @@ async def short_writes_leave_back_to_back(dut):
 async def the_first_payload_flit_leaves_promptly(dut, offset):
     rig = await start(dut)
     issued = copy(rig, Operation.WRITE, 64, (offset, 0))
-    await rig.finish()
+    await rig.finish(LIMIT)
     delay = rig.nodes[0].traces[REQUEST_SENT][0].cycle - issued.accepted_at
     cocotb.log.info(f"figure: {delay} cycles")
     assert delay <= 12 + MEMORY
@@ -100,7 +101,7 @@ async def a_poll_passes_a_long_write(dut):
     bulk = copy(rig, Operation.WRITE, 24 * KIB, client=0)
     await rig.clock.cycles(60)
     poll = rig.copy(Operation.READ, Place(0, Space.IMMEDIATE, 0), rig.allocate(1, 4), 4, client=1)
-    await rig.finish()
+    await rig.finish(LIMIT)
     cocotb.log.info(f"figure: {poll.completed_at - poll.accepted_at} cycles")
     assert poll.completed_at - poll.accepted_at <= 130
     assert poll.completed_at < bulk.completed_at

@@ -3,11 +3,13 @@
 import itertools
 import os
 import random
+from collections import Counter
 
 import cocotb
 import numpy as np
 
 from ascend_hdl.formats.codec import Codec
+from ascend_hdl.formats.packet import PacketKind
 from ascend_hdl.formats.transfer import (
     DataType,
     Operation,
@@ -19,7 +21,7 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig
+from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig, number
 
 TRANSFERS = int(os.environ["TRANSFERS"])
 SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
@@ -31,9 +33,10 @@ def random_length():
     return random.choice((edge + random.randint(-1, 1), random.randint(1, edge * 3 // 2)))
 
 
-def random_copy(rig):
+def random_copy(rig, pe=None, peer=None):
     operation, length = random.choice(COPIES), random_length()
-    pe, peer = random.randrange(PES), random.randrange(PES)
+    if pe is None:
+        pe, peer = random.randrange(PES), random.randrange(PES)
     spaces, fields = [random.choice(SPACES), random.choice(SPACES)], {}
     if random.random() < 0.2:
         spaces[0], length = Space.IMMEDIATE, random.randint(1, 8)
@@ -54,8 +57,14 @@ def random_copy(rig):
 @cocotb.parametrize(stall=[0.0, 0.4])
 async def random_copies_and_reduces(dut, stall):
     rig = await Rig.start(dut, stall=stall, jitter=40)
+    expected = Counter()
     for _ in range(TRANSFERS):
-        random_copy(rig)
+        pe, peer = random.randrange(PES), random.randrange(PES)
+        fields = random_copy(rig, pe, peer).fields
+        if pe != peer and fields["operation"] == Operation.WRITE:
+            expected[PacketKind.WRITE, number(pe), number(peer)] += fields["length"]
+        elif pe != peer:
+            expected[PacketKind.DATA, number(peer), number(pe)] += fields["length"]
     await rig.finish()
     for plane, port in (("request", REQUEST_SENT), ("response", RESPONSE_SENT)):
         assert any(node.links[plane].overtakes for node in rig.nodes)
@@ -63,6 +72,16 @@ async def random_copies_and_reduces(dut, stall):
             packets = [record for record in node.traces[port] if record.last]
             assert sum(packet.flits for packet in packets) == node.links[plane].flits
             assert all(packet.flits == 1 + -(-packet.bytes // BEAT) for packet in packets)
+            starts = [record for record in node.traces[port] if record.first]
+            assert [(each.kind, each.peer, each.bytes, each.flits) for each in starts] == [
+                (each.kind, each.peer, each.bytes, 2) for each in packets if each.bytes
+            ]
+
+    sent = Counter()
+    for pe, node in enumerate(rig.nodes):
+        for record in (*node.traces[REQUEST_SENT], *node.traces[RESPONSE_SENT]):
+            sent[record.kind, number(pe), record.peer] += record.bytes * record.last
+    assert +sent == expected
 
 
 @cocotb.test()
@@ -108,7 +127,7 @@ async def clients_take_turns_packet_by_packet(dut):
         rig.copy(Operation.WRITE, rig.allocate(0, size), rig.allocate(1, size), size, client=client)
         for client, size in enumerate((3 * length, length))
     )
-    await rig.finish()
+    await rig.finish(limit=1000 + 12 * length // BEAT)
     assert short.completed_at < long.completed_at
 
 
@@ -122,7 +141,7 @@ async def a_client_keeps_to_its_share_of_reads(dut):
     rig.copy(Operation.READ, rig.allocate(0, 1), rig.allocate(1, 1), 1, client=1)
     await rig.clock.cycles(20)
     assert len(rig.nodes[0].traces[REQUEST_SENT]) == CONFIG.read_packets + 1
-    await rig.finish()
+    await rig.finish(limit=1500 + 2 * length // BEAT)
 
 
 @cocotb.test()
@@ -180,7 +199,7 @@ async def one_compare_and_swap_wins(dut, length):
 
     ignored = 0xBAD << 32 if length == 4 else 0
     rivals = {new: swap(new % PES, free | ignored, new) for new in range(1, 7)}
-    await rig.clock.until(lambda: all(each.completion for each in rivals.values()))
+    await rig.clock.until(lambda: all(each.completion for each in rivals.values()), 2000)
     (winner,) = (new for new, each in rivals.items() if each.completion.value == free)
     assert all(each.completion.value == winner for new, each in rivals.items() if new != winner)
     rig.expect(lock, winner.to_bytes(length, "little"))
@@ -206,7 +225,7 @@ async def a_register_write_completes_once_it_is_accepted(dut):
         .clients[0]
         .issue(
             operation=Operation.REGISTER,
-            peer=1,
+            peer=number(1),
             length=random.getrandbits(29),
             local_guard=2,
             **{f"register_{name}": value for name, value in write.items()},
@@ -224,7 +243,7 @@ async def a_register_write_completes_once_it_is_accepted(dut):
     assert {each.completion.status for each in issued} == {Status.OK}
     assert sorted(sink.items) == sorted(
         Codec(RemoteRegisterWrite).pack(
-            source=n % 2,
+            source=number(n % 2),
             id=each.completion.id,
             **{f"write_{name}": value for name, value in write.items()},
         )
@@ -239,7 +258,9 @@ async def no_clock_runs_while_a_response_is_awaited(dut):
     await rig.clock.cycles(20)
     assert issued.accepted_at and not issued.completion and not dut.any_busy.value
     reduce_clocks = []
-    rig.clock.each_cycle(lambda: reduce_clocks.append(int(dut.reduce0_busy.value)))
+    rig.clock.each_cycle(
+        lambda: reduce_clocks.append(dut.reduce0_busy.value | dut.reduce1_busy.value)
+    )
     await rig.finish()
     assert not any(reduce_clocks)
 

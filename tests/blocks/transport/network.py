@@ -1,5 +1,8 @@
 """The bench's top: PEs around two crossbars, each unit on its own gated clock."""
 
+import json
+from dataclasses import asdict
+
 from amaranth import DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
@@ -13,6 +16,12 @@ from ascend_hdl.transport import Bridge, Crossbar, Transport
 CLIENTS = 2  # Besides the bridge.
 PLANES = ("request", "response")
 _INTERNAL = {"pe", "clients", "request_rx", "response_rx", "busy", "reduce_busy"}
+
+
+def bench_settings(config, *, pes, window, transfers, swapped=False):
+    """The environment from which the benches learn what they run on."""
+    settings = {"config": asdict(config), "pes": pes, "window": window, "swapped": swapped}
+    return {"NETWORK": json.dumps(settings), "TRANSFERS": str(transfers)}
 
 
 class Network(wiring.Component):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_cosim.bench import AxiMemory, SparseMemory, StreamSink, StreamSource, start
+from ascend_cosim.bench import AxiMemory, SparseMemory, StreamSink, StreamSource, cover, start
 from ascend_cosim.bench.transport import Client, LinkModel, WindowModel
 from ascend_hdl.config import TransportConfig
 from ascend_hdl.formats import transport as ports
-from ascend_hdl.formats.transfer import DataType, Operation, ReduceOp, Space, Status
+from ascend_hdl.formats.transfer import ADDRESS_BITS, DataType, Operation, ReduceOp, Space, Status
+from ascend_hdl.lib.interfaces import BEAT_INDEX_BITS
 
 from .network import CLIENTS, PLANES
 
@@ -19,6 +20,7 @@ _SETTINGS = json.loads(os.environ["NETWORK"])
 CONFIG = TransportConfig(**_SETTINGS["config"])
 PES = _SETTINGS["pes"]
 HAS_WINDOW = _SETTINGS["window"]
+WINDOW_BITS = BEAT_INDEX_BITS + CONFIG.lane_bits
 BEAT, PACKET, PAGE = CONFIG.data_bytes, CONFIG.packet_bytes, 4096
 
 COPIES = (Operation.WRITE, Operation.READ)
@@ -27,6 +29,11 @@ NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT
 }
 _UFUNCS = {ReduceOp.ADD: np.add, ReduceOp.MAX: np.maximum, ReduceOp.MIN: np.minimum}
 _MARGIN = 2 * BEAT
+
+
+def number(pe):
+    """The hardware's number for a test's PE, and the reverse. Swapping them lets each play both."""
+    return pe ^ 1 if _SETTINGS["swapped"] and pe < 2 else pe
 
 
 class Place(NamedTuple):
@@ -104,7 +111,7 @@ class Node:
 
     async def command(self, port, **fields):
         self.commands[port].send(port.codec.pack(**fields))
-        await self.commands[port].drained()
+        await self.commands[port].drained(limit=10)
 
 
 class Rig:
@@ -113,7 +120,7 @@ class Rig:
     def __init__(self, clock, *, stall=0.0, memory_latency=10, **link):
         self.clock = clock
         self.nodes = [
-            Node(clock, index, stall=stall, memory_latency=memory_latency, link=link)
+            Node(clock, number(index), stall=stall, memory_latency=memory_latency, link=link)
             for index in range(PES)
         ]
         self.forget()
@@ -123,12 +130,11 @@ class Rig:
         return cls(await start(dut), **options)
 
     def forget(self):
-        self.expected, self._next = {}, {}
+        self.expected = {}
         for pe, node in enumerate(self.nodes):
             for space, content in node.spaces.items():
                 content.pages.clear()
                 self.expected[pe, space] = SparseMemory()
-                self._next[pe, space] = 0x7654_3210_0000 if space == Space.MEMORY else PAGE
 
     def read(self, place, length):
         return self.nodes[place.pe].spaces[place.space].read(place.address, length)
@@ -141,15 +147,23 @@ class Rig:
         self.expect(place, content)
 
     def allocate(self, pe, length, space=Space.MEMORY, page_offset=None):
-        """Fresh random bytes, between random guard bytes. Many allocations cross a page."""
+        """Fresh random bytes between random guard bytes, ``page_offset`` from the edge of a page.
+
+        The edge is a multiple of a random power of two, so that carries reach every address bit.
+        """
         if page_offset is None:
-            page_offset = -random.randint(0, length) if random.random() < 0.4 else None
-        address = self._next[pe, space] + _MARGIN
-        if page_offset is None:
-            address += random.choice((-address % BEAT, random.randrange(BEAT)))
-        else:
-            address += (page_offset - address) % PAGE
-        self._next[pe, space] = address + length + _MARGIN
+            page_offset = random.choice((0, random.randrange(PAGE), -random.randint(1, length)))
+        bits, used = (
+            ADDRESS_BITS if space == Space.MEMORY else WINDOW_BITS,
+            self.expected[pe, space],
+        )
+        while True:
+            zeros = random.randrange(12, bits)
+            address = (random.getrandbits(bits - zeros) << zeros) + page_offset
+            first, last = (address - _MARGIN) // PAGE, (address + length + _MARGIN) // PAGE
+            is_free = not any(page in used.pages for page in range(first, last + 1))
+            if is_free and first >= 0 and last < (1 << bits) // PAGE:
+                break
         place = Place(pe, space, address)
         self.fill(place.plus(-_MARGIN), random.randbytes(length + 2 * _MARGIN))
         return place
@@ -164,7 +178,7 @@ class Rig:
             then,
             **local.endpoint("local") | remote.endpoint("remote") | fields,
             operation=operation,
-            peer=remote.pe,
+            peer=number(remote.pe),
             length=length,
         )
 
@@ -190,6 +204,14 @@ class Rig:
             assert (completion.status, completion.value) == (Status.OK, value), what
             if target.space != Space.IMMEDIATE:
                 assert self.read(target, length) == content, what
+            path = "loopback" if local.pe == remote.pe else "remote"
+            cover(f"{path} {operation.name}")
+            cover(f"{source.space.name} to {target.space.name}")
+            cover(f"{operation.name} with {op.name}")
+            cover("several packets", length > PACKET)
+            cover("both ends misaligned", source.address % BEAT and target.address % BEAT)
+            for end, place in (("source", source), ("target", target)):
+                cover(f"{end} crosses a page", place.address % PAGE + length > PAGE)
 
         return self.issue(operation, local, remote, length, then=check, **fields)
 
@@ -199,13 +221,17 @@ class Rig:
         def check(completion):
             what = f"{operation.name} of {length} B, {local}, {remote}, {fields}"
             assert (Status(completion.status), completion.value) == (status, 0), what
+            cover(f"{operation.name} {status.name}")
 
         return self.issue(operation, local, remote, length, then=check, **fields)
 
-    async def finish(self, limit=50_000):
+    async def finish(self, limit=None):
         """Wait for every completion and for every clock to stop, and compare all of memory."""
         clients = [client for node in self.nodes for client in (*node.clients, node.bridge)]
-        await self.clock.until(lambda: all(each.idle for each in clients), limit, "completions")
+        limit = limit or 500 + sum(each.unfinished for each in clients) * (40 + 6 * PACKET // BEAT)
+        await self.clock.until(
+            lambda: not any(each.unfinished for each in clients), limit, "completions"
+        )
         await self.clock.quiet(limit=10)
         for (pe, space), expected in self.expected.items():
             actual = self.nodes[pe].spaces[space]

@@ -1,13 +1,13 @@
-import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 
 from ascend_cosim.bench import run_bench
 from ascend_hdl.config.transport import SMALL, TransportConfig
+from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.transport import Crossbar, Transport
 
-from .network import Network
+from .network import Network, bench_settings
 
 FULL = TransportConfig()
 BEHAVIOUR = ["traffic", "faults", "bridge"]
@@ -24,11 +24,10 @@ CORNERS = {  # The configuration, whether it has a window, and how many random t
 
 
 def run(benches, config, *, pes=2, window=True, transfers=80, **options):
-    settings = json.dumps({"config": asdict(config), "pes": pes, "window": window})
     run_bench(
         Network(config, pes, window),
         ",".join(f"tests.blocks.transport.bench_{name}" for name in benches),
-        env={"NETWORK": settings, "TRANSFERS": str(transfers)},
+        env=bench_settings(config, pes=pes, window=window, transfers=transfers),
         **options,
     )
 
@@ -46,6 +45,11 @@ def test_full_configuration():
 def test_three_pes_at_length(corner):
     config, window, transfers = CORNERS[corner]
     run(BEHAVIOUR, config, pes=3, window=window, transfers=transfers, seed=2)
+
+
+def test_against_cocotbext_axi():
+    transport = Transport(SMALL, clients=1, window=False)
+    run_bench(Pinned(transport), "tests.blocks.transport.bench_cocotbext_axi")
 
 
 @pytest.mark.parametrize(

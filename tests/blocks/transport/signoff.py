@@ -1,0 +1,51 @@
+from functools import partial
+
+from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_hdl.config.transport import SMALL
+
+from .network import Network, bench_settings
+from .proofs import CreditLoop, NoMissedOverlap, WholePackets
+
+BENCHES = [
+    Bench(
+        partial(Network, SMALL, pes=2, window=True),
+        ",".join(
+            f"tests.blocks.transport.bench_{name}" for name in ("traffic", "faults", "bridge")
+        ),
+        env=bench_settings(SMALL, pes=2, window=True, transfers=120, swapped=swapped),
+        seeds=[seed],
+    )
+    for seed, swapped in ((1, False), (2, True))
+]
+
+SIGNOFF = Signoff(
+    sources=["transport/"],
+    not_sources=["transport/reduce/"],
+    coverage=BENCHES,
+    mutation=BENCHES,
+    mutants=50,
+    proofs=[
+        Proof(
+            "credits",
+            "Credits are conserved and no receiver overflows, whatever the delay of the wire.",
+            CreditLoop,
+            depth=2,
+            cover_depth=10,
+        ),
+        Proof(
+            "whole_packets",
+            "An arbiter never mixes two packets, and never idles while one could start.",
+            WholePackets,
+            depth=3,
+            cover_depth=4,
+        ),
+        Proof(
+            "no_missed_overlap",
+            "An atomic sees every write in flight that overlaps it.",
+            NoMissedOverlap,
+            depth=11,
+            cover_depth=11,
+            inductive=False,
+        ),
+    ],
+)
