@@ -7,6 +7,7 @@ from amaranth import DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, connect, flipped
 
+from .ccu import Ccu
 from .config import ChipConfig
 from .ffts import Ffts
 from .formats.chip import ports_of
@@ -92,7 +93,5 @@ def _units_of(config: ChipConfig) -> dict[str, wiring.Component]:
     if config.udma:
         units["udma"] = Udma(config.udma, data_bytes=data_bytes)
     if config.ccu:
-        from .ccu import Ccu
-
         units["ccu"] = Ccu(config.ccu, data_bytes=data_bytes)
     return units

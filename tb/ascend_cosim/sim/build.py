@@ -1,10 +1,9 @@
 """Builds the system for a simulator, and starts cocotb on it."""
 
-import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
@@ -17,8 +16,8 @@ from ascend_hdl.config import ChipConfig
 from .. import cache, toolchain
 from ..errors import ToolchainError
 from ..toolchain import Toolchain
-from .compilers import ICARUS_IMAGE, Design, compile_design, digest
-from .runtime import BUILD_VARIABLE, MANIFEST, RUNTIME_MODULE
+from .compilers import ICARUS_IMAGE, digest
+from .runtime import BUILD_VARIABLE, RUNTIME_MODULE
 from .sources import fingerprint, rtl_fingerprint
 
 __all__ = ["MAX_PES", "Build", "build_system", "library_path"]
@@ -26,8 +25,8 @@ __all__ = ["MAX_PES", "Build", "build_system", "library_path"]
 MAX_PES = 64
 _TOP = "system"
 _HERE = Path(__file__).parent
-# The data-flow optimiser names its temporaries per instance, so that PEs could not share code.
-_VERILATOR_FLAGS = ("--timing", "--no-sched-zero-delay", "-fno-dfg")
+_CYCLE_FS = 1_000_000
+_LAST_WAVE_CYCLE = 10**12
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class Build:
         results_xml: Path,
         env: Mapping[str, str] | None = None,
         waves: Path | None = None,
+        wave_pes: Sequence[int] | None = None,
+        wave_cycles: range | None = None,
         test_filter: str | None = None,
         directory: Path | None = None,
         log: Path | None = None,
@@ -54,14 +55,19 @@ class Build:
         from cocotb_tools import config
 
         if self.sim == "verilator":
-            argv = [
-                str(self.folder / _TOP),
-                *(["--trace", "--trace-file", str(waves)] * bool(waves)),
-            ]
+            argv = [str(self.folder / _TOP)]
         else:
             modules = (config.lib_entry("vpi", "icarus"), self.folder / RUNTIME_MODULE)
             argv = ["vvp", "-n", *(f"-m{m}" for m in modules), str(self.folder / ICARUS_IMAGE)]
-            argv += ["-fst", f"-dumpfile={waves}", "+waves"] if waves else ["-none"]
+            argv += ["-fst", f"-dumpfile={waves}"] if waves else ["-none"]
+        if waves:
+            cycles = wave_cycles or range(_LAST_WAVE_CYCLE)
+            argv += [
+                f"+waves={waves}",
+                f"+wave_pes={sum(1 << pe for pe in set(wave_pes or range(MAX_PES))):x}",
+                f"+wave_from={max(cycles.start, 1) * _CYCLE_FS - _CYCLE_FS // 2}",
+                f"+wave_to={min(cycles.stop, _LAST_WAVE_CYCLE) * _CYCLE_FS - 1}",
+            ]
         environment = self.tools.environment() | library_path()
         environment |= {
             BUILD_VARIABLE: str(self.folder),
@@ -116,14 +122,11 @@ def build_system(
     title = f"{size} PE{'s' * (size > 1)} of {chip.name} for {sim.capitalize()}"
 
     def make(into: Path) -> None:
-        from .system import describe_system
+        from .system import make_system
 
-        progress(f"Generating the Verilog of {title}")
-        files, manifest = describe_system(chip, size)
-        (into / MANIFEST).write_text(json.dumps(manifest))
-        progress(f"Compiling {title}")
-        flags = (*_VERILATOR_FLAGS, *(["--trace-fst"] * traced))
-        compile_design(Design(_TOP, files, flags), sim, tools, into, log)
+        make_system(
+            chip, size, sim, traced=traced, tools=tools, into=into, log=log, progress=progress
+        )
 
     sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")
     key = digest([*sources, chip, size, sim, traced, tools.version, tools.prefix])

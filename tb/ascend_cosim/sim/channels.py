@@ -4,12 +4,13 @@ from collections import Counter
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-__all__ = ["DOMAINS", "PLANES", "SLOTS", "Channel", "ChannelKind", "ChannelTable"]
+__all__ = ["DOMAINS", "PE_DOMAINS", "PLANES", "SLOTS", "Channel", "ChannelKind", "ChannelTable"]
 
 SLOTS = 32
-DOMAINS = ("ffts", "udma", "ccu", "fold", "transport", "reduce", "bridge", "uplink")
-"""A PE's gated clocks. ``uplink`` is the switch's end of the PE's links."""
+PE_DOMAINS = ("ffts", "udma", "ccu", "fold", "transport", "reduce", "bridge")
 PLANES = ("request", "response")
+DOMAINS = (*PE_DOMAINS, *PLANES)
+"""The gated clocks that a PE's channels are on: its own, and those of the switch."""
 
 
 class ChannelKind(IntEnum):
@@ -21,10 +22,10 @@ class ChannelKind(IntEnum):
     AXI_AW = auto()
     AXI_W = auto()
     AXI_B = auto()
-    LINK_FROM_PE = auto()
-    CREDIT_TO_PE = auto()
-    LINK_TO_SWITCH = auto()
-    CREDIT_FROM_SWITCH = auto()
+    FLIT_OUT = auto()
+    CREDIT_IN = auto()
+    FLIT_IN = auto()
+    CREDIT_OUT = auto()
 
 
 class Channel(NamedTuple):
@@ -32,7 +33,7 @@ class Channel(NamedTuple):
     kind: int
     name: str
     partner: int
-    """For the PE's end of a link, the number of the switch's end."""
+    """For ``FLIT_OUT``, the number of the ``FLIT_IN`` at the cable's far end."""
 
     @property
     def domain(self) -> str:
@@ -53,3 +54,10 @@ class ChannelTable:
         self._used[domain] += 1
         self.channels.append(Channel(number, kind, name, partner))
         return number
+
+    def add_cable(self, sender: tuple[str, str], receiver: tuple[str, str]) -> None:
+        """Both ends of a link, each given as a domain and a name."""
+        far_end = self.add(receiver[0], ChannelKind.FLIT_IN, receiver[1])
+        self.add(receiver[0], ChannelKind.CREDIT_OUT, receiver[1])
+        self.add(sender[0], ChannelKind.FLIT_OUT, sender[1], far_end)
+        self.add(sender[0], ChannelKind.CREDIT_IN, sender[1])

@@ -23,21 +23,29 @@ __all__ = ["ICARUS_IMAGE", "Design", "compile_design", "digest"]
 ICARUS_IMAGE = "sim.vvp"
 
 _VERILATOR_FLAGS = (
-    *("--cc", "--exe", "--vpi", "--prefix", "Vtop"),
+    *("--cc", "--exe", "--output-groups", "4"),
     *("-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT", "--assert"),
     *("--x-assign", "0", "--x-initial", "0"),
     # Without these, a wide crossbar becomes one C++ function that takes minutes to compile.
     *("--output-split-cfuncs", "500", "--expand-limit", "4"),
 )
+_LIBRARY_FLAGS = "-fPIC -fno-semantic-interposition -ftls-model=initial-exec"
 
 
 @dataclass(frozen=True)
 class Design:
     top: str
     files: dict[str, str]
-    """Sources by name: ``.v``, ``.sv``, Verilator's ``.vlt``, and ``.c`` and ``.h``."""
+    """Sources by name: ``.v``, ``.sv``, Verilator's ``.vlt``, ``.c``, ``.cpp`` and headers."""
     verilator_flags: tuple[str, ...] = ()
     optimise: str = "-O1"
+    is_library: bool = False
+    """Not a program for cocotb, but a Verilated model for such a program to load."""
+
+    @property
+    def product(self) -> str:
+        """The file that Verilator makes."""
+        return f"{self.top}.so" if self.is_library else self.top
 
     def names(self, *suffixes: str) -> list[str]:
         return [name for suffix in suffixes for name in self.files if name.endswith(suffix)]
@@ -99,7 +107,7 @@ def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
     products = [ICARUS_IMAGE]
     if c_files := design.names(".c"):
         headers = steps.tools.program.resolve().parent.parent / "include" / "iverilog"
-        steps.compile_c("-shared", "-DCOSIM_VPI", f"-I{headers}", *c_files, "-o", RUNTIME_MODULE)
+        steps.compile_c("-shared", f"-I{headers}", *c_files, "-o", RUNTIME_MODULE)
         products.append(RUNTIME_MODULE)
     (steps.folder / "options.f").write_text("+timescale+1fs/1fs\n")
     steps.run(
@@ -112,33 +120,38 @@ def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
 def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
     from cocotb_tools import config
 
-    libraries = steps.link("cocotb", config.libs_dir)
-    shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", steps.folder)
-    objects = []
+    inputs = design.names(".vlt", ".v", ".sv", ".cpp")
     for name in design.names(".c"):
         steps.compile_c("-c", name)
-        objects.append(str(steps.folder / Path(name).with_suffix(".o")))
-    headers: tuple[str, ...] = ()
+        inputs.append(str(steps.folder / Path(name).with_suffix(".o")))
+    if design.is_library:
+        prefix, compiling, linking = "Visland", _LIBRARY_FLAGS, "-shared -Wl,-Bsymbolic"
+    else:
+        shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", steps.folder)
+        inputs += ["--vpi", "verilator.cpp"]
+        prefix, compiling = "Vtop", f"-I{steps.folder}"
+        linking = f"-rdynamic -ldl -L{steps.link('cocotb', config.libs_dir)} -lcocotbvpi_verilator"
     if steps.tools.prefix is not None:  # FST needs lz4.h, and conda's compiler does not look there.
-        headers = ("-CFLAGS", f"-I{steps.link('include', steps.tools.prefix / 'include')}")
+        compiling += f" -I{steps.link('include', steps.tools.prefix / 'include')}"
     steps.run(
-        *("verilator", *_VERILATOR_FLAGS, *design.verilator_flags, *headers),
-        *("--timescale", "1fs/1fs", "--top-module", design.top, "-Mdir", "obj", "-o", design.top),
-        *("-LDFLAGS", f"-rdynamic -L{libraries} -lcocotbvpi_verilator"),
-        *design.names(".vlt", ".v", ".sv"),
-        *("verilator.cpp", *objects),
+        *("verilator", *_VERILATOR_FLAGS, *design.verilator_flags, "--timescale", "1fs/1fs"),
+        *("--top-module", design.top, "--prefix", prefix, "-Mdir", "obj", "-o", design.product),
+        *("-CFLAGS", compiling, "-LDFLAGS", linking, *inputs),
     )
     root = subprocess.check_output(
         ["verilator", "--getenv", "VERILATOR_ROOT"], env=steps.tools.environment(), text=True
     )
-    make = (
-        *("make", "-C", "obj", "-f", "Vtop.mk", f"-j{len(os.sched_getaffinity(0))}"),
+    make = [
+        *("make", "-C", "obj", "-f", f"{prefix}.mk", f"-j{len(os.sched_getaffinity(0))}"),
         f"VERILATOR_ROOT={steps.link('verilator', Path(root.strip()))}",
         *(f"OPT_FAST={design.optimise}", "OPT_GLOBAL=-O1", "OBJCACHE="),
-    )
-    _reuse_verilator_runtime(steps, make)
+    ]
+    if design.is_library:  # It uses Verilator's runtime from the program that loads it.
+        make += ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW="]
+    else:
+        _reuse_verilator_runtime(steps, make)
     steps.run(*make)
-    return [f"obj/{design.top}"]
+    return [f"obj/{design.product}"]
 
 
 def _reuse_verilator_runtime(steps: _Steps, make: Sequence[str]) -> None:

@@ -1,8 +1,10 @@
-"""Gathers the sources of a whole system."""
+"""Gathers the sources of a whole system, and compiles those that the cache lacks."""
 
+import json
+import shutil
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from amaranth.lib import wiring
 
@@ -11,40 +13,80 @@ from ascend_hdl.config import ChipConfig
 from ascend_hdl.transport import Crossbar
 
 from .. import cache
+from ..toolchain import Toolchain
 from . import verilog, wrapper
-from .compilers import digest
+from .compilers import Design, compile_design, digest
+from .runtime import MANIFEST
 from .sources import rtl_fingerprint
 
-__all__ = ["describe_system"]
+__all__ = ["make_system"]
+
+_NATIVE = Path(__file__).with_name("native")
+_RUNTIME = ("runtime.h", "axi.c", "channels.c", "clock.c", "link.c", "memory.c")
 
 
-def describe_system(config: ChipConfig, pes: int) -> tuple[dict[str, str], dict[str, Any]]:
-    """Source files by name, and what the runtime has to know about them."""
+def make_system(
+    config: ChipConfig,
+    pes: int,
+    sim: str,
+    *,
+    traced: bool,
+    tools: Toolchain,
+    into: Path,
+    log: Path,
+    progress: Callable[[str], None],
+) -> None:
     if config.transport.data_bytes != 64:
         raise ValueError(f"the wrapper needs 64 B beats, not {config.transport.data_bytes}")
-    chip = verilog.unelaborated(Chip(config))
-    files = _emit_cached("chip", config, lambda: Chip(config), chip.domains)
-    if pes > 1:
-        key = config.transport, pes
-        files |= _emit_cached("crossbar", key, lambda: Crossbar(config.transport, pes), ("sync",))
-    files |= {
-        path.name: path.read_text() for path in sorted(Path(__file__).with_name("native").iterdir())
-    }
-    files |= {
-        "node.sv": wrapper.node_module(chip),
-        "system.sv": wrapper.system_module(pes),
-        "system.vlt": wrapper.verilator_config(files),
-    }
+    progress(f"Generating the Verilog of the {config.name}")
+    chip, crossbar = Chip(config), Crossbar(config.transport, max(pes, 2))
     channels = wrapper.channels_of(chip)
-    return files, {"pes": pes, "channels": channels, "link_credits": config.transport.link_credits}
+    node = _emit_cached("chip", config, chip, chip.domains) | _native("calls.svh")
+    node["node.sv"] = wrapper.node_module(chip)
+    plane = _emit_cached("crossbar", (config.transport, len(crossbar.rx)), crossbar, ("sync",))
+    plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(crossbar, channels)}
+    manifest = {"pes": pes, "channels": channels, "link_credits": config.transport.link_credits}
+    (into / MANIFEST).write_text(json.dumps(manifest))
+
+    if sim == "icarus":
+        progress(f"Compiling the {config.name} for Icarus")
+        files = node | plane | _native(*_RUNTIME, "vpi.c", "icarus_clocks.sv")
+        files["system.sv"] = wrapper.icarus_system(pes)
+        compile_design(Design("system", files), sim, tools, into, log)
+        return
+
+    waves = ("--trace-fst",) if traced else ()
+    island = _native("verilator_island.cpp")
+    top = _native(*_RUNTIME, "verilator_system.sv", "verilator_islands.cpp")
+    parts = {
+        "the testbench": Design("system", top, ("--timing", "--no-sched-zero-delay", *waves)),
+        f"the {config.name}": Design("node", node | island, waves, is_library=True),
+        f"a switch of {len(crossbar.rx)} ports": Design(
+            "plane", plane | island, waves, is_library=True
+        ),
+    }
+    for title, design in parts.items():
+
+        def make(folder: Path, title: str = title, design: Design = design) -> None:
+            progress(f"Compiling {title} with Verilator")
+            compile_design(design, sim, tools, folder, log)
+
+        compilers = Path(__file__).with_name("compilers.py").read_bytes()
+        key = digest([design, compilers, tools.version, tools.prefix, version("cocotb")])
+        shutil.copy(cache.entry("verilated", key, make) / design.product, into)
+
+
+def _native(*names: str) -> dict[str, str]:
+    return {name: (_NATIVE / name).read_text() for name in names}
 
 
 def _emit_cached(
-    name: str, parameters: object, block: Callable[[], wiring.Component], domains: tuple[str, ...]
+    name: str, parameters: object, block: wiring.Component, domains: tuple[str, ...]
 ) -> dict[str, str]:
     def make(into: Path) -> None:
-        for file, text in verilog.emit(block(), name, domains).items():
+        for file, text in verilog.emit(block, name, domains).items():
             (into / file).write_text(text)
 
+    verilog.unelaborated(block)
     folder = cache.entry("verilog", digest([rtl_fingerprint(), name, parameters]), make)
     return {path.name: path.read_text() for path in sorted(folder.glob("*.v"))}

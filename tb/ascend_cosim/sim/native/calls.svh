@@ -3,11 +3,7 @@
 `define COSIM_CALLS
 `ifdef VERILATOR
 `define COSIM(name) cosim_``name
-import "DPI-C" function int cosim_pause(input int busy);
-import "DPI-C" function void cosim_phases(input longint now, output longint low, high);
-import "DPI-C" function void cosim_due(output bit [1023:0] clocks);
 import "DPI-C" function int cosim_in_reset();
-import "DPI-C" function int cosim_pes();
 import "DPI-C" function int cosim_open(input int pe, input int domain);
 import "DPI-C" function void cosim_put(input int pe, input int channel, input bit [1023:0] payload);
 import "DPI-C" function void cosim_get(input int pe, input int channel, output bit [1023:0] payload);

@@ -55,7 +55,7 @@ void channel_insert(int pe, int channel, Item *after, Item *item) {
     item->next = *place;
     *place = item;
     if (!item->next) queue->tail = item;
-    if (item->due != NEVER) {
+    if (item->due != NEVER && pe < (int)cosim_state.pes) {
         loaded[pe][channel / SLOTS] |= 1u << channel % SLOTS;
         loaded_pes |= 1ull << pe;
     }
@@ -79,7 +79,7 @@ void channel_drop(int pe, int channel) {
 
 static uint64_t due_cycle(int pe, int channel) {
     const Channel *queue = &channels[pe][channel];
-    if (declared[channel].kind == LINK_TO_SWITCH && !link_can_send(queue)) return NEVER;
+    if (declared[channel].kind == FLIT_IN && !link_can_send(queue)) return NEVER;
     return queue->head->due;
 }
 
@@ -101,12 +101,14 @@ uint64_t channels_next_due(void) {
     return next;
 }
 
-void channels_due_domains(uint8_t *by_pe) {
+void channels_due_clocks(uint8_t *by_island) {
     EACH_BIT(pe, loaded_pes) {
         uint32_t any = 0;
         for (int domain = 0; domain < DOMAINS; domain++) {
             any |= loaded[pe][domain];
-            by_pe[pe] |= (due_slots(pe, domain) != 0) << domain;
+            if (!due_slots(pe, domain)) continue;
+            if (domain < PE_DOMAINS) by_island[pe] |= 1 << domain;
+            else by_island[MAX_PES + domain - PE_DOMAINS] |= 1;
         }
         if (!any) loaded_pes &= ~(1ull << pe);
     }
@@ -171,8 +173,8 @@ void cosim_declare(int channel, Kind kind, int partner) {
     uint32_t slot = 1u << channel % SLOTS;
     always_open[domain] &= ~slot;
     if (kind == AXI_AR || kind == AXI_AW || kind == AXI_W) always_open[domain] |= slot;
-    if ((kind >= AXI_AR && kind <= AXI_B) || kind == LINK_TO_SWITCH) stallable[domain] |= slot;
-    if (kind == AXI_AW || kind == LINK_FROM_PE) to_settle[domain] |= slot;
+    if ((kind >= AXI_AR && kind <= AXI_B) || kind == FLIT_IN) stallable[domain] |= slot;
+    if (kind == AXI_AW || kind == FLIT_OUT) to_settle[domain] |= slot;
 }
 
 void cosim_subscribe(int channel) { always_open[channel / SLOTS] |= 1u << channel % SLOTS; }
@@ -205,9 +207,9 @@ void cosim_put(int pe, int channel, const uint32_t *words) {
     touched_pes |= 1ull << pe;
     if (kind == REPLY || kind == TRACE) {
         memcpy(event_new(pe, channel, kind == REPLY), words, sizeof(uint32_t[PAYLOAD_WORDS]));
-    } else if (kind == LINK_FROM_PE) {
+    } else if (kind == FLIT_OUT) {
         link_receive(pe, declared[channel].partner, words);
-    } else if (kind == CREDIT_FROM_SWITCH) {
+    } else if (kind == CREDIT_OUT) {
         channels[pe][channel - 1].link.credits_held--;
     } else {
         axi_request(pe, channel, words);
@@ -220,7 +222,7 @@ void cosim_get(int pe, int channel, uint32_t *words) {
     touched_pes |= 1ull << pe;
     if (kind == COMMAND) queue->offered_ticket = queue->head->tag;
     if (kind == AXI_R) axi_fill_read_beat(pe, queue->head);
-    if (kind == LINK_TO_SWITCH) link_sent(queue);
+    if (kind == FLIT_IN) link_sent(queue);
     memcpy(words, queue->head->words, sizeof queue->head->words);
     channel_drop(pe, channel);
 }

@@ -8,8 +8,7 @@
 #include "runtime.h"
 
 enum { CYCLE_FS = 1000000, RESET_HALF_FS = 4, RESET_EDGES = 3 };
-/* After the PEs' clocks come those of the two switch planes, and that of the reset register. */
-enum { SHARED_CLOCKS = MAX_PES, SWITCH_CLOCKS = 0x3, CONTROL_CLOCK = 0x4 };
+enum { CONTROL_CLOCK = 0x80 }; /* Of an island's reset register. */
 
 static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
@@ -17,8 +16,17 @@ State cosim_state = {.paused = 1};
 
 static enum { RESETTING, SWEEPING, RUNNING } phase;
 static int reset_edges;
+static uint8_t busy_clocks[ISLANDS];
 static bool rtl_busy;
 static uint64_t until, next_edge, origin;
+
+static int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
+
+static void note_busy(const uint8_t *by_island) {
+    rtl_busy = false;
+    for (int island = 0; island < ISLANDS; island = next_island(island))
+        rtl_busy |= busy_clocks[island] = by_island[island];
+}
 
 /* Finds the next cycle that needs an edge. Returns whether it comes by `until`. */
 static bool plan_edge(void) {
@@ -48,17 +56,17 @@ bool cosim_run(uint64_t cycle) {
 /* ---- Called by the wrapper ---- */
 
 /* After each falling edge, and after Python has run. Returns whether it is Python's turn. */
-int cosim_pause(int busy) {
+int cosim_pause(const uint32_t *busy) {
     static bool resuming = true;
     if (cosim_state.paused) return resuming = true;
     if (resuming) return resuming = false;
-    rtl_busy = busy;
+    note_busy((const uint8_t *)busy);
     bool urgent = channels_settle();
     if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
-        channels_reset(); /* Only now: the RTL went on with the last run until reset reached it. */
+        channels_reset();
         phase = SWEEPING;
     }
-    if (phase == SWEEPING && !busy) {
+    if (phase == SWEEPING && !rtl_busy) {
         phase = RUNNING;
         until = 0;
     }
@@ -68,8 +76,8 @@ int cosim_pause(int busy) {
     return cosim_state.paused = resuming = true;
 }
 
-/* How long the clock stays low before the next edge, and high after it. */
-void cosim_phases(long long time, long long *low, long long *high) {
+/* Moves on to the next edge, and says how long the clock is low before it and high after it. */
+void cosim_next_edge(long long time, long long *low, long long *high) {
     if (phase != RUNNING) {
         origin = time / CYCLE_FS * CYCLE_FS;
         *low = *high = RESET_HALF_FS;
@@ -85,17 +93,13 @@ void cosim_phases(long long time, long long *low, long long *high) {
     *high = CYCLE_FS / 2;
 }
 
-/* The clocks that tick at this edge even if their unit is not busy. */
-void cosim_due(uint32_t *words) {
-    uint8_t *by_pe = (uint8_t *)words;
-    memset(words, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
-    if (phase == RESETTING) {
-        if (reset_edges) memset(by_pe, 0xff, MAX_PES);
-        by_pe[SHARED_CLOCKS] = CONTROL_CLOCK | (reset_edges ? SWITCH_CLOCKS : 0);
-    } else {
-        channels_due_domains(by_pe);
-    }
+/* The clocks that tick at this edge. A PE that the run does not use gets none. */
+void cosim_clocks(uint32_t *clocks) {
+    uint8_t *by_island = (uint8_t *)clocks;
+    memset(clocks, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
+    for (int island = 0; island < ISLANDS; island = next_island(island))
+        by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? 0xff : CONTROL_CLOCK;
+    if (phase != RESETTING) channels_due_clocks(by_island);
 }
 
 int cosim_in_reset(void) { return reset_edges < RESET_EDGES - 1; }
-int cosim_pes(void) { return cosim_state.pes; }

@@ -1,19 +1,20 @@
-/* The cable from a PE to the switch. It delays flits and, under a seed, reorders whole packets.
+/* The cables between a PE and the switch, one each way. Each takes half of a hop's latency, and
+ * under a seed the one towards the switch reorders whole packets.
  *
- * It holds flits and trades credits with both ends itself, as a retimer would. So a long latency
+ * A cable holds flits and trades credits with both ends itself, as a retimer would. So a long latency
  * needs no deeper buffers in the RTL.
  */
 #include <string.h>
 
 #include "runtime.h"
 
-enum { FLIT_LAST = 1 << 1, SPARE_FLITS = 128, LONG_DELAY = 256 };
+enum { FLIT_LAST = 1 << 1, SPARE_FLITS = 96, LONG_DELAY = 256 };
 
-static uint64_t packet_delay(Channel *cable) {
-    uint64_t delay = cosim_state.link_latency ? cosim_state.link_latency : 1;
-    if (!cosim_state.seed) return delay;
+static uint64_t packet_delay(Channel *cable, bool to_switch) {
+    uint64_t hop = cosim_state.link_latency, delay = hop < 2 ? 1 : (hop + to_switch) / 2;
+    if (!cosim_state.seed || !to_switch) return delay;
     /* Now and then, long enough for a notify to pass the data that was sent before it. */
-    uint64_t spread = random_below(&cable->random, 4) ? delay : 4 * delay + LONG_DELAY;
+    uint64_t spread = random_below(&cable->random, 4) ? 2 * delay : 8 * delay + LONG_DELAY;
     return delay + random_below(&cable->random, spread);
 }
 
@@ -25,13 +26,13 @@ static Item *place_for(const Channel *cable, uint64_t due) {
     return after;
 }
 
-void link_receive(int pe, int to_switch, const uint32_t *words) {
-    Channel *cable = channel_at(pe, to_switch);
+void link_receive(int pe, int far_end, const uint32_t *words) {
+    Channel *cable = channel_at(pe, far_end);
     bool first = !cable->link.arriving;
-    if (first) cable->link.delay = packet_delay(cable);
+    if (first) cable->link.delay = packet_delay(cable, far_end / SLOTS >= PE_DOMAINS);
     Item *flit = item_new(cosim_state.now + cable->link.delay, first);
     memcpy(flit->words, words, sizeof flit->words);
-    channel_insert(pe, to_switch, first ? place_for(cable, flit->due) : cable->link.newest, flit);
+    channel_insert(pe, far_end, first ? place_for(cable, flit->due) : cable->link.newest, flit);
     cable->link.newest = flit;
     cable->link.arriving = !(words[BEAT_WORDS] & FLIT_LAST);
     cable->link.stored++;
@@ -49,11 +50,11 @@ void link_sent(Channel *cable) {
     cable->link.credits_held++;
 }
 
-void link_settle(int pe, int from_pe) {
-    Channel *cable = channel_at(pe, channel_partner(from_pe));
+void link_settle(int pe, int near_end) {
+    Channel *cable = channel_at(pe, channel_partner(near_end));
     int capacity = cosim_state.link_latency + SPARE_FLITS;
     while (cable->link.credits_owed && cable->link.stored - cable->link.credits_owed < capacity) {
         cable->link.credits_owed--;
-        channel_append(pe, from_pe + 1, item_new(cosim_state.now + 1, 0));
+        channel_append(pe, near_end + 1, item_new(cosim_state.now + 1, 0));
     }
 }

@@ -1,8 +1,9 @@
 /* The world outside the RTL: memory, links, and the queues to and from Python.
  *
- * Each stream that leaves or enters a PE is a channel. The SystemVerilog wrapper only moves
- * payloads between pins and channels. The simulators run its blocks in different orders, so nothing
- * that one channel does at an edge shows on another until `settle` has run, in a fixed order.
+ * The RTL is a set of islands, the PEs and the two planes of the switch, and each stream that
+ * leaves or enters one is a channel. The SystemVerilog wrapper only moves payloads between pins and
+ * channels. The simulators run its blocks in different orders, so nothing that one channel does at
+ * an edge shows on another until `channels_settle` has run, in a fixed order.
  */
 #ifndef COSIM_RUNTIME_H
 #define COSIM_RUNTIME_H
@@ -12,7 +13,10 @@
 
 enum {
     MAX_PES = 64,
-    DOMAINS = 8,         /* Gated clocks in a PE. */
+    PLANES = 2,
+    ISLANDS = MAX_PES + PLANES,
+    PE_DOMAINS = 7,      /* Gated clocks in a PE. Its port on each plane counts as one more. */
+    DOMAINS = PE_DOMAINS + PLANES,
     SLOTS = 32,          /* Channels in a domain. */
     CHANNELS = DOMAINS * SLOTS,
     PAYLOAD_WORDS = 32,
@@ -26,8 +30,8 @@ typedef enum {
     COMMAND, REPLY, TRACE,
     AXI_AR, AXI_R,                  /* A read port takes two slots in a row, */
     AXI_AW, AXI_W, AXI_B,           /* a write port three, */
-    LINK_FROM_PE, CREDIT_TO_PE,     /* and each end of a link two. */
-    LINK_TO_SWITCH, CREDIT_FROM_SWITCH,
+    FLIT_OUT, CREDIT_IN,            /* and each end of a link two. */
+    FLIT_IN, CREDIT_OUT,
 } Kind;
 
 /* Events that belong to no port. */
@@ -46,7 +50,7 @@ typedef struct {
     union {
         uint64_t offered_ticket;    /* COMMAND */
         bool burst_failed;          /* AXI_AW */
-        struct {                    /* LINK_TO_SWITCH */
+        struct {                    /* FLIT_IN */
             Item *newest;           /* The latest flit of the arriving packet, if still here. */
             uint64_t delay;         /* Of the arriving packet. */
             bool arriving;
@@ -86,7 +90,7 @@ void cosim_clear_events(void);
 void channels_reset(void);
 bool channels_settle(void);
 uint64_t channels_next_due(void);
-void channels_due_domains(uint8_t *by_pe);
+void channels_due_clocks(uint8_t *by_island);
 
 /* memory.c */
 void memory_reset(void);
@@ -99,17 +103,16 @@ void axi_fill_read_beat(int pe, Item *beat);
 void axi_settle_writes(int pe, int aw);
 
 /* link.c */
-void link_receive(int pe, int to_switch, const uint32_t *words);
-bool link_can_send(const Channel *to_switch);
-void link_sent(Channel *to_switch);
-void link_settle(int pe, int from_pe);
+void link_receive(int pe, int far_end, const uint32_t *words);
+bool link_can_send(const Channel *cable);
+void link_sent(Channel *cable);
+void link_settle(int pe, int near_end);
 
-/* What the wrapper calls, through DPI or vpi.c. */
-int cosim_pause(int busy);
-void cosim_phases(long long time, long long *low, long long *high);
-void cosim_due(uint32_t *words);
+/* What the wrapper calls, through DPI or vpi.c. Busy and clock bits come as a byte per island. */
+int cosim_pause(const uint32_t *busy);
+void cosim_next_edge(long long time, long long *low, long long *high);
+void cosim_clocks(uint32_t *clocks);
 int cosim_in_reset(void);
-int cosim_pes(void);
 int cosim_open(int pe, int domain);
 void cosim_put(int pe, int channel, const uint32_t *words);
 void cosim_get(int pe, int channel, uint32_t *words);

@@ -1,5 +1,4 @@
 /* Icarus has no DPI, so the wrapper's calls are system tasks and functions there. */
-#ifdef COSIM_VPI
 #include <stdlib.h>
 #include <string.h>
 #include <vpi_user.h>
@@ -53,24 +52,28 @@ static PLI_INT32 give(uint32_t result) {
     return 0;
 }
 
-static PLI_INT32 call_pause(PLI_BYTE8 *unused) { return give(cosim_pause(integer(0))); }
 static PLI_INT32 call_in_reset(PLI_BYTE8 *unused) { return give(cosim_in_reset()); }
-static PLI_INT32 call_pes(PLI_BYTE8 *unused) { return give(cosim_pes()); }
 static PLI_INT32 call_open(PLI_BYTE8 *unused) { return give(cosim_open(integer(0), integer(1))); }
 
-static PLI_INT32 call_phases(PLI_BYTE8 *unused) {
+static PLI_INT32 call_pause(PLI_BYTE8 *unused) {
+    uint32_t busy[PAYLOAD_WORDS];
+    read_words(0, busy);
+    return give(cosim_pause(busy));
+}
+
+static PLI_INT32 call_next_edge(PLI_BYTE8 *unused) {
     s_vpi_time now = {.type = vpiSimTime};
     vpi_get_time(NULL, &now);
     long long low, high;
-    cosim_phases((long long)now.high << 32 | now.low, &low, &high);
+    cosim_next_edge((long long)now.high << 32 | now.low, &low, &high);
     write_words(argument(1), (uint32_t[]){low, low >> 32}, 2);
     write_words(argument(2), (uint32_t[]){high, high >> 32}, 2);
     return 0;
 }
 
-static PLI_INT32 call_due(PLI_BYTE8 *unused) {
+static PLI_INT32 call_clocks(PLI_BYTE8 *unused) {
     uint32_t words[PAYLOAD_WORDS];
-    cosim_due(words);
+    cosim_clocks(words);
     write_words(argument(0), words, PAYLOAD_WORDS);
     return 0;
 }
@@ -98,11 +101,10 @@ static void register_calls(void) {
 #define FUNCTION(name) {vpiSysFunc, vpiIntFunc, "$cosim_" #name, call_##name, remember_arguments}
 #define TASK(name) {vpiSysTask, 0, "$cosim_" #name, call_##name, remember_arguments}
     static s_vpi_systf_data calls[] = {
-        FUNCTION(pause), FUNCTION(in_reset), FUNCTION(pes), FUNCTION(open),
-        TASK(phases), TASK(due), TASK(put), TASK(get), TASK(taken),
+        FUNCTION(pause), FUNCTION(in_reset), FUNCTION(open),
+        TASK(next_edge), TASK(clocks), TASK(put), TASK(get), TASK(taken),
     };
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
 }
 
 void (*vlog_startup_routines[])(void) = {register_calls, NULL};
-#endif

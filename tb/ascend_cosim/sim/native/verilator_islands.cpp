@@ -1,0 +1,100 @@
+// Steps the islands under Verilator, as icarus_clocks.sv does under Icarus.
+//
+// Verilator compiles each instance of a module again, so a flat system would take minutes to build
+// for each PE count. Islands share no wire, so each kind is compiled once and instanced here.
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "verilated.h"
+#if VM_TRACE
+#include "verilated_fst_c.h"
+#endif
+
+extern "C" {
+#include "runtime.h"
+}
+
+namespace {
+
+struct Island {
+    void *model;
+    int (*clock)(void *, int);
+};
+
+Island islands[ISLANDS];
+alignas(uint32_t) uint8_t busy[sizeof(uint32_t[PAYLOAD_WORDS])];
+
+std::string plusarg(const std::string &name) {
+    std::string match = Verilated::commandArgsPlusMatch((name + "=").c_str());
+    return match.empty() ? match : match.substr(name.size() + 2);
+}
+
+#if VM_TRACE
+class Waves {
+  public:
+    // The file for an island to trace into, if it is wanted there.
+    void *file_for(int island) {
+        bool wanted = island >= MAX_PES || number("wave_pes", 16) >> island & 1;
+        return wanted && !file.isOpen() ? &file : nullptr;
+    }
+
+    void dump(uint64_t time) {
+        static const uint64_t first = number("wave_from", 10), last = number("wave_to", 10);
+        if (time < first || time > last) return;
+        if (!file.isOpen()) file.open(plusarg("waves").c_str());
+        file.dump(time);
+    }
+
+    void close() { file.close(); }
+
+  private:
+    static uint64_t number(const char *name, int base) { return strtoull(plusarg(name).c_str(), nullptr, base); }
+    VerilatedFstC file;
+};
+#else
+struct Waves {
+    void *file_for(int) { return nullptr; }
+    void dump(uint64_t) {}
+    void close() {}
+};
+#endif
+Waves &waves = *new Waves;  // Never destroyed: its thread would hang the exit.
+
+Island create(int island) {
+    bool is_pe = island < MAX_PES;
+    std::string path = std::string(getenv("ASCEND_COSIM_BUILD")) + (is_pe ? "/node.so" : "/plane.so");
+    void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
+    std::string name = is_pe ? "pe" + std::to_string(island) : island == MAX_PES ? "request" : "response";
+    auto make = reinterpret_cast<void *(*)(const char *, int, void *)>(dlsym(library, "island_create"));
+    return {make(strdup(("system." + name).c_str()), island % MAX_PES, waves.file_for(island)),
+            reinterpret_cast<int (*)(void *, int)>(dlsym(library, "island_clock"))};
+}
+
+}  // namespace
+
+// Runs until it is Python's turn, and returns the time that passed.
+extern "C" long long cosim_run_islands(long long start) {
+    long long time = start, low, high;
+    alignas(uint32_t) uint8_t clocks[sizeof busy];
+    while (!cosim_pause(reinterpret_cast<uint32_t *>(busy))) {
+        cosim_next_edge(time, &low, &high);
+        cosim_clocks(reinterpret_cast<uint32_t *>(clocks));
+        int ticking[ISLANDS], count = 0;
+        for (int island = 0; island < ISLANDS; island++)
+            if (clocks[island]) ticking[count++] = island;
+        for (int i = 0; i < count; i++) {
+            Island &island = islands[ticking[i]];
+            if (!island.model) island = create(ticking[i]);
+            busy[ticking[i]] = island.clock(island.model, clocks[ticking[i]]);
+        }
+        waves.dump(time += low);
+        for (int i = 0; i < count; i++) islands[ticking[i]].clock(islands[ticking[i]].model, 0);
+        waves.dump(time += high);
+    }
+    return time - start;
+}
+
+extern "C" void cosim_close_waves() { waves.close(); }
