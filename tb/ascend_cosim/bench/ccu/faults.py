@@ -1,6 +1,7 @@
 """Short programs that each end with one status, and the layout of a random case's memory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ascend_hdl.formats.ccu import BufferType, Opcode, ReduceOpCode, encode
@@ -9,7 +10,7 @@ from ascend_hdl.formats.transfer import DataType
 
 from .assembler import Assembler, Loop
 
-__all__ = ["FAULTS", "MEMORY", "UNMAPPED", "XN_WINDOW", "emit_fault"]
+__all__ = ["FAULTS", "MEMORY", "UNMAPPED", "XN_WINDOW", "emit_fault", "faults_of"]
 
 MEMORY, UNMAPPED, XN_WINDOW = range(3)
 """The regions that every rank has."""
@@ -63,7 +64,12 @@ def _fold(length: int = 8, count: int = 2, past_end: int | None = None, **operan
         buffers = [a.buffers[index % 2] for index in range(8)]
         if past_end is not None:
             buffers[past_end] = a.case.config.buffers
-        fields = {"msId": buffers, "XnIdLength": a.xn(length), **operands, **_done(a)}
+        fields: dict[str, Any] = {
+            "msId": buffers,
+            "XnIdLength": a.xn(length),
+            **operands,
+            **_done(a),
+        }
         word = int.from_bytes(encode(Opcode.Add, **fields), "little") | count - 2 << 177
         a.put(word.to_bytes(32, "little"))
 
@@ -77,8 +83,8 @@ def _group(*bodies: _Recipe, engine_step: int = 1, **changes: Any) -> _Recipe:
             for index, body in enumerate(bodies):
                 start = a.pc
                 body(a)
-                fields = {"body": range(start, a.pc), "engine": a.engines[index * engine_step]}
-                loops.append(Loop(**fields | _resolved(a, changes)))
+                loop = Loop(range(start, a.pc), a.engines[index * engine_step])
+                loops.append(replace(loop, **_resolved(a, changes)))
         a.loop_group(loops)
 
     return emit
@@ -185,3 +191,8 @@ def emit_fault(a: Assembler, index: int) -> None:
     launch = a.finish_launch()
     launch.hangs = status is Code.KILLED
     launch.key ^= status is Code.KEY_MISMATCH
+
+
+def faults_of(*statuses: Code) -> list[int]:
+    """The indices in ``FAULTS`` of the programs that end with one of these."""
+    return [index for index, (status, _) in enumerate(FAULTS) if status in statuses]

@@ -129,8 +129,8 @@ class _Context:
 
     def _run_loop(self, end: int, iterations: int, stride: int) -> _Thread:
         start = self.pc
-        for self.iteration in range(iterations):  # noqa: B020
-            self.pc = start
+        for iteration in range(iterations):
+            self.pc, self.iteration = start, iteration
             while self.pc <= end and not self.mission.fault:
                 yield from self._step()
             self.address_offset += stride

@@ -27,7 +27,7 @@ from ..reduce import NUMPY_TYPES, reduce_bytes
 from ..streams import StreamSink, StreamSource
 from .case import Rank
 
-__all__ = ["ModelTransport"]
+__all__ = ["ModelTransport", "request_codec"]
 
 _TRANSFER, _COMPLETION, _REGISTER = Codec(Transfer), Codec(Completion), Codec(RemoteRegisterWrite)
 
@@ -46,7 +46,8 @@ class _Place(NamedTuple):
     memory: bytearray | None = None
 
 
-def _request_codec(port: Any) -> Codec:
+def request_codec(port: Any) -> Codec:
+    """For the requests of a window port's signature."""
     request = port.members["request"].signature
     return Codec(data.Layout.cast(request.members["payload"].shape))
 
@@ -80,7 +81,8 @@ class _Pins:
 class ModelTransport:
     """Serves the CCUs whose pins start with ``prefixes``, from the regions of ``ranks``.
 
-    A transfer waits up to ``delay`` cycles before it starts, and again before it completes.
+    Each is the PE of its place in the list. A transfer waits up to ``delay`` cycles before it
+    starts, and again before it completes.
     """
 
     def __init__(
@@ -101,8 +103,8 @@ class ModelTransport:
         self.overtakes = 0
         """How many transfers completed before an earlier one of their port."""
         self._data_bytes = data_bytes
-        self._read_codec = _request_codec(WindowReadPort(data_bytes))
-        self._write_codec = _request_codec(WindowWritePort(data_bytes))
+        self._read_codec = request_codec(WindowReadPort(data_bytes))
+        self._write_codec = request_codec(WindowWritePort(data_bytes))
         self._jobs: dict[tuple[int, str, int], _Job] = {}
         clock.attach(self)
 

@@ -1,0 +1,37 @@
+from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_hdl.ccu import Ccu
+from ascend_hdl.config.ccu import SMALL, CcuConfig
+
+from .harness import DIRECTED, RANDOM, environment
+from .proofs import CkeFileKeepsBits, WaitClearsOnlyItsMask
+
+
+def bench(module, config=SMALL, data_bytes=32, **options):
+    env = environment(config, data_bytes)
+    return Bench(lambda: Ccu(config, data_bytes=data_bytes), module, env=env, **options)
+
+
+SIGNOFF = Signoff(
+    sources=["ccu/"],
+    not_sources=["ccu/fold.py"],
+    coverage=[bench(DIRECTED), bench(RANDOM, seeds=(1, 2)), bench(DIRECTED, CcuConfig(), 64)],
+    mutation=[bench(DIRECTED), bench(RANDOM, test_filter="random_programs")],
+    mutants=50,
+    proofs=[
+        Proof(
+            "cke_file_keeps_bits",
+            "No CKE bit is lost or invented, and a parked context is woken when its wait is met.",
+            CkeFileKeepsBits,
+            depth=8,
+            cover_depth=8,
+            inductive=False,
+        ),
+        Proof(
+            "wait_clears_only_its_mask",
+            "A wait passes exactly when all its bits are set, and then clears those and no others.",
+            WaitClearsOnlyItsMask,
+            depth=1,
+            cover_depth=1,
+        ),
+    ],
+)
