@@ -58,3 +58,9 @@ def test_parameter_words_match_the_vendors():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_manual_lists_every_status():
+    page = (Path(__file__).parents[2] / "docs/hardware/ccu.md").read_text()
+    for status in ccu.MissionStatus:
+        assert f"| 0x{status:04X} | `{status.name}` | {status.description} |" in page

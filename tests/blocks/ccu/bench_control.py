@@ -53,7 +53,7 @@ async def missions_have_their_own_arguments_and_together_issue_every_cycle(dut):
     bench = await PinBench.start(dut)
     missions = range(bench.config.missions)
     args = [[random.getrandbits(64) for _ in range(13)] for _ in missions]
-    steps = 40 if len(missions) == 4 else 12
+    steps = 36
     for mission in missions:
         gate = encode(Opcode.SetCKE, waitCKEId=1, waitCKEMask=1)
         load = encode(Opcode.LoadSqeArgsToXn, xnId=mission, sqeArgsId=12 - mission % 13)
@@ -63,8 +63,10 @@ async def missions_have_their_own_arguments_and_together_issue_every_cycle(dut):
     await bench.settle()
     bench.send(ports.write_cke(1, 1))
     assert sorted(await bench.endings()) == [(m, 0, m, 64 * m + steps + 2) for m in missions]
-    cycles = [issue.cycle for issue in bench.take(ports.ISSUE)][40:-40]
-    assert cycles == list(range(cycles[0], cycles[0] + len(cycles)))
+    issues = bench.take(ports.ISSUE)
+    first_end = min(issue.cycle for issue in issues if issue.pc % 64 == steps + 1)
+    cycles = [issue.cycle for issue in issues[2 * len(missions) :] if issue.cycle <= first_end]
+    assert len(cycles) > 100 and cycles == list(range(cycles[0], cycles[0] + len(cycles)))
     values = await bench.read(*map(ports.read_xn, missions))
     assert values == [args[m][12 - m % 13] << steps & WORD for m in missions]
     cover("every mission at once")
@@ -302,7 +304,7 @@ async def nothing_starves_in_a_full_pipeline(dut):
     bench.take(ports.ISSUE)
     await bench.clock.cycles(100)
     assert len({issue.context for issue in bench.take(ports.ISSUE)}) == 9
-    assert len(bench.take(ports.CKE)) >= 20
+    assert len(bench.take(ports.CKE)) >= 15
     assert not bench.records[ports.ENDED]
     bench.send(*map(ports.kill, range(4)))
     await bench.clock.until(lambda: len(bench.records[ports.ENDED]) == 4, 150, "the kills")

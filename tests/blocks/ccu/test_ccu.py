@@ -15,10 +15,18 @@ from .harness import DIRECTED, RANDOM, Ranks, environment
 SIZES = {"small": (SMALL, 32), "full": (CcuConfig(), 64)}
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_directed(size):
+@pytest.mark.parametrize(
+    ("size", "tests"),
+    [
+        ("small", None),
+        ("full", "every_copy|own_arguments|largest_transfers|never_runs_dry"),
+        pytest.param("full", None, marks=pytest.mark.long),
+    ],
+)
+def test_directed(size, tests):
     config, data_bytes = SIZES[size]
-    run_bench(Ccu(config, data_bytes=data_bytes), DIRECTED, env=environment(config, data_bytes))
+    env = environment(config, data_bytes)
+    run_bench(Ccu(config, data_bytes=data_bytes), DIRECTED, env=env, test_filter=tests)
 
 
 def run_random(size, ranks, missions=2, **options):
