@@ -101,8 +101,12 @@ class UnitMonitor:
         self._operations: dict[tuple[int, int], _Operation] = {}
         self._setters: dict[int, list[tuple[int, _Operation]]] = defaultdict(list)
         """For each CKE, the completed operations whose bits no wait has seen yet."""
+        self._standing: dict[int, list[tuple[int, Agent, Origin]]] = defaultdict(list)
+        """For each CKE, the bits that are set, and who set them."""
+        pe.world.exit_hooks.append(self._report_standing_bits)
 
     def forget(self) -> None:
+        self._report_standing_bits()
         self._storage.forget()
         self._setters.clear()
 
@@ -147,6 +151,8 @@ class UnitMonitor:
         agent, origin = self._contexts[wait.context], self._image.origin(wait.pc)
         cke = self._storage.cke(wait.cke)
         self._events.wait_bits(agent, cke, wait.mask, origin, bool(wait.consumed))
+        if wait.consumed:
+            self._lower(wait.cke, wait.mask)
         for mask, operation in self._setters.pop(wait.cke, ()):
             if mask & wait.mask:
                 self._retire(operation)
@@ -235,7 +241,7 @@ class UnitMonitor:
         agent = Agent(
             self._pe,
             context.name,
-            family=(self._pe, "ccu operation"),
+            family=(self._pe, context.name, "operations"),
             issuer=context,
             settled_by="" if is_sync else "event_wait",
         )
@@ -255,10 +261,29 @@ class UnitMonitor:
     def _change_bits(self, agent: Agent, change: Any, origin: Origin) -> None:
         if change.cke == self._image.ones:
             return
+        self._lower(change.cke, change.set | change.cleared)
         if change.set:
+            self._standing[change.cke].append((change.set, agent, origin))
             self._events.set_bits(agent, self._storage.cke(change.cke), change.set, origin)
         if change.cleared:
             self._events.clear_bits(agent, self._storage.cke(change.cke), change.cleared, origin)
+
+    def _lower(self, cke: int, mask: int) -> None:
+        standing = self._standing[cke]
+        standing[:] = [(bits & ~mask, who, at) for bits, who, at in standing if bits & ~mask]
+
+    def _report_standing_bits(self) -> None:
+        if self._world.settings.check and not self._world.failed:
+            for cke, standing in self._standing.items():
+                for bits, agent, origin in standing:
+                    self._world.report.add(
+                        Kind.LEFTOVER,
+                        f"{agent}: {origin.named('')} set bits {bits:#06x} of "
+                        f"{self._image.cke_name(cke)} on PE {self._pe}, and no wait took them\n"
+                        "they stay set, and end a wait of the next kernel early",
+                        (agent, origin),
+                    )
+        self._standing.clear()
 
     def _access(self, operation: _Operation, mode: Mode, spans: Iterable[Span]) -> None:
         for allocation, address, size in spans:
