@@ -167,7 +167,7 @@ def test_a_double_set_is_a_lost_signal_at_its_pc(cosim):
 
 
 def copy_case(*launches):
-    """Each launch is ``(source, target, data, token)``. A second SQE copies, from kept registers."""
+    """Each launch is ``(source, target, data, token)``. One SQE loads, and the next copies."""
     code = [
         encode(Opcode.LoadSqeArgsToGSA, gsaId=0, sqeArgsId=0),
         encode(Opcode.LoadSqeArgsToGSA, gsaId=1, sqeArgsId=1),

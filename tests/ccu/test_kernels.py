@@ -322,7 +322,8 @@ def test_an_endless_while_meets_the_cycle_limit(cosim):
 
     (finding,) = run(cosim, main, max_cycles=400).findings
     assert finding.kind == "deadlock"
-    assert "mission0, in while_" in finding.message
+    assert finding.sites[0].agent == "mission0"
+    assert finding.sites[0].line == line_of(kernel, 1)
 
 
 def unwritten_length(_, place):

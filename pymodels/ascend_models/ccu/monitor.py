@@ -56,6 +56,7 @@ class _Operation:
 @dataclass(eq=False)
 class _Mission:
     agent: Agent
+    done: Baton = field(default_factory=Baton)
     loops_done: Baton = field(default_factory=Baton)
     unawaited: dict[_Operation, None] = field(default_factory=dict)
     failure: str = ""
@@ -112,6 +113,8 @@ class UnitMonitor:
 
     def launch(self, process: Process, mission: int) -> None:
         agent = self._start(mission, process.agent, process.origin, "synchronize_stream")
+        if previous := self._missions.get(mission):  # A mission runs one SQE at a time.
+            self._events.acquire(agent, previous.done)
         self._missions[mission] = _Mission(agent)
 
     def failure(self, mission: int) -> str:
@@ -119,16 +122,16 @@ class UnitMonitor:
         return self._missions[mission].failure
 
     def ended(self, process: Process, number: int, clean: bool) -> None:
-        mission, done = self._missions[number], Baton()
+        mission = self._missions[number]
         for operation in list(mission.unawaited):
             if clean and self._world.settings.check:
                 self._report_unawaited(operation)
-            self._events.release(operation.agent, done)
+            self._events.release(operation.agent, mission.done)
             self._retire(operation)
         self._events.acquire(mission.agent, mission.loops_done)
-        self._events.release(mission.agent, done)
+        self._events.release(mission.agent, mission.done)
         self._events.end(mission.agent)
-        self._events.acquire(process.agent, done)
+        self._events.acquire(process.agent, mission.done)
 
     def on_flow(self, flow: Any) -> None:
         mission = self._missions[flow.mission]
