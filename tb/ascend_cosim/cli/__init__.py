@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that ``--help`` does not wait for numpy.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -52,7 +53,11 @@ def main() -> NoReturn:
     # The models do no linear algebra, and a pool of threads slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(execute(sys.argv[1:]))
+    # Nearly all objects come from imports and live to the end, so collecting only costs time.
+    gc.set_threshold(200_000)
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def execute(arguments: list[str]) -> int:

@@ -1,5 +1,6 @@
 """The cocotb tests of a simulator process. Each takes its run from the process that started it."""
 
+import gc
 import json
 import linecache
 import os
@@ -131,6 +132,8 @@ def _end_with_the_starter() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+gc.freeze()
+gc.enable()
 threading.Thread(target=_end_with_the_starter, daemon=True).start()
 if _names := json.loads(os.environ[messages.TEST_NAMES]):
     for _name in _names:

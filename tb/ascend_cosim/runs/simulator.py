@@ -33,6 +33,13 @@ __all__ = ["SIMULATOR_LOG", "Simulator"]
 SIMULATOR_LOG = "simulator.log"
 _POLL_SECONDS = 0.1
 _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
+# cocotb's own, with the garbage collector off until the test module has been imported.
+_ENTRY_POINTS = (
+    "gc:disable",
+    "cocotb.logging:_configure",
+    "cocotb._init:init_package_from_simulation",
+    "cocotb.regression:_run_regression",
+)
 
 
 class Simulator:
@@ -61,6 +68,7 @@ class Simulator:
             messages.CONNECTION: str(theirs.fileno()),
             messages.LIFELINE: str(lifeline),
             messages.TEST_NAMES: json.dumps(list(tests)),
+            "PYGPI_USERS": ",".join(_ENTRY_POINTS),
             "COCOTB_ANSI_OUTPUT": "0",
             # A run is a function of its seed, even if a program iterates over a set.
             "PYTHONHASHSEED": "0",
