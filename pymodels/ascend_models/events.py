@@ -148,6 +148,16 @@ class Observer:
     ) -> None:
         """Two writes of one range with one ``value``, the bytes or a digest, do not race."""
 
+    def private_load(
+        self,
+        agent: Agent,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Callable[[], Origin],
+    ) -> None:
+        """A ``USE`` that every write yet to be reported is sure to come after. It costs less."""
+
     def copy(
         self,
         agent: Agent,

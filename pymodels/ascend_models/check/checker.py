@@ -104,6 +104,24 @@ class Checker(Observer):
                 self._explain.uninitialised(write)
             defined.add(address, end)
 
+    def private_load(
+        self,
+        agent: Agent,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Callable[[], Origin],
+    ) -> None:
+        track, end = self._track(agent), address + size
+        writes = self._accesses.shadows[allocation.pe].writes_of(address, end)
+        if writes and self._defined[allocation.pe].covers(address, end):
+            if writes is track.known_writes:
+                return
+            if all(write.precedes(track) for write in writes):
+                track.known_writes = writes
+                return
+        self.access(agent, Mode.USE, allocation, address, size, origin())
+
     def _write(
         self,
         track: Track,

@@ -44,12 +44,18 @@ class Clock(NamedTuple):
     def stamped(self, chain: int, tick: int) -> Clock:
         return _clock(Clock, (self.base, {**self.recent, chain: tick}))
 
+    def folded(self) -> Clock:
+        """The same ticks, in the form that is quickest for many others to join."""
+        return Clock(_folded(self.base, self.recent), {}) if self.recent else self
+
     def joined(self, other: Clock) -> Clock:
         if self is NOTHING or other is self:
             return other
         base, recent = self
         if other.base is not base:
             base = _maximum(base, other.base)
+        if not other.recent:
+            return _clock(Clock, (base, recent))
         recent = recent.copy()
         for chain, tick in other.recent.items():
             if recent.get(chain, 0) < tick:
@@ -133,6 +139,7 @@ class Track:
         "chain",
         "clock",
         "issued",
+        "known_writes",
         "last_used",
         "lines",
         "side",
@@ -150,6 +157,8 @@ class Track:
         self.issued = 0
         """Its issuer's tick when it was given its latest work."""
         self.lines: dict[int, object] = {}
+        self.known_writes: object = None
+        """Those of the cell that it loaded from last, which all came before it."""
         self.syncs: deque[tuple[int, Origin]] | None = None
         """Its latest releases, for explaining a race."""
         self._chains = chains

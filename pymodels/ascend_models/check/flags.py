@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from ..core.memory import LINE, Allocation, lines_of
 from ..core.report import Report
 from ..events import Update
 from ..findings import Kind
-from .clocks import NOTHING, Clock
+from .clocks import NOTHING, Clock, Track
 from .explain import Explainer
 from .shadow import Access, Ranges, Role, Shadow
 
 __all__ = ["Flags"]
 
-_HISTORY = 256
+_SETS_KEPT, _ADDS_KEPT = 32, 256
+_READERS_BEFORE_FOLDING = 3
 _WORD_BYTES = 8
 
 
-class _Entry(NamedTuple):
+@dataclass(eq=False, slots=True)
+class _Entry:
     write: Access
     clock: Clock
     data: bytes | None
     """The word after the write, if that is known."""
     is_set: bool
+    readers: int = 0
+
+    def hand_to(self, track: Track) -> None:
+        self.readers += 1
+        if self.readers == _READERS_BEFORE_FOLDING:
+            self.clock = self.clock.folded()
+        track.clock = track.clock.joined(self.clock)
 
 
 class _Word:
@@ -46,9 +55,19 @@ class _Word:
 
     def append(self, entry: _Entry) -> None:
         self.entries.append(entry)
-        if len(self.entries) > 2 * _HISTORY:
-            del self.entries[:_HISTORY]
+        kept = _SETS_KEPT if entry.is_set else _ADDS_KEPT
+        if len(self.entries) > 2 * kept:
+            del self.entries[:-kept]
             self.garbage = False
+
+    def holds(self, address: int, end: int) -> bool:
+        return self.address <= address and end <= self.end
+
+    def inherit(self, wider: _Word) -> None:
+        """Start from the history of a word around this one."""
+        part = slice(self.address - wider.address, self.end - wider.address)
+        self.entries = [replace(e, data=e.data and e.data[part]) for e in wider.entries]
+        self.garbage, self.total = wider.garbage, wider.total
 
 
 class Flags:
@@ -60,6 +79,7 @@ class Flags:
         self._explain = explain
         self._report = report
         self._lines: dict[int, dict[tuple[int, int], _Word]] = {}
+        self._words_read: dict[tuple[int, int], list[_Word]] = {}
 
     def forget(self, allocation: Allocation) -> None:
         for line in self._followed(allocation.address, allocation.size):
@@ -67,6 +87,7 @@ class Flags:
             for start, end in list(words):
                 if start < allocation.end and allocation.address < end:
                     del words[start, end]
+                    self._words_read.clear()
 
     def plain_write(self, write: Access) -> None:
         """An unmarked write still orders those who wait on its bytes."""
@@ -107,13 +128,20 @@ class Flags:
         return self._lines[line]
 
     def _overlapping(self, address: int, size: int) -> list[_Word]:
+        """The words that can explain what a read of these bytes saw."""
+        if (found := self._words_read.get((address, size))) is not None:
+            return found
         end = address + size
-        return [
+        found = [
             word
             for line in lines_of(address, size)
             for word in self._words(line).values()
             if word.address < end and address < word.end
         ]
+        if (inner := _narrowest(found, address, end)) is not None:
+            found = [w for w in found if w is inner or not w.holds(inner.address, inner.end)]
+        self._words_read[address, size] = found
+        return found
 
     def _enter(
         self,
@@ -126,7 +154,11 @@ class Flags:
         start, end = max(write.address, line), min(write.address + write.size, line + LINE)
         if (start, end) not in words:
             garbage = write.role is Role.ATOMIC and not self._defined.covers(start, end)
+            wider = _narrowest(words.values(), start, end)
             words[start, end] = _Word(start, end, garbage)
+            if wider is not None:
+                words[start, end].inherit(wider)
+            self._words_read.clear()
         clock = write.clock.stamped(write.chain, write.tick)
         if update in (Update.ADD, Update.OTHER):
             word = words[start, end]
@@ -166,20 +198,22 @@ class Flags:
         known = len(entries) - 1  # Writes before the latest one that it knows are overwritten.
         while known >= 0 and not entries[known].write.precedes(track):
             known -= 1
-        index = next((i for i in range(max(known, 0), len(entries)) if fits(entries[i])), None)
-        if index is None:
+        for index in range(max(known, 0), len(entries)):
+            if fits(entries[index]):
+                break
+        else:
             # It saw a value that we could not work out, or writes landed in another order.
             for entry in entries[max(known, 0) :]:
                 if entry.data is None:
-                    track.learn(entry.clock)
+                    entry.hand_to(track)
             if earlier := next((each for each in reversed(entries) if fits(each)), None):
-                track.learn(earlier.clock)
+                earlier.hand_to(track)
             elif not entries[-1].is_set and any(seen[first:last]):
                 track.learn(word.total)
             return word.garbage and known < 0
         entry = entries[index]
         if index != known or not entry.is_set:
-            track.learn(entry.clock)
+            entry.hand_to(track)
         elif read.size <= _WORD_BYTES and (satisfies is not None or any(seen)):
             self._note_repeat(word, read, index)
         if read.size <= _WORD_BYTES:
@@ -217,6 +251,12 @@ class Flags:
             (sender, signal),
         )
         return True
+
+
+def _narrowest(words: Iterable[_Word], address: int, end: int) -> _Word | None:
+    """Of those that hold these bytes. It has had every write of the words around it."""
+    holding = (word for word in words if word.holds(address, end))
+    return min(holding, key=lambda word: word.end - word.address, default=None)
 
 
 def _value_of(write: Access) -> bytes | None:

@@ -132,6 +132,14 @@ class Shadow:
             address = stop
         return spans
 
+    def writes_of(self, address: int, end: int) -> tuple[Access, ...]:
+        """Those of the cell that holds all these bytes; none if no one cell does."""
+        page = self._pages.get(address & -PAGE)
+        if page is None:
+            return ()
+        index = bisect_right(page.bounds, address)
+        return page.cells[index - 1].writes if end <= page.bounds[index] else ()
+
     def cells(self, address: int, end: int) -> Iterator[tuple[int, int, Cell]]:
         for page, first, last in self.spans(address, end):
             for index in range(first, last):

@@ -75,6 +75,8 @@ class AiCore(Process):
         self.ended = False
         self._base = CORE_MEMORY + number * _CORE_STRIDE
         self._buffers: dict[Space, Allocation] = {}
+        self._ub: Allocation | None = None
+        self._shares_ub = bool(launch.cubes) and self.world.chip.is_950
         self._state: dict[object, Any] = {}
 
     @cached_property
@@ -152,9 +154,12 @@ class AiCore(Process):
             self.check_bounds(pointer, size, address)
         self.time += 1
         if allocation.space is not Space.GM:
-            region = self._scalar_buffer(pointer)
+            region = allocation.region
+            is_private = self._reach_ub(pointer)
             (value,) = element.unpack_from(region.view, address - region.address)
-            if self.observed:
+            if is_private:
+                self.events.private_load(self.agent, allocation, address, size, self.here)
+            elif self.observed:
                 self.events.access(self.agent, Mode.USE, allocation, address, size, self.here())
         elif offset + size > LINE or self.flagging:
             value = element.unpack(self._load_lines(allocation, address, size))
@@ -182,7 +187,8 @@ class AiCore(Process):
         self.spend(-(-size // 8))
         origin = self.here() if self.observed else self.origin
         if allocation.space is not Space.GM:
-            self._scalar_buffer(pointer).write(address, data)
+            self._reach_ub(pointer)
+            allocation.region.write(address, data)
             self.events.access(self.agent, Mode.POSTED_WRITE, allocation, address, size, origin)
             return
         for start in lines_of(address, size):
@@ -223,14 +229,15 @@ class AiCore(Process):
                 self.events.access(self.agent, mode, allocation, first, len(part), self.here())
         return data
 
-    def _scalar_buffer(self, pointer: Pointer) -> Region:
-        if pointer.allocation is not self._buffers.get(Space.UB):
-            self.require("a scalar load or store", pointer, Space.GM, Space.UB)
+    def _reach_ub(self, pointer: Pointer) -> bool:
+        """Catch up with the pipes. Returns whether only later calls of this core can write UB."""
+        if pointer.allocation is not self._ub:
+            self._ub = self.require("a scalar access", pointer, Space.GM, Space.UB).allocation
         for queue in self.pipes.values():
             if queue.used and queue.busy:
                 self.sync()
-                break
-        return pointer.allocation.region
+                return False
+        return not self._shares_ub
 
     def _run(self) -> None:
         launch, events = self.launch, self.events
