@@ -11,7 +11,7 @@ from .errors import UsageError
 from .parameters import Parameter, Range, parameters_of
 from .timing import Timing, find_timing
 
-__all__ = ["MAX_PES", "MAX_SEED", "POLL_LIMIT", "Program", "Settings", "program"]
+__all__ = ["MAX_PES", "MAX_SEED", "POLL_LIMIT", "Program", "Settings", "program", "require_plain"]
 
 MAX_PES = 64
 MAX_SEED = (1 << 32) - 1
@@ -120,6 +120,13 @@ class Program:
         return values
 
 
+def require_plain(function: Callable[..., object], role: str) -> None:
+    """A call of a generator or a coroutine would do nothing, and the run would pass."""
+    tests = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    if any(test(function) for test in tests):
+        raise UsageError(f"{role} must be a plain function, with no async and no yield")
+
+
 def _require(what: str, value: int, limits: Range) -> None:
     if not isinstance(value, int) or value not in limits:
         raise UsageError(f"{what} must be {limits}, not {value!r}")
@@ -146,6 +153,7 @@ def program(
             raise UsageError(f"needs names no unit {unit!r}; choose from {', '.join(known)}")
 
     def mark(main: Callable[..., object]) -> Program:
+        require_plain(main, "a program")
         return Program(
             main=main, chip=chip, pes=pes, pe_range=Range(*pe_range), needs=units, validate=validate
         )

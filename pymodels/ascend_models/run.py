@@ -10,6 +10,7 @@ from .check import Checker
 from .core.deadlock import report_deadlock, unfinished
 from .core.failure import debug
 from .core.host import Host
+from .core.process import current
 from .core.report import Report
 from .core.world import World
 from .events import Observer
@@ -46,7 +47,7 @@ def run_program(
     """Run ``program`` on hardware that is fresh from reset.
 
     Each of ``observers`` is called with a function that gives the current cycle, and returns an
-    observer of the run's events.
+    observer of the run's events. A ``UsageError`` that the program raises comes out of this call.
     """
     report = Report()
     listeners = [make(lambda: world.scheduler.now) for make in observers]
@@ -54,7 +55,7 @@ def run_program(
         listeners.append(Checker(report))
     world = World(hardware, settings, report, listeners)
     if settings.pdb:
-        report.on_error = partial(_debug_once, report)
+        report.on_error = partial(_debug_once, world)
     code = program.main.__code__
     for pe in world.pes:
         main = partial(program.main, **settings.params)
@@ -90,17 +91,32 @@ def _run_to_the_end(world: World) -> bool:
     if world.failed:
         return False
     stuck = unfinished(world)
-    if not in_time:
-        limit = world.scheduler.limit
-        headline = (
-            f"the run reached its limit of {limit} cycles; raise --max-cycles if it needs more"
-        )
-        report_deadlock(world, headline, stuck)
-    elif stuck:
-        report_deadlock(world, f"nothing can progress after cycle {world.scheduler.now}", stuck)
+    if not in_time or stuck:
+        report_deadlock(world, _why_it_ended(world, in_time), stuck)
     return in_time and not stuck
 
 
-def _debug_once(report: Report, finding: Finding, frame: FrameType | None) -> None:
-    report.on_error = None
-    debug(finding, frame or sys._getframe())
+def _why_it_ended(world: World, in_time: bool) -> str:
+    scheduler = world.scheduler
+    if in_time:
+        return f"nothing can progress after cycle {scheduler.now}"
+    if scheduler.steps_left < 0:
+        return (
+            f"a livelock: by cycle {scheduler.now}, the cores have gone on and on without reaching "
+            "new memory or ending a block; give --max-cycles if the run needs longer"
+        )
+    return f"the run reached its limit of {scheduler.limit} cycles; raise --max-cycles for more"
+
+
+def _debug_once(world: World, finding: Finding, frame: FrameType | None) -> None:
+    """Stop in ``frame``, or else in a host or core that the finding names."""
+    world.report.on_error = None
+    frames = {
+        (each.pe.number, each.agent.name): each.frame or sys._getframe()
+        for each in world.processes
+        if each.frame or each is current()
+    }
+    named = (
+        frames.get((site.pe, site.agent.partition(".")[0])) for site in reversed(finding.sites)
+    )
+    debug(finding, filter(None, (frame, *named)))

@@ -1,5 +1,8 @@
 """The checker's rules, on one PE's memory. Each faulty kernel has a silent counterpart."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -361,3 +364,18 @@ def test_clocks_do_not_grow_with_the_launches():
         return run(main).returns[0]
 
     assert chains(30) == chains(3)
+
+
+def test_a_race_on_a_resource_is_a_misuse_of_it():
+    def body(data):
+        data.allocation.rule = "take turns"
+        cce.st_dev(cce.get_block_idx(), data)
+
+    assert only(run_kernel(body, 2), "misuse").endswith("\ntake turns")
+
+
+def test_the_manuals_first_program(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "writing-a-kernel.md").read_text()
+    source = tmp_path / "square.py"
+    source.write_text(manual.split("```python\n")[1].split("```")[0])
+    assert not run(runpy.run_path(source)["main"], params={"blocks": 100}).findings

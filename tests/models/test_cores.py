@@ -185,13 +185,13 @@ def test_strided_and_byte_length_copies():
 
 def test_vector_compute_overlaps_the_scalar_unit():
     def body(data):
-        x, y = cce.ubuf(0, np.int32), cce.ubuf(64, np.int32)
+        x = cce.ubuf(0, np.int32)
         for i in range(8):
             x[i] = i
         hand_over(PIPE_S, PIPE_V)
-        cce.compute(np.multiply, y, x, x, count=8, cycles=5000)
+        cce.compute(np.multiply, x, x, x, count=8, cycles=5000)
         hand_over(PIPE_V, PIPE_MTE3)
-        cce.copy_ubuf_to_gm(data, y, 0, 1, 1, 0, 0)
+        cce.copy_ubuf_to_gm(data, x, 0, 1, 1, 0, 0)
         cce.spend(5000)
 
     outcome = run_kernel(body)

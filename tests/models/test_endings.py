@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ascend_models import acl, cce, kernel
+from ascend_models import UsageError, acl, cce, kernel
 from ascend_models.core.host import current_host
 
 from .memory_only import kinds, run, run_kernel
@@ -108,6 +108,37 @@ def test_the_cycle_limit_ends_a_livelock(step):
     assert "limit of 2000 cycles" in outcome.findings[0].message
 
 
+@pytest.mark.parametrize(("stride", "expected"), [(0, ["deadlock"]), (16, [])])
+def test_a_loop_that_reaches_no_new_memory_is_a_livelock(stride, expected, monkeypatch):
+    def body(data):
+        for turn in range(200):
+            data[turn * stride] = turn
+            cce.dcci(data + turn * stride)
+
+    monkeypatch.setattr("ascend_models.core.world.STEP_LIMIT", 100)
+    assert kinds(run_kernel(body, words=3200)) == expected
+    assert not run_kernel(body, words=3200, max_cycles=10**6).findings
+
+
+def test_a_loop_that_computes_in_ub_is_no_poll():
+    def body(_):
+        ub = cce.ubuf(0, np.int32)
+        ub[0] = 3
+        for turn in range(200):
+            ub[1] = ub[0] * turn
+
+    assert not run_kernel(body, poll_limit=50).findings
+
+
+def test_a_usage_error_ends_the_run_and_comes_out():
+    def body(_):
+        raise UsageError("this chip will not do")
+
+    with pytest.raises(UsageError, match="will not do"):
+        run_kernel(body, blocks=2)
+    assert run(lambda: 1).returns == (1,)
+
+
 def test_hosts_gather():
     outcome = run(lambda: current_host().all_gather("sum", acl.get_device() * 2), pes=3, seed=1)
     assert outcome.returns == ([0, 2, 4],) * 3
@@ -144,7 +175,13 @@ def test_a_race_outlives_the_assertion_that_it_breaks():
 
 
 @pytest.mark.parametrize(
-    "fail", [lambda d: 1 / 0, lambda d: d[-1], lambda d: cce.wait_flag(cce.PIPE_V, cce.PIPE_S, 0)]
+    "fail",
+    [
+        lambda d: 1 / 0,
+        lambda d: d[-1],
+        lambda d: pytest.fail(),
+        lambda d: cce.wait_flag(cce.PIPE_V, cce.PIPE_S, 0),
+    ],
 )
 def test_pdb_stops_in_the_kernels_frame(fail, monkeypatch, capsys):
     def body(data):

@@ -92,6 +92,15 @@ def test_a_ratio_that_no_chip_has_is_refused():
         kernel(ratio=(2, 1))(lambda: None)
 
 
+@pytest.mark.parametrize("mark", [kernel(), program()])
+def test_a_function_whose_call_would_do_nothing_is_refused(mark):
+    async def body():
+        pass
+
+    with pytest.raises(UsageError, match="plain function"):
+        mark(body)
+
+
 def test_chip_names():
     assert all(find_chip(f"ascend{chip.name.lower()}") is chip for chip in CHIPS)
     assert (find_chip("950").cubes, find_chip("910b4").vectors) == (36, 40)

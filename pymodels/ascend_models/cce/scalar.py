@@ -63,9 +63,7 @@ def dcci_cachelines(pointer: Pointer, size: int) -> None:
     address = core.require("the address", pointer, Space.GM).address
     lines = lines_of(address, size) if (size := integer("the size", size)) else range(0)
     core.spend(2 * len(lines))
-    for line in sorted({*core.cache.lines, *core.cache.addends}):
-        if line in lines:
-            core.cache.clean(line)
+    core.cache.clean_range(lines)
 
 
 def dci() -> None:

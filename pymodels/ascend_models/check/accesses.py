@@ -71,10 +71,9 @@ class Accesses:
                     cell.writes, cell.reads = alone, {}
 
     def free(self, track: Track, allocation: Allocation, origin: Origin) -> None:
-        """Pages that nobody touched are left out; the pointers' own check covers them."""
-        shadow = self.shadows[allocation.pe]
-        for start, end in list(shadow.touched(allocation.address, allocation.end)):
-            self.write(Access(track, Role.FREE, allocation, start, end - start, origin))
+        self.write(
+            Access(track, Role.FREE, allocation, allocation.address, allocation.size, origin)
+        )
 
     def forget(self, allocation: Allocation) -> None:
         shadow = self.shadows[allocation.pe]
@@ -121,7 +120,7 @@ class Accesses:
         if not write.precedes(track):
             problem = self._explain.race
         elif write.role is Role.FREE:
-            return
+            problem = self._explain.used_after_free
         elif write.cached and not _is_visible(write, track):
             problem = self._explain.not_written_back
         elif read.cached and not _line_of(track, read.address).holds(write):
@@ -142,6 +141,8 @@ class Accesses:
                     is_twin = True
                 else:
                     self._explain.race(other, write)
+            elif other.role is Role.FREE:
+                self._explain.used_after_free(other, write)
             elif other.cached and _may_land_after(other, write):
                 self._explain.lost_write(other, write)
         for other in cell.reads.values():

@@ -18,6 +18,18 @@ class Explainer:
 
     def race(self, earlier: Access, later: Access) -> None:
         self._races.add(_lines(earlier, later))
+        if rule := later.allocation.rule:
+            self._add(
+                Kind.MISUSE,
+                earlier,
+                later,
+                lambda: (
+                    f"{earlier.track.agent} ({_call(earlier)}) and {later.track.agent} "
+                    f"({_call(later)}) use {later.allocation.name}, with no order between the two"
+                    f"\n{rule}"
+                ),
+            )
+            return
         if earlier.role is Role.FREE or later.role is Role.FREE:
             free, other = (earlier, later) if earlier.role is Role.FREE else (later, earlier)
             self._add(
@@ -39,6 +51,14 @@ class Explainer:
                 f"{_does(earlier, later)}, and {later.track.agent} {_verb(later)} them "
                 f"({_call(later)}), with no order between the two\n{_missing_step(earlier, later)}"
             ),
+        )
+
+    def used_after_free(self, free: Access, use: Access) -> None:
+        self._add(
+            Kind.ACCESS_FAULT,
+            use,
+            free,
+            lambda: f"{_does(use, free)}, which was freed at {free.origin.place}",
         )
 
     def not_written_back(self, store: Access, read: Access) -> None:

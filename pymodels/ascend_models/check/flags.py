@@ -47,7 +47,7 @@ class _Word:
         """Whether nobody had written it before its first entry."""
         self.entries: list[_Entry] = []
         self.total = NOTHING
-        """The history of every atomic update since the last set."""
+        """The history of every atomic update, and of the writes that those built on."""
         self.taken: dict[tuple[int, str], _Entry] = {}
         """The set that ended each waiter's last wait."""
         self.repeats: dict[tuple[int, str], Access] = {}
@@ -170,6 +170,10 @@ class Flags:
             word.total = word.total.joined(clock)
             value = _sum(word, write, data) if data and update is Update.ADD else None
             word.append(_Entry(write, word.total, value, False))
+            for inner in words.values():
+                if inner is not word and word.holds(inner.address, inner.end):
+                    part = value and value[inner.address - start : inner.end - start]
+                    inner.append(_Entry(write, word.total, part, False))
             return
         for word in words.values():
             if start <= word.address and word.end <= end:

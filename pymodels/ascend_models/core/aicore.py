@@ -142,10 +142,12 @@ class AiCore(Process):
         self.events.drain(self.agent)
 
     def spend(self, cycles: int) -> None:
-        """Take local time. A loop that never syncs still meets the cycle limit."""
+        """Take local time. A loop that never syncs still meets the run's limits."""
+        scheduler = self.scheduler
         self.time += cycles
-        if self.time > self.scheduler.limit:
-            self.sync()
+        scheduler.steps_left -= 1
+        if self.time > scheduler.limit or scheduler.steps_left < 0:
+            self.sleep(1)
 
     def load(self, pointer: Pointer, address: int) -> Any:
         allocation, element = pointer.allocation, pointer.element
@@ -188,7 +190,9 @@ class AiCore(Process):
         origin = self.here() if self.observed else self.origin
         if allocation.space is not Space.GM:
             self._reach_ub(pointer)
-            allocation.region.write(address, data)
+            if allocation.region.read(address, size) != data:
+                allocation.region.write(address, data)
+                self.spin.reset()
             self.events.access(self.agent, Mode.POSTED_WRITE, allocation, address, size, origin)
             return
         for start in lines_of(address, size):

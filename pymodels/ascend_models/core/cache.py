@@ -54,6 +54,7 @@ class ScalarCache:
             self._transfer(AccessKind.LOAD, allocation, address)
             data = core.local_memory.read(core.staging, LINE)
         core.events.line_filled(core.agent, allocation.pe, address)
+        core.scheduler.reached(allocation.pe, address)
         core.spin.fetched(allocation, address, data)
         line = self.lines[address] = Line(allocation, data)
         return line
@@ -66,6 +67,12 @@ class ScalarCache:
         if self.addends:
             for publish in self.addends.pop(address, ()):
                 publish()
+
+    def clean_range(self, lines: range) -> None:
+        held = lines if len(lines) <= len(self.lines) else [*self.lines, *self.addends]
+        for address in held:
+            if address in lines:
+                self.clean(address)
 
     def clean_all(self) -> None:
         for address in [*self.lines, *self.addends]:

@@ -66,6 +66,7 @@ class Copy:
             self._make_atomic(target, source, bursts)
         self._far = self._target if self._outward else self._source
         self._by_rtl = bool(self._reduce) or self._far.pe != core.pe.number
+        core.scheduler.reached(self._far.pe, (target if self._outward else source).address)
         if self._by_rtl:
             core.bridge.require_reachable(self._far)
             core.settle()
@@ -197,7 +198,7 @@ def submit_compute(
             for pointer, size in operands:
                 allocation, address = pointer.allocation, pointer.address
                 core.events.access(queue.agent, mode, allocation, address, size, origin)
-        core.events.drain(queue.agent)
+            core.events.drain(queue.agent)
         queue.hold()
         queue.after_earlier_work(lambda: run(origin))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import pdb
 import sys
+import sysconfig
 import traceback
+from collections.abc import Iterable
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ def report_exception(process: Process, error: BaseException, origin: Origin) -> 
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [entry for entry in frames if not is_library(entry[0].f_code.co_filename)]
     # The site is in the program, even if numpy's assertion helpers lie deeper.
-    written = [entry for entry in own if "site-packages" not in entry[0].f_code.co_filename]
+    written = [entry for entry in own if not _is_installed(entry[0])]
     written = written or [entry for entry in own if entry[0].f_globals is own[0][0].f_globals]
     frame = None
     if written:
@@ -44,14 +45,26 @@ def report_exception(process: Process, error: BaseException, origin: Origin) -> 
     )
 
 
-def debug(finding: Finding, frame: FrameType | None) -> None:
-    """Show the finding, and prompt in the innermost frame of the user's at or above ``frame``."""
+def _is_installed(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    return "site-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+
+
+def _users_frame(frame: FrameType | None) -> FrameType | None:
     while frame is not None and is_library(frame.f_code.co_filename):
         frame = frame.f_back
+    return frame
+
+
+def debug(finding: Finding, stacks: Iterable[FrameType]) -> None:
+    """Show the finding, and prompt in the first of these stacks that has a frame of the user's."""
+    frame = next(filter(None, map(_users_frame, stacks)), None)
     print(f"{finding.kind}: {finding.message}", file=sys.stderr)
     if frame is None:
         print("None of the program's frames is left to stop in.", file=sys.stderr)
         return
+    import pdb  # Only here, since it is slow to import.
+
     debugger = pdb.Pdb(nosigint=True)
     debugger.reset()
     debugger.interaction(frame, None)

@@ -12,6 +12,7 @@ from ascend_hdl.formats.ffts import cube_core, vector_core
 
 from ..errors import Fault, UsageError
 from ..events import Baton
+from ..programs import require_plain
 from .aicore import AiCore
 from .deadlock import Stuck
 from .host import current_host
@@ -31,6 +32,7 @@ class Kernel:
     def __init__(self, function: Callable[..., object], ratio: Sequence[int], ffts: bool) -> None:
         if tuple(ratio) not in RATIOS:
             raise UsageError(f"a kernel's ratio must be one of {RATIOS}, not {ratio}")
+        require_plain(function, "a kernel")
         functools.update_wrapper(self, function)
         self.function = function
         self.name: str = getattr(function, "__name__", "kernel")
@@ -151,6 +153,7 @@ class Dispatcher:
         for core in block.cores:
             del self._busy[core.number]
         launch.running -= 1
+        self._world.scheduler.progressed()
         if not launch.running and len(launch.begun) == launch.blocks:
             self._sync_unit.finish(launch)
             launch.stream.wake()

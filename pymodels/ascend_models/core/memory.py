@@ -72,6 +72,8 @@ class Allocation:
     """Whether its bytes count as written from the start."""
     checked: bool = True
     """``False`` hides a library's own memory from the checker."""
+    rule: str = ""
+    """If it stands for a resource, the rule that a race on it breaks: that is then a misuse."""
     freed: Origin | None = None
     end: int = field(init=False)
 

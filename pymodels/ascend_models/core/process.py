@@ -109,7 +109,10 @@ class Process:
         if address < allocation.region.address or address + size > allocation.region.end:
             raise Fault(message, Kind.ACCESS_FAULT)
         if self.world.settings.check:
-            self.report(Kind.ACCESS_FAULT, f"{self.agent}: {message}")
+            places = [(self.agent, self.here())]
+            if allocation.freed is not None:
+                places.append((self.world.pes[allocation.pe].host.agent, allocation.freed))
+            self.world.report.add(Kind.ACCESS_FAULT, f"{self.agent}: {message}", *places)
 
     def load(self, pointer: Pointer, address: int) -> Any:
         raise Fault("only a kernel can load through a pointer; on the host, use acl.read")
@@ -134,13 +137,17 @@ class Process:
     def _resume(self) -> None:
         global running
         running = self
-        self._greenlet.switch()
-        running = _NOBODY
+        try:
+            self._greenlet.switch()
+        finally:
+            running = _NOBODY
 
     def _main(self) -> None:
         try:
             self._body()
-        except (Exception, SystemExit) as error:
+        except (GreenletExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # Such as SystemExit, and pytest's failures.
             if not self.world.closed:
                 self.world.crashed(self, error)
         finally:

@@ -9,15 +9,20 @@ from ascend_hdl.formats.port import Port, PortKind
 
 from ..hardware import Accepted, Hardware, HardwareEvent, Record
 
-__all__ = ["Scheduler"]
+__all__ = ["STEP_LIMIT", "Scheduler"]
+
+STEP_LIMIT = 3_000_000
+"""Steps in a row without progress that make a livelock, if the user has set no cycle limit."""
 
 
 class Scheduler:
     """Runs callbacks in order of cycle, and advances the RTL between them while it has work."""
 
-    def __init__(self, hardware: Hardware, limit: int) -> None:
+    def __init__(self, hardware: Hardware, limit: int, step_limit: int) -> None:
         self.now = 0
         self.limit = limit
+        self.steps_left = self._step_limit = step_limit
+        self._reached: set[tuple[int, int]] = set()
         self.on_written: Callable[[int, int], None] = lambda pe, line: None
         self._hardware = hardware
         self._rtl_active = not hardware.idle
@@ -33,9 +38,21 @@ class Scheduler:
     def after(self, cycles: int, callback: Callable[[], object]) -> None:
         heapq.heappush(self._heap, (self.now + cycles, next(self._order), callback))
 
+    def progressed(self) -> None:
+        self.steps_left = self._step_limit
+
+    def reached(self, pe: int, address: int) -> None:
+        """A core fetched from or copied to this address. The first time, that is progress."""
+        if (pe, address) not in self._reached:
+            self._reached.add((pe, address))
+            self.progressed()
+
     def skip_to(self, cycle: int) -> bool:
         """Move on to ``cycle`` at once, if nothing can happen until then."""
-        if self._rtl_active or cycle > self.limit or (self._heap and self._heap[0][0] <= cycle):
+        if self._rtl_active or (self._heap and self._heap[0][0] <= cycle):
+            return False
+        self.steps_left -= 1
+        if cycle > self.limit or self.steps_left < 0:
             return False
         self.now = cycle
         return True
@@ -60,7 +77,7 @@ class Scheduler:
         self._handlers[port].append(handler)
 
     def run(self) -> bool:
-        """Run until nothing is left to do. Returns ``False`` if the limit comes first."""
+        """Run until nothing is left to do. Returns ``False`` if a limit comes first."""
         heap, hardware = self._heap, self._hardware
         while heap or self._rtl_active:
             due = heap[0][0] if heap else self.limit + 1
@@ -72,7 +89,10 @@ class Scheduler:
             elif due > self.limit:
                 self.now = self.limit
                 return False
+            elif self.steps_left < 0:
+                return False
             else:
+                self.steps_left -= 1
                 self.now, _, callback = heapq.heappop(heap)
                 callback()
         return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -11,6 +12,7 @@ from greenlet import getcurrent
 
 from ascend_hdl.formats.port import Port
 
+from ..errors import UsageError
 from ..events import Broadcast, Observer
 from ..hardware import Hardware, Record
 from ..origin import Origin
@@ -18,7 +20,7 @@ from ..programs import Settings
 from .failure import report_exception
 from .memory import LINE, Allocator, Memory
 from .report import Report
-from .scheduler import Scheduler
+from .scheduler import STEP_LIMIT, Scheduler
 
 if TYPE_CHECKING:
     from .deadlock import Stuck
@@ -46,7 +48,10 @@ class World:
         self.observed = bool(observers)
         """Whether anybody listens to ``events``. Skip costly preparation of events if not."""
         self.events = observers[0] if len(observers) == 1 else Broadcast(observers)
-        self.scheduler = Scheduler(hardware, settings.max_cycles or self.timing.cycle_limit)
+        if settings.max_cycles is None:
+            self.scheduler = Scheduler(hardware, self.timing.cycle_limit, STEP_LIMIT)
+        else:
+            self.scheduler = Scheduler(hardware, settings.max_cycles, sys.maxsize)
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
         self.random = random.Random(settings.seed)
         self.greenlet = getcurrent()
@@ -80,6 +85,8 @@ class World:
 
     def crashed(self, process: Process, error: BaseException, at: Origin | None = None) -> None:
         """The others run on, since what they do next may show the cause."""
+        if isinstance(error, UsageError):
+            raise error  # Out of the scheduler, and so out of the run.
         self.failed = True
         report_exception(process, error, at or process.origin)
 
