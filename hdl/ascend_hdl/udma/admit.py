@@ -64,8 +64,10 @@ class Admit(wiring.Component):
         stalled = BitSet(m, "stalled", count)  # CQ_FULL has been reported for the next WQE.
 
         started, retired = begun.read(queue), ended.read(queue)
-        in_flight, promised = Signal.like(retired.wqes), Signal(INDEX_BITS)
-        cq_full, must_wait = Signal(), Signal()
+        in_flight = Signal.like(retired.wqes)
+        promised = Signal(INDEX_BITS)
+        cq_full = Signal()
+        must_wait = Signal()
         m.d.comb += [
             in_flight.eq(started.wqes - retired.wqes),
             promised.eq(started.wqes - retired.without_cqe - consumed.read(queue).cqes),

@@ -41,7 +41,8 @@ class Commands(wiring.Component):
         m = Module()
         setup, doorbell, snoop, warning = self.setup, self.doorbell, self.cq_snoop, self.warning
         known = BitSet(m, "known", self._config.queues)
-        refused, refused_queue = Signal(), Signal.like(setup.payload.queue)
+        refused = Signal()
+        refused_queue = Signal.like(setup.payload.queue)
 
         m.d.comb += [
             self.hold.eq(setup.valid),

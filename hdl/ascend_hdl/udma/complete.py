@@ -43,7 +43,9 @@ class Complete(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        arrived, happened, event = Signal(), Signal(), Signal(_Event)
+        arrived = Signal()
+        happened = Signal()
+        event = Signal(_Event)
         self._identify(m, arrived, event)
         m.d.sync += [arrived.eq(self.completion.valid), happened.eq(arrived | self.skipped.valid)]
 
@@ -56,7 +58,8 @@ class Complete(wiring.Component):
             plans.write(job.slot, pieces=job.work.pieces, has_follow_up=job.work.follow_up.present)
 
         plan, before = plans.read(event.slot), progress.read(event.slot)
-        done, status = Signal(tally), Signal(CqeStatus)
+        done = Signal(tally)
+        status = Signal(CqeStatus)
         failed_before = under_way.has(event.slot) & (before.status != CqeStatus.OK)
         m.d.comb += [
             done.eq(Mux(under_way.has(event.slot), before.pieces, 0) + 1),
@@ -97,7 +100,8 @@ class Complete(wiring.Component):
         with m.If(self.completion.valid):
             m.d.sync += completion.eq(self.completion.payload)
         known = in_flight.read(completion.id)
-        role, status = known.transfer.role, Signal(CqeStatus)
+        role = known.transfer.role
+        status = Signal(CqeStatus)
         with m.Switch(completion.status):
             with m.Case(Status.OK):
                 m.d.comb += status.eq(CqeStatus.OK)

@@ -83,7 +83,8 @@ class Fetch(wiring.Component):
         pending = BitSet(m, "pending", count)
         parked = BitSet(m, "parked", count)
 
-        chosen, queue = Signal(), Signal(range(count))
+        chosen = Signal()
+        queue = Signal(range(count))
         context, head, cursor = contexts.read(queue), heads.read(queue), cursors.read(queue)
         unread = Signal(INDEX_BITS)
         serve = Signal()

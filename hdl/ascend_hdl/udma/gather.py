@@ -44,7 +44,9 @@ class Gather(wiring.Component):
         dropping = BitSet(m, "dropping", count)
 
         before = partial.read(block.queue)
-        held, extent, response = Signal.like(before.held), Signal(Extent), Signal(Response)
+        held = Signal.like(before.held)
+        extent = Signal(Extent)
+        response = Signal(Response)
         is_header, is_last = held == 0, held + 1 == extent.blocks
         failed_before = ~is_header & (before.response >= Response.SLVERR)
         m.d.comb += [

@@ -68,7 +68,8 @@ class Issue(wiring.Component):
         job, work = self.jobs.payload, self.jobs.payload.work
         follow_up, piece = self._follow_up(m, due.o.payload), pieces.o.payload
 
-        taken, offset = Signal.like(work.pieces), Signal(LENGTH_BITS)
+        taken = Signal.like(work.pieces)
+        offset = Signal(LENGTH_BITS)
         moves = ~job.discard & (work.status == CqeStatus.OK) & (work.pieces != 0)
         with m.If(due.o.valid):
             m.d.comb += [offer.i.valid.eq(1), offer.i.payload.eq(follow_up)]
@@ -160,7 +161,8 @@ class Issue(wiring.Component):
             names = "queue", "index", "peer", "guard", "value", "follow_up", "length"
             plans.write(self.opened.payload.slot, **fields_of(self.opened.payload.work, *names))
 
-        plan, follow_up = plans.read(due.slot), Signal(_Offer)
+        plan = plans.read(due.slot)
+        follow_up = Signal(_Offer)
         transfer = follow_up.transfer
         m.d.comb += [
             *assign(follow_up, slot=due.slot, **fields_of(plan, "queue", "index")),

@@ -228,7 +228,8 @@ class Parse(wiring.Component):
 
     def _judge_form(self, m: Module, header: Any) -> Value:
         """Why the WQE's body cannot be read, or OK."""
-        wqe, verdict = self.wqes.payload, Signal(CqeStatus)
+        wqe = self.wqes.payload
+        verdict = Signal(CqeStatus)
         atomic = _is(header, Opcode.CAS, Opcode.FAA)
         supported = _is(header, Opcode.WRITE, Opcode.WRITE_WITH_NOTIFY, Opcode.NOP) | (
             (atomic | _is(header, Opcode.READ)) & ~header.flags.inline_en
@@ -245,7 +246,8 @@ class Parse(wiring.Component):
 
     def _describe(self, m: Module, header: Any, total: Value) -> Value:
         """Fill in the work from the header. Returns whether it asks for an unknown reduction."""
-        work, bad_reduce = self.work.payload, Signal()
+        work = self.work.payload
+        bad_reduce = Signal()
         atomic = _is(header, Opcode.CAS, Opcode.FAA)
         m.d.comb += [
             *assign(

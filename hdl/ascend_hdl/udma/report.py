@@ -52,7 +52,8 @@ class Report(wiring.Component):
         heads = Table(m, "heads", count, index=INDEX_BITS)
         context, head = contexts.read(job.queue), heads.read(job.queue).index
 
-        cqe, take = Signal(Cqe), Signal()
+        cqe = Signal(Cqe)
+        take = Signal()
         m.d.comb += [
             self.retirements.ready.eq(
                 (~aw.valid | aw.ready) & (~w.valid | w.ready) & unanswered.i.ready

@@ -76,7 +76,9 @@ class Retire(wiring.Component):
             flushing.discard(self.installed.payload.queue)
 
         m.submodules.turn = turn = RoundRobin(queues)
-        step, queue, slot = Signal(_Step), Signal(range(queues)), Signal(range(slots))
+        step = Signal(_Step)
+        queue = Signal(range(queues))
+        slot = Signal(range(slots))
         first, only = oldest.read(queue).slot, newest.read(queue).slot == slot
         record, successor = jobs.read(slot), following.read(slot).slot
         status = Mux(flushing.has(queue), CqeStatus.FLUSHED, outcomes.read(slot).status)

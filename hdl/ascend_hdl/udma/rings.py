@@ -30,7 +30,8 @@ def owner_at(index: Value, depth_log2: Value) -> Value:
 
 def extent_of(m: Module, header: Any) -> Any:
     """A WQE has no length field: its size follows from its opcode and its counts."""
-    size, extent = Signal(13), Signal(Extent)
+    size = Signal(13)
+    extent = Signal(Extent)
     body = Mux(header.flags.inline_en, header.inline_msg_len, header.sge_num * SGE_BYTES)
     with m.Switch(header.opcode):
         with m.Case(Opcode.CAS, Opcode.FAA, *range(Opcode.ATOMIC_SWAP, Opcode.ATOMIC_LOAD + 1)):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Shape, Signal, Value
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -26,8 +26,7 @@ class Table:
 
     def __init__(self, m: Module, name: str, depth: int, **fields: Any) -> None:
         self._m = m
-        self._layout = data.StructLayout(fields)
-        self._ram = memory.Memory(shape=Shape.cast(self._layout), depth=depth, init=[])
+        self._ram = memory.Memory(shape=data.StructLayout(fields), depth=depth, init=[])
         self._write = self._ram.write_port()
         m.submodules[name] = self._ram
 
@@ -35,14 +34,14 @@ class Table:
         """A new read port. Call it outside any ``m.If``."""
         port = self._ram.read_port(domain="comb")
         self._m.d.comb += port.addr.eq(address)
-        return self._layout(port.data)
+        return port.data
 
     def write(self, address: Value, **fields: Any) -> None:
         """Replace a whole row, under the enclosing conditions. Fields left out are zero."""
         self._m.d.comb += [
             self._write.en.eq(1),
             self._write.addr.eq(address),
-            *assign(self._layout(self._write.data), **fields),
+            *assign(self._write.data, **fields),
         ]
 
 

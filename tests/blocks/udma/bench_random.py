@@ -8,10 +8,11 @@ import cocotb
 from ascend_cosim.bench import start
 from ascend_cosim.bench.udma import UdmaBench, interpret, random_wqe
 from ascend_hdl.formats.transfer import Status
-from ascend_hdl.formats.udma import Anomaly
+from ascend_hdl.formats.udma import DOORBELL, Anomaly
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
 WQES = int(os.environ["UDMA_WQES"])
+TIMEOUT_CYCLES = 150 * WQES
 
 
 async def open_queue(bench, number):
@@ -24,7 +25,7 @@ async def traffic(bench, count, *, faults=0.0, drain=True):
     numbers = [0, QUEUES - 1, *random.sample(range(1, QUEUES - 1), 2)]
     for number in numbers:
         await open_queue(bench, number)
-    upcoming, rung = {}, {}
+    upcoming, rung, closed = {}, {}, set()
 
     def consume_some():
         queue = bench.queues[random.choice(numbers)]
@@ -36,13 +37,16 @@ async def traffic(bench, count, *, faults=0.0, drain=True):
         consume_some()
         queue = bench.queues[random.choice(numbers)]
         if queue.board.flushing and queue.board.settled:
+            await bench.commands[DOORBELL].drained()
             await open_queue(bench, queue.setup.queue)
             continue
         raw = upcoming.pop(queue, None) or random_wqe(queue.setup.eid, faults=faults)
         blocks = interpret(raw, queue.head, queue.setup, bench.pe).blocks
-        if queue.has_room(blocks) and not (queue.board.flushing and random.random() < 0.97):
-            queue.post(raw, ring=False)
+        if queue.has_room(blocks) and queue not in closed:
+            wqe = queue.post(raw, ring=False)
             count -= 1
+            if (wqe.expected.status or queue.board.flushing) and random.random() < 0.8:
+                closed.add(queue)  # Or nearly all WQEs would be flushed ones.
         else:
             upcoming[queue] = raw
         behind = queue.head - rung.get(queue, queue.setup.sq_index)
@@ -53,15 +57,14 @@ async def traffic(bench, count, *, faults=0.0, drain=True):
     if drain:
         for queue in bench.queues.values():
             queue.ring()
-        deadline = bench.clock.cycle + 20_000
-        while not bench.scoreboard.settled and bench.clock.cycle < deadline:
+        while not bench.scoreboard.settled:
             await bench.clock.cycles(1)
             consume_some()
         await bench.settle(1)
         assert {anomaly for anomaly, _, _ in bench.warnings} <= {Anomaly.CQ_FULL}
 
 
-@cocotb.test(timeout_time=1, timeout_unit="ms")
+@cocotb.test(timeout_time=TIMEOUT_CYCLES, timeout_unit="ns")
 @cocotb.parametrize(stall=[0.0, 0.4])
 async def good_wqes(dut, stall):
     bench = UdmaBench(await start(dut), stall=stall, latency=random.choice((2, 10)))
@@ -72,16 +75,19 @@ async def good_wqes(dut, stall):
     assert [kind for kind in kinds if not seen[kind]] == []
 
 
-@cocotb.test(timeout_time=1, timeout_unit="ms")
-async def faulty_wqes_and_transfers(dut):
-    bench = UdmaBench(await start(dut), stall=0.2, latency=4)
-    bench.transport.outcome = lambda _: random.choice(list(Status) + 80 * [Status.OK])
-    await traffic(bench, 2 * WQES, faults=0.04)
+@cocotb.test(timeout_time=TIMEOUT_CYCLES, timeout_unit="ns")
+@cocotb.parametrize(faults=[0.0, 0.12])
+async def faulty_wqes_and_transfers(dut, faults):
+    bench = UdmaBench(await start(dut), stall=0.2, latency=2)
+    bench.transport.outcome = lambda _: random.choice(
+        list(Status) + (200 if faults else 30) * [Status.OK]
+    )
+    await traffic(bench, WQES, faults=faults)
     seen = bench.scoreboard.seen
     assert seen["OK"] and seen["FLUSHED"] and seen["LOCAL_ACCESS"] + seen["REMOTE_ACCESS"]
 
 
-@cocotb.test(timeout_time=1, timeout_unit="ms")
+@cocotb.test(timeout_time=TIMEOUT_CYCLES, timeout_unit="ns")
 async def reset_in_mid_traffic(dut):
     bench = UdmaBench(await start(dut), stall=0.2)
     for _ in range(3):

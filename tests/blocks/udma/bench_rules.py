@@ -210,9 +210,9 @@ async def queues_share_the_engine(dut):
     bench.transport.delay = lambda _: 0
     queues = [await bench.open(number) for number in range(4)]
     posted = [[put(queue) for _ in range(20)] for queue in queues]
-    await bench.clock.until(lambda: all(wqes[0].issued for wqes in posted))
+    await bench.clock.until(lambda: all(wqes[0].issued for wqes in posted), 1000)
     began = bench.clock.cycle
-    await bench.clock.until(lambda: any(wqes[-1].issued for wqes in posted))
+    await bench.clock.until(lambda: any(wqes[-1].issued for wqes in posted), 1000)
     shares = [sum(wqe.issued[0] >= began for wqe in wqes if wqe.issued) for wqes in posted]
     assert min(shares) >= 2 and max(shares) - min(shares) <= 2, shares
     await bench.settle()
@@ -242,11 +242,12 @@ async def mistakes_that_no_cqe_reports_are_warnings(dut):
     await warned(Anomaly.OWNER_MISMATCH, 0)
     assert wqe.status == CqeStatus.OK
 
-    bench.memory.holes.append(range(queue.setup.cq_address, 2 << 32))
+    bench.memory.holes.append(range(queue.setup.cq_address, queue.setup.cq_address + 128))
     put(queue)
     await warned(Anomaly.CQE_LOST, 0, 1)
 
-    bench.memory.holes[:] = [range(2 << 32, 3 << 32)]
+    record = queue.setup.cq_doorbell_address
+    bench.memory.holes[:] = [range(record - 63, record + 1)]
     put(queue)
     await assert_rests(bench)
     assert list(bench.warnings) == [(Anomaly.RECORD_FAULT, 0, 2), (Anomaly.CQ_FULL, 0, 2)]
@@ -255,12 +256,12 @@ async def mistakes_that_no_cqe_reports_are_warnings(dut):
 @cocotb.test()
 async def an_unreadable_wqe_is_a_local_access_error(dut):
     bench = UdmaBench(await start(dut))
-    for block in range(2):
+    for block in range(4):
         queue = await bench.open(0)
         hole = queue.setup.sq_byte(queue.head + block)
         bench.memory.holes[:] = [range(hole, hole + 64)]
         # The memory answers with zeros, so a header that is lost reads as an empty SEND.
-        raw = build_wqe(Opcode.FAA, queue.setup.eid, [(0, 8)]) if block else bytes(64)
+        raw = build_wqe(Opcode.WRITE, queue.setup.eid, [(0, 8)] * 13) if block else bytes(64)
         wqe = queue.post(raw)
         wqe.expected.status = CqeStatus.LOCAL_ACCESS
         wqe.expected.pieces, wqe.expected.follow_up = [], None
@@ -281,3 +282,16 @@ async def a_corrupt_wqe_is_poisoned_whatever_size_it_claims(dut):
     StreamSource(clock, "doorbell").send(DOORBELL.codec.pack(head=1))
     assert ERROR.codec.unpack(await errors.receive(100)).status == CqeStatus.LOCAL_POISONED
     assert not transfers.items
+
+
+@cocotb.test()
+async def long_wqes_queue_up_behind_a_stalled_transport(dut):
+    bench = UdmaBench(await start(dut), latency=2)
+    bench.transport.delay = lambda _: NEVER
+    queue = await bench.open(0)
+    wqes = [put(queue, sges=[(random.getrandbits(40), 1 + n) for n in range(13)]) for _ in range(8)]
+    await assert_rests(bench, 250)
+    bench.transport.delay = lambda _: 0
+    bench.transport.hurry()
+    await bench.settle()
+    assert [len(wqe.issued) for wqe in wqes] == [13] * 8

@@ -2,6 +2,7 @@ import pytest
 
 from ascend_cosim.bench import run_bench
 from ascend_hdl.config.udma import SMALL, UdmaConfig
+from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.udma import Udma
 
 CONFIGS = {"small": SMALL, "full": UdmaConfig()}
@@ -19,6 +20,10 @@ def test_small_configuration():
 
 def test_full_configuration():
     run(["figures", "rules", "random"], "full")
+
+
+def test_memory_ports_against_a_second_axi_model():
+    run_bench(Pinned(Udma(SMALL, data_bytes=64)), "tests.blocks.udma.bench_axi")
 
 
 @pytest.mark.long

@@ -20,8 +20,8 @@ from .transport import TransportModel
 
 __all__ = ["QueueDriver", "UdmaBench"]
 
-_QUEUE_STRIDE = 1 << 40
-"""Each queue has its rings and its record in an address range of its own."""
+_QUEUE_STRIDE = 1 << 36
+"""Each queue has its rings and its record in ranges of this size that are its own."""
 
 
 class _CheckedMemory(SparseMemory):
@@ -129,16 +129,16 @@ class UdmaBench:
 
     async def open(self, queue: int, **fields: int) -> QueueDriver:
         """Set up a queue pair. What ``fields`` leaves open is random; the rings hold 128."""
-        base = queue * _QUEUE_STRIDE
+        base = queue * _QUEUE_STRIDE + random.randrange(64) * 64 * _QUEUE_STRIDE
         setup = QueueSetup(
             queue=queue,
-            sq_address=base + random.randrange(1 << 20) * BLOCK_BYTES,
+            sq_address=base + random.randrange(1 << 28) * BLOCK_BYTES,
             sq_depth_log2=7,
             sq_index=random.choice((0, (1 << 16) - 3, random.getrandbits(16))),
-            cq_address=base + (1 << 32) + random.randrange(1 << 20) * BLOCK_BYTES,
+            cq_address=base + (5 << 32) + random.randrange(1 << 28) * BLOCK_BYTES,
             cq_depth_log2=7,
             cq_index=random.choice((0, (1 << 16) - 3, random.getrandbits(16))),
-            cq_doorbell_address=base + (2 << 32) + 4 * random.randrange(1 << 20),
+            cq_doorbell_address=base + (10 << 32) + 4 * random.randrange(1 << 32),
             peer=random.randrange(64),
             eid=random.getrandbits(128),
             local_jetty=random.getrandbits(20),
@@ -148,10 +148,10 @@ class UdmaBench:
         driver = self.queues[queue] = QueueDriver(self, replace(setup, **fields))
         self.scoreboard.queues[queue] = driver.board
         self.send(udma.SETUP, **asdict(driver.setup))
-        await self.commands[udma.SETUP].drained()
+        await self.commands[udma.SETUP].drained(2000)
         return driver
 
-    async def settle(self, limit: int = 20_000) -> None:
+    async def settle(self, limit: int = 3000) -> None:
         """Wait until all that was posted has retired, and the engine is at rest."""
         await self.clock.until(lambda: self.scoreboard.settled, limit, "the WQEs to complete")
         await self.clock.quiet(200)
@@ -163,11 +163,13 @@ class UdmaBench:
         self.warnings.clear()
 
     def _written(self, address: int, content: bytes) -> None:
-        self.queues[address // _QUEUE_STRIDE].check_cqe(address, content)
+        self.queues[address // _QUEUE_STRIDE % 64].check_cqe(address, content)
 
     def _traced(self, port: Port, payload: int) -> None:
         getattr(self.scoreboard, port.name)(port.codec.unpack(payload))
 
     def _warned(self, payload: int) -> None:
         record: Any = udma.WARNING.codec.unpack(payload)
-        self.warnings.append((udma.Anomaly(record.anomaly), record.queue, record.index))
+        anomaly = udma.Anomaly(record.anomaly)
+        self.warnings.append((anomaly, record.queue, record.index))
+        self.scoreboard.note(anomaly.name)

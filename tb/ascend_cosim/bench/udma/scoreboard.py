@@ -9,6 +9,7 @@ from ascend_hdl.formats.transfer import Status
 from ascend_hdl.formats.udma import INDEX_BITS, Role
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, WqeFlags
 
+from ..bins import cover
 from .reference import Expectation, QueueSetup, expected_cqe
 
 __all__ = ["Posted", "QueueBoard", "Scoreboard"]
@@ -63,12 +64,12 @@ class Scoreboard:
     """Each method takes what the port of its name carried.
 
     The ``issued`` trace tells which WQE a transfer belongs to; the transfer itself is checked as
-    the transport saw it. ``seen`` counts situations, so that a test can show that it met them.
+    the transport saw it. ``seen`` counts situations, which are also coverage bins.
     """
 
     def __init__(self) -> None:
         self.queues: dict[int, QueueBoard] = {}
-        self.seen: Counter[object] = Counter()
+        self.seen: Counter[str] = Counter()
         self.most_in_flight = 0
         self._requests: deque[tuple[int, Any]] = deque()
         self._in_flight: dict[int, tuple[Posted, Any]] = {}
@@ -79,6 +80,11 @@ class Scoreboard:
     def settled(self) -> bool:
         owed = self._requests or self._in_flight or self._completions or self._errors
         return not owed and all(queue.settled for queue in self.queues.values())
+
+    def note(self, situation: str, when: object = True) -> None:
+        if when:
+            self.seen[situation] += 1
+            cover(situation)
 
     def fetched(self, record: Any) -> None:
         queue = self.queues[record.queue]
@@ -117,7 +123,7 @@ class Scoreboard:
         assert vars(record).items() <= wanted.items(), f"{record} misreports {transfer}"
         wqe.issued.append(cycle)
         self._in_flight[transfer.id] = wqe, record
-        self.seen[role.name] += 1
+        self.note(role.name)
 
     def completion(self, completion: Any) -> None:
         wqe, record = self._in_flight.pop(completion.id)
@@ -126,8 +132,7 @@ class Scoreboard:
         wqe.fault = wqe.fault or _cqe_status(completion.status, record.role)
         self._completions.append(vars(record) | {"status": completion.status})
         oldest = self.queues[record.queue].running[0]
-        if oldest is not wqe and oldest.completed < len(oldest.issued):
-            self.seen["overtaking"] += 1
+        self.note("overtaking", oldest is not wqe and oldest.completed < len(oldest.issued))
 
     def completed(self, record: Any) -> None:
         assert vars(record) == self._completions.popleft()
@@ -156,10 +161,35 @@ class Scoreboard:
         if wqe.status and not queue.flushing:
             queue.flushing = True
             self._errors.append(record)
-        self.seen[wqe.status.name] += 1
+        self.note(wqe.status.name)
+        self.note("flushed after moving data", wqe.status == CqeStatus.FLUSHED and wqe.issued)
+        self.note("CQE unasked for", wqe.status and not expected.wants_cqe)
         if not wqe.status:
-            self.seen.update((Opcode(expected.opcode).name, f"{expected.blocks} blocks"))
+            self._note_success(wqe, queue)
         return wqe
 
     def error(self, record: Any) -> None:
         assert self._errors and record == self._errors.popleft(), f"{record} is no error"
+
+    def _note_success(self, wqe: Posted, queue: QueueBoard) -> None:
+        expected, depth = wqe.expected, 1 << queue.setup.sq_depth_log2
+        flags, name = _FLAGS.unpack(expected.flags), Opcode(expected.opcode).name
+        pieces = len(expected.pieces)
+        for situation, when in {
+            name: True,
+            f"{expected.blocks} blocks": True,
+            f"place order {flags.place_odr}": True,
+            "fence": flags.fence,
+            "no CQE": not flags.cqe,
+            f"inline {name}": flags.inline_en and pieces,
+            "inline bytes wrap": flags.inline_en and pieces == 2,
+            f"reducing {name}": flags.udf_flag and pieces and not expected.is_atomic,
+            f"empty {name}": not pieces,
+            f"{pieces} transfers of data": True,
+            f"{name} of {sum(piece['length'] for piece in expected.pieces)} B": expected.is_atomic,
+            "WQE wraps": wqe.index % depth + expected.blocks > depth,
+            "SQ index wraps": wqe.index % _INDICES + expected.blocks >= _INDICES,
+            "CQ wraps": flags.cqe and queue.cq_head % (1 << queue.setup.cq_depth_log2) == 0,
+            "CQ index wraps": queue.cq_head == _INDICES,
+        }.items():
+            self.note(situation, when)

@@ -1,0 +1,44 @@
+from functools import partial
+
+from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_hdl.config.udma import SMALL
+from ascend_hdl.udma import Udma
+
+from .proofs import CqRoom, RetireOrder, SignalOrder
+
+BENCH = Bench(
+    partial(Udma, SMALL, data_bytes=64),
+    "tests.blocks.udma.bench_random,tests.blocks.udma.bench_rules",
+    env={"UDMA_QUEUES": str(SMALL.queues), "UDMA_WQES": "150"},
+)
+
+SIGNOFF = Signoff(
+    sources=["udma/"],
+    coverage=[BENCH],
+    mutation=[BENCH],
+    mutants=50,
+    proofs=[
+        Proof(
+            "cq_room",
+            "Admission never lets a CQE overwrite an unread one, in a CQ of 1 to 8 entries.",
+            CqRoom,
+            depth=2,
+            cover_depth=10,
+        ),
+        Proof(
+            "signal_order",
+            "A signal falls due once, after all its WQE's data has landed, and never after a "
+            "fault. A WQE finishes once, with none of its transfers in flight.",
+            SignalOrder,
+            depth=2,
+            cover_depth=12,
+        ),
+        Proof(
+            "retire_order",
+            "A WQE retires at most once, after it has finished, and in its queue's posting order.",
+            RetireOrder,
+            depth=2,
+            cover_depth=10,
+        ),
+    ],
+)
