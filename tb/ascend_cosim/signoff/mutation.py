@@ -14,6 +14,7 @@ from ..bench.runner import BLOCK, BenchBuild, build_bench
 from ..errors import ToolchainError
 from ..sim import verilog
 from ..sim.compilers import digest
+from ..sim.rewrite import repair
 from ..sim.sources import fingerprint
 from .locations import location_in
 from .plan import Signoff, Unit
@@ -114,7 +115,7 @@ def _describe(mutation: str) -> str:
 def _build(signoff: Signoff, out: Path, mutations: list[str]) -> BenchBuild:
     selected = [f"{line} -ctrl {_SELECT} 32 {index}" for index, line in enumerate(mutations, 1)]
     _yosys(out, "mutate", ["read_rtlil netlist.il", *selected, "write_verilog -noattr mutants.out"])
-    files = {f"{BLOCK}.v": verilog.repair((out / "mutants.out").read_text())}
+    files = {f"{BLOCK}.v": repair((out / "mutants.out").read_text())}
     block = verilog.unelaborated(signoff.mutation[0].block())
     return build_bench(block, files, "verilator", plusarg_inputs=[_SELECT])
 

@@ -1,7 +1,6 @@
 """Turns Amaranth components into Verilog that both simulators run correctly."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterator
 from importlib import resources
@@ -13,6 +12,8 @@ from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
+from .rewrite import repair, streamline
+
 __all__ = [
     "Pin",
     "clock_name",
@@ -20,7 +21,6 @@ __all__ = [
     "emit",
     "hand_written",
     "pins",
-    "repair",
     "reset_name",
     "unelaborated",
     "with_clock_ports",
@@ -133,20 +133,4 @@ class _Library:
     def add(self, name: str, block: wiring.Component, domains: tuple[str, ...]) -> None:
         body, ports = with_clock_ports(block, self, domains)
         text = verilog.convert(body, name, self, ports=ports, emit_src=self._locations)
-        self.files[f"{name}.v"] = repair(text)
-
-
-def repair(text: str) -> str:
-    """Mends what Yosys writes, where a simulator would otherwise go wrong in silence."""
-    # `always @*` never runs if it reads nothing, and Icarus does not run it at time 0.
-    text = text.replace("always @*", "always_comb")
-    # Yosys's own cure for that is a branch that is never taken, which coverage would count.
-    text = re.sub(r"(?m)^.*\$auto\$verilog_backend.*dump_module.*\n", "", text)
-    # Icarus only prints a failed assertion.
-    text = re.sub(r"(?m)^( *assert \(.*\));$", r"\1 else $fatal(1);", text)
-    # One initialiser per row of a zeroed RAM takes minutes to compile.
-    return re.sub(
-        r"  initial begin\n(?:    (\S+) ?\[(\d+)\] = \d+'h0+;\n)+  end\n",
-        r"  initial for (int i = 0; i <= \2; i++) \1 [i] = 0;\n",
-        text,
-    )
+        self.files[f"{name}.v"] = streamline(repair(text))
