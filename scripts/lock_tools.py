@@ -8,9 +8,9 @@ from ascend_cosim.toolchain.locked import LOCKS
 
 CHANNEL = "https://conda.anaconda.org/conda-forge/"
 ENVIRONMENTS = {
-    # Verilator brings its own C++ compiler and make. FST output needs lz4 and zlib. Python is
-    # pinned to a release with a shared libpython, since it stands in for one that has none.
-    "simulators": ["verilator=5.052", "iverilog", "ccache", "lz4-c", "zlib", "python=3.12"],
+    # Verilator brings its own C++ compiler and make. Its makefile needs xargs, and FST output
+    # lz4 and zlib. This Python has a shared libpython, and stands in for one that has none.
+    "simulators": ["verilator=5.052", "iverilog", "findutils", "lz4-c", "zlib", "python=3.12"],
     # Later releases of gdk-pixbuf cannot load GTKWave's XPM icons.
     "gtkwave": ["gtkwave", "gdk-pixbuf<2.44"],
 }

@@ -3,14 +3,17 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import ToolchainError
 
-__all__ = ["cache_dir", "entry", "find", "scratch"]
+__all__ = ["cache_dir", "entry", "find", "housing_other_tools", "scratch"]
 
 _WHOLE = ".whole"
+_environment_lock = threading.RLock()
 
 
 def cache_dir() -> Path:
@@ -76,6 +79,24 @@ def scratch(kind: str) -> Path:
         return Path(tempfile.mkdtemp(prefix="", dir=cache_dir() / kind))
     except OSError as error:
         raise _unwritable(error) from error
+
+
+@contextmanager
+def housing_other_tools() -> Iterator[None]:
+    """Programs started meanwhile keep their own caches inside ours, and not under ``~/.cache``."""
+    ours = cache_dir()
+    changes = {"ASCEND_COSIM_CACHE": str(ours), "XDG_CACHE_HOME": str(ours / "other-tools")}
+    with _environment_lock:
+        saved = {name: os.environ.get(name) for name in changes}
+        os.environ.update(changes)
+        try:
+            yield
+        finally:
+            for name, value in reversed(saved.items()):
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
 
 
 def _unwritable(error: OSError) -> ToolchainError:

@@ -1,8 +1,11 @@
 """A run's waveform: the GTKWave save file beside it, and opening the two."""
 
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -10,16 +13,44 @@ from ascend_hdl.config import ChipConfig
 from ascend_models.errors import UsageError
 
 from .errors import ToolchainError
-from .result import Result
 from .toolchain import Toolchain
 
-__all__ = ["SAVE_FILE", "WAVE_FILE", "open_viewer", "write_save_file"]
+__all__ = ["SAVE_FILE", "WAVE_FILE", "WaveFilter", "open_viewer", "write_save_file"]
 
 WAVE_FILE = "waves.fst"
 SAVE_FILE = "waves.gtkw"
 
 
-def write_save_file(folder: Path, chip: ChipConfig, result: Result) -> None:
+@dataclass(frozen=True)
+class WaveFilter:
+    """Limits on a waveform. ``None`` is no limit."""
+
+    pes: Sequence[int] | None = None
+    cycles: range | None = None
+
+    @classmethod
+    def parse(cls, pes: str | None, cycles: str | None, pe_count: int) -> "WaveFilter":
+        """From text such as ``0,2-3`` and ``100-500``."""
+        chosen = window = None
+        if pes is not None:
+            spans = [_span(part) for part in pes.split(",")]
+            if not all(span and span.stop <= pe_count for span in spans):
+                raise UsageError(
+                    f"--wave-pes takes PEs from 0 to {pe_count - 1}, as in 0,2-3, not {pes!r}"
+                )
+            chosen = sorted({pe for span in spans for pe in span})
+        if cycles is not None and not (window := _span(cycles)):
+            raise UsageError(f"--wave-cycles takes FIRST-LAST, as in 100-500, not {cycles!r}")
+        return cls(chosen, window)
+
+
+def _span(text: str) -> range:
+    """Empty unless the text is ``N`` or ``FIRST-LAST``."""
+    match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", text.strip())
+    return range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+
+
+def write_save_file(folder: Path, chip: ChipConfig, pes: Sequence[int]) -> None:
     """Lists the ports through which software sees each unit, grouped by PE and unit."""
     from vcd.gtkw import GTKWSave
 
@@ -29,8 +60,8 @@ def write_save_file(folder: Path, chip: ChipConfig, result: Result) -> None:
         save = GTKWSave(file)
         save.dumpfile(str(folder / WAVE_FILE))
         save.savefile(str(folder / SAVE_FILE))
-        for pe in range(result.pes):
-            with save.group(f"PE {pe}", closed=pe > 0):
+        for pe in pes:
+            with save.group(f"PE {pe}", closed=pe != pes[0]):
                 for unit, ports in groupby(ports_of(chip), lambda port: port.unit):
                     with save.group(unit):
                         for port in ports:

@@ -46,6 +46,8 @@ def refuses(cli, tmp_path, monkeypatch):
         ("run k.py --timing fast", ["'fast'", "default, device"]),
         ("run k.py -t link_latency=soon", ["link_latency", "1 to 4000"]),
         ("run k.py --out k.py", ["output folder", "k.py"]),
+        ("run k.py --wave-pes 0,2", ["--wave-pes", "0 to 1"]),
+        ("run k.py --wave-cycles 9-3", ["--wave-cycles", "'9-3'"]),
         ("run k.py:other", ["other", "k.py:main"]),
         ("run allgather --pes 33", ["2 to 32"]),
         ("run allgather -p size=17MiB", ["size", "16777216"]),

@@ -67,8 +67,9 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
 
 @pytest.mark.long
 @pytest.mark.parametrize("sim", ["icarus", "verilator"])
-def test_every_signal_of_the_save_file_is_in_the_waves(cli, sim):
-    assert cli("run", "allgather", "--pes", 2, "--sim", sim, "--waves", "--out", ".").status == 0
+def test_waves_hold_the_chosen_pes_and_cycles_and_the_save_files_signals(cli, sim):
+    limits = ("--wave-pes", 1, "--wave-cycles", "100-300")
+    assert cli("run", "allgather", "--pes", 2, "--sim", sim, *limits, "--out", ".").status == 0
     environment = toolchain.provide("gtkwave", print).environment()
     dump = subprocess.check_output(["fst2vcd", "waves.fst"], env=environment, text=True)
     scopes, signals = [], set()
@@ -81,3 +82,7 @@ def test_every_signal_of_the_save_file_is_in_the_waves(cli, sim):
             signals.add(".".join([*scopes, "".join(words[3:-1])]))
     listed = set(re.findall(r"^system\.\S+", Path("waves.gtkw").read_text(), re.MULTILINE))
     assert listed and listed <= signals
+    assert not any(signal.startswith("system.pe0.") for signal in signals)
+    nanoseconds = [int(time) / 10**6 for time in re.findall(r"^#(\d+)$", dump, re.MULTILINE)]
+    assert len([time for time in nanoseconds if 99 <= time <= 301]) > 20
+    assert len([time for time in nanoseconds if not 99 <= time <= 301]) <= 2

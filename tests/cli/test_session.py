@@ -86,6 +86,16 @@ def test_a_crash_or_a_hang_fails_alone(run):
     assert run(store_and_read).passed
 
 
+def test_a_usage_error_in_mid_run_is_raised_and_the_session_goes_on(run):
+    @on_two_pes
+    def main():
+        raise UsageError("size must be even")
+
+    with pytest.raises(UsageError, match="size must be even"):
+        run(main)
+    assert run(store_and_read).passed
+
+
 def test_timing_keys_take_effect(run):
     plain, slow = (run(store_and_read, timing={"launch": cycles}) for cycles in (50, 1050))
     assert slow.cycles - plain.cycles == 1000

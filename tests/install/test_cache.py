@@ -1,5 +1,6 @@
 """Cache entries under concurrent and killed runs."""
 
+import os
 import subprocess
 import sys
 
@@ -50,6 +51,16 @@ def test_a_killed_run_leaves_nothing_that_looks_whole(maker):
     folder = cache.entry("kind", "key", lambda into: found.append(list(into.iterdir())))
     assert found == [[]]
     assert cache.find("kind", "key") == folder
+
+
+def test_other_tools_are_housed_for_a_while(tmp_path, monkeypatch):
+    monkeypatch.delenv("ASCEND_COSIM_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    before = dict(os.environ)
+    with cache.housing_other_tools():
+        assert cache.cache_dir() == tmp_path / "ascend-cosim"
+        assert os.environ["XDG_CACHE_HOME"] == str(tmp_path / "ascend-cosim/other-tools")
+    assert os.environ == before
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path):

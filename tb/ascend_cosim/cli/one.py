@@ -19,6 +19,12 @@ def run(
     seed: o.Seed = 0,
     params: o.Params = None,
     waves: Annotated[bool, Option("--waves", help="Write an FST and a GTKWave save file.")] = False,
+    wave_pes: Annotated[
+        str | None, Option(metavar="0,2-3", help="Write waves, of these PEs only.")
+    ] = None,
+    wave_cycles: Annotated[
+        str | None, Option(metavar="FIRST-LAST", help="Write waves, of these cycles only.")
+    ] = None,
     out: o.Out = None,
     timing: o.Timing = "default",
     timing_values: o.TimingValues = None,
@@ -37,7 +43,7 @@ def run(
     from ..runs.request import Options, make_request
     from ..runs.single import MICROCODE_FILE, run_into
     from ..summary import short_path, summarise
-    from ..waves import WAVE_FILE
+    from ..waves import WAVE_FILE, WaveFilter
     from .screen import Screen
 
     options = Options(
@@ -55,9 +61,12 @@ def run(
     )
     request = make_request(target, options)
     folder = out or o.default_folder("run", request.target.name)
+    recording = None
+    if waves or wave_pes is not None or wave_cycles is not None:
+        recording = WaveFilter.parse(wave_pes, wave_cycles, request.pes)
     with Screen() as screen:
         result = run_into(
-            folder, request, screen, waves=waves, timeout=timeout, microcode=dump_microcode
+            folder, request, screen, waves=recording, timeout=timeout, microcode=dump_microcode
         )
         screen.show(summarise(result))
         files = {"Output": "", "Waves": WAVE_FILE, "Microcode": MICROCODE_FILE}

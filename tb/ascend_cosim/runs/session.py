@@ -12,6 +12,7 @@ from ascend_models.errors import UsageError
 from .. import cache
 from ..errors import ToolchainError
 from ..result import Result
+from ..waves import WaveFilter
 from .request import Options, Request, make_request
 from .simulator import Simulator
 from .single import BUILD_LOG, run_into
@@ -82,7 +83,12 @@ class Session:
             result = self._run_shared(request, timeout)
         else:
             result = run_into(
-                Path(out), request, self._terminal, waves=waves, timeout=timeout, keep_returns=True
+                Path(out),
+                request,
+                self._terminal,
+                waves=WaveFilter() if waves else None,
+                timeout=timeout,
+                keep_returns=True,
             )
         if self._verbose:
             print(result.summary())

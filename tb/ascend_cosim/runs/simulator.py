@@ -23,6 +23,7 @@ from ascend_models.errors import UsageError
 from ..errors import SimulatorError, ToolchainError
 from ..result import Result
 from ..sim import Build
+from ..waves import WAVE_FILE, WaveFilter
 from . import messages
 from .pickling import pack_request
 from .request import Request
@@ -46,8 +47,8 @@ class Simulator:
     """One cocotb process, which runs requests in turn.
 
     Each of ``tests`` names a cocotb test that takes one request. With none, a single test takes any
-    number. The log and cocotb's results.xml go to ``folder``. Once ``cancelled()`` holds, a run
-    ends with ``CancelledError``.
+    number. The log, the waves and cocotb's results.xml go to ``folder``. Once ``cancelled()``
+    holds, a run ends with ``CancelledError``.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Simulator:
         folder: Path,
         *,
         tests: Sequence[str] = (),
-        waves: Path | None = None,
+        waves: WaveFilter | None = None,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         self._cancelled = cancelled
@@ -78,7 +79,9 @@ class Simulator:
                 f"{__package__}.cocotb_tests",
                 results_xml=folder / "results.xml",
                 env=variables,
-                waves=waves,
+                waves=folder / WAVE_FILE if waves else None,
+                wave_pes=waves.pes if waves else None,
+                wave_cycles=waves.cycles if waves else None,
             )
             try:
                 # In a session of its own, so that Ctrl-C reaches only us, and we end it.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..files import make_folder
 from ..result import RESULT_FILE, Result
-from ..waves import SAVE_FILE, WAVE_FILE, write_save_file
+from ..waves import SAVE_FILE, WAVE_FILE, WaveFilter, write_save_file
 from .request import Request
 from .simulator import Simulator
 from .terminal import Terminal
@@ -20,7 +20,7 @@ def run_into(
     request: Request,
     terminal: Terminal,
     *,
-    waves: bool = False,
+    waves: WaveFilter | None = None,
     timeout: float | None = None,
     keep_returns: bool = False,
     microcode: bool = False,
@@ -30,10 +30,9 @@ def run_into(
     for name in (RESULT_FILE, WAVE_FILE, SAVE_FILE, BUILD_LOG, MICROCODE_FILE):
         if (folder / name).resolve() != (request.target.file or folder).resolve():
             (folder / name).unlink(missing_ok=True)
-    build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves)
-    recording = folder / WAVE_FILE if waves else None
+    build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves is not None)
     terminal.simulating(request.target.name)
-    with Simulator(build, folder, tests=[request.target.name], waves=recording) as simulator:
+    with Simulator(build, folder, tests=[request.target.name], waves=waves) as simulator:
         result = simulator.run(
             request,
             terminal,
@@ -43,5 +42,5 @@ def run_into(
         )
     result.write(folder)
     if waves:
-        write_save_file(folder, request.chip.config, result)
+        write_save_file(folder, request.chip.config, waves.pes or range(request.pes))
     return result
