@@ -237,3 +237,14 @@ def test_a_bit_left_by_one_launch_does_not_reach_the_next(cosim, saved):
     hang, leftover = cosim.run(saved(case)).findings
     assert (hang.kind, hang.sites[0].pc, leftover.kind) == ("deadlock", 30005, "leftover")
     assert "launch 1" in hang.message
+
+
+def test_ranks_that_wait_for_a_faulted_one_do_not_hold_up_the_next_launch(cosim, saved):
+    broken = changed("launches[0].ranks[0].sqes[0].args[5]", TOKEN)["launches"]
+    wrong = changed("launches[0].ranks[2].expect[0].sha256", "00" * 32)["launches"]
+    findings = cosim.run(saved(RING | {"launches": broken + wrong}), seed=2).findings
+    assert [(each.kind, each.count) for each in findings] == [
+        ("access-fault", 1),
+        ("check-failed", 1),
+    ]
+    assert "status 0x0302" in findings[0].message

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ascend_models import acl, ccu, program, shmem
+from ascend_models import acl, cce, ccu, program, shmem
 from ascend_models.workloads._ccu_mesh import INPUT, OUTPUT, TOKEN, post_sync, pre_sync, remote_at
 from ascend_models.workloads.broadcast import broadcast
 
@@ -326,7 +326,7 @@ def test_an_endless_while_meets_the_cycle_limit(cosim):
     assert finding.sites[0].line == line_of(kernel, 1)
 
 
-def unwritten_length(_, place):
+def unwritten_variable(_, place):
     ccu.Variable(ccu.Variable())  # Only a copy, and so no finding.
     with ccu.if_(ccu.Variable(ccu.Variable() + 1) == 0):
         pass
@@ -370,7 +370,7 @@ def variable_sent_twice(channel, place):
 @pytest.mark.parametrize(
     ("mistake", "kind", "words"),
     [
-        (unwritten_length, "uninitialised-read", "whose value comes from XN"),
+        (unwritten_variable, "uninitialised-read", "whose value comes from XN"),
         (unwritten_buffer, "uninitialised-read", "CCU buffer 0"),
         (unawaited_copy, "leftover", "ended with no wait for local_copy"),
         (unawaited_notify, "leftover", "no wait took them"),
@@ -390,6 +390,23 @@ def test_the_checker_sees(cosim, mistake, kind, words):
     assert finding.kind == kind
     assert words in finding.message
     assert line_of(mistake, 2) in [site.line for site in finding.sites]
+
+
+def test_a_waiver_holds_for_its_launch_only(cosim):
+    def main(launches: int):
+        data = filled(np.zeros(64, np.uint8))
+        token = ccu.get_mem_token(data)
+        kernel = ccu.register(lambda: buffer_reused_early(None, ccu.LocalAddr(data, token)))
+        with cce.waive("data-race", "the copies are equal"):
+            kernel()
+        for _ in range(launches - 1):
+            kernel()
+        acl.synchronize_device()
+
+    once, twice = (run(cosim, main, params={"launches": count}) for count in (1, 2))
+    assert not once.findings
+    assert [finding.waived for finding in once.waived] == ["the copies are equal"]
+    assert [finding.kind for finding in twice.findings] == ["data-race"]
 
 
 def test_a_notify_really_overtakes_data_that_was_not_waited_for(cosim):

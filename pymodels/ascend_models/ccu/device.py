@@ -72,19 +72,34 @@ class Device:
         table = self.pe.state(RegionTable)
         return table.register(address, size, fields.tokenId, fields.tokenValue, space)
 
-    def forget(self) -> None:
-        """Zero the CKEs, and count registers and buffers as never written."""
-        self.pe.configure(ports.COMMAND, ports.clear_ckes())
-        self._monitor.forget()
+    def forget(self, clean: bool) -> None:
+        """Zero the CKEs, and count registers and buffers as never written.
 
-    def run(self, process: Process, sqes: Sequence[Sqe], about: str = "") -> bool:
-        """Run one mission's SQEs in order. A fault is reported, drops the rest and gives False."""
+        Bits that were still set are a finding if the work so far ended ``clean``, with no fault.
+        """
+        self.pe.configure(ports.COMMAND, ports.clear_ckes())
+        self._monitor.forget(clean)
+
+    def kill(self) -> None:
+        """End the running missions. That is no finding of its own."""
+        for number, mission in self._missions.items():
+            if mission.ending is not None:
+                self.pe.send(ports.COMMAND, ports.kill(number))
+
+    def run(
+        self, process: Process, sqes: Sequence[Sqe], about: str = "", code: range = range(0)
+    ) -> bool:
+        """Run one mission's SQEs in order. A fault is reported, drops the rest and gives False.
+
+        The waivers of ``process`` hold for the instructions whose ids are in ``code``.
+        """
         mission = self._missions[sqes[0].mission]
         process.settle()
         mission.queue.append(process)
         while mission.queue[0] is not process:
             process.block(f"for CCU mission {sqes[0].mission}, which another stream is using")
-        succeeded = all(self._run_sqe(process, mission, sqe, about) for sqe in sqes)
+        with self.image.waiving(code, process.waivers):
+            succeeded = all(self._run_sqe(process, mission, sqe, about) for sqe in sqes)
         mission.queue.popleft()
         if mission.queue:
             mission.queue[0].wake()
@@ -105,7 +120,7 @@ class Device:
         mission.ending = None
         end = ports.ENDED.codec.unpack(replies[0].payload)
         status = MissionStatus(end.status)
-        if status is not MissionStatus.OK:
+        if status not in (MissionStatus.OK, MissionStatus.KILLED):
             self._report_fault(status, sqe.mission, end.context, end.pc, about)
         self._monitor.ended(process, sqe.mission, clean=status is MissionStatus.OK)
         return status is MissionStatus.OK
@@ -126,7 +141,6 @@ class Device:
         message = "\n  ".join(filter(None, lines))
         place = origin.file, origin.line, pc if origin.file is None else None
         world.report.add(kind, message, (agent, origin._replace(waivers=())), key=(status, place))
-        world.failed = True  # The peers that now wait for ever are no second finding.
 
     def _ended(self, record: Record) -> None:
         ending = self._missions[ports.ENDED.codec.unpack(record.payload).mission].ending

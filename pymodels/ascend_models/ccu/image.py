@@ -1,12 +1,14 @@
 """The host's copy of what one CCU holds, from which reports get their lines and names."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from ascend_hdl.formats.ccu import Instruction, decode
 
 from ..core.world import Pe
 from ..errors import Fault
-from ..origin import Origin
+from ..origin import Origin, Waivers
 from .disassembler import instruction_text
 
 __all__ = ["Image", "Step"]
@@ -41,6 +43,16 @@ class Image:
         else:
             named = origin._replace(call=origin.call or instruction.opcode.name)
             self.steps[pc] = Step(raw, instruction, named)
+
+    @contextmanager
+    def waiving(self, code: range, waivers: Waivers) -> Iterator[None]:
+        """Add a launch's waivers to those that these instructions were built under."""
+        before = {pc: self.steps[pc] for pc in code} if waivers else {}
+        for pc, step in before.items():
+            origin = step.origin._replace(waivers=step.origin.waivers + waivers)
+            self.steps[pc] = replace(step, origin=origin)
+        yield
+        self.steps.update(before)
 
     def origin(self, pc: int) -> Origin:
         return self.steps[pc].origin if pc in self.steps else Origin(pc=pc)

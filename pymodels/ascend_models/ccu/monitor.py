@@ -106,8 +106,10 @@ class UnitMonitor:
         """For each CKE, the bits that are set, and who set them."""
         pe.world.exit_hooks.append(self._report_standing_bits)
 
-    def forget(self) -> None:
-        self._report_standing_bits()
+    def forget(self, clean: bool) -> None:
+        if clean:
+            self._report_standing_bits()
+        self._standing.clear()
         self._storage.forget()
         self._setters.clear()
 
@@ -241,16 +243,18 @@ class UnitMonitor:
 
     def _issue(self, record: Any, engine: int, is_sync: bool) -> _Operation:
         context, step = self._contexts[record.context], self._image.steps[record.pc]
+        mask = step.instruction.operands["setCKEMask"] if step.instruction else 0
         agent = Agent(
             self._pe,
             context.name,
             family=(self._pe, context.name, "operations"),
             issuer=context,
-            settled_by="" if is_sync else "event_wait",
+            settled_by="" if is_sync else f"event_wait for mask {mask:#x}",
         )
         self._follow(context, agent, step.origin)
-        signals = step.instruction is not None and step.instruction.operands["setCKEMask"] != 0
-        operation = _Operation(agent, step.origin, self._missions[record.mission], signals, is_sync)
+        operation = _Operation(
+            agent, step.origin, self._missions[record.mission], mask != 0, is_sync
+        )
         self._operations[engine, record.id] = operation
         if not is_sync:
             operation.mission.unawaited[operation] = None
@@ -276,7 +280,7 @@ class UnitMonitor:
         standing[:] = [(bits & ~mask, who, at) for bits, who, at in standing if bits & ~mask]
 
     def _report_standing_bits(self) -> None:
-        if self._world.settings.check and not self._world.failed:
+        if self._world.settings.check:
             for cke, standing in self._standing.items():
                 for bits, agent, origin in standing:
                     self._world.report.add(
@@ -286,7 +290,6 @@ class UnitMonitor:
                         "they stay set, and end a wait of the next kernel early",
                         (agent, origin),
                     )
-        self._standing.clear()
 
     def _access(self, operation: _Operation, mode: Mode, spans: Iterable[Span]) -> None:
         for allocation, address, size in spans:

@@ -184,7 +184,9 @@ class Kernel:
         self._runtime.expose_device_memory()
         for watcher in stream.world.state(watchers):
             watcher.starting(self._runtime, sqes)
-        self._runtime.device.run(stream, sqes)
+        code = range(self._microcode.base, self._microcode.end)
+        if not self._runtime.device.run(stream, sqes, code=code):
+            stream.world.failed = True  # The peers that now wait for ever are no second finding.
         for watcher in stream.world.state(watchers):
             watcher.finished(self._runtime)
 

@@ -1,15 +1,16 @@
-"""Test data, guarded buffers and expected results for the CCU workloads."""
+"""Typed test data and expected results for the CCU workloads."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_models import Pointer, Range, Settings, UsageError, acl
+from ascend_models import Pointer, Settings, UsageError, acl
 
-Size = Annotated[int, Range(1, 16 << 20), "bytes per PE"]
+from ._checks import Guarded, expect, limit_gathered_bytes
+
 TypeName = Literal["fp32", "fp16", "bf16", "int8", "uint8", "int16", "int32"]
 OpName = Literal["sum", "max", "min"]
 
@@ -21,9 +22,6 @@ DTYPES: dict[str, np.dtype[Any]] = {
 }
 OPERATORS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
 FOLD_INPUTS = 8
-GUARD_BYTES = 64
-GUARD_VALUE = 0xA5
-MOST_BYTES = 1 << 30
 
 
 def check_size(settings: Settings) -> None:
@@ -32,9 +30,7 @@ def check_size(settings: Settings) -> None:
         raise UsageError(
             f"size must be a multiple of {DTYPES[name].itemsize} for {name}, not {size}"
         )
-    if settings.pes**2 * size > MOST_BYTES:
-        most = MOST_BYTES // settings.pes**2
-        raise UsageError(f"size must be 1 to {most} with {settings.pes} PEs, not {size}")
+    limit_gathered_bytes(settings)
 
 
 def check_fold(settings: Settings) -> None:
@@ -79,18 +75,6 @@ def to_device(array: NDArray[Any]) -> Pointer:
     return pointer
 
 
-def guarded(size: int) -> Pointer:
-    """``size`` bytes that, like some bytes on each side of them, hold the guard value."""
-    return to_device(np.full(size + 2 * GUARD_BYTES, GUARD_VALUE, np.uint8)) + GUARD_BYTES
-
-
-def verify(output: Pointer, expected: NDArray[Any]) -> None:
-    """Compare what ``guarded`` returned, and its guards, byte for byte."""
-    wanted = np.pad(expected.view(np.uint8), GUARD_BYTES, constant_values=GUARD_VALUE)
-    got = acl.read(output - GUARD_BYTES, len(wanted))
-    if len(wrong := np.flatnonzero(got != wanted)):
-        first = wrong[0]
-        raise AssertionError(
-            f"{len(wrong)} bytes are wrong, first at offset {first - GUARD_BYTES} of the "
-            f"{expected.nbytes} B output: {got[first]:#04x} and not {wanted[first]:#04x}"
-        )
+def verify(output: Guarded, expected: NDArray[Any]) -> None:
+    expect(output.data, expected, "the output")
+    output.check_guards()

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from ascend_models import Range, Settings, UsageError, acl, ccu, program
 
-from ._ccu_data import DTYPES, Size, guarded, sample, to_device, verify
+from ._ccu_data import to_device, verify
 from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+from ._checks import Guarded, SliceSize, pattern
 
 
 def broadcast(channels: list[ccu.Channel], is_root: bool) -> None:
@@ -29,15 +30,15 @@ def check_root(settings: Settings) -> None:
 
 @program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_root)
 def main(
-    size: Size = 10000, root: Annotated[int, Range(0, MESH_PES[1] - 1), "the sender"] = 0
+    size: SliceSize = 10000, root: Annotated[int, Range(0, MESH_PES[1] - 1), "the sender"] = 0
 ) -> None:
     """The root's CCU sends a buffer to every PE, in slices on 128 loop engines."""
     me = acl.get_device()
-    source, output = to_device(sample(DTYPES["uint8"], size, me)), guarded(size)
+    source, output = to_device(pattern(size, me)), Guarded(acl.malloc, size)
     kernel = ccu.register(broadcast, ccu.mesh_channels(), is_root=me == root)
 
-    stream = acl.create_stream()
-    kernel[stream](source, output, ccu.get_mem_token(output), 0, *ccu.cal_go_size(size))
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
+    kernel[stream](source, output.data, token, 0, *ccu.cal_go_size(size))
     acl.synchronize_stream(stream)
 
-    verify(output, sample(DTYPES["uint8"], size, root))
+    verify(output, pattern(size, root))

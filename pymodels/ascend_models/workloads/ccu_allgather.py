@@ -4,8 +4,9 @@ import numpy as np
 
 from ascend_models import acl, ccu, program
 
-from ._ccu_data import DTYPES, Size, TypeName, check_size, guarded, sample, to_device, verify
+from ._ccu_data import DTYPES, TypeName, check_size, sample, to_device, verify
 from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+from ._checks import Guarded, SliceSize
 
 
 def allgather(channels: list[ccu.Channel]) -> None:
@@ -19,15 +20,15 @@ def allgather(channels: list[ccu.Channel]) -> None:
 
 
 @program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size)
-def main(size: Size = 10000, dtype: TypeName = "fp32") -> None:
+def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes its block into every PE's output."""
     me, n = acl.get_device(), acl.get_device_count()
     blocks = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
-    source, output = to_device(blocks[me]), guarded(n * size)
+    source, output = to_device(blocks[me]), Guarded(acl.malloc, n * size)
     kernel = ccu.register(allgather, ccu.mesh_channels())
 
-    stream = acl.create_stream()
-    kernel[stream](source, output, ccu.get_mem_token(output), me * size, *ccu.cal_go_size(size))
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
+    kernel[stream](source, output.data, token, me * size, *ccu.cal_go_size(size))
     acl.synchronize_stream(stream)
 
     verify(output, np.concatenate(blocks))

@@ -7,17 +7,16 @@ from ascend_models import acl, ccu, program
 from ._ccu_data import (
     DTYPES,
     OpName,
-    Size,
     TypeName,
     check_fold,
     folded,
-    guarded,
     result_type,
     sample,
     to_device,
     verify,
 )
 from ._ccu_mesh import INPUT, MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+from ._checks import Guarded, SliceSize
 
 
 def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
@@ -38,7 +37,7 @@ def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
 
 
 @program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold)
-def main(size: Size = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
+def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reduces one share of all the vectors, and sends it to the others."""
     me, n = acl.get_device(), acl.get_device_count()
     vectors = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
@@ -47,14 +46,14 @@ def main(size: Size = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> No
         folded([parts[pe] for parts in inputs], pe, op, result_type(dtype, op)) for pe in range(n)
     ]
     expected = np.concatenate(shares)
-    source, output = to_device(vectors[me]), guarded(expected.nbytes)
+    source, output = to_device(vectors[me]), Guarded(acl.malloc, expected.nbytes)
     kernel = ccu.register(allreduce, ccu.mesh_channels(), dtype, op)
 
-    stream = acl.create_stream()
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
     kernel[stream](
         source,
-        output,
-        ccu.get_mem_token(output),
+        output.data,
+        token,
         sum(part.nbytes for part in inputs[me][:me]),
         sum(share.nbytes for share in shares[:me]),
         *ccu.cal_go_size(inputs[me][me].nbytes),

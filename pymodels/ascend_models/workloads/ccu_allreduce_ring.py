@@ -12,15 +12,14 @@ from ._ccu_data import (
     DTYPES,
     OPERATORS,
     OpName,
-    Size,
     TypeName,
     check_size,
-    guarded,
     sample,
     to_device,
     verify,
 )
 from ._ccu_mesh import OUTPUT, TOKEN
+from ._checks import Guarded, SliceSize
 
 # Each step has a bit in both directions, so that no PE can signal twice before its neighbour waits.
 STEP_NOTIFY = 1
@@ -65,20 +64,22 @@ def around_the_ring(parts: list[NDArray[Any]], first: int, op: str) -> NDArray[A
 
 @program(chip="950", pes=8, pe_range=(2, 64), needs="ccu", validate=check_size)
 def main(
-    size: Size = 10000, dtype: Literal[TypeName, "uint16", "uint32"] = "fp32", op: OpName = "sum"
+    size: SliceSize = 10000,
+    dtype: Literal[TypeName, "uint16", "uint32"] = "fp32",
+    op: OpName = "sum",
 ) -> None:
     """The CCUs pass shares of a vector round a ring, reducing in each other's memory."""
     me, n = acl.get_device(), acl.get_device_count()
     inputs = [np.array_split(sample(DTYPES[dtype], size, pe), n) for pe in range(n)]
-    source, output = to_device(np.concatenate(inputs[me])), guarded(size)
+    source, output = to_device(np.concatenate(inputs[me])), Guarded(acl.malloc, size)
     left, right = (me - 1) % n, (me + 1) % n
     channels = {peer: ccu.create_channel(peer) for peer in {left, right}}
     kernel = ccu.register(ring, channels[left], channels[right], me, n, dtype, op)
 
     lengths = [part.nbytes for part in inputs[me]]
     offsets = [0, *itertools.accumulate(lengths[:-1])]
-    stream = acl.create_stream()
-    kernel[stream](source, output, ccu.get_mem_token(output), size, *offsets, *lengths)
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
+    kernel[stream](source, output.data, token, size, *offsets, *lengths)
     acl.synchronize_stream(stream)
 
     shares = [around_the_ring([parts[pe] for parts in inputs], pe, op) for pe in range(n)]

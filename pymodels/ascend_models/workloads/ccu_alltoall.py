@@ -4,8 +4,9 @@ import numpy as np
 
 from ascend_models import acl, ccu, program
 
-from ._ccu_data import DTYPES, Size, TypeName, check_size, guarded, sample, to_device, verify
+from ._ccu_data import DTYPES, TypeName, check_size, sample, to_device, verify
 from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
+from ._checks import Guarded, SliceSize
 
 
 def alltoall(channels: list[ccu.Channel], me: int) -> None:
@@ -25,15 +26,17 @@ def alltoall(channels: list[ccu.Channel], me: int) -> None:
 
 
 @program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size)
-def main(size: Size = 10000, dtype: TypeName = "fp32") -> None:
+def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes a different block to each PE."""
     me, n = acl.get_device(), acl.get_device_count()
     mine = [sample(DTYPES[dtype], size, me, pe) for pe in range(n)]
-    source, output = to_device(np.concatenate(mine)), guarded(n * size)
+    source, output = to_device(np.concatenate(mine)), Guarded(acl.malloc, n * size)
     kernel = ccu.register(alltoall, ccu.mesh_channels(), me)
 
-    stream, token = acl.create_stream(), ccu.get_mem_token(output)
-    kernel[stream](source, output, token, size, me * size, *ccu.cal_go_size(size, ccu.LOCAL_COPY))
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
+    kernel[stream](
+        source, output.data, token, size, me * size, *ccu.cal_go_size(size, ccu.LOCAL_COPY)
+    )
     acl.synchronize_stream(stream)
 
     verify(output, np.concatenate([sample(DTYPES[dtype], size, pe, me) for pe in range(n)]))

@@ -7,17 +7,16 @@ from ascend_models import acl, ccu, program
 from ._ccu_data import (
     DTYPES,
     OpName,
-    Size,
     TypeName,
     check_fold,
     folded,
-    guarded,
     result_type,
     sample,
     to_device,
     verify,
 )
 from ._ccu_mesh import INPUT, MESH_PES, TOKEN, local_at, post_sync, pre_sync, remote_at
+from ._checks import Guarded, SliceSize
 
 
 def reduce_scatter(channels: list[ccu.Channel], dtype: str, op: str) -> None:
@@ -32,17 +31,17 @@ def reduce_scatter(channels: list[ccu.Channel], dtype: str, op: str) -> None:
 
 
 @program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold)
-def main(size: Size = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
+def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reads its own block from every PE, and reduces those."""
     me, n = acl.get_device(), acl.get_device_count()
     mine = [sample(DTYPES[dtype], size, me, block) for block in range(n)]
     for_me = [sample(DTYPES[dtype], size, pe, me) for pe in range(n)]
     expected = folded(for_me, me, op, result_type(dtype, op))
-    source, output = to_device(np.concatenate(mine)), guarded(expected.nbytes)
+    source, output = to_device(np.concatenate(mine)), Guarded(acl.malloc, expected.nbytes)
     kernel = ccu.register(reduce_scatter, ccu.mesh_channels(), dtype, op)
 
-    stream = acl.create_stream()
-    kernel[stream](source, output, ccu.get_mem_token(output), me * size, *ccu.cal_go_size(size))
+    stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
+    kernel[stream](source, output.data, token, me * size, *ccu.cal_go_size(size))
     acl.synchronize_stream(stream)
 
     verify(output, expected)

@@ -30,6 +30,7 @@ from .schema import parse_case
 __all__ = ["Recorder"]
 
 _MOST_BYTES = MAX_FILE_BYTES // 2
+_MOST_KEPT = 2 * MAX_FILE_BYTES
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Recorder:
         self._parts: dict[tuple[int, int], _Part] = defaultdict(_Part)
         self._started: dict[int, int] = defaultdict(int)
         self._running: set[int] = set()
+        self._kept = 0
         self._refusal = ""
 
     def watch(self, program: Program) -> Program:
@@ -89,7 +91,13 @@ class Recorder:
         pe = runtime.pe.number
         self._running.discard(pe)
         index = self._started[pe] - 1
-        for owner, allocation in self._parts[index, pe].writes:
+        part = self._parts[index, pe]
+        part.before = {each: part.before[each] for each in part.touched if each in part.before}
+        self._kept += sum(map(len, part.before.values()))
+        if self._kept > _MOST_KEPT:
+            self._refusal = f"its launches use more than {_MOST_KEPT >> 20} MiB of memory in all"
+            self._parts.clear()
+        for owner, allocation in part.writes:
             digest = hashlib.sha256(_contents(allocation)).hexdigest()
             self._parts[index, owner].after[allocation] = digest
 

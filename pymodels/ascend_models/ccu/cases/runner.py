@@ -1,6 +1,7 @@
 """Runs a case: each rank is a PE, and its host sets memory up, launches and checks hashes."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ...core import memory
 from ...core.host import Host, current_host
 from ...core.memory import LINE, Allocation
 from ...core.regions import RegionTable
+from ...core.world import World
 from ...findings import Kind
 from ...origin import Origin
 from ...programs import Program, program
@@ -18,6 +20,9 @@ from ..microcode import Sqe
 from .schema import XN_WINDOW_BYTES, Case, Launch, Rank, RankLaunch, Region
 
 __all__ = ["case_program"]
+
+_PATIENCE = 200
+"""Cycles between looks at whether the other ranks are stuck."""
 
 
 def case_program(case: Case, path: Path) -> Program:
@@ -46,24 +51,36 @@ def _set_up(host: Host, rank: Rank) -> Device:
 
 def _run(host: Host, device: Device, launch: Launch, index: int) -> None:
     part, about = launch.ranks[host.pe.number], f"launch {index} ({launch.name!r})"
-    host.sync()
-    device.forget()
     mapped = _map(host, part.memory)
     entries = [device.expose(region.address, region.size, region.token) for region in part.memory]
     host.barrier(f"the start of {about}")
-    faulted = not all(
-        device.run(
-            host, [Sqe(sqe.mission_id, sqe.inst_start_id, sqe.inst_cnt, (*sqe.args,))], about
-        )
-        for sqe in part.sqes
-    )
-    # After a fault, a wrong hash would tell nothing new.
-    if not any(host.all_gather(f"the end of {about}", faulted)):
+    sqes = [Sqe(sqe.mission_id, sqe.inst_start_id, sqe.inst_cnt, (*sqe.args,)) for sqe in part.sqes]
+    succeeded = all(device.run(host, [sqe], about) for sqe in sqes)
+    finished = host.world.state(_finished_ranks)
+    finished[index] += 1
+    while not succeeded and finished[index] < len(launch.ranks):
+        _free_the_stuck(host)
+    clean = all(host.all_gather(f"the end of {about}", succeeded))
+    if clean:  # After a fault, a wrong hash would tell nothing new.
         _check(host, part, index, about)
+    device.forget(clean)
     for entry in entries:
         host.pe.state(RegionTable).release(entry)
     for pages in mapped:
         host.pe.memory.unmap(pages)
+
+
+def _finished_ranks(world: World) -> Counter[int]:
+    """For each launch, how many ranks have no SQE left."""
+    return Counter()
+
+
+def _free_the_stuck(host: Host) -> None:
+    """Kill the missions that wait for one that has faulted, so that the next launch can run."""
+    host.sleep(_PATIENCE)
+    if host.world.hardware.idle:
+        for pe in host.world.pes:
+            pe.state(Device).kill()
 
 
 def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
