@@ -10,6 +10,7 @@ make regress              run every workload by seed and simulator, then the lon
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
 make testplan | coverage | formal | mutate | synth   measure the RTL
     UNITS="ffts udma" SEED=2 UPDATE=1
+make bench                measure speed and hardware rates; PARTS="rates limit" picks some
 make setup                install everything now, rather than on first use
 make lock                 choose new versions for the lock files
 make clean                delete build/
@@ -26,7 +27,7 @@ endif
 
 # The user's text reaches the shell as environment variables, so neither make nor the shell
 # evaluates it. The original names are hidden, since cocotb and Verilator's make read some of them.
-SETTINGS := TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER UNITS UPDATE
+SETTINGS := PARTS TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER UNITS UPDATE
 $(foreach name,$(SETTINGS),$(eval export ARG_$(name) := $$(value $(name))))
 unexport $(SETTINGS)
 MAKEOVERRIDES :=
@@ -38,7 +39,7 @@ TARGET := "$${ARG_TEST:-allgather}"
 flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
 SIGNOFF := testplan coverage formal mutate synth
 
-.PHONY: help sim waves test lint regress setup lock clean $(SIGNOFF)
+.PHONY: bench help sim waves test lint regress setup lock clean $(SIGNOFF)
 
 help:
 	@$(info $(HELP)):
@@ -70,6 +71,9 @@ regress: .venv/.dev
 $(SIGNOFF): .venv/.dev
 	@set -f; exec $(BIN)/python -m ascend_cosim.signoff $(call option,--seed=,SEED) \
 	    $(call flag,--update,UPDATE) -- $@ $$ARG_UNITS
+
+bench: .venv/.dev
+	@set -f; exec $(BIN)/python -m ascend_cosim.benchmark -- $$ARG_PARTS
 
 setup: .venv/.dev
 	@exec $(CLI) doctor --install

@@ -58,6 +58,16 @@ def replies(events):
 
 
 @cocotb.test()
+async def an_idle_system_only_counts_cycles(dut):
+    """It runs first, so that the later tests bring in a PE that has never had a clock."""
+
+    def body(hardware):
+        assert hardware.advance(10**6) == [] and hardware.idle and hardware.now == 10**6
+
+    await drive(dut, HardwareSettings(pes=1), body)
+
+
+@cocotb.test()
 async def a_store_lands_and_its_events_come_in_order(dut):
     def body(hardware):
         staging, heap = set_up(hardware)

@@ -92,6 +92,7 @@ def build_bench(
     sim: str,
     *,
     verilator_flags: tuple[str, ...] = (),
+    optimise: str = "-O0",
     plusarg_inputs: Sequence[str] = (),
 ) -> BenchBuild:
     """Compile ``files``, whose module ``block`` has the ports of the component.
@@ -103,7 +104,7 @@ def build_bench(
         f"{_TOP}.sv": _gated_top(block, plusarg_inputs),
         f"{_TOP}.vlt": f'`verilator_config\npublic_flat_rw -module "{_TOP}" -var "*"\n',
     }
-    design = Design(_TOP, files | around, verilator_flags, optimise="-O0")
+    design = Design(_TOP, files | around, verilator_flags, optimise)
     key = digest([design, sim, tools.version, fingerprint(Path(verilog.__file__).parent)])
     log = cache.cache_dir() / "logs" / f"bench-{key}.log"
     folder = cache.entry("bench", key, lambda into: compile_design(design, sim, tools, into, log))

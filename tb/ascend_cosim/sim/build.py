@@ -55,7 +55,7 @@ class Build:
         from cocotb_tools import config
 
         if self.sim == "verilator":
-            argv = [str(self.folder / _TOP)]
+            argv = [str(self.folder / _TOP), f"+pes={self.pes}"]
         else:
             modules = (config.lib_entry("vpi", "icarus"), self.folder / RUNTIME_MODULE)
             argv = ["vvp", "-n", *(f"-m{m}" for m in modules), str(self.folder / ICARUS_IMAGE)]

@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,10 +16,10 @@ from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
 
-from .channels import DOMAINS, SLOTS
+from .channels import DOMAINS, SLOTS, ChannelKind
 from .runtime import runtime
 
-__all__ = ["HardwareSettings", "drive"]
+__all__ = ["HardwareSettings", "drive", "replay", "sparse_bytes"]
 
 _Result = TypeVar("_Result")
 
@@ -55,6 +55,41 @@ async def drive(
         resume = resume.switch()
         if runner.dead:
             return resume  # type: ignore[no-any-return]
+
+
+async def replay(
+    dut: Any,
+    pes: int,
+    memory: Mapping[tuple[int, int], NDArray[np.uint8]],
+    commands: Iterable[tuple[int, int, Port, int]],
+) -> int:
+    """Give the RTL each (cycle, PE, port, payload), and return the cycle at which it falls idle.
+
+    All commands are queued first and replies are dropped, so the run is one bare C++ loop.
+    """
+
+    def body(hardware: Any) -> int:
+        native = runtime()
+        for (pe, address), array in memory.items():
+            native.library.cosim_map(pe, address, len(array), array.ctypes.data)
+        for channel in native.channels:
+            if channel.kind == ChannelKind.REPLY:
+                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0)
+        for cycle, pe, port, payload in commands:
+            hardware.now = cycle
+            hardware.send(pe, port, payload)
+        native.state.now = hardware.now = 0
+        hardware.advance(1 << 62)
+        return int(hardware.now)
+
+    return await drive(dut, HardwareSettings(pes=pes), body)
+
+
+def sparse_bytes(size: int) -> NDArray[np.uint8]:
+    """Zeros that take up memory only where they are touched."""
+    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+    pages.madvise(mmap.MADV_NOHUGEPAGE)  # One touched byte must not cost 2 MiB.
+    return np.frombuffer(pages, np.uint8)
 
 
 class _SimulatedHardware:
@@ -119,9 +154,7 @@ class _SimulatedHardware:
     def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
         if (address | size) % _LINE_BYTES or not 0 <= address < address + size <= 1 << ADDRESS_BITS:
             raise ValueError(f"cannot map {size} bytes at {address:#x}: not whole lines in 48 bits")
-        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
-        pages.madvise(mmap.MADV_NOHUGEPAGE)  # One touched byte must not cost 2 MiB.
-        array = np.frombuffer(pages, np.uint8)
+        array = sparse_bytes(size)
         if not self._library.cosim_map(self._checked(pe), address, size, array.ctypes.data):
             raise ValueError(f"cannot map {size} bytes at {address:#x} on PE {pe}: already in use")
         self._mapped[pe, address] = array

@@ -12,6 +12,7 @@ from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
+from .. import cache
 from .rewrite import repair, streamline
 
 __all__ = [
@@ -104,7 +105,7 @@ def emit(
     """
     os.environ["AMARANTH_USE_YOSYS"] = "builtin"  # What is on PATH must not change the output.
     library = _Library(locations)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), cache.housing_other_tools():
         warnings.simplefilter("ignore", UnusedElaboratable)
         library.add(name, block, domains)
     return dict(sorted((library.files | hand_written()).items()))

@@ -126,7 +126,8 @@ def _island(
 
 def node_module(chip: Chip) -> str:
     pins = {pin.name for pin in verilog.pins(chip)}
-    channels, clocks, body = channels_of(chip), {}, ["assign active[7] = 0;"]
+    channels, body = channels_of(chip), ["assign active[7] = 0;"]
+    clocks: dict[str, str] = {}
     for index, domain in enumerate(PE_DOMAINS):
         streams = [_Stream(c, c.name, pins) for c in channels if c.domain == domain]
         causes = [stream.valid for stream in streams]

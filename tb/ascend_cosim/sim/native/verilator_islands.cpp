@@ -21,6 +21,8 @@ namespace {
 struct Island {
     void *model;
     int (*clock)(void *, int);
+
+    int set_clocks(int clocks) { return clock(model, clocks); }
 };
 
 Island islands[ISLANDS];
@@ -37,7 +39,7 @@ class Waves {
     // The file for an island to trace into, if it is wanted there.
     void *file_for(int island) {
         bool wanted = island >= MAX_PES || number("wave_pes", 16) >> island & 1;
-        return wanted && !file.isOpen() ? &file : nullptr;
+        return wanted ? &file : nullptr;
     }
 
     void dump(uint64_t time) {
@@ -75,6 +77,13 @@ Island create(int island) {
 
 }  // namespace
 
+// Verilator takes new models only at time 0, so these are all that any run in this process can use.
+extern "C" void cosim_create_islands() {
+    int pes = std::stoi(plusarg("pes"));
+    for (int island = 0; island < ISLANDS; island++)
+        if (island < pes || island >= MAX_PES) islands[island] = create(island);
+}
+
 // Runs until it is Python's turn, and returns the time that passed.
 extern "C" long long cosim_run_islands(long long start) {
     long long time = start, low, high;
@@ -85,13 +94,9 @@ extern "C" long long cosim_run_islands(long long start) {
         int ticking[ISLANDS], count = 0;
         for (int island = 0; island < ISLANDS; island++)
             if (clocks[island]) ticking[count++] = island;
-        for (int i = 0; i < count; i++) {
-            Island &island = islands[ticking[i]];
-            if (!island.model) island = create(ticking[i]);
-            busy[ticking[i]] = island.clock(island.model, clocks[ticking[i]]);
-        }
+        for (int i = 0; i < count; i++) busy[ticking[i]] = islands[ticking[i]].set_clocks(clocks[ticking[i]]);
         waves.dump(time += low);
-        for (int i = 0; i < count; i++) islands[ticking[i]].clock(islands[ticking[i]].model, 0);
+        for (int i = 0; i < count; i++) islands[ticking[i]].set_clocks(0);
         waves.dump(time += high);
     }
     return time - start;
