@@ -83,10 +83,10 @@ def install_helpers(pip, *requirements):
 
 
 def choose_python(pip):
-    """This Python if it is new enough and has the shared libpython that cocotb loads."""
+    """This Python if it is a suitable release and has the shared libpython that cocotb loads."""
     probe = "import find_libpython; print(find_libpython.find_libpython() or '', end='')"
-    if sys.version_info < (3, 11):  # noqa: UP036
-        reason = "is older than 3.11"
+    if not (3, 11) <= sys.version_info < (3, 15):  # The releases that cocotb has wheels for.
+        reason = "is not Python 3.11 to 3.14"
     elif run("look for libpython", sys.executable, "-c", probe, PYTHONPATH=str(HELPERS)):
         return sys.executable
     else:

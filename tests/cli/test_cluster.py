@@ -66,6 +66,7 @@ def test_a_killed_workers_runs_go_to_another_and_files_travel(
     assert is_gone(stalled)
 
 
+@pytest.mark.long
 def test_an_interrupt_ends_the_simulators_on_the_workers(
     scheduler, start_worker, write_program, spawn, wait_until, is_gone, tmp_path
 ):

@@ -30,7 +30,7 @@ def test_a_passing_file_imports_its_neighbours_and_prints_to_the_terminal(cli, w
     Path("helper.py").write_text("WORD = 'hello'\nprint('loading')\n")
     Path("data.txt").write_text("world")
     file = write_program(
-        "print(WORD, Path('data.txt').read_text(), '[bold]', size)", parameters="size=1"
+        "print(WORD, Path('data.txt').read_text(), '[bold]', size)", parameters="size=1, far=1e999"
     )
     file.write_text(f"from helper import WORD\n{file.read_text()}")
 
@@ -40,7 +40,13 @@ def test_a_passing_file_imports_its_neighbours_and_prints_to_the_terminal(cli, w
     assert out.splitlines()[:3] == ["loading", *["hello world [bold] 4096"] * 2]
     assert "PASS k: " in out and "Output: build/run/k" in out
     document = json.loads(Path("build/run/k/result.json").read_text())
-    expected = {"format": 1, "verdict": "pass", "seed": 5, "findings": [], "params": {"size": 4096}}
+    expected = {
+        "format": 1,
+        "verdict": "pass",
+        "seed": 5,
+        "findings": [],
+        "params": {"size": 4096, "far": "inf"},
+    }
     assert {key: document[key] for key in expected} == expected
     assert ElementTree.parse("build/run/k/results.xml").find(".//testcase").get("name") == "k"
     assert {path.name for path in Path().iterdir()} == {"k.py", "helper.py", "data.txt", "build"}

@@ -1,6 +1,7 @@
 """One run as the user asked for it, checked before anything is built."""
 
 import io
+import math
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, redirect_stdout
@@ -127,6 +128,8 @@ def plain_value(value: object) -> bool | int | float | str | None:
     """A parameter's value as JSON holds it, and as ``-p`` takes it."""
     if isinstance(value, Enum):
         return value.value if isinstance(value.value, str) else value.name.lower()
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     return value if value is None or isinstance(value, int | float) else str(value)
 
 

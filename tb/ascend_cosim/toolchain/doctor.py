@@ -18,7 +18,7 @@ from .tools import REQUIREMENTS, Tool, Toolchain
 
 __all__ = ["Check", "Health", "examine"]
 
-_ROOM_NEEDED = 2 << 30
+_ROOM_FOR_A_BUILD = 256 << 20
 
 
 class Health(StrEnum):
@@ -61,9 +61,8 @@ def _cache() -> Check:
         return Check("Cache", Health.BROKEN, str(error))
     free = shutil.disk_usage(cache.cache_dir()).free
     detail = f"{cache.cache_dir()}, {free / 2**30:.1f} GiB free"
-    if free < _ROOM_NEEDED:
-        detail += f"; tools and builds need {_ROOM_NEEDED >> 30}, so free some or set"
-        return Check("Cache", Health.BROKEN, f"{detail} ASCEND_COSIM_CACHE")
+    if free < _ROOM_FOR_A_BUILD:
+        return Check("Cache", Health.BROKEN, f"{detail}; free some, or set ASCEND_COSIM_CACHE")
     return Check("Cache", Health.OK, detail)
 
 
