@@ -82,7 +82,8 @@ def _sample(signoff: Signoff, out: Path, seed: int, count: int) -> list[str]:
     tidy = [
         "proc",
         "flatten -noscopeinfo",
-        "opt -nodffe -nosdff -sat -mux_bool -undriven -fine",
+        "opt_clean",  # Or an alias keeps the initial value of a flip-flop that is then removed.
+        f"opt -nodffe -nosdff -mux_bool -undriven -fine {'-sat' * signoff.prune_with_sat}",
         "wreduce",
     ]
     tidy += ["opt_clean", "memory_collect", "rename -enumerate -pattern cell% t:*"]

@@ -60,6 +60,8 @@ class Signoff:
     mutation: Sequence[Bench]
     """Small and quick. They share the block of the first, and run until one fails."""
     mutants: int
+    prune_with_sat: bool = True
+    """Whether to find constant flip-flops with a solver, which is too slow for a wide data path."""
     proofs: Sequence[Proof] = ()
 
     def owns(self, path: str) -> bool:

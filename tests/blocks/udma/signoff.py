@@ -17,6 +17,7 @@ SIGNOFF = Signoff(
     coverage=[BENCH],
     mutation=[BENCH],
     mutants=50,
+    prune_with_sat=False,
     proofs=[
         Proof(
             "cq_room",
