@@ -56,6 +56,7 @@ class Commit(wiring.Component):
             self.store.valid.eq(is_turn),
             self.store.context.eq(step.context),
             self.store.record.eq(step.record),
+            self.changes.valid.eq(step.kind != Kind.NONE),
             leave.valid.eq(is_turn & ~step.chained),
             leave.context.eq(step.context),
             leave.state.eq(ContextState.RUNNING),

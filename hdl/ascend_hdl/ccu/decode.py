@@ -103,8 +103,15 @@ class Decoder(wiring.Component):
             step.state.eq(turn.state),
             step.opcode.eq(opcode),
         ]
-        wait = self._wait(m)
+        with m.Switch(opcode):
+            for each, layout in LAYOUTS.items():
+                with m.Case(each):
+                    self._action(m, each, layout(self.word))
+            with m.Default():
+                self._fail(m, MissionStatus.UNSUPPORTED_OPCODE)
 
+        # These take the action's place. Its fields stay, and mean nothing to a step of their kind.
+        wait = self._wait(m)
         with m.If(turn.probe):
             m.d.comb += [step.kind.eq(Kind.PROBE), step.cke.eq(record.awaited.cke)]
         with m.Elif(self.dying.bit_select(step.mission, 1) | at_end):
@@ -127,12 +134,6 @@ class Decoder(wiring.Component):
                 step.clear.eq(Mux(wait["consumes"], wait["mask"], 0)),
                 step.finishes.eq(wait["finishes"]),
             ]
-        with m.Else(), m.Switch(opcode):
-            for each, layout in LAYOUTS.items():
-                with m.Case(each):
-                    self._action(m, each, layout(self.word))
-            with m.Default():
-                self._fail(m, MissionStatus.UNSUPPORTED_OPCODE)
         return m
 
     def _fail(self, m: Module, status: MissionStatus) -> None:

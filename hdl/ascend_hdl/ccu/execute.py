@@ -24,10 +24,18 @@ __all__ = ["ChannelWrite", "Execute"]
 _BUFFER_BITS = (BUFFER_BYTES - 1).bit_length()
 _LENGTH_BITS = MAX_TRANSFER_BYTES.bit_length()
 
+_OPERATIONS = (Kind.TRANSFER, Kind.SYNC, Kind.FOLD)
+_USE_REGISTERS = (Kind.LOAD, Kind.JUMP, Kind.GROUP, Kind.FORK, *_OPERATIONS)
+
 ChannelWrite = bundle(valid=1, index=16, entry=Channel)
 
 _Findings = bundle(
-    connected=1, too_high=Out(1).array(2), token_valid=Out(1).array(2), empty=1, too_long=1
+    connected=1,
+    too_high=Out(1).array(2),
+    token_valid=Out(1).array(2),
+    empty=1,
+    too_long=1,
+    last_byte=_LENGTH_BITS,
 )
 
 
@@ -95,8 +103,7 @@ class Execute(wiring.Component):
             ),
             self.chainable.eq((step.kind == Kind.LOAD) & ~bad_id),
         ]
-        is_instruction = (step.kind != Kind.NONE) & (step.kind < Kind.FAULT)
-        fail(m, out, is_instruction & bad_id, MissionStatus.BAD_ID)
+        fail(m, out, step.kind.matches(*_USE_REGISTERS) & bad_id, MissionStatus.BAD_ID)
 
     def _compute(self, m: Module, step: Any, operands: Any, out: Any, findings: Any) -> None:
         xn, gsa = operands.xn, operands.gsa
@@ -142,6 +149,7 @@ class Execute(wiring.Component):
         with m.If(step.kind.matches(Kind.TRANSFER, Kind.FOLD)):
             m.d.sync += [
                 findings.empty.eq(step.length == 0),
+                findings.last_byte.eq(step.length - 1),
                 findings.too_long.eq(
                     step.length[_LENGTH_BITS:].any() | (step.length[:_LENGTH_BITS] > limit)
                 ),
@@ -176,10 +184,9 @@ class Execute(wiring.Component):
             with m.Case(Kind.TRANSFER):
                 self._check_sides(m, step, findings, out)
             with m.Case(Kind.FOLD):
-                outputs = (step.length[: _BUFFER_BITS + 1] << step.widening) + (BUFFER_BYTES - 1)
+                last_output = (findings.last_byte[:_BUFFER_BITS] << step.widening)[_BUFFER_BITS:]
                 past = Cat(
-                    ((step.count > index) | (outputs[_BUFFER_BITS:] > index))
-                    & (buffer >= config.buffers)
+                    ((step.count > index) | (last_output >= index)) & (buffer >= config.buffers)
                     for index, buffer in enumerate(step.buffers)
                 )
                 fail(m, out, past.any(), MissionStatus.BAD_BUFFER)
@@ -189,21 +196,25 @@ class Execute(wiring.Component):
             fail(m, out, findings.empty, MissionStatus.ZERO_LENGTH)
         with m.If(step.kind.matches(Kind.TRANSFER, Kind.SYNC)):
             fail(m, out, ~findings.connected, MissionStatus.BAD_CHANNEL)
-        with m.If(step.kind.matches(Kind.WAIT, Kind.SIGNAL, Kind.TRANSFER, Kind.SYNC, Kind.FOLD)):
-            # Only its mask turns a CKE field off.
-            fields = [(step.cke, step.mask | step.set | step.clear)]
-            fields += [(flags.cke, flags.mask) for flags in (step.done, step.notify)]
-            bad_cke = Cat((cke >= config.ckes) & mask.any() for cke, mask in fields)
-            fail(m, out, bad_cke.any(), MissionStatus.BAD_ID)
+
+        def check_cke(cke: Value, mask: Value) -> None:
+            """Only its mask turns a field off."""
+            fail(m, out, (cke >= config.ckes) & mask.any(), MissionStatus.BAD_ID)
+
+        with m.If(step.kind.matches(Kind.WAIT, Kind.SIGNAL, Kind.SYNC)):
+            check_cke(step.cke, step.mask | step.set | step.clear)
+        with m.If(step.kind.matches(*_OPERATIONS)):
+            check_cke(step.done.cke, step.done.mask)
+            check_cke(step.notify.cke, step.notify.mask)
 
     def _check_sides(self, m: Module, step: Any, findings: Any, out: Any) -> None:
         for port, side in enumerate((step.local, step.remote)):
-            end = side.address + step.length[:_LENGTH_BITS]
+            last = side.address + findings.last_byte
             at_peer = (step.engine == Engine.REMOTE) & (side is step.remote)
             denied = Mux(at_peer, MissionStatus.REMOTE_ACCESS, MissionStatus.LOCAL_TOKEN)
             fail(m, out, (side.guard == Guard.TOKEN) & ~findings.token_valid[port], denied)
             with m.If(side.space == Space.BUFFER):
-                fail(m, out, end > self._config.buffers * BUFFER_BYTES, MissionStatus.BAD_BUFFER)
+                fail(m, out, last >= self._config.buffers * BUFFER_BYTES, MissionStatus.BAD_BUFFER)
             with m.Else():
-                too_high = findings.too_high[port] | (end > 1 << ADDRESS_BITS)
+                too_high = findings.too_high[port] | last[ADDRESS_BITS]
                 fail(m, out, too_high, MissionStatus.BAD_ADDRESS)

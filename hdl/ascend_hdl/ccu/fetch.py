@@ -66,7 +66,7 @@ class Fetch(wiring.Component):
             chain.taken.eq(chain.valid & ~gap & ~gives_way),
             probe.taken.eq(probe.valid & ~gap & ~chain.taken),
             scheduler.take.eq(scheduler.valid & ~gap & ~chain.taken & ~probe.valid),
-            self.busy.eq(scheduler.valid | chosen.valid | fetching.valid | self.turn.valid),
+            self.busy.eq(scheduler.busy | chosen.valid | fetching.valid | self.turn.valid),
         ]
         m.d.sync += [
             chosen.valid.eq(chain.taken | probe.taken | scheduler.take),

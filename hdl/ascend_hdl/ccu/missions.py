@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,6 +14,11 @@ __all__ = ["Missions"]
 
 _Fault = data.StructLayout({"status": MissionStatus, "context": CONTEXT_BITS, "pc": 16})
 _Account = data.StructLayout({"fault": _Fault, "loops": 9, "operations": 10})
+
+
+def _count(value: Value, up: Value, down: Value) -> Value:
+    """The strobes come late in the cycle, so they choose a sum instead of feeding one."""
+    return Mux(up, value + 1, Mux(down, value - 1, value))
 
 
 class Missions(wiring.Component):
@@ -60,9 +65,9 @@ class Missions(wiring.Component):
         with m.If(~self.launch):
             m.d.comb += [
                 updated.fault.eq(account.fault),
-                updated.loops.eq(account.loops + self.loop_started - self.loop_done),
+                updated.loops.eq(_count(account.loops, self.loop_started, self.loop_done)),
                 updated.operations.eq(
-                    account.operations + self.operation_started - self.operation_done
+                    _count(account.operations, self.operation_started, self.operation_done)
                 ),
             ]
         with m.If(self.first_fault):

@@ -56,10 +56,10 @@ class Registers(wiring.Component):
         def read(name: str, port: Any, used: Any, index: Any, count: int, result: Any) -> Any:
             """Returns whether the index is bad."""
             was_read = Signal(name=f"{name}_was_read")
-            m.d.comb += [port.enable.eq(used & (index < count)), port.address.eq(index)]
-            m.d.sync += was_read.eq(port.enable)
+            m.d.comb += [port.enable.eq(used), port.address.eq(index)]
+            m.d.sync += was_read.eq(used & (index < count))
             m.d.comb += result.eq(Mux(was_read, port.data, 0))
-            return used & ~port.enable
+            return used & (index >= count)
 
         operands, arg = self.operands, reads.arg
         bad = [read("arg", args.read[0], arg.used, arg.index, SQE_ARGS, operands.arg)]

@@ -48,11 +48,16 @@ class Report(wiring.Component):
         m.d.comb += self.busy.eq(Cat(getattr(self, port.name).valid for port in OUTPUTS).any())
         return m
 
-    def _emit(self, m: Module, port: Port, when: Value, /, **fields: Any) -> None:
-        """A field that is not given is the step's own of that name."""
+    def _emit(
+        self, m: Module, port: Port, when: Value, provided: Value | int = 1, /, **fields: Any
+    ) -> None:
+        """A field that is not given is the step's own of that name.
+
+        ``provided`` is the part of the condition that comes too late to enable the whole payload.
+        """
         output, step = getattr(self, port.name), self.step
         fields = {"iteration": step.record.iteration} | fields
-        m.d.sync += output.valid.eq(when)
+        m.d.sync += output.valid.eq(when & provided)
         with m.If(when):
             for name, _ in port.layout:
                 value = fields[name] if name in fields else getattr(step, name)
@@ -61,10 +66,7 @@ class Report(wiring.Component):
     def _instructions(self, m: Module) -> None:
         step, outcome = self.step, self.outcome
 
-        def starts(kind: Kind) -> Value:
-            return outcome.issued & (step.kind == kind)
-
-        self._emit(m, ports.ISSUE, outcome.issued)
+        self._emit(m, ports.ISSUE, step.kind != Kind.NONE, outcome.issued)
         self._emit(
             m,
             ports.WAIT,
@@ -78,7 +80,8 @@ class Report(wiring.Component):
         self._emit(
             m,
             ports.TRANSFER,
-            starts(Kind.TRANSFER),
+            step.kind == Kind.TRANSFER,
+            outcome.issued,
             id=outcome.id,
             source=Mux(writes, local, remote),
             destination=Mux(writes, remote, local),
@@ -87,13 +90,16 @@ class Report(wiring.Component):
         self._emit(
             m,
             ports.SYNC,
-            starts(Kind.SYNC) | (step.kind == Kind.NOTIFY),
+            step.kind.matches(Kind.SYNC, Kind.NOTIFY),
+            outcome.issued | (step.kind == Kind.NOTIFY),
             id=outcome.id,
             cke=step.notify.cke,
             mask=outcome.notify_mask,
         )
         buffers = Cat(buffer[:16] for buffer in step.buffers)
-        self._emit(m, ports.FOLD, starts(Kind.FOLD), id=outcome.id, buffers=buffers)
+        self._emit(
+            m, ports.FOLD, step.kind == Kind.FOLD, outcome.issued, id=outcome.id, buffers=buffers
+        )
 
     def _events(self, m: Module) -> None:
         step, outcome = self.step, self.outcome
@@ -119,8 +125,16 @@ class Report(wiring.Component):
             before=outcome.cke_value,
         )
         about = {"context": outcome.context, "pc": outcome.pc, "status": outcome.status}
-        self._emit(m, ports.FLOW, outcome.flows, event=outcome.flow, copy=outcome.copy, **about)
-        self._emit(m, ports.ENDED, outcome.ended, **about)
+        self._emit(
+            m,
+            ports.FLOW,
+            step.kind != Kind.NONE,
+            outcome.flows,
+            event=outcome.flow,
+            copy=outcome.copy,
+            **about,
+        )
+        self._emit(m, ports.ENDED, step.kind.matches(Kind.STOP, Kind.HOST), outcome.ended, **about)
 
     def _replies(self, m: Module) -> None:
         step, record, action = self.step, self.step.record, self.action

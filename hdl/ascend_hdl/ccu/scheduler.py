@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine
 from ..lib.arbiter import RoundRobin
-from .steps import bundle
+from .steps import bundle, copy
 
 __all__ = ["Scheduler", "changes"]
 
@@ -16,6 +16,7 @@ __all__ = ["Scheduler", "changes"]
 def changes(contexts: int) -> wiring.Signature:
     """What one committed step does to the contexts."""
     return bundle(
+        valid=1,
         # The step's own context leaves the pipeline. WAITING stands for every kind of parking.
         leave=bundle(valid=1, context=CONTEXT_BITS, state=ContextState, engine=Engine),
         start=bundle(valid=1, context=CONTEXT_BITS),
@@ -29,6 +30,7 @@ class Scheduler(wiring.Component):
 
     Waking a context is always safe: it looks again at what it waits for. A stalled context gets a
     turn whenever its engine has ``room``. ``inspected`` is the state of the context ``inspect``.
+    ``changes`` and ``room``, which alters only with them, are registered on the way in.
     """
 
     def __init__(self, contexts: int) -> None:
@@ -42,12 +44,19 @@ class Scheduler(wiring.Component):
                 "take": In(1),
                 "inspect": In(CONTEXT_BITS),
                 "inspected": Out(ContextState),
+                "busy": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        count, change = self._contexts, self.changes
+        count, change = self._contexts, changes(self._contexts).create(path=("change",))
+        pending, room = Signal(), Signal.like(self.room, name="room")
+        m.d.sync += [
+            *copy(change, self.changes),
+            pending.eq(self.changes.valid),
+            room.eq(self.room),
+        ]
         m.submodules.turn = turn = RoundRobin(count)
         live, ready, parked = (Signal(count, name=name) for name in ("live", "ready", "parked"))
         stalled = [Signal(count, name=f"stalled_{engine.name.lower()}") for engine in Engine]
@@ -65,7 +74,7 @@ class Scheduler(wiring.Component):
             return Mux((change.leave.state == state) & also, leaving, 0)
 
         unblocked, woken = Signal(count), Signal(count)
-        remote, local, fold = (Mux(self.room[e], stalled[e], 0) for e in Engine)
+        remote, local, fold = (Mux(room[e], stalled[e], 0) for e in Engine)
         any_stalled = stalled[Engine.REMOTE] | stalled[Engine.LOCAL] | stalled[Engine.FOLD]
         m.d.comb += [
             unblocked.eq(remote | local | fold),
@@ -73,9 +82,10 @@ class Scheduler(wiring.Component):
             turn.requests.eq(ready | unblocked),
             turn.take.eq(self.take),
             self.valid.eq(turn.valid),
+            self.busy.eq(turn.valid | pending),
             self.context.eq(turn.grant),
         ]
-        with m.If(self.take | change.leave.valid | change.start.valid | woken.any()):
+        with m.If(self.take | pending):
             m.d.sync += [
                 live.eq(live & ~leaving_as(ContextState.IDLE) | starting),
                 ready.eq((ready | woken) & ~taken | starting | leaving_as(ContextState.RUNNING)),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..formats.ccu import BUFFER_BYTES
@@ -17,7 +17,7 @@ __all__ = ["Windows"]
 
 
 class Windows(wiring.Component):
-    """Each reader of the buffers has a port of its own, with a latency of one cycle.
+    """Each reader of the buffers has a port of its own. The transport's answer in one cycle.
 
     The two writers take turns. A beat of the XN file goes one register a cycle, and its request is
     accepted only at the end. The fold engine reaches only the buffers.
@@ -45,19 +45,26 @@ class Windows(wiring.Component):
             lanes=self._data_bytes,
             reads=len(readers),
         )
-        for reader, port in zip(readers, ram.read, strict=True):
+        # The fold engine computes on a response in the cycle that it comes, so register that one.
+        fold_read = self.fold_read.response
+        late = stream.Signature(8 * self._data_bytes).create(path=("for_fold",))
+        m.d.sync += fold_read.valid.eq(late.valid)
+        with m.If(late.valid):
+            m.d.sync += fold_read.payload.eq(late.payload)
+        responses = (self.source.response, self.serve.response, late)
+        for reader, response, port in zip(readers, responses, ram.read, strict=True):
             request = reader.request
             m.d.comb += [
                 request.ready.eq(request.payload.space != Space.XN),
                 port.enable.eq(request.valid),
                 port.address.eq(request.payload.beat),
-                reader.response.payload.eq(port.data),
+                response.payload.eq(port.data),
             ]
-            m.d.sync += reader.response.valid.eq(request.valid & request.ready)
+            m.d.sync += response.valid.eq(request.valid & request.ready)
         self._write_buffers(m, ram.write)
         self._reach_xn(m)
         streams = [port.request for port in (*readers, self.sink, self.fold_write)]
-        streams += [reader.response for reader in readers]
+        streams += [*responses, fold_read]
         m.d.comb += self.busy.eq(Cat(each.valid for each in streams).any())
         return m
 
