@@ -212,7 +212,8 @@ TRANSFER = _port(
 SYNC = _port(
     "sync",
     PortKind.TRACE,
-    "A Sync instruction started an operation of the REMOTE engine. All ids are the peer's.",
+    "A Sync instruction started an operation of the REMOTE engine, or a TransLocMSToRmtMS sent its "
+    "signal under the id of its data. Register and CKE ids are the peer's.",
     **_STEP,
     opcode=Opcode,
     id=TRANSFER_ID_BITS,

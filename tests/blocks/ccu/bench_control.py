@@ -248,7 +248,7 @@ async def every_copy_of_a_loop_is_live_at_once(dut):
         (Flow.EXIT, context, mission, at + 2, copy) for copy, context in enumerate(contexts)
     ]
     assert flow[-1][0] == Flow.END and await bench.contexts() == {}
-    cover("128 copies" if copies == 128 else "every loop engine")
+    cover("128 copies", copies == 128)
 
 
 @cocotb.test()

@@ -1,12 +1,17 @@
 from ascend_cosim.signoff import Bench, Proof, Signoff
 from ascend_hdl.ccu import Ccu
-from ascend_hdl.config.ccu import SMALL, CcuConfig
+from ascend_hdl.config.ccu import CcuConfig
 
 from .harness import DIRECTED, RANDOM, environment
 from .proofs import CkeFileKeepsBits, WaitClearsOnlyItsMask
 
 
-def bench(module, config=SMALL, data_bytes=32, **options):
+FULL = CcuConfig(), 64
+# Little logic, so that it builds and runs quickly, but whole RAMs, so that every id bit counts.
+LEAN = CcuConfig(missions=4, loop_engines=6, operations=4), 32
+
+
+def bench(module, config, data_bytes, **options):
     env = environment(config, data_bytes)
     return Bench(lambda: Ccu(config, data_bytes=data_bytes), module, env=env, **options)
 
@@ -14,8 +19,8 @@ def bench(module, config=SMALL, data_bytes=32, **options):
 SIGNOFF = Signoff(
     sources=["ccu/"],
     not_sources=["ccu/fold.py"],
-    coverage=[bench(DIRECTED), bench(RANDOM, seeds=(1, 2)), bench(DIRECTED, CcuConfig(), 64)],
-    mutation=[bench(DIRECTED), bench(RANDOM, test_filter="random_programs")],
+    coverage=[bench(DIRECTED, *FULL), bench(RANDOM, *FULL, seeds=(1, 2))],
+    mutation=[bench(DIRECTED, *LEAN), bench(RANDOM, *LEAN, test_filter="random_programs")],
     mutants=50,
     proofs=[
         Proof(

@@ -41,17 +41,20 @@ class Assembler:
     def __init__(
         self, case: Case, rank: int, mission: int, missions: int, rng: random.Random
     ) -> None:
-        def share(count: int) -> range:
-            return range(count * mission // missions, count * (mission + 1) // missions)
+        def share(count: int, enough: int) -> range:
+            """Some of the mission's part, placed at random but alike on every rank."""
+            part = range(count * mission // missions, count * (mission + 1) // missions)
+            return part[case.key % max(1, len(part) - enough + 1) :][:enough]
 
         config = case.config
         self.case, self.number, self.rank = case, rank, case.ranks[rank]
         self.mission, self.random = mission, rng
-        self.code, self.ckes = share(config.instructions), share(config.ckes)
-        self.buffers, self.engines = share(config.buffers), share(config.loop_engines)
-        self.xns, self.gsas = share(config.xns)[_SCRATCH:], share(config.gsas)[_SCRATCH:]
-        self._scratch_xns = deque(share(config.xns)[:_SCRATCH])
-        self._scratch_gsas = deque(share(config.gsas)[:_SCRATCH])
+        self.code, self.ckes = share(config.instructions, 2000), share(config.ckes, 20)
+        self.buffers, self.engines = share(config.buffers, 8), share(config.loop_engines, 8)
+        xns, gsas = share(config.xns, 40), share(config.gsas, 16)
+        self.xns, self.gsas = xns[_SCRATCH:], gsas[_SCRATCH:]
+        self._scratch_xns = deque(xns[:_SCRATCH])
+        self._scratch_gsas = deque(gsas[:_SCRATCH])
         self.pc = self.code.start
         self.launch = Launch(mission, self.pc, key=case.key)
 

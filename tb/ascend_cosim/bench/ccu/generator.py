@@ -24,7 +24,6 @@ __all__ = ["random_case"]
 
 _SHARE = 0x10000  # Bytes of memory for each mission. The last part gets its buffers at the end.
 _WORKING = 0x6000
-_BUFFERS = 8  # That a mission uses at most.
 _SHORT = 200  # Most lengths are below this, to keep simulations short.
 _ROOM = 110  # Instructions that the longest move, a barrier and the ending may need.
 _COPIES = [opcode for opcode in Opcode if opcode.name.startswith("Trans")]
@@ -115,7 +114,7 @@ class _Team:
 
     def __init__(self, assemblers: list[Assembler], rng: random.Random) -> None:
         self._assemblers, self._random = assemblers, rng
-        self._buffers = assemblers[0].buffers[-_BUFFERS:]
+        self._buffers = assemblers[0].buffers
         self._base = assemblers[0].mission * _SHARE
         self._claims: list[_Claim] = []
         self._members = [_Member() for _ in assemblers]
@@ -345,7 +344,7 @@ class _Team:
     def _loops(self, a: Assembler) -> None:
         """One or two loops, each passing slices of memory through a buffer."""
         rng = self._random
-        engines = a.engines[-len(self._buffers) :]
+        engines = a.engines[: len(self._buffers)]
         total = rng.randint(1, 2)
         repeat_from = rng.randint(0, total - 1)
         repeated = total - repeat_from
