@@ -5,7 +5,6 @@ from ascend_hdl.config.ccu import CcuConfig
 from .harness import DIRECTED, RANDOM, environment
 from .proofs import CkeFileKeepsBits, WaitClearsOnlyItsMask
 
-
 FULL = CcuConfig(), 64
 # Little logic, so that it builds and runs quickly, but whole RAMs, so that every id bit counts.
 LEAN = CcuConfig(missions=4, loop_engines=6, operations=4), 32
