@@ -248,3 +248,37 @@ def test_ranks_that_wait_for_a_faulted_one_do_not_hold_up_the_next_launch(cosim,
         ("check-failed", 1),
     ]
     assert "status 0x0302" in findings[0].message
+
+
+def test_the_checker_follows_opcodes_that_the_builder_never_emits(cosim, saved):
+    """Each rank's bytes go to the peer's buffer, and come back to an address that the peer sent."""
+    done = {"setCKEId": 5, "setCKEMask": 1}
+    move = {"lengthXnId": 1, "lengthEn": 1}
+    wait = encode(Opcode.SetCKE, waitCKEId=5, waitCKEMask=1, clearType=1)
+    to_peer = {"channelId": 3, "setRmtCKEId": 6}
+    case = json.loads(json.dumps(copy_case((0, 64, b"there and back", TOKEN))))
+    code = [
+        encode(Opcode.SyncGSA, rmtGSAId=2, locGSAId=1, setRmtCKEMask=1, **to_peer),
+        encode(Opcode.TransLocMemToLocMS, channelId=9, **move, **done),
+        wait,
+        encode(Opcode.TransLocMSToRmtMS, rmtMSId=1, setRmtCKEMask=2, **to_peer, **move),
+        encode(Opcode.SetCKE, waitCKEId=6, waitCKEMask=3, clearType=1),
+        encode(Opcode.TransLocMSToLocMS, dstMSId=2, srcMSId=1, channelId=9, **move, **done),
+        wait,
+        encode(Opcode.SyncCKE, rmtCKEId=7, locCKEId=1, locCKEMask=1, channelId=3),
+        encode(Opcode.SetCKE, waitCKEId=7, waitCKEMask=1, clearType=1),
+        encode(Opcode.TransRmtMSToLocMS, locMSId=3, rmtMSId=2, channelId=3, **move, **done),
+        wait,
+        encode(Opcode.TransRmtMSToLocMem, locGSAId=2, rmtMSId=2, channelId=3, **move, **done),
+        wait,
+    ]
+    code.insert(0, encode(Opcode.SetCKE, setCKEId=1, setCKEMask=0xFFFF))
+    for number, rank in enumerate(case["ranks"]):
+        rank["instructions"][4:] = [each.hex() for each in code]
+        rank["channels"] = {"3": 1 - number}
+        case["launches"][0]["ranks"][number]["sqes"][1]["instCnt"] = len(code)
+    assert not cosim.run(saved(case), seed=1).findings
+
+    for rank in case["ranks"]:
+        rank["instructions"][4 + 7] = encode(Opcode.SetCKE).hex()  # The wait for the local copy.
+    assert "data-race" in [finding.kind for finding in cosim.run(saved(case)).findings]

@@ -49,6 +49,8 @@ class _Operation:
     signals: bool
     """Whether it sets a local CKE when it completes."""
     is_sync: bool
+    told_peer: bool = False
+    """Whether it set a CKE at the peer, which may be the only one to wait for it."""
     spans: tuple[Span, ...] = ()
     """Its bytes in global memory."""
 
@@ -126,7 +128,7 @@ class UnitMonitor:
     def ended(self, process: Process, number: int, clean: bool) -> None:
         mission = self._missions[number]
         for operation in list(mission.unawaited):
-            if clean and self._world.settings.check:
+            if clean and self._world.settings.check and not operation.told_peer:
                 self._report_unawaited(operation)
             self._events.release(operation.agent, mission.done)
             self._retire(operation)
@@ -170,6 +172,7 @@ class UnitMonitor:
             self._change_bits(agent, change, origin)
         elif change.actor == Actor.PEER:
             operation = self._monitor.unit(change.source)._operations[Engine.REMOTE, change.id]
+            operation.told_peer = bool(change.set)
             self._change_bits(operation.agent, change, operation.origin)
         elif change.actor == Actor.OPERATION:
             operation = self._operations[change.engine, change.id]
@@ -180,6 +183,8 @@ class UnitMonitor:
                 self._setters[change.cke].append((change.set, operation))
 
     def on_sync(self, sync: Any) -> None:
+        if sync.opcode == Opcode.TransLocMSToRmtMS:
+            return  # Its data has arrived, and the same operation goes on to set the peer's CKE.
         operation = self._issue(sync, Engine.REMOTE, is_sync=True)
         if sync.file != RegisterFile.NONE:
             key = sync.index + (GSA if sync.file == RegisterFile.GSA else 0)
@@ -244,12 +249,13 @@ class UnitMonitor:
     def _issue(self, record: Any, engine: int, is_sync: bool) -> _Operation:
         context, step = self._contexts[record.context], self._image.steps[record.pc]
         mask = step.instruction.operands["setCKEMask"] if step.instruction else 0
+        wait = f"event_wait for mask {mask:#x}" if mask else "completion bit, and wait for it,"
         agent = Agent(
             self._pe,
             context.name,
             family=(self._pe, context.name, "operations"),
             issuer=context,
-            settled_by="" if is_sync else f"event_wait for mask {mask:#x}",
+            settled_by="" if is_sync else wait,
         )
         self._follow(context, agent, step.origin)
         operation = _Operation(
