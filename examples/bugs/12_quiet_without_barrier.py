@@ -1,6 +1,6 @@
 """Quiets with no final barrier, so the host reads while a peer's put may be in flight.
 
-A quiet completes this PE's puts, and says nothing of those that come here. Cure: end with a barrier.
+A quiet completes this PE's puts, and says nothing of those that come here. Cure: add a barrier.
 """
 
 import numpy as np

@@ -104,7 +104,9 @@ def test_two_copies_through_one_buffer_need_a_wait_between_them(cosim):
 
     result = run(cosim, main, chip="910B1")
     assert {error.kind for error in result.errors} == {"data-race"}
-    assert any("wait_flag(PIPE_MTE3, PIPE_MTE2)" in error.message for error in result.errors)
+    assert any("wait_flag(PIPE_MTE3, PIPE_MTE2)" in error.message for error in result.errors), (
+        result.summary()
+    )
 
 
 def test_ub_is_a_source_and_a_destination(cosim):

@@ -161,7 +161,7 @@ def soft(workspace, cores, core_type="aiv_only", **keywords):
     [
         ("910B1", VECTOR, lambda w: soft(w, 3), "deadlock", "for 1 more of its 3 cores"),
         ("910B1", VECTOR, lambda w: soft(w, 4, **tiles()), "deadlock", "slots 2-3 to reach"),
-        ("950", VECTOR, lambda w: pto.syncall(core_type="mix"), "deadlock", "no core that could"),
+        ("950", VECTOR, lambda w: pto.syncall(core_type="mix"), "misuse", "leaves no core"),
         ("950", (1, 1), lambda w: pto.syncall(core_type="mix"), "deadlock", "intra-block flag 28"),
         ("910B1", VECTOR, lambda w: soft(None, 2), "misuse", "needs a workspace"),
         ("910B1", VECTOR, lambda w: soft(w, 1, **tiles()), "misuse", "this core has slot 1"),

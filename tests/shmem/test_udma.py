@@ -376,7 +376,7 @@ def hand_over(flush, order):
 def test_a_queue_passes_to_another_core_only_with_a_flush_and_a_sync(cosim):
     passes(cosim, hand_over(flush=True, order=True))
     fails(cosim, hand_over(flush=False, order=True), "misuse", "two cores use the UDMA queue")
-    fails(cosim, hand_over(flush=True, order=False), "misuse", "two cores use the UDMA queue")
+    fails(cosim, hand_over(flush=True, order=False), "misuse", "give each peer to one core")
 
 
 def test_a_cube_core_posts_by_scalar_stores_only(cosim):

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from ascend_hdl.formats import ccu_ports, udma
 from ascend_models import UsageError, workloads
-from ascend_models.workloads import syncall
-from tests.shmem.harness import run
+from ascend_models.core.process import current
+from ascend_models.workloads import producer_consumer, syncall
+from tests.shmem.harness import passes, run
 
 NAMES = [
     "allgather",
@@ -101,12 +103,25 @@ def test_syncall_gives_wrong_data_without_its_barriers(cosim, ratio):
     assert error.kind == "check-failed" and "some cores did not see every flag" in error.message
 
 
-def test_more_credits_let_the_producer_run_ahead(cosim):
-    one, two = (
-        silent(cosim, "producer-consumer", params={"depth": depth, "blocks": 1}).cycles
-        for depth in (1, 2)
+def test_the_producer_and_its_consumers_overlap(cosim):
+    short, long = (
+        silent(cosim, "producer-consumer", params={"tiles": tiles, "blocks": 1}).cycles
+        for tiles in (5, 15)
     )
-    assert two < one
+    costs = producer_consumer.MULTIPLY_CYCLES, producer_consumer.ACTIVATE_CYCLES
+    assert max(costs) <= (long - short) / 10 < sum(costs)
+
+
+def test_moe_has_udma_and_ccu_traffic_at_the_same_time(cosim):
+    def main():
+        cycles = {udma.ISSUED: [], ccu_ports.TRANSFER: []}
+        for port, seen in cycles.items():
+            current().world.on_record(port, lambda record, seen=seen: seen.append(record.cycle))
+        workloads.load("moe").main(hidden=64)
+        return list(cycles.values())
+
+    by_udma, by_ccu = passes(cosim, main, pes=4)[0]
+    assert any(min(by_ccu) < cycle < max(by_ccu) for cycle in by_udma)
 
 
 @pytest.mark.parametrize(

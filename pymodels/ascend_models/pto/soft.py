@@ -14,12 +14,12 @@ from ascend_hdl.formats.transfer import ReduceOp
 from .. import cce
 from ..core.aicore import AiCore
 from ..core.memory import Space
-from ..core.pipes import Pipe
 from ..core.pointer import Pointer
 from ..core.polling import Seen, sleep_until_changed
 from ..core.uncached import fetch_reduce, poll_until
 from ..core.wording import numbers_text
 from ..errors import Fault
+from .events import order_pipes
 from .kinds import SyncCoreType
 
 SYNCALL_SOFT_WORKSPACE_INT32 = 16
@@ -115,13 +115,13 @@ class SlotBarrier:
         _refresh(slot)
         with cce.flag_access():
             cce.copy_gm_to_ubuf(tile, slot, 0, 1, 1, 0, 0)
-        _order(cce.PIPE_MTE2, cce.PIPE_S)
+        order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
         generation: int = tile[0] + 1
         tile[0] = generation
-        _order(cce.PIPE_S, cce.PIPE_MTE3)
+        order_pipes(cce.PIPE_S, cce.PIPE_MTE3)
         with cce.flag_access():
             cce.copy_ubuf_to_gm(slot, tile, 0, 1, 1, 0, 0)
-        _order(cce.PIPE_MTE3, cce.PIPE_MTE2)
+        order_pipes(cce.PIPE_MTE3, cce.PIPE_MTE2)
         _refresh(slot)
         return generation
 
@@ -174,7 +174,7 @@ class SlotBarrier:
         # A slot may be a generation ahead, and its order must not count: say what does, below.
         unchecked = Pointer(replace(slots.allocation, checked=False), slots.address)
         cce.copy_gm_to_ubuf(tile, unchecked, 0, 1, self._cores, 0, 0)
-        _order(cce.PIPE_MTE2, cce.PIPE_S)
+        order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
         for number in range(self._cores):
             _acquire(core, self._slot(number), tile[number * _SLOT], generation)
 
@@ -182,11 +182,6 @@ class SlotBarrier:
 def _refresh(slot: Pointer) -> None:
     cce.dcci(slot)
     cce.dsb(cce.DSB_DDR)
-
-
-def _order(first: Pipe, then: Pipe) -> None:
-    cce.set_flag(first, then, 0)
-    cce.wait_flag(first, then, 0)
 
 
 def _peek(word: Pointer) -> int:

@@ -16,6 +16,7 @@ from ..core.pipes import Pipe
 from ..core.pointer import Pointer
 from ..core.uncached import fetch_reduce
 from ..errors import Fault
+from ..pto.events import order_pipes
 from .heap import translate
 from .hosted import also_on_host
 from .library import local
@@ -79,6 +80,7 @@ def mte_quiet() -> None:
     """Drain every pipe, and then clean the whole cache. It does not wait for UDMA."""
     cce.pipe_barrier(cce.PIPE_ALL)
     cce.dcci(None, cce.ENTIRE_DATA_CACHE)
+    current_core().state(_Addend).is_staged = False
 
 
 class _Rows(NamedTuple):
@@ -122,7 +124,7 @@ def _copy(
     buf = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, Space.UB)
     room = default.size if ub_size is None else integer("ub_size", ub_size, low=dst.itemsize)
     sync_id = default.sync_id if sync_id is None else sync_id
-    _await_addend(core, cce.PIPE_MTE2, sync_id)
+    _await_addend(core)
     _copy_through(dst, src, rows, buf, room - room % dst.itemsize, sync_id)
 
 
@@ -135,14 +137,14 @@ def _copy_through(
     for row in range(0, rows.number, batch):
         for start in range(0, rows.length, room):
             if row or start:
-                _order(cce.PIPE_MTE3, cce.PIPE_MTE2, sync_id)
+                order_pipes(cce.PIPE_MTE3, cce.PIPE_MTE2, sync_id)
             shape = min(batch, rows.number - row), min(room, rows.length - start)
             source = src.cast(np.uint8) + row * rows.source_stride + start
             target = dst.cast(np.uint8) + row * rows.target_stride + start
             cce.copy_gm_to_ubuf_align(
                 buf, source, 0, *shape, src_stride=rows.source_stride, dst_stride=pitch
             )
-            _order(cce.PIPE_MTE2, cce.PIPE_MTE3, sync_id)
+            order_pipes(cce.PIPE_MTE2, cce.PIPE_MTE3, sync_id)
             cce.copy_ubuf_to_gm_align(
                 target.cast(dst.dtype),
                 buf,
@@ -153,11 +155,6 @@ def _copy_through(
             )
 
 
-def _order(first: Pipe, then: Pipe, sync_id: int) -> None:
-    cce.set_flag(first, then, sync_id)
-    cce.wait_flag(first, then, sync_id)
-
-
 @dataclass
 class _Addend:
     """Whether MTE3 may have yet to read an atomic add's operand from the staging area."""
@@ -166,24 +163,24 @@ class _Addend:
     is_staged: bool = False
 
 
-def _await_addend(core: AiCore, pipe: Pipe, sync_id: int) -> None:
+def _await_addend(core: AiCore) -> None:
+    """The vendor's library reuses the area at once. This uses no event id, which may be taken."""
     addend = core.state(_Addend)
     if addend.is_staged:
         addend.is_staged = False
-        _order(cce.PIPE_MTE3, pipe, sync_id)
+        core.pipe(Pipe.MTE3).drain("for its last atomic add")
 
 
 def add_by_copy(word: Pointer, value: Any) -> None:
     """Start an MTE3 copy of one element, in atomic-add mode, to a translated address."""
     core, default = vector_core(), local().mte
-    _await_addend(core, cce.PIPE_S, default.sync_id)
+    _await_addend(core)
     buffer = cce.ubuf(default.offset, word.dtype)
     buffer[0] = value
-    _order(cce.PIPE_S, cce.PIPE_MTE3, default.sync_id)
+    order_pipes(cce.PIPE_S, cce.PIPE_MTE3, default.sync_id)
     cce.set_atomic_add(word.dtype)
     cce.copy_ubuf_to_gm_align(word, buffer, 0, 1, word.itemsize)
     cce.set_atomic_none()
-    core.state(_Addend).is_staged = True
 
 
 @also_on_host
@@ -195,6 +192,7 @@ def mte_atomic_add(dst: Pointer, value: Any, pe: int) -> None:
     word = _target(dst, pe, tuple(dict.fromkeys((*_ADDED_BY_COPY, *INTEGERS))))
     if word.dtype in _ADDED_BY_COPY:
         add_by_copy(word, value)
+        current_core().state(_Addend).is_staged = True
     else:
         _add_by_scalar_unit(word, value)
 

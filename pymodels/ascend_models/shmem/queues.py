@@ -25,6 +25,7 @@ from ..core.world import Pe
 from ..errors import Fault, UsageError
 from ..events import Agent, Mode
 from ..origin import Origin
+from ..pto.events import order_pipes
 from .library import MIB, library, world_pe
 from .tracking import Ledger
 from .wqe import Opcode, Route, WorkRequest, encode
@@ -123,7 +124,8 @@ class QueuePair:
         self._true_counters = bytes(_COUNTERS.size)
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False
-        self._claim = Allocation(pe.number, page.address, 1, name, space=Space.DEVICE)
+        rule = "its counters have no lock: give each peer to one core"
+        self._claim = Allocation(pe.number, page.address, 1, name, space=Space.DEVICE, rule=rule)
         self._set_up(pe)
 
     def _set_up(self, pe: Pe) -> None:
@@ -257,9 +259,7 @@ class QueuePair:
 def _copy_through(core: AiCore, stage: Stage, wqe: bytes, slots: list[Pointer]) -> None:
     buffer, sync_id = stage
     core.store_bytes(buffer, wqe)
-    cce.set_flag(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
-    cce.wait_flag(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
+    order_pipes(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
     for i, slot in enumerate(slots):
         cce.copy_ubuf_to_gm_align(slot, buffer + i * BLOCK_BYTES, 0, 1, BLOCK_BYTES)
-    cce.set_flag(cce.PIPE_MTE3, cce.PIPE_S, sync_id)
-    cce.wait_flag(cce.PIPE_MTE3, cce.PIPE_S, sync_id)
+    order_pipes(cce.PIPE_MTE3, cce.PIPE_S, sync_id)

@@ -14,7 +14,7 @@ TILE, HALF = SIDE * SIDE, SIDE * SIDE // 2
 WORDS_PER_BLOCK = 8
 FULL, FREE = 0, 1
 """FFTS flags: a slot holds a tile; both vector cores have read it."""
-MULTIPLY_CYCLES, ACTIVATE_CYCLES = 60, 150
+MULTIPLY_CYCLES, ACTIVATE_CYCLES = 120, 150
 
 M, V, MTE2, MTE3, FIX = cce.PIPE_M, cce.PIPE_V, cce.PIPE_MTE2, cce.PIPE_MTE3, cce.PIPE_FIX
 
