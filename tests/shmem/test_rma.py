@@ -5,7 +5,7 @@ import pytest
 
 from ascend_models import acl, cce, shmem
 from ascend_models.shmem import NonContiguousCopyParam
-from tests.shmem.harness import fails, on_device, passes, run, symmetric
+from tests.shmem.harness import fails, on_device, passes, symmetric
 
 COUNT = 150
 ENGINES = {
@@ -102,11 +102,7 @@ def test_two_copies_through_one_buffer_need_a_wait_between_them(cosim):
 
         on_device(body)
 
-    result = run(cosim, main, chip="910B1")
-    assert {error.kind for error in result.errors} == {"data-race"}
-    assert any("wait_flag(PIPE_MTE3, PIPE_MTE2)" in error.message for error in result.errors), (
-        result.summary()
-    )
+    fails(cosim, main, "data-race", "wait_flag(PIPE_MTE3, PIPE_MTE2)", chip="910B1")
 
 
 def test_ub_is_a_source_and_a_destination(cosim):

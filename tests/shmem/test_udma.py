@@ -196,6 +196,17 @@ def test_unordered_wqes_pass_each_other_under_seeds_and_race_under_all(cosim):
     assert passed[0] == 0 and any(passed[1:])
 
 
+def test_repeating_a_put_as_a_benchmark_does_is_no_race(cosim):
+    def main():
+        inbox, outbox, peer = buffers(200)
+        on_device(lambda: [shmem.udma_put_nbi(inbox, outbox, 200, peer) for _ in range(3)])
+        shmem.udma_quiet(peer)
+        shmem.barrier_all()
+        np.testing.assert_array_equal(acl.read(inbox, 200), data_of(peer, 200))
+
+    passes(cosim, main, seed=1)
+
+
 def test_a_strong_wqe_waits_for_relaxed_ones_but_not_for_unordered_ones(cosim):
     for seed in range(3):
         main = overwrites([PlaceOrder.RELAXED, PlaceOrder.STRONG])

@@ -20,7 +20,7 @@ from .pointer import Pointer
 if TYPE_CHECKING:
     from .aicore import AiCore
 
-__all__ = ["Bursts", "Copy", "Operand", "submit_compute"]
+__all__ = ["Bursts", "Copy", "Operand", "digest", "submit_compute"]
 
 
 class Bursts(NamedTuple):
@@ -40,7 +40,7 @@ class Bursts(NamedTuple):
         return (self.number - 1) * stride + self.length
 
 
-def _digest(data: bytes) -> Hashable:
+def digest(data: bytes) -> Hashable:
     return data if len(data) <= LINE else (zlib.crc32(data), zlib.adler32(data))
 
 
@@ -123,7 +123,7 @@ class Copy:
                 events.access(agent, Mode.READ, source, start, length, origin)
                 events.access(agent, Mode.REDUCE, target, to, length, origin)
             else:
-                value = _digest(source.region.read(start, length)) if self._outward else None
+                value = digest(source.region.read(start, length)) if self._outward else None
                 events.copy(agent, target, to, source, start, length, origin, value)
 
     def _read(self) -> None:

@@ -13,6 +13,7 @@ from ascend_hdl.formats.udma import INDEX_BITS, Anomaly, Role
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder
 
 from ..core.aicore import AiCore
+from ..core.copies import digest
 from ..core.deadlock import Stuck
 from ..core.memory import Allocation
 from ..core.world import World
@@ -135,7 +136,8 @@ class Ledger:
             else:
                 events.copy(agent, local, near, remote, far, size, origin)
         elif local is not None and request.inline is None and not (is_reduce or wqe.is_flag):
-            events.copy(agent, remote, far, local, near, size, origin)
+            value = digest(local.region.read(near, size))
+            events.copy(agent, remote, far, local, near, size, origin, value)
         else:
             self._announce_write(wqe, remote, far, local, near, size)
 

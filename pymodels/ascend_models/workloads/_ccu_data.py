@@ -70,7 +70,7 @@ def folded(
 
 
 def to_device(array: NDArray[Any]) -> Pointer:
-    pointer = acl.malloc(array.nbytes)
+    pointer = acl.malloc(max(array.nbytes, 1))
     acl.write(pointer, array)
     return pointer
 

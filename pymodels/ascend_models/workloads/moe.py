@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ascend_models import Pointer, Range, acl, cce, ccu, kernel, program, shmem
 
+from ._ccu_data import to_device
 from ._ccu_mesh import MESH_PES
 from ._checks import Guarded, expect
 from .broadcast import broadcast
@@ -92,12 +93,6 @@ def route(pe: int, pes: int, most: int) -> NDArray[np.int32]:
     return choices.astype(np.int32)
 
 
-def to_device(array: NDArray[np.int32]) -> Pointer:
-    pointer = acl.malloc(max(array.nbytes, 1)).cast(np.int32)
-    acl.write(pointer, array)
-    return pointer
-
-
 @program(chip="950", pes=8, pe_range=MESH_PES, needs=("udma", "ccu"))
 def main(
     tokens: Annotated[int, Range(1, 256), "the most that one PE has"] = 12,
@@ -119,7 +114,7 @@ def main(
     weights = Guarded(acl.malloc, experts.size, np.int32)
     out = Guarded(acl.malloc, inputs.size, np.int32)
     master = to_device(experts if me == ROOT else np.zeros_like(experts))
-    on_device, routes_on_device = to_device(inputs), to_device(routes)
+    on_device, routes_on_device = (to_device(each).cast(np.int32) for each in (inputs, routes))
     send_weights = ccu.register(broadcast, ccu.mesh_channels(), is_root=me == ROOT)
     token, go_size = ccu.get_mem_token(weights.data), ccu.cal_go_size(experts.nbytes)
 
