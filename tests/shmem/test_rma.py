@@ -102,7 +102,7 @@ def test_two_copies_through_one_buffer_need_a_wait_between_them(cosim):
 
         on_device(body)
 
-    fails(cosim, main, "data-race", "wait_flag(PIPE_MTE3, PIPE_MTE2)", chip="910B1")
+    fails(cosim, main, "data-race", "no shmem.quiet() between mte_put_nbi", chip="910B1")
 
 
 def test_ub_is_a_source_and_a_destination(cosim):

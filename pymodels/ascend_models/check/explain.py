@@ -186,7 +186,9 @@ def _unsettled(first: Access, second: Access) -> str | None:
         elif other.issuer is issuer:
             if second.issued > issued:
                 until = _call(second)
-                if agent.overlapping and other is agent:
+                if agent.overlapping and first.origin.call.endswith("_nbi"):
+                    step = "shmem.quiet()"  # The call spans two pipes; ordering one is no cure.
+                elif agent.overlapping and other is agent:
                     step = f"pipe_barrier({agent.settled_by})"
                 elif agent.overlapping and other.overlapping:
                     step = f"set_flag and wait_flag({agent.settled_by}, {other.settled_by})"
