@@ -50,7 +50,7 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-    write_program("pass")
+    write_program("kernel(ratio=(0, 1))(lambda: None)[1, acl.create_stream()]()")
     assert cli("run", "k.py", "--sim", "icarus", "--seed", 4).status == 0
 
     status, _, err = cli("waves", "k.py")
@@ -63,6 +63,13 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
     opened = [Path(line) for line in (folder / "gtkwave.log").read_text().splitlines()[1:]]
     assert opened == [folder / "waves.fst", folder / "waves.gtkw"]
     assert all(file.stat().st_size > 1000 for file in opened)
+
+
+def test_waves_of_a_program_that_leaves_the_rtl_idle_are_not_pretended(cli, write_program):
+    write_program("pass")
+    status, out, _ = cli("run", "k.py", "--sim", "icarus", "--waves", "--out", "out")
+    assert status == 0 and "No waves were written" in out
+    assert not list(Path("out").glob("waves.*"))
 
 
 @pytest.mark.long

@@ -73,6 +73,8 @@ def run(
         for title, name in files.items():
             if (folder / name).exists():
                 screen.show(Text.assemble((f"{title}: ", "dim"), short_path(folder / name)))
+        if recording and not (folder / WAVE_FILE).exists():
+            screen.show("No waves were written: the RTL was idle in all the cycles asked for.")
     if not result.passed:
         return Status.FAILED
     had_no_microcode = dump_microcode and not (folder / MICROCODE_FILE).exists()
@@ -89,6 +91,8 @@ def waves(
     """
     import shlex
 
+    from ascend_models.errors import UsageError
+
     from .. import toolchain
     from ..result import RESULT_FILE, Result
     from ..runs.target import find_target
@@ -103,6 +107,8 @@ def waves(
         if (folder / RESULT_FILE).exists():
             arguments[2:] = shlex.split(Result.read(folder).replay)[3:]
         app([*arguments, "--waves", f"--out={folder}"], standalone_mode=False)
+        if not (folder / SAVE_FILE).exists():
+            raise UsageError(f"{found.name} never uses the RTL, so it has no waves to open")
     with Screen() as screen:
         viewer = toolchain.provide("gtkwave", screen.progress)
     open_viewer(folder.absolute(), viewer)

@@ -41,6 +41,6 @@ def run_into(
             microcode=folder / MICROCODE_FILE if microcode else None,
         )
     result.write(folder)
-    if waves:
+    if waves and (folder / WAVE_FILE).exists():
         write_save_file(folder, request.chip.config, waves.pes or range(request.pes))
     return result
