@@ -112,9 +112,8 @@ def _debug_once(world: World, finding: Finding, frame: FrameType | None) -> None
     """Stop in ``frame``, or else in a host or core that the finding names."""
     world.report.on_error = None
     frames = {
-        (each.pe.number, each.agent.name): each.frame or sys._getframe()
+        (each.pe.number, each.agent.name): sys._getframe() if each is current() else each.frame
         for each in world.processes
-        if each.frame or each is current()
     }
     named = (
         frames.get((site.pe, site.agent.partition(".")[0])) for site in reversed(finding.sites)
