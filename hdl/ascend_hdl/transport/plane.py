@@ -105,8 +105,8 @@ class Plane(wiring.Component):
             *assign(self.received.payload, flit=arrivals.o.payload, is_header=~in_payload),
             tracer.valid.eq(sender.tx.valid),
             tracer.flit.eq(sender.tx.flit),
-            self.parcel_room.eq(parcels.level <= 1),
-            self.bare_room.eq(bare.level <= 1),
+            self.parcel_room.eq(parcels.level[1:] == 0),
+            self.bare_room.eq(bare.level[1:] == 0),
             self.busy.eq(
                 any_valid(self.parcels, self.bare, parcels.o, bare.o, framer.o, loopback.o)
                 | reader.busy

@@ -11,6 +11,7 @@ from ..formats.packet import Header, PacketKind
 from ..formats.transfer import PE_BITS, Operation, ReduceOp, Status
 from ..lib.arbiter import Merge, RoundRobin
 from ..lib.interfaces import TransferPort
+from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
 from .splitter import Piece, Splitter
@@ -56,12 +57,14 @@ class Requester(wiring.Component):
         config = self._config
         m.submodules.tracker = tracker = Tracker(config, len(self.clients))
         m.submodules.results = results = Merge(layouts.Result, 3)
+        m.submodules.refusals = refusals = Queue(layouts.Result, 2)
         m.submodules.check = check = AccessCheck(
             config, _Request, window=self._has_window, denied=Status.LOCAL_DENIED
         )
         wiring.connect(m, wiring.flipped(self.regions), check.regions)
         wiring.connect(m, wiring.flipped(self.acks), results.i[0])
         wiring.connect(m, wiring.flipped(self.landed), results.i[1])
+        wiring.connect(m, refusals.o, results.i[2])
         wiring.connect(m, results.o, tracker.results)
 
         splitters = [Splitter(config, client) for client in range(len(self.clients))]
@@ -85,7 +88,7 @@ class Requester(wiring.Component):
             read=Mux(transfer.operation == Operation.READ, piece.length, 0),
         )
         self._describe(m, piece, tracker.tag, check.i.payload)
-        self._dispatch(m, check.o, results.i[2])
+        self._dispatch(m, check.o, refusals.i)
 
         offered = Cat(port.request.valid for port in self.clients).any()
         m.d.comb += self.busy.eq(offered | tracker.busy | check.busy)

@@ -47,9 +47,11 @@ class Responder(wiring.Component):
         checked, checking = self._check(m)
         m.submodules.write_acks = write_acks = Queue(layouts.Written, config.queue_depth)
         m.submodules.acks = acks = Merge(layouts.Written, 3 if self._has_window else 2)
-        refusals = acks.i[1]
+        m.submodules.refused = refused = Queue(layouts.Written, 2)
+        refusals = refused.i
         wiring.connect(m, wiring.flipped(self.written), write_acks.i)
         wiring.connect(m, write_acks.o, acks.i[0])
+        wiring.connect(m, refused.o, acks.i[1])
 
         extent, received = checked.payload.extent, checked.payload.cargo
         header = header_of(received.flit)

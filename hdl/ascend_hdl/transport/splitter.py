@@ -59,11 +59,12 @@ class Splitter(wiring.Component):
         index = Signal(TAG_BITS)
         leader = Signal(TAG_BITS)
         reading = Signal(range((config.read_packets + 1) * size))
+        packets_reading = reading[size.bit_length() - 1 :]
         fits = Signal()
         unsupported = Signal()
         is_read = rest.operation == Operation.READ
         m.d.comb += [
-            self.valid.eq(active & ~(is_read & (reading >= config.read_packets * size))),
+            self.valid.eq(active & ~(is_read & (packets_reading >= config.read_packets))),
             self.transfers.ready.eq(~active | (self.take & piece.last)),
             *assign(
                 piece,

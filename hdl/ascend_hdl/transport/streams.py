@@ -47,22 +47,22 @@ class PacketArbiter(wiring.Component):
                 "last": In(1),
                 "valid": Out(1),
                 "source": Out(range(count)),
+                "locked": Out(1),  # A packet is under way.
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.turn = turn = RoundRobin(len(self.requests))
-        locked = Signal()
         owner = Signal.like(self.source)
         m.d.comb += [
             turn.requests.eq(self.requests),
-            turn.take.eq(~locked),
-            self.source.eq(Mux(locked, owner, turn.grant)),
-            self.valid.eq(Mux(locked, self.requests.bit_select(owner, 1), turn.valid)),
+            turn.take.eq(~self.locked),
+            self.source.eq(Mux(self.locked, owner, turn.grant)),
+            self.valid.eq(Mux(self.locked, self.requests.bit_select(owner, 1), turn.valid)),
         ]
         with m.If(self.valid):
-            m.d.sync += [locked.eq(~(self.ready & self.last)), owner.eq(self.source)]
+            m.d.sync += [self.locked.eq(~(self.ready & self.last)), owner.eq(self.source)]
         return m
 
 

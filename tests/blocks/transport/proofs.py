@@ -65,6 +65,7 @@ class WholePackets(wiring.Component):
             m.d.comb += Assert(arbiter.source == sender)
         with m.Else():
             m.d.comb += Assert(arbiter.valid == self.requests.any())
+        m.d.comb += Assert(arbiter.locked == in_packet)
         m.d.comb += Cover(in_packet & (sender == 2) & (self.requests == 0b011))
         return m
 

@@ -24,6 +24,7 @@ SIGNOFF = Signoff(
     coverage=BENCHES,
     mutation=BENCHES,
     mutants=50,
+    prune_with_sat=False,
     proofs=[
         Proof(
             "credits",
