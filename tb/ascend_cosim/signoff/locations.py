@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import ascend_hdl
 
-__all__ = ["Location", "location_in"]
+__all__ = ["Location", "location_in", "locations_in"]
 
 _SOURCE = re.compile(r"ascend_hdl/([\w/]+\.py):(\d+)")
 
@@ -27,7 +27,11 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
+def locations_in(text: str) -> list[Location]:
+    """Every place that the text names. A flattened cell also names the instances around it."""
+    return [Location(file, int(line)) for file, line in _SOURCE.findall(text)]
+
+
 def location_in(text: str) -> Location | None:
     """The first place in ``ascend_hdl`` that a ``src`` attribute in the text names."""
-    match = _SOURCE.search(text)
-    return Location(match[1], int(match[2])) if match else None
+    return next(iter(locations_in(text)), None)

@@ -16,7 +16,7 @@ from ..sim import verilog
 from ..sim.compilers import digest
 from ..sim.rewrite import repair
 from ..sim.sources import fingerprint
-from .locations import location_in
+from .locations import location_in, locations_in
 from .plan import Signoff, Unit
 from .report import Report
 from .yosys import run_yosys, write_design
@@ -101,13 +101,13 @@ def _sample(signoff: Signoff, out: Path, seed: int, count: int) -> list[str]:
 
 def _owned(signoff: Signoff, mutation: str) -> bool:
     origin = location_in(mutation)
-    return origin is not None and signoff.owns(origin.file)
+    excluded = (at.file.startswith(tuple(signoff.not_sources)) for at in locations_in(mutation))
+    return origin is not None and signoff.owns(origin.file) and not any(excluded)
 
 
 def _describe(mutation: str) -> str:
     options = dict(re.findall(r" -(\w+) (\S+)", mutation))
-    origin = location_in(mutation)
-    assert origin
+    origin = min(locations_in(mutation), key=lambda place: "m.submodules" in place.text)
     return (
         f"{options['mode']} on {options['port']}[{options['portbit']}] at {origin}, `{origin.text}`"
     )

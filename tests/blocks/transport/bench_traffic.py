@@ -21,7 +21,19 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .rig import BEAT, CONFIG, COPIES, HAS_WINDOW, NUMPY_TYPES, PACKET, PES, Place, Rig, number
+from .rig import (
+    BEAT,
+    CONFIG,
+    COPIES,
+    HAS_WINDOW,
+    NUMPY_TYPES,
+    PACKET,
+    PARTS,
+    PES,
+    Place,
+    Rig,
+    number,
+)
 
 TRANSFERS = int(os.environ["TRANSFERS"])
 SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
@@ -82,6 +94,15 @@ async def random_copies_and_reduces(dut, stall):
         for record in (*node.traces[REQUEST_SENT], *node.traces[RESPONSE_SENT]):
             sent[record.kind, number(pe), record.peer] += record.bytes * record.last
     assert +sent == expected
+
+
+@cocotb.test()
+@cocotb.parametrize(slow=PARTS)
+async def queues_fill_behind_one_slow_part(dut, slow):
+    rig = await Rig.start(dut, slow=slow, capacity=4)
+    for _ in range(TRANSFERS // 3):
+        random_copy(rig)
+    await rig.finish(limit=TRANSFERS * (40 + 15 * PACKET // BEAT))
 
 
 @cocotb.test()

@@ -23,6 +23,7 @@ HAS_WINDOW = _SETTINGS["window"]
 WINDOW_BITS = BEAT_INDEX_BITS + CONFIG.lane_bits
 BEAT, PACKET, PAGE = CONFIG.data_bytes, CONFIG.packet_bytes, 4096
 
+PARTS = ("memory", "window", "clients")
 COPIES = (Operation.WRITE, Operation.READ)
 NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT" in dtype.name} | {
     DataType.FP32: np.dtype("float32")
@@ -55,7 +56,7 @@ def reduced(old, new, op, dtype):
 
 
 class Node:
-    def __init__(self, clock, index, *, stall, memory_latency, link):
+    def __init__(self, clock, index, *, stalls, memory_latency, link):
         def pin(name):
             return f"pe__{index}__{name}"
 
@@ -67,13 +68,15 @@ class Node:
             memory=self.spaces[Space.MEMORY],
             data_bytes=BEAT,
             latency=memory_latency,
-            stall=stall,
+            stall=stalls["memory"],
         )
         if HAS_WINDOW:
+            stall = stalls["window"]
             reads = [pin("source_window"), pin("serve_window")]
             window = WindowModel(clock, BEAT, read=reads, write=pin("sink_window"), stall=stall)
             self.spaces |= window.spaces
             self.register_writes = StreamSink(clock, pin("register_writes"), stall)
+        stall = stalls["clients"]
         self.clients = [
             Client(
                 clock, pin(f"clients__{n}__request"), pin(f"clients__{n}__completion"), stall=stall
@@ -117,10 +120,11 @@ class Node:
 class Rig:
     """``expected`` holds what every byte of every space has to be once the traffic has ended."""
 
-    def __init__(self, clock, *, stall=0.0, memory_latency=10, **link):
+    def __init__(self, clock, *, stall=0.0, slow=None, memory_latency=10, **link):
+        stalls = {part: 0.85 if part == slow else stall for part in PARTS}
         self.clock = clock
         self.nodes = [
-            Node(clock, number(index), stall=stall, memory_latency=memory_latency, link=link)
+            Node(clock, number(index), stalls=stalls, memory_latency=memory_latency, link=link)
             for index in range(PES)
         ]
         self.forget()
