@@ -33,6 +33,10 @@ MISUSES = {
     ),
     "must be 8 B aligned": lambda p: shmem.udma_put_signal_nbi(p, p, 1, p + 1, 1, peer()),
     "wqe_pipe must be": lambda p: shmem.udma_put_nbi(p, p, 1, peer(), wqe_pipe=cce.PIPE_V),
+    "sync_id must be 0 to 7": lambda p: shmem.udma_put_nbi(p, p, 1, peer(), sync_id=8),
+    "buf must be 32 B aligned": lambda p: on_device(
+        lambda: shmem.udma_get_nbi(p, p, 1, peer(), buf=cce.ubuf(8))
+    ),
     "takes a signal": lambda p: post(Opcode.WRITE_WITH_NOTIFY, p),
     "inline data or SGEs": lambda p: post(Opcode.WRITE, p, [(p, 1)], inline=b"a"),
     "an atomic takes one SGE": lambda p: post(Opcode.FAA, p, operands=bytes(4)),

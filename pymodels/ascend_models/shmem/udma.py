@@ -118,7 +118,10 @@ def _stage(buf: Pointer | None, sync_id: int | None, wqe_pipe: Pipe) -> Stage | 
         raise Fault(f"wqe_pipe must be PIPE_MTE3 or PIPE_S, not {wqe_pipe!r}")
     core, default = vector_core(", or pass wqe_pipe=PIPE_S"), local().udma
     buffer = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, Space.UB)
-    return Stage(buffer.cast(np.uint8), default.sync_id if sync_id is None else sync_id)
+    if buffer.address % 32:
+        raise Fault(f"buf must be 32 B aligned, and offset {buffer.offset} is not")
+    sync_id = default.sync_id if sync_id is None else integer("sync_id", sync_id, 0, 7)
+    return Stage(buffer.cast(np.uint8), sync_id)
 
 
 def _post(request: WorkRequest, pe: int, stage: Stage | None, fetches: bool = False) -> None:
