@@ -115,6 +115,9 @@ class Update(Enum):
 class Observer:
     """Receives a run's events, in an order that agrees with happens-before. Each does nothing."""
 
+    shows_time = False
+    """Set it to get ``reached`` and ``spent``."""
+
     def release(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
         """All that ``agent`` did or knows goes into ``baton``. Name the user's call, if any."""
 
@@ -221,6 +224,14 @@ class Observer:
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
         """A wait took 1 from an FFTS counter."""
 
+    def reached(self, agent: Agent, origin: Origin | None, waiting: bool) -> None:
+        """From now on, a host, stream or core spends its time at this line, or at none."""
+
+    def spent(
+        self, agent: Agent, origin: Origin, start: int, track: str = "", waiting: bool = False
+    ) -> None:
+        """An operation of a pipe or a unit ran from cycle ``start`` until now."""
+
     def finish(self, completed: bool) -> None:
         """The run is over; ``completed`` if every host and kernel came to its end."""
 
@@ -230,7 +241,7 @@ class Broadcast(Observer):
 
     def __init__(self, observers: Sequence[Observer]) -> None:
         for name in vars(Observer):
-            if not name.startswith("_"):
+            if not name.startswith("_") and callable(getattr(Observer, name)):
                 setattr(self, name, _calling([getattr(each, name) for each in observers]))
 
 

@@ -1,6 +1,6 @@
 """What a run reports. docs/findings.md explains each kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 __all__ = ["Finding", "Kind", "Severity", "Site"]
@@ -53,3 +53,5 @@ class Finding:
     """How often cores or iterations repeated it."""
     waived: str | None = None
     """The author's reason, if the source waives it."""
+    cycle: int | None = field(default=None, compare=False)
+    """When it was first found."""

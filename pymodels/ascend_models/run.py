@@ -17,6 +17,7 @@ from .events import Observer
 from .findings import Finding, Severity
 from .hardware import Hardware
 from .origin import Origin
+from .profile import Wait
 from .programs import Program, Settings
 
 __all__ = ["Outcome", "run_program"]
@@ -32,6 +33,8 @@ class Outcome:
     """What ``main`` returned on each PE; ``None`` where it did not return."""
     device_cycles: int = 0
     """The longest span, on any PE, from the start of its first stream task to its last's end."""
+    waits: tuple[Wait, ...] = ()
+    """The longest first."""
 
     @property
     def passed(self) -> bool:
@@ -49,8 +52,12 @@ def run_program(
     Each of ``observers`` is called with a function that gives the current cycle, and returns an
     observer of the run's events. A ``UsageError`` that the program raises comes out of this call.
     """
-    report = Report()
-    listeners = [make(lambda: world.scheduler.now) for make in observers]
+
+    def now() -> int:
+        return world.scheduler.moment()
+
+    report = Report(now)
+    listeners = [make(now) for make in observers]
     if settings.check:
         listeners.append(Checker(report))
     world = World(hardware, settings, report, listeners)
@@ -78,6 +85,7 @@ def run_program(
         tuple(finding for finding in findings if finding.waived is not None),
         tuple(pe.host.result for pe in world.pes),
         max(len(pe.host.device_span or ()) for pe in world.pes),
+        world.waits.longest(),
     )
 
 

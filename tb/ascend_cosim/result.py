@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ascend_models.errors import UsageError
 from ascend_models.findings import Finding, Severity
+from ascend_models.profile import LinkUse, Wait
 
 from .files import write_whole
 
@@ -36,6 +37,10 @@ class Result:
     """Errors first, then warnings."""
     waived: tuple[Finding, ...] = ()
     """Findings that the source waives. They do not count for the verdict."""
+    links: tuple[LinkUse, ...] = ()
+    """Each link that carried payload."""
+    waits: tuple[Wait, ...] = ()
+    """The lines with the longest waits, longest first."""
     returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)
     """What ``main`` returned on each PE. It is not part of result.json."""
 
@@ -73,6 +78,8 @@ class Result:
             "params": dict(self.params),
             "findings": [asdict(each, dict_factory=_present) for each in self.findings],
             "waived": [asdict(each, dict_factory=_present) for each in self.waived],
+            "links": [asdict(each) for each in self.links],
+            "waits": [asdict(each, dict_factory=_present) for each in self.waits],
         }
 
     def write(self, folder: Path) -> None:

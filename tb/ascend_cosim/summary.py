@@ -14,6 +14,7 @@ from .result import Result
 __all__ = ["counted", "describe", "place", "short_path", "summarise"]
 
 _MOST_PLACES = 6
+_MOST_WAITS = 3
 
 
 def counted(count: int, noun: str) -> str:
@@ -55,6 +56,24 @@ def describe(finding: Finding) -> Text:
     return text
 
 
+def _where_the_cycles_went(result: Result) -> Text:
+    text = Text()
+    if result.links:
+        link = max(result.links, key=lambda link: link.payload_flits)
+        text.append("\nBusiest link: ", "dim").append(
+            f"PE {link.pe}'s {link.plane}s, {counted(link.payload_flits, 'payload flit')} in "
+            f"{counted(link.cycles, 'cycle')} ({link.payload_flits / link.cycles:.0%})"
+        )
+    if result.waits:
+        text.append("\nLongest waits, in cycles:", "dim")
+    for wait in result.waits[:_MOST_WAITS]:
+        text.append(f"\n  {wait.cycles:>9,}  ").append(place(wait.site), "cyan")
+        text.append(f"  {wait.call}".rstrip()).append(
+            f" (PE {wait.site.pe} {wait.site.agent})", "dim"
+        )
+    return text
+
+
 def summarise(result: Result) -> Text:
     blocks = [describe(finding) for finding in (*result.findings, *result.waived)]
     severities = Counter(str(finding.severity) for finding in result.findings)
@@ -75,6 +94,8 @@ def summarise(result: Result) -> Text:
         f": {', '.join([counted(result.cycles, 'cycle'), *tally])}",
         (f" ({', '.join(filter(None, setting))})", "dim"),
     )
-    if not result.passed:
+    if result.passed:
+        verdict.append(_where_the_cycles_went(result))
+    else:
         verdict.append("\nReplay: ", "dim").append(result.replay)
     return Text("\n\n").join([*blocks, verdict])

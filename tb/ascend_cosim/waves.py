@@ -1,4 +1,4 @@
-"""A run's waveform: the GTKWave save file beside it, and opening the two."""
+"""A run's waveform: limits on it, and opening it with its save file."""
 
 import os
 import re
@@ -6,16 +6,14 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
-from ascend_hdl.config import ChipConfig
 from ascend_models.errors import UsageError
 
 from .errors import ToolchainError
 from .toolchain import Toolchain
 
-__all__ = ["SAVE_FILE", "WAVE_FILE", "WaveFilter", "open_viewer", "write_save_file"]
+__all__ = ["SAVE_FILE", "WAVE_FILE", "WaveFilter", "open_viewer"]
 
 WAVE_FILE = "waves.fst"
 SAVE_FILE = "waves.gtkw"
@@ -48,26 +46,6 @@ def _span(text: str) -> range:
     """Empty unless the text is ``N`` or ``FIRST-LAST``."""
     match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", text.strip())
     return range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-
-
-def write_save_file(folder: Path, chip: ChipConfig, pes: Sequence[int]) -> None:
-    """Lists the ports through which software sees each unit, grouped by PE and unit."""
-    from vcd.gtkw import GTKWSave
-
-    from ascend_hdl.formats.chip import ports_of
-
-    with (folder / SAVE_FILE).open("w") as file:
-        save = GTKWSave(file)
-        save.dumpfile(str(folder / WAVE_FILE))
-        save.savefile(str(folder / SAVE_FILE))
-        for pe in pes:
-            with save.group(f"PE {pe}", closed=pe != pes[0]):
-                for unit, ports in groupby(ports_of(chip), lambda port: port.unit):
-                    with save.group(unit):
-                        for port in ports:
-                            stream = f"system.pe{pe}.{port.path}"
-                            save.trace(f"{stream}__valid")
-                            save.trace(f"{stream}__payload[{port.layout.size - 1}:0]")
 
 
 def open_viewer(folder: Path, viewer: Toolchain) -> None:

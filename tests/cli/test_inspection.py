@@ -65,9 +65,9 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
     assert all(file.stat().st_size > 1000 for file in opened)
 
 
-def test_waves_of_a_program_that_leaves_the_rtl_idle_are_not_pretended(cli, write_program):
+def test_waves_of_cycles_that_never_came_are_not_pretended(cli, write_program):
     write_program("pass")
-    status, out, _ = cli("run", "k.py", "--sim", "icarus", "--waves", "--out", "out")
+    status, out, _ = cli("run", "k.py", "--sim", "icarus", "--wave-cycles=500-600", "--out", "out")
     assert status == 0 and "No waves were written" in out
     assert not list(Path("out").glob("waves.*"))
 
@@ -75,7 +75,7 @@ def test_waves_of_a_program_that_leaves_the_rtl_idle_are_not_pretended(cli, writ
 @pytest.mark.long
 @pytest.mark.parametrize("sim", ["icarus", "verilator"])
 def test_waves_hold_the_chosen_pes_and_cycles_and_the_save_files_signals(cli, sim):
-    limits = ("--wave-pes", 1, "--wave-cycles", "100-300")
+    limits = ("--wave-pes", 1, "--wave-cycles", "100-600")
     assert cli("run", "allgather", "--pes", 2, "--sim", sim, *limits, "--out", ".").status == 0
     environment = toolchain.provide("gtkwave", print).environment()
     dump = subprocess.check_output(["fst2vcd", "waves.fst"], env=environment, text=True)
@@ -89,7 +89,9 @@ def test_waves_hold_the_chosen_pes_and_cycles_and_the_save_files_signals(cli, si
             signals.add(".".join([*scopes, "".join(words[3:-1])]))
     listed = set(re.findall(r"^system\.\S+", Path("waves.gtkw").read_text(), re.MULTILINE))
     assert listed and listed <= signals
+    for text in ("udma_put_nbi allgather.py", "WRITE  "):
+        assert "".join(f"{byte:08b}" for byte in text.encode()).lstrip("0") in dump
     assert not any(signal.startswith("system.pe0.") for signal in signals)
     nanoseconds = [int(time) / 10**6 for time in re.findall(r"^#(\d+)$", dump, re.MULTILINE)]
-    assert len([time for time in nanoseconds if 99 <= time <= 301]) > 20
-    assert len([time for time in nanoseconds if not 99 <= time <= 301]) <= 2
+    assert len([time for time in nanoseconds if 99 <= time <= 601]) > 20
+    assert len([time for time in nanoseconds if not 99 <= time <= 601]) <= 2

@@ -26,6 +26,7 @@ from ..origin import Origin
 from .image import Image
 from .registers import GSA
 from .storage import Span, Storage
+from .waits import WaitTimer
 
 __all__ = ["Monitor", "UnitMonitor", "transfer_ends"]
 
@@ -49,6 +50,7 @@ class _Operation:
     signals: bool
     """Whether it sets a local CKE when it completes."""
     is_sync: bool
+    issued_at: int
     told_peer: bool = False
     """Whether it set a CKE at the peer, which may be the only one to wait for it."""
     spans: tuple[Span, ...] = ()
@@ -58,6 +60,7 @@ class _Operation:
 @dataclass(eq=False)
 class _Mission:
     agent: Agent
+    launched_at: int
     done: Baton = field(default_factory=Baton)
     loops_done: Baton = field(default_factory=Baton)
     unawaited: dict[_Operation, None] = field(default_factory=dict)
@@ -65,11 +68,12 @@ class _Mission:
 
 
 class Monitor:
-    """Hands each PE's records to its ``UnitMonitor``. Without observers it asks for none."""
+    """Hands each PE's records to its ``UnitMonitor``. Without observers, it only times waits."""
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._units: dict[int, UnitMonitor] = {}
+        self.waits = WaitTimer(world)
         if not world.observed:
             return
         self._route(ports.WAIT, UnitMonitor.on_wait)
@@ -97,6 +101,8 @@ class UnitMonitor:
         self._pe = pe.number
         self._world = pe.world
         self._events = pe.world.events
+        self._now = pe.world.scheduler.moment
+        self._waits = monitor.waits
         self._image = pe.state(Image)
         self._storage = Storage(pe, self._image)
         self._missions: dict[int, _Mission] = {}
@@ -119,7 +125,7 @@ class UnitMonitor:
         agent = self._start(mission, process.agent, process.origin, "synchronize_stream")
         if previous := self._missions.get(mission):  # A mission runs one SQE at a time.
             self._events.acquire(agent, previous.done)
-        self._missions[mission] = _Mission(agent)
+        self._missions[mission] = _Mission(agent, self._now())
 
     def failure(self, mission: int) -> str:
         """What the mission's first failed transfer was doing, if that is known."""
@@ -132,6 +138,8 @@ class UnitMonitor:
                 self._report_unawaited(operation)
             self._events.release(operation.agent, mission.done)
             self._retire(operation)
+        if self._world.timed:
+            self._events.spent(mission.agent, process.origin, mission.launched_at)
         self._events.acquire(mission.agent, mission.loops_done)
         self._events.release(mission.agent, mission.done)
         self._events.end(mission.agent)
@@ -156,6 +164,8 @@ class UnitMonitor:
         if not (wait.passed and wait.mask) or wait.cke == self._image.ones:
             return
         agent, origin = self._contexts[wait.context], self._image.origin(wait.pc)
+        if self._world.timed and (start := self._waits.last_start) is not None:
+            self._events.spent(agent, origin, start, waiting=True)
         cke = self._storage.cke(wait.cke)
         self._events.wait_bits(agent, cke, wait.mask, origin, bool(wait.consumed))
         if wait.consumed:
@@ -224,6 +234,9 @@ class UnitMonitor:
 
     def on_completion(self, completion: Any) -> None:
         operation = self._operations[completion.engine, completion.id]
+        if self._world.timed:
+            track = f"{operation.mission.agent.name} operations"
+            self._events.spent(operation.agent, operation.origin, operation.issued_at, track)
         if operation.is_sync and (completion.status or not operation.signals):
             self._events.end(operation.agent)
         if completion.status:
@@ -259,7 +272,7 @@ class UnitMonitor:
         )
         self._follow(context, agent, step.origin)
         operation = _Operation(
-            agent, step.origin, self._missions[record.mission], mask != 0, is_sync
+            agent, step.origin, self._missions[record.mission], mask != 0, is_sync, self._now()
         )
         self._operations[engine, record.id] = operation
         if not is_sync:

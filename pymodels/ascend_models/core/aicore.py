@@ -21,7 +21,7 @@ from .element import Element
 from .memory import LINE, Allocation, Region, Space, lines_of
 from .pipes import Pipe, PipeEvent, PipeQueue
 from .pointer import Pointer
-from .process import Process
+from .process import Description, Process
 from .world import Pe
 
 if TYPE_CHECKING:
@@ -148,6 +148,11 @@ class AiCore(Process):
         scheduler.steps_left -= 1
         if self.time > scheduler.limit or scheduler.steps_left < 0:
             self.sleep(1)
+
+    def block(self, description: Description) -> None:
+        start, origin = self.scheduler.now, self.here()
+        super().block(description)
+        self.world.waits.add(self.pe.number, self.agent.name, origin, self.scheduler.now - start)
 
     def load(self, pointer: Pointer, address: int) -> Any:
         allocation, element = pointer.allocation, pointer.element

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascend_hdl.formats.transfer import ReduceOp, Status
@@ -88,7 +89,7 @@ class Copy:
     def start(self, origin: Origin) -> None:
         core, queue = self._core, self._queue
         self._origin = origin
-        self._work = queue.begin()
+        self._work = queue.begin(origin)
         if core.observed:
             self._announce()
         timing = core.timing
@@ -208,9 +209,10 @@ def submit_compute(
         except Exception as error:
             core.world.crashed(core, error, origin)
         else:
-            core.scheduler.after(cycles, lambda: land(data))
+            core.scheduler.after(cycles, partial(land, data, origin, core.scheduler.now))
 
-    def land(data: bytes) -> None:
+    def land(data: bytes, origin: Origin, start: int) -> None:
+        queue.show(origin, start)
         for pointer, _ in targets:
             pointer.allocation.region.write(pointer.address, data)
         queue.resume()

@@ -32,11 +32,12 @@ class Pipe(IntEnum):
 class Work:
     """Something that a pipe has started. Work may finish in any order, but retires in order."""
 
-    __slots__ = ("done", "on_retire")
+    __slots__ = ("began", "done", "on_retire")
 
     def __init__(self, done: bool = False, on_retire: Callable[[], None] | None = None) -> None:
         self.done = done
         self.on_retire = on_retire
+        self.began: tuple[Origin, int]
 
 
 class PipeQueue:
@@ -60,6 +61,7 @@ class PipeQueue:
         self._queue: deque[tuple[Callable[[Origin], None], Origin, Baton]] = deque()
         self._started: deque[Work] = deque()
         self._held = False
+        self._held_since = 0
         self._pumping = False
         self._wakes_core = False
 
@@ -92,18 +94,25 @@ class PipeQueue:
         self.hold()
         self.after_earlier_work(self.resume)
 
-    def begin(self) -> Work:
+    def begin(self, origin: Origin) -> Work:
         work = Work()
+        work.began = origin, self.core.scheduler.now
         self._started.append(work)
         return work
 
     def finish(self, work: Work) -> None:
         work.done = True
+        self.show(*work.began)
         started = self._started
         while started and started[0].done:
             if (on_retire := started.popleft().on_retire) is not None:
                 on_retire()
         self._progress()
+
+    def show(self, origin: Origin, start: int, waiting: bool = False) -> None:
+        """Put what the pipe did from ``start`` until now on the timeline."""
+        if self.core.timed:
+            self.core.events.spent(self.agent, origin, start, waiting=waiting)
 
     def after_earlier_work(self, callback: Callable[[], None]) -> None:
         if self._started:
@@ -114,8 +123,11 @@ class PipeQueue:
     def hold(self, waiting: tuple[Origin, Description] | None = None) -> None:
         """Start nothing more until ``resume``."""
         self._held, self.waiting = True, waiting
+        self._held_since = self.core.scheduler.now
 
     def resume(self) -> None:
+        if self.waiting:
+            self.show(self.waiting[0], self._held_since, waiting=True)
         self._held, self.waiting = False, None
         self._pump()
         self._progress()

@@ -35,6 +35,7 @@ class Process:
         self.timing = world.timing
         self.events = world.events
         self.observed = world.observed
+        self.timed = world.timed
         self.agent = agent
         self.origin = origin
         """Stands for its actions while none of the user's code is on its stack."""
@@ -55,6 +56,8 @@ class Process:
     def sync(self) -> None:
         """Let everything else catch up with this process."""
         scheduler = self.scheduler
+        if self.timed and self.time > scheduler.now:
+            self._show(waiting=False)
         if self.time > scheduler.now and not scheduler.skip_to(self.time):
             scheduler.at(self.time, self._resume)
             self._yield()
@@ -72,6 +75,8 @@ class Process:
     def block(self, description: Description) -> None:
         """Sleep until ``wake``. Sync first, and then test what you wait for."""
         self.waiting = description
+        if self.timed:
+            self._show(waiting=True)
         self._yield()
         self.time = max(self.time, self.scheduler.now)
 
@@ -129,6 +134,10 @@ class Process:
         finally:
             running = _NOBODY
 
+    def _show(self, waiting: bool) -> None:
+        origin = self.here()
+        self.events.reached(self.agent, origin if origin.file else None, waiting)
+
     def _yield(self) -> None:
         if self.world.closed:
             raise GreenletExit
@@ -152,6 +161,8 @@ class Process:
                 self.world.crashed(self, error)
         finally:
             del self.world.processes[self]
+            if self.timed and not self.world.closed:
+                self.events.reached(self.agent, None, False)
 
 
 class _Nobody:

@@ -14,7 +14,8 @@ Place = tuple[Agent, Origin]
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], int]) -> None:
+        self._now = now
         self.on_error: Callable[[Finding, FrameType | None], None] | None = None
         self._findings: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
@@ -46,6 +47,7 @@ class Report:
             message if isinstance(message, str) else message(),
             tuple(Site(agent.pe, agent.name, o.file, o.line, o.pc) for agent, o in places),
             waived=reason,
+            cycle=self._now(),
         )
         self._findings[key], self._counts[key] = finding, 1
         if self.on_error and reason is None and finding.severity is Severity.ERROR:

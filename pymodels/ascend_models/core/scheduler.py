@@ -20,6 +20,7 @@ class Scheduler:
 
     def __init__(self, hardware: Hardware, limit: int, step_limit: int) -> None:
         self.now = 0
+        self._event_cycle: int | None = None
         self.limit = limit
         self.steps_left = self._step_limit = step_limit
         self._reached: set[tuple[int, int]] = set()
@@ -30,6 +31,10 @@ class Scheduler:
         self._order = itertools.count(1)
         self._handlers: dict[Port, list[Callable[[Record], None]]] = defaultdict(list)
         self._tickets: dict[int, Callable[[], None]] = {}
+
+    def moment(self) -> int:
+        """When the present action happens. Trace records are handled in batches, after the fact."""
+        return self.now if self._event_cycle is None else self._event_cycle
 
     def at(self, cycle: int, callback: Callable[[], object]) -> None:
         """Call back at ``cycle``, which must not be past, after what is due by then already."""
@@ -99,6 +104,7 @@ class Scheduler:
 
     def _deliver(self, events: list[HardwareEvent]) -> None:
         for event in events:
+            self._event_cycle = event.cycle
             if isinstance(event, Record):
                 for handler in self._handlers.get(event.port, ()):
                     handler(event)
@@ -106,3 +112,4 @@ class Scheduler:
                 self._tickets.pop(event.ticket)()
             else:
                 self.on_written(event.pe, event.address)
+        self._event_cycle = None

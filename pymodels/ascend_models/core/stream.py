@@ -90,6 +90,7 @@ class Stream(Process):
     def _serve(self) -> None:
         while True:
             while not self.tasks:
+                self.origin = Origin()
                 self.block("for a task")
             task = self.tasks[0]
             self.origin, self.waivers = task.origin, task.origin.waivers

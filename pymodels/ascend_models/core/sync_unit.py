@@ -123,7 +123,7 @@ class SyncUnit:
                 queue.finish(work)
 
             queue.after_earlier_work(lambda: core.scheduler.after(self._latency, arrive))
-            work = queue.begin()
+            work = queue.begin(origin)
 
         _begin_call(core)
         if pipe is Pipe.S:

@@ -16,6 +16,7 @@ from ..errors import UsageError
 from ..events import Broadcast, Observer
 from ..hardware import Hardware, Record
 from ..origin import Origin
+from ..profile import WaitTally
 from ..programs import Settings
 from .failure import report_exception
 from .memory import LINE, Allocator, Memory
@@ -47,6 +48,9 @@ class World:
         self.report = report
         self.observed = bool(observers)
         """Whether anybody listens to ``events``. Skip costly preparation of events if not."""
+        self.timed = any(each.shows_time for each in observers)
+        """Whether anybody listens to ``reached`` and ``spent``."""
+        self.waits = WaitTally()
         self.events = observers[0] if len(observers) == 1 else Broadcast(observers)
         if settings.max_cycles is None:
             self.scheduler = Scheduler(hardware, self.timing.cycle_limit, STEP_LIMIT)

@@ -48,6 +48,7 @@ class Wqe:
     posted: Baton = field(default_factory=Baton)
     completed: Baton = field(default_factory=Baton)
     status: CqeStatus = CqeStatus.OK
+    fetched_at: int = 0
 
 
 class Ledger:
@@ -92,6 +93,7 @@ class Ledger:
 
     def on_fetched(self, record: Any) -> None:
         wqe = self.open[record.index]
+        wqe.fetched_at = self._world.scheduler.moment()
         self._events.acquire(wqe.agent, wqe.posted)
         if record.flags_place_odr == PlaceOrder.STRONG:
             self._events.acquire(wqe.agent, self._ordered)
@@ -178,6 +180,8 @@ class Ledger:
                 self._events.flag_read(
                     wqe.agent, remote.allocation, remote.address, seen, wqe.origin
                 )
+        if self._world.timed:
+            self._events.spent(wqe.agent, wqe.origin, wqe.fetched_at, f"udma to PE {self.peer}")
         self._events.release(wqe.agent, wqe.completed)
         self._events.end(wqe.agent)
 

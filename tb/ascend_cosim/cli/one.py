@@ -25,6 +25,7 @@ def run(
     wave_cycles: Annotated[
         str | None, Option(metavar="FIRST-LAST", help="Write waves, of these cycles only.")
     ] = None,
+    trace: Annotated[bool, Option("--trace", help="Write a timeline for Perfetto.")] = False,
     out: o.Out = None,
     timing: o.Timing = "default",
     timing_values: o.TimingValues = None,
@@ -41,7 +42,7 @@ def run(
     from rich.text import Text
 
     from ..runs.request import Options, make_request
-    from ..runs.single import MICROCODE_FILE, run_into
+    from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
     from ..summary import short_path, summarise
     from ..waves import WAVE_FILE, WaveFilter
     from .screen import Screen
@@ -66,15 +67,26 @@ def run(
         recording = WaveFilter.parse(wave_pes, wave_cycles, request.pes)
     with Screen() as screen:
         result = run_into(
-            folder, request, screen, waves=recording, timeout=timeout, microcode=dump_microcode
+            folder,
+            request,
+            screen,
+            waves=recording,
+            timeout=timeout,
+            microcode=dump_microcode,
+            trace=trace,
         )
         screen.show(summarise(result))
-        files = {"Output": "", "Waves": WAVE_FILE, "Microcode": MICROCODE_FILE}
+        files = {
+            "Output": "",
+            "Waves": WAVE_FILE,
+            "Timeline": TRACE_FILE,
+            "Microcode": MICROCODE_FILE,
+        }
         for title, name in files.items():
             if (folder / name).exists():
                 screen.show(Text.assemble((f"{title}: ", "dim"), short_path(folder / name)))
         if recording and not (folder / WAVE_FILE).exists():
-            screen.show("No waves were written: the RTL was idle in all the cycles asked for.")
+            screen.show("No waves were written: nothing happened in the cycles asked for.")
     if not result.passed:
         return Status.FAILED
     had_no_microcode = dump_microcode and not (folder / MICROCODE_FILE).exists()
@@ -108,7 +120,7 @@ def waves(
             arguments[2:] = shlex.split(Result.read(folder).replay)[3:]
         app([*arguments, "--waves", f"--out={folder}"], standalone_mode=False)
         if not (folder / SAVE_FILE).exists():
-            raise UsageError(f"{found.name} never uses the RTL, so it has no waves to open")
+            raise UsageError(f"{found.name} takes no cycles, so it has no waves to open")
     with Screen() as screen:
         viewer = toolchain.provide("gtkwave", screen.progress)
     open_viewer(folder.absolute(), viewer)

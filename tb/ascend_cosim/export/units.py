@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth.lib import wiring
-from ascend_hdl.udma import Udma
 
 from ascend_hdl import config
 from ascend_hdl.ccu import Ccu
@@ -13,6 +12,7 @@ from ascend_hdl.ffts import Ffts
 from ascend_hdl.formats import ccu_ports, ffts, transport, udma
 from ascend_hdl.formats.port import Port
 from ascend_hdl.transport import Bridge, Crossbar, Transport
+from ascend_hdl.udma import Udma
 
 __all__ = ["UNITS"]
 

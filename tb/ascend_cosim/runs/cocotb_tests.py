@@ -25,9 +25,10 @@ from ascend_models.programs import Program
 from ascend_models.run import run_program
 
 from ..result import Result
-from ..sim.hardware import HardwareSettings, drive
+from ..sim.hardware import HardwareSettings, drive, link_use
 from . import messages
 from .pickling import pack_returns
+from .pictures import Pictures
 from .request import Request, plain_value
 from .streams import forwarded_streams
 
@@ -52,10 +53,12 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
             memory_latency=settings.timing.memory_latency,
             link_latency=settings.timing.link_latency,
         )
-        with _recording(program, request.target.name, job.microcode) as watched:
-            outcome = await drive(
-                dut, system, partial(run_program, program=watched, settings=settings)
+        pictures = Pictures(job.outputs, settings)
+        with _recording(program, request.target.name, job.outputs.microcode) as watched:
+            run = partial(
+                run_program, program=watched, settings=settings, observers=pictures.observers
             )
+            outcome = await drive(dut, system, run)
     result = Result(
         target=request.target.name,
         chip=settings.chip.name,
@@ -68,7 +71,10 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         replay=request.replay,
         findings=outcome.findings,
         waived=outcome.waived,
+        links=link_use(settings.pes),
+        waits=outcome.waits,
     )
+    pictures.write(result)
     return messages.Finished(result, pack_returns(outcome.returns) if job.keep_returns else None)
 
 

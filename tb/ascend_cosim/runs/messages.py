@@ -4,6 +4,7 @@ The starter sends a ``Job``. The simulator sends any number of ``Output`` and ``
 ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the simulator.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ __all__ = [
     "Finished",
     "Job",
     "Output",
+    "Outputs",
     "Prompt",
     "Refused",
 ]
@@ -29,14 +31,24 @@ TEST_NAMES = "ASCEND_COSIM_TESTS"
 """The variable that holds a JSON list: the name of each job's cocotb test."""
 
 
+class Outputs(NamedTuple):
+    """Files that the simulator writes for a run."""
+
+    microcode: Path | None = None
+    """The run's CCU launches."""
+    trace: Path | None = None
+    save_file: Path | None = None
+    wave_pes: Sequence[int] | None = None
+    """The PEs that the save file lists, if not all."""
+
+
 class Job(NamedTuple):
     request: bytes
     """A pickled ``Request``, which may need ``search_path`` to be read."""
     search_path: list[str]
     directory: str
     keep_returns: bool
-    microcode: Path | None
-    """Where to write the run's CCU launches."""
+    outputs: Outputs
 
 
 class Output(NamedTuple):

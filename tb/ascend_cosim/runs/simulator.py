@@ -109,12 +109,16 @@ class Simulator:
         *,
         timeout: float | None = None,
         keep_returns: bool = False,
-        microcode: Path | None = None,
+        outputs: messages.Outputs | None = None,
     ) -> Result:
         """After a ``SimulatorError`` or an interrupt, the process is gone."""
         search_path = [str(Path(entry).absolute()) for entry in sys.path]
         job = messages.Job(
-            pack_request(request), search_path, str(Path.cwd()), keep_returns, microcode
+            pack_request(request),
+            search_path,
+            str(Path.cwd()),
+            keep_returns,
+            outputs or messages.Outputs(),
         )
         try:
             answer = self._converse(job, terminal, timeout)

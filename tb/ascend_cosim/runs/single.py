@@ -4,15 +4,17 @@ from pathlib import Path
 
 from ..files import make_folder
 from ..result import RESULT_FILE, Result
-from ..waves import SAVE_FILE, WAVE_FILE, WaveFilter, write_save_file
+from ..waves import SAVE_FILE, WAVE_FILE, WaveFilter
+from .messages import Outputs
 from .request import Request
 from .simulator import Simulator
 from .terminal import Terminal
 
-__all__ = ["BUILD_LOG", "MICROCODE_FILE", "run_into"]
+__all__ = ["BUILD_LOG", "MICROCODE_FILE", "TRACE_FILE", "run_into"]
 
 BUILD_LOG = "build.log"
 MICROCODE_FILE = "microcode.json"
+TRACE_FILE = "trace.json"
 
 
 def run_into(
@@ -24,23 +26,26 @@ def run_into(
     timeout: float | None = None,
     keep_returns: bool = False,
     microcode: bool = False,
+    trace: bool = False,
 ) -> Result:
     folder = make_folder(out)
     # What an earlier run left must not pass for this one's.
-    for name in (RESULT_FILE, WAVE_FILE, SAVE_FILE, BUILD_LOG, MICROCODE_FILE):
+    for name in (RESULT_FILE, WAVE_FILE, SAVE_FILE, BUILD_LOG, MICROCODE_FILE, TRACE_FILE):
         if (folder / name).resolve() != (request.target.file or folder).resolve():
             (folder / name).unlink(missing_ok=True)
     build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves is not None)
     terminal.simulating(request.target.name)
+    outputs = Outputs(
+        microcode=folder / MICROCODE_FILE if microcode else None,
+        trace=folder / TRACE_FILE if trace else None,
+        save_file=folder / SAVE_FILE if waves else None,
+        wave_pes=waves.pes if waves else None,
+    )
     with Simulator(build, folder, tests=[request.target.name], waves=waves) as simulator:
         result = simulator.run(
-            request,
-            terminal,
-            timeout=timeout,
-            keep_returns=keep_returns,
-            microcode=folder / MICROCODE_FILE if microcode else None,
+            request, terminal, timeout=timeout, keep_returns=keep_returns, outputs=outputs
         )
     result.write(folder)
-    if waves and (folder / WAVE_FILE).exists():
-        write_save_file(folder, request.chip.config, waves.pes or range(request.pes))
+    if not (folder / WAVE_FILE).exists():
+        (folder / SAVE_FILE).unlink(missing_ok=True)
     return result

@@ -118,18 +118,17 @@ def build_system(
         raise ValueError(f"a system has 1 to {MAX_PES} PEs, not {pes}")
     size = 1 << (pes - 1).bit_length()
     tools = toolchain.provide("verilator" if sim == "verilator" else "icarus", progress)
-    traced = waves and sim == "verilator"
     title = f"{size} PE{'s' * (size > 1)} of {chip.name} for {sim.capitalize()}"
 
     def make(into: Path) -> None:
         from .system import make_system
 
         make_system(
-            chip, size, sim, traced=traced, tools=tools, into=into, log=log, progress=progress
+            chip, size, sim, traced=waves, tools=tools, into=into, log=log, progress=progress
         )
 
     sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")
-    key = digest([*sources, chip, size, sim, traced, tools.version, tools.prefix])
+    key = digest([*sources, chip, size, sim, waves, tools.version, tools.prefix])
     folder = cache.entry(
         "system", key, make, waiting=lambda: progress(f"Waiting for another run to build {title}")
     )

@@ -15,11 +15,21 @@ from ascend_hdl.formats.chip import ALL_PORTS
 from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
+from ascend_models.profile import LinkUse
 
-from .channels import DOMAINS, SLOTS, ChannelKind
+from .channels import DOMAINS, PLANES, SLOTS, ChannelKind
+from .notes import NOTE_CHARACTERS
 from .runtime import runtime
 
-__all__ = ["HardwareSettings", "drive", "replay", "sparse_bytes"]
+__all__ = [
+    "HardwareSettings",
+    "add_note",
+    "commanded_units",
+    "drive",
+    "link_use",
+    "replay",
+    "sparse_bytes",
+]
 
 _Result = TypeVar("_Result")
 
@@ -28,6 +38,8 @@ _EVENT = struct.Struct(f"<QII{_PAYLOAD_BYTES}s")
 _ACCEPTED = len(DOMAINS) * SLOTS
 _LINE_BYTES = 64
 _MAP_NORESERVE = 0x4000  # Python has a name for it from 3.13.
+
+_commanded: set[str] = set()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +66,9 @@ async def drive(
             await wake
         resume = resume.switch()
         if runner.dead:
+            runtime().library.cosim_show_notes()
+            while not state.paused:
+                await wake
             return resume  # type: ignore[no-any-return]
 
 
@@ -85,6 +100,31 @@ async def replay(
     return await drive(dut, HardwareSettings(pes=pes), body)
 
 
+def add_note(pe: int, slot: int, cycle: int, text: str) -> None:
+    """Show ``text`` on a signal of the view from this cycle on. Cycles must not go back."""
+    if len(text) > NOTE_CHARACTERS:
+        text = f"{text[: NOTE_CHARACTERS - 10]}..{text[-8:]}"  # The end has the line number.
+    characters = text.encode("ascii", "replace").ljust(NOTE_CHARACTERS)
+    bits = slot << MAX_PORT_BITS - 32 | int.from_bytes(characters, "big")
+    runtime().library.cosim_add_note(pe, cycle, bits.to_bytes(_PAYLOAD_BYTES, "little"))
+
+
+def commanded_units() -> set[str]:
+    """The units that got a command in the run that has just ended."""
+    return _commanded
+
+
+def link_use(pes: int) -> tuple[LinkUse, ...]:
+    """Of each link that carried payload in the run that has just ended."""
+    native, figures, found = runtime(), (ctypes.c_uint64 * 2)(), []
+    cables = [c for c in native.channels if c.kind == ChannelKind.FLIT_IN and c.domain in PLANES]
+    for pe in range(pes):
+        for cable in cables:
+            native.library.cosim_link_use(pe, cable.number, figures)
+            found.append(LinkUse(pe, cable.domain, *figures))
+    return tuple(link for link in found if link.payload_flits)
+
+
 def sparse_bytes(size: int) -> NDArray[np.uint8]:
     """Zeros that take up memory only where they are touched."""
     pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
@@ -99,6 +139,7 @@ class _SimulatedHardware:
             raise ValueError(f"this build has 1 to {native.built_pes} PEs, not {settings.pes}")
         self.now = 0
         self.idle = True
+        _commanded.clear()
         self._library, self._state = native.library, native.state
         self._simulator = getcurrent()
         self._pes = settings.pes
@@ -145,6 +186,7 @@ class _SimulatedHardware:
 
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
         self._state.now, self.idle = self.now, False
+        _commanded.add(port.unit)
         bits = payload.to_bytes(_PAYLOAD_BYTES, "little")
         self._library.cosim_send(self._checked(pe), self._channels[port], bits, ticket)
 

@@ -6,6 +6,7 @@ import os
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from .channels import Channel
 
@@ -34,6 +35,9 @@ _PROTOTYPES = {
     "clear_events": (None,),
     "map": (c_bool, c_int, c_uint64, c_uint64, c_void_p),
     "unmap": (None, c_int, c_uint64),
+    "add_note": (None, c_int, c_uint64, c_char_p),
+    "show_notes": (None,),
+    "link_use": (None, c_int, c_int, c_void_p),
     "watch": (None, c_int, c_uint64, c_uint64),
 }
 
@@ -43,6 +47,8 @@ class Runtime:
         manifest = json.loads((build / MANIFEST).read_text())
         self.built_pes: int = manifest["pes"]
         self.channels = [Channel(*fields) for fields in manifest["channels"]]
+        self.view: list[list[Any]] = manifest["view"]
+        """The fields of each ``ViewSignal``."""
         # Under Verilator it is linked into the program itself.
         module = build / RUNTIME_MODULE
         self.library = ctypes.PyDLL(str(module) if module.exists() else None)

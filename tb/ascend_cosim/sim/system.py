@@ -18,11 +18,12 @@ from . import verilog, wrapper
 from .compilers import Design, compile_design, digest
 from .runtime import MANIFEST
 from .sources import rtl_fingerprint
+from .view import view_of
 
 __all__ = ["make_system"]
 
 _NATIVE = Path(__file__).with_name("native")
-_RUNTIME = ("runtime.h", "axi.c", "channels.c", "clock.c", "link.c", "memory.c")
+_RUNTIME = ("runtime.h", "axi.c", "channels.c", "clock.c", "link.c", "memory.c", "notes.c")
 
 
 def make_system(
@@ -42,11 +43,12 @@ def make_system(
     chip, crossbar = Chip(config), Crossbar(config.transport, max(pes, 2))
     channels = wrapper.channels_of(chip)
     node = _emit_cached("chip", config, chip, chip.domains) | _native("calls.svh")
-    node["node.sv"] = wrapper.node_module(chip)
+    view, signals = view_of(config, node) if traced else ([], [])
+    node["node.sv"] = wrapper.node_module(chip, view)
     plane = _emit_cached("crossbar", (config.transport, len(crossbar.rx)), crossbar, ("sync",))
     plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(crossbar, channels)}
     manifest = {"pes": pes, "channels": channels, "link_credits": config.transport.link_credits}
-    (into / MANIFEST).write_text(json.dumps(manifest))
+    (into / MANIFEST).write_text(json.dumps(manifest | {"view": signals}))
 
     if sim == "icarus":
         progress(f"Compiling the {config.name} for Icarus")

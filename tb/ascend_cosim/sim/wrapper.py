@@ -124,7 +124,7 @@ def _island(
     )
 
 
-def node_module(chip: Chip) -> str:
+def node_module(chip: Chip, view: list[str]) -> str:
     pins = {pin.name for pin in verilog.pins(chip)}
     channels, body = channels_of(chip), ["assign active[7] = 0;"]
     clocks: dict[str, str] = {}
@@ -138,7 +138,7 @@ def node_module(chip: Chip) -> str:
         body.append(f"assign active[{index}] = {' | '.join(causes) or 0};")
         if streams:
             body += _process(domain, f"{domain}_clk", "pe", str(index), streams)
-    return _island("node", "chip", chip, clocks, body)
+    return _island("node", "chip", chip, clocks, body + view)
 
 
 def plane_module(crossbar: wiring.Component, channels: list[Channel]) -> str:

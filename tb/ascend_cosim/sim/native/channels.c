@@ -49,6 +49,11 @@ Item *item_new(uint64_t due, uint64_t tag) {
     return item;
 }
 
+void item_free(Item *item) {
+    item->next = spare_items;
+    spare_items = item;
+}
+
 void channel_insert(int pe, int channel, Item *after, Item *item) {
     Channel *queue = &channels[pe][channel];
     Item **place = after ? &after->next : &queue->head;
@@ -69,8 +74,7 @@ void channel_drop(int pe, int channel) {
     Channel *queue = &channels[pe][channel];
     Item *item = queue->head;
     queue->head = item->next;
-    item->next = spare_items;
-    spare_items = item;
+    item_free(item);
     if (!queue->head) {
         queue->tail = NULL;
         loaded[pe][channel / SLOTS] &= ~(1u << channel % SLOTS);

@@ -8,24 +8,32 @@
 #include "runtime.h"
 
 enum { CYCLE_FS = 1000000, RESET_HALF_FS = 4, RESET_EDGES = 3 };
-enum { CONTROL_CLOCK = 0x80 }; /* Of an island's reset register. */
+enum { CONTROL_CLOCK = 0x80 }; /* Of an island's reset register and notes. */
 
 static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
 State cosim_state = {.paused = 1};
 
-static enum { RESETTING, SWEEPING, RUNNING } phase;
+static enum { RESETTING, SWEEPING, RUNNING, ENDING } phase;
 static int reset_edges;
 static uint8_t busy_clocks[ISLANDS];
-static bool rtl_busy;
+static bool rtl_busy, showing_note;
 static uint64_t until, next_edge, origin;
 
 static int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
 
-static void note_busy(const uint8_t *by_island) {
+static void take_busy(const uint8_t *by_island) {
     rtl_busy = false;
     for (int island = 0; island < ISLANDS; island = next_island(island))
         rtl_busy |= busy_clocks[island] = by_island[island];
+}
+
+static long long time_until(uint64_t since_origin, long long time) {
+    uint64_t gap = origin + since_origin - time;
+    if (-gap < LONGEST_GAP_FS) return 1; /* It has come already. */
+    if (gap <= LONGEST_GAP_FS) return gap;
+    origin -= gap - CYCLE_FS / 2; /* Or the simulator's time would soon overflow. */
+    return CYCLE_FS / 2;
 }
 
 /* Finds the next cycle that needs an edge. Returns whether it comes by `until`. */
@@ -53,6 +61,13 @@ bool cosim_run(uint64_t cycle) {
     return !cosim_state.paused;
 }
 
+/* Asks for the simulator, only to show the notes that are left. */
+void cosim_show_notes(void) {
+    phase = ENDING;
+    next_edge = NEVER;
+    cosim_state.paused = !notes_first();
+}
+
 /* ---- Called by the wrapper ---- */
 
 /* After each falling edge, and after Python has run. Returns whether it is Python's turn. */
@@ -60,7 +75,11 @@ int cosim_pause(const uint32_t *busy) {
     static bool resuming = true;
     if (cosim_state.paused) return resuming = true;
     if (resuming) return resuming = false;
-    note_busy((const uint8_t *)busy);
+    if (showing_note) {
+        notes_drop();
+        return cosim_state.paused = resuming = phase == ENDING && !notes_first();
+    }
+    take_busy((const uint8_t *)busy);
     bool urgent = channels_settle();
     if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
         channels_reset();
@@ -78,25 +97,28 @@ int cosim_pause(const uint32_t *busy) {
 
 /* Moves on to the next edge, and says how long the clock is low before it and high after it. */
 void cosim_next_edge(long long time, long long *low, long long *high) {
-    if (phase != RUNNING) {
+    showing_note = phase >= RUNNING && notes_first() && notes_first()->due < next_edge;
+    if (phase < RUNNING) {
         origin = time / CYCLE_FS * CYCLE_FS;
         *low = *high = RESET_HALF_FS;
-        return;
+    } else if (showing_note) {
+        *low = time_until(notes_first()->due * CYCLE_FS + CYCLE_FS / 2, time);
+        *high = 1;
+    } else {
+        cosim_state.now = next_edge;
+        *low = time_until(next_edge * CYCLE_FS, time);
+        *high = CYCLE_FS / 2;
     }
-    cosim_state.now = next_edge;
-    uint64_t gap = origin + next_edge * CYCLE_FS - time;
-    if (gap > LONGEST_GAP_FS) { /* The simulator's time would soon overflow. */
-        origin -= gap - CYCLE_FS / 2;
-        gap = CYCLE_FS / 2;
-    }
-    *low = gap ? gap : 1;
-    *high = CYCLE_FS / 2;
 }
 
 /* The clocks that tick at this edge. A PE that the run does not use gets none. */
 void cosim_clocks(uint32_t *clocks) {
     uint8_t *by_island = (uint8_t *)clocks;
     memset(clocks, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
+    if (showing_note) {
+        by_island[notes_first()->tag] = CONTROL_CLOCK;
+        return;
+    }
     for (int island = 0; island < ISLANDS; island = next_island(island))
         by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? 0xff : CONTROL_CLOCK;
     if (phase != RESETTING) channels_due_clocks(by_island);

@@ -34,6 +34,10 @@ void link_receive(int pe, int far_end, const uint32_t *words) {
     memcpy(flit->words, words, sizeof flit->words);
     channel_insert(pe, far_end, first ? place_for(cable, flit->due) : cable->link.newest, flit);
     cable->link.newest = flit;
+    if (!first) {
+        if (!cable->link.payload_flits++) cable->link.first_payload = cosim_state.now;
+        cable->link.last_payload = cosim_state.now;
+    }
     cable->link.arriving = !(words[BEAT_WORDS] & FLIT_LAST);
     cable->link.stored++;
     cable->link.credits_owed++;
@@ -57,4 +61,11 @@ void link_settle(int pe, int near_end) {
         cable->link.credits_owed--;
         channel_append(pe, near_end + 1, item_new(cosim_state.now + 1, 0));
     }
+}
+
+/* Called by Python: how many payload flits a cable has taken, and over how many cycles. */
+void cosim_link_use(int pe, int far_end, uint64_t *figures) {
+    const Channel *cable = channel_at(pe, far_end);
+    figures[0] = cable->link.payload_flits;
+    figures[1] = cable->link.last_payload - cable->link.first_payload + 1;
 }

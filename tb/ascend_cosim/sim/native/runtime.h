@@ -54,6 +54,7 @@ typedef struct {
             Item *newest;           /* The latest flit of the arriving packet, if still here. */
             uint64_t delay;         /* Of the arriving packet. */
             bool arriving;
+            uint64_t payload_flits, first_payload, last_payload;
             int stored, credits_owed, credits_held;
         } link;
     };
@@ -81,6 +82,7 @@ Channel *channel_at(int pe, int channel);
 Kind channel_kind(int channel);
 int channel_partner(int channel);
 Item *item_new(uint64_t due, uint64_t tag);
+void item_free(Item *item);
 void channel_insert(int pe, int channel, Item *after, Item *item);
 void channel_append(int pe, int channel, Item *item);
 void channel_drop(int pe, int channel);
@@ -108,6 +110,10 @@ bool link_can_send(const Channel *cable);
 void link_sent(Channel *cable);
 void link_settle(int pe, int near_end);
 
+/* notes.c */
+const Item *notes_first(void); /* Its tag is the PE. */
+void notes_drop(void);
+
 /* What the wrapper calls, through DPI or vpi.c. Busy and clock bits come as a byte per island. */
 int cosim_pause(const uint32_t *busy);
 void cosim_next_edge(long long time, long long *low, long long *high);
@@ -116,6 +122,7 @@ int cosim_in_reset(void);
 int cosim_open(int pe, int domain);
 void cosim_put(int pe, int channel, const uint32_t *words);
 void cosim_get(int pe, int channel, uint32_t *words);
+void cosim_note(uint32_t *words);
 void cosim_taken(int pe, int channel);
 
 #endif

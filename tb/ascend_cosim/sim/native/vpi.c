@@ -78,6 +78,13 @@ static PLI_INT32 call_clocks(PLI_BYTE8 *unused) {
     return 0;
 }
 
+static PLI_INT32 call_note(PLI_BYTE8 *unused) {
+    uint32_t words[PAYLOAD_WORDS];
+    cosim_note(words);
+    write_words(argument(0), words, PAYLOAD_WORDS);
+    return 0;
+}
+
 static PLI_INT32 call_put(PLI_BYTE8 *unused) {
     uint32_t words[PAYLOAD_WORDS];
     if (!read_words(2, words) && !cosim_state.unknown_channel) cosim_state.unknown_channel = integer(1) + 1;
@@ -102,7 +109,7 @@ static void register_calls(void) {
 #define TASK(name) {vpiSysTask, 0, "$cosim_" #name, call_##name, remember_arguments}
     static s_vpi_systf_data calls[] = {
         FUNCTION(pause), FUNCTION(in_reset), FUNCTION(open),
-        TASK(next_edge), TASK(clocks), TASK(put), TASK(get), TASK(taken),
+        TASK(next_edge), TASK(clocks), TASK(put), TASK(get), TASK(taken), TASK(note),
     };
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
 }

@@ -1,0 +1,48 @@
+"""Where a run's cycles went."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from .findings import Site
+from .origin import Origin
+
+__all__ = ["LinkUse", "Wait", "WaitTally"]
+
+_MOST_WAITS = 10
+
+
+@dataclass(frozen=True)
+class LinkUse:
+    """What one PE sent on one plane of the switch."""
+
+    pe: int
+    plane: str
+    """``request`` carries writes, and ``response`` the data of reads."""
+    payload_flits: int
+    cycles: int
+    """From its first payload flit to its last. A link moves one flit of 64 B a cycle."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A line at which cores or CCU contexts waited, and the one that waited longest there."""
+
+    site: Site
+    call: str
+    cycles: int
+    """Summed over all its visits to the line."""
+
+
+class WaitTally:
+    def __init__(self) -> None:
+        self._cycles: Counter[tuple[int, str, Origin]] = Counter()
+
+    def add(self, pe: int, agent: str, origin: Origin, cycles: int) -> None:
+        self._cycles[pe, agent, origin] += cycles
+
+    def longest(self) -> tuple[Wait, ...]:
+        by_line: dict[object, Wait] = {}
+        for (pe, agent, at), cycles in self._cycles.most_common():
+            wait = Wait(Site(pe, agent, at.file, at.line, at.pc), at.call, cycles)
+            by_line.setdefault((at.file, at.line, at.call) if at.file else at.pc, wait)
+        return tuple(wait for wait in by_line.values() if wait.cycles)[:_MOST_WAITS]

@@ -1,0 +1,142 @@
+"""Writes a timeline in the trace event format that Perfetto opens. One cycle is shown as 1 ns."""
+
+import heapq
+import json
+import linecache
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from ascend_models.events import Agent
+from ascend_models.findings import Finding
+from ascend_models.origin import Origin
+from ascend_models.timeline import Moment, Slice, Timeline
+
+from .files import write_whole
+
+__all__ = ["label", "write_trace"]
+
+_Event = dict[str, Any]
+_TRACK_ORDER = ("host", "stream", "aic", "aiv", "udma", "mission", "loop")
+_START = attrgetter("start")
+
+
+def label(origin: Origin) -> str:
+    """Such as ``udma_quiet kernel.py:12``."""
+    return f"{origin.call} {origin.place}".strip()
+
+
+def write_trace(file: Path, timeline: Timeline, findings: Sequence[Finding]) -> None:
+    anchors = _Anchors(timeline.slices)
+    arrows = [(anchors.leaving(a.signal), anchors.arriving(a.wait)) for a in timeline.arrows]
+    slices = [each for each in timeline.slices if each.end > each.start] + anchors.added
+    threads, events = _lay_out(slices)
+    for each in slices:
+        events.append(_slice_event(each) | threads[id(each)])
+    for number, ends in enumerate(arrows):
+        # An end that lies on its slice's edge could bind to the next one.
+        times = [min(max(cycle, at.start + 0.25), _end(at) - 0.25) for at, cycle in ends]
+        for phase, (at, _), time in zip("sf", ends, (times[0], max(times)), strict=True):
+            flow = {"ph": phase, "id": number, "name": "signal", "cat": "signal", "bp": "e"}
+            events.append(flow | {"ts": time / 1000} | threads[id(at)])
+    for finding in findings:
+        mark = {"ph": "i", "s": "g", "name": str(finding.kind), "pid": 1, "tid": 0}
+        events.append(
+            mark | {"ts": (finding.cycle or 0) / 1000, "args": {"message": finding.message}}
+        )
+    write_whole(file, json.dumps({"displayTimeUnit": "ns", "traceEvents": events}))
+
+
+def _end(each: Slice) -> float:
+    return max(each.end, each.start + 1)
+
+
+def _slice_event(each: Slice) -> _Event:
+    origin = each.origin
+    source = linecache.getline(origin.file or "", origin.line or 0).strip()
+    details = {"file": origin.file, "line": origin.line, "source": source, "pc": origin.pc}
+    return {
+        "ph": "X",
+        "name": label(origin) if origin.file or origin.pc is not None else origin.call,
+        "cat": "wait" if each.waiting else "work",
+        "ts": each.start / 1000,
+        "dur": (_end(each) - each.start) / 1000,
+        "args": {name: value for name, value in details.items() if value not in (None, "")},
+    }
+
+
+class _Anchors:
+    """Finds the slice that an arrow's end lies in. An action that took no time gets one."""
+
+    def __init__(self, slices: list[Slice]) -> None:
+        self.added: list[Slice] = []
+        self._by_agent: dict[Agent, list[Slice]] = defaultdict(list)
+        self._instants: dict[Moment, Slice] = {}
+        for each in sorted(slices, key=_START):
+            if each.end > each.start:
+                self._by_agent[each.agent].append(each)
+
+    def leaving(self, moment: Moment) -> tuple[Slice, int]:
+        own = self._by_agent[moment.agent]
+        return self._among(own, bisect_right(own, moment.cycle, key=_START), moment)
+
+    def arriving(self, moment: Moment) -> tuple[Slice, int]:
+        """A wait ends with its slice, just as the next one starts."""
+        own = self._by_agent[moment.agent]
+        return self._among(own, bisect_left(own, moment.cycle, key=_START), moment)
+
+    def _among(self, own: list[Slice], count: int, moment: Moment) -> tuple[Slice, int]:
+        for each in reversed(own[max(count - 2, 0) : count]):
+            if each.end >= moment.cycle and moment.origin in (None, each.origin):
+                return each, moment.cycle
+        if moment not in self._instants:
+            agent, cycle, origin = moment
+            track = own[0].track if own else agent.name
+            self.added.append(Slice(agent, track, origin or Origin(call="sync"), cycle, cycle))
+            self._instants[moment] = self.added[-1]
+        return self._instants[moment], moment.cycle
+
+
+def _lay_out(slices: list[Slice]) -> tuple[dict[int, _Event], list[_Event]]:
+    """Each slice's thread, by its ``id``, and the events that name the threads."""
+    tracks: dict[tuple[int, str], list[Slice]] = defaultdict(list)
+    for each in slices:
+        tracks[each.agent.pe, each.track].append(each)
+    threads: dict[int, _Event] = {}
+    names = [
+        {"ph": "M", "name": "process_name", "pid": pe + 1, "args": {"name": f"PE {pe}"}}
+        for pe in sorted({pe for pe, _ in tracks})
+    ]
+    for pe, track in sorted(tracks, key=_rank):
+        lanes: dict[int, _Event] = {}
+        for each, lane in _lanes(tracks[pe, track]):
+            if lane not in lanes:
+                lanes[lane] = {"pid": pe + 1, "tid": 100 + len(names)}
+                title = f"{track} ({lane + 1})" if lane else track
+                names.append(
+                    {"ph": "M", "name": "thread_name", "args": {"name": title}} | lanes[lane]
+                )
+            threads[id(each)] = lanes[lane]
+    return threads, names
+
+
+def _rank(key: tuple[int, str]) -> tuple[object, ...]:
+    pe, track = key
+    kind = next((i for i, name in enumerate(_TRACK_ORDER) if name in track), len(_TRACK_ORDER))
+    return pe, kind, [int(number) for number in re.findall(r"\d+", track)], track
+
+
+def _lanes(slices: list[Slice]) -> Iterator[tuple[Slice, int]]:
+    """Slices of one thread must not overlap, so a busy track spreads over several."""
+    taken: list[tuple[float, int]] = []
+    free: list[int] = []
+    for each in sorted(slices, key=lambda each: (each.start, -each.end)):
+        while taken and taken[0][0] <= each.start:
+            heapq.heappush(free, heapq.heappop(taken)[1])
+        lane = heapq.heappop(free) if free else len(taken)
+        heapq.heappush(taken, (_end(each), lane))
+        yield each, lane

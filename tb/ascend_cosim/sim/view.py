@@ -1,0 +1,130 @@
+"""The ``view`` scope of a PE's waves: its ports field by field, and names in place of codes.
+
+Text is a vector of ASCII characters, so it needs no filter file and shows in any viewer.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import EnumMeta
+from typing import Any, NamedTuple
+
+from amaranth.lib import data
+
+from ascend_hdl.config import ChipConfig
+from ascend_hdl.formats.chip import ports_of
+from ascend_hdl.formats.port import Port
+from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
+
+from .notes import NOTE_CHARACTERS, agent_slots
+
+__all__ = ["ViewSignal", "view_of"]
+
+_NAME_CHARACTERS = 24
+_NOTE_IMPORT = 'import "DPI-C" function void cosim_note(output bit [1023:0] note);'
+_UNITS = ("udma", "ccu", "transport", "bridge", "ffts")
+_RAW_CODES = {("udma", "opcode"): Opcode, ("udma", "status"): CqeStatus}
+"""Fields that are plain bits in their layout."""
+_STATE = re.compile(r"((?:  \(\* enum_value_.*\n)+)  reg \[\d+:0\] (state|step) = ")
+_ENUM_VALUE = re.compile(r'enum_value_([01]+) = "(\w+)"')
+_INSTANCE = re.compile(r"(?m)^  (\\\S+ |\w+) +(\w+) \($")
+
+
+class ViewSignal(NamedTuple):
+    unit: str
+    port: str
+    """Empty for a signal of the unit as a whole."""
+    name: str
+    bits: int
+    is_text: bool = False
+
+
+def view_of(config: ChipConfig, verilog: dict[str, str]) -> tuple[list[str], list[ViewSignal]]:
+    """The SystemVerilog to put in a node, and the signals that it declares."""
+    lines = ["`ifdef VERILATOR", _NOTE_IMPORT, "`endif", "if (1) begin : view"]
+    signals: list[ViewSignal] = []
+    slots = agent_slots(config.ffts.blocks)
+    signals += [ViewSignal("cores", "", name, 8 * NOTE_CHARACTERS, True) for name in slots]
+    lines += _scope("cores", _notes(slots))
+    modules = {
+        match[1].strip(): match[0]
+        for text in verilog.values()
+        for match in re.finditer(r"(?ms)^module (\\\S+ |\w+)\(.*?^endmodule", text)
+    }
+    for unit in sorted({port.unit for port in ports_of(config)}, key=_UNITS.index):
+        body = [f"wire busy = {unit}_busy;"]
+        signals.append(ViewSignal(unit, "", "busy", 1))
+        for path, names in _states(modules, unit, f"chip.{unit}"):
+            name = "_".join(path.split(".")[2:])
+            body += [_text(name), f"always @(negedge {unit}_clk) {_naming(name, path, names)}"]
+            signals.append(ViewSignal(unit, "", name, 8 * _NAME_CHARACTERS, True))
+        for port in ports_of(config):
+            if port.unit == unit:
+                body += _port(port, signals)
+        lines += _scope(unit, body)
+    return [*lines, "end"], signals
+
+
+def _scope(name: str, body: list[str]) -> list[str]:
+    return [f"  if (1) begin : {name}", *(f"    {line}" for line in body), "  end"]
+
+
+def _text(name: str, characters: int = _NAME_CHARACTERS) -> str:
+    return f"reg [{8 * characters - 1}:0] {name} = {{{characters}{{8'h20}}}};"
+
+
+def _naming(name: str, value: str, names: dict[int, str]) -> str:
+    size = _NAME_CHARACTERS
+    cases = (f'{code}: {name} <= "{text[:size]:{size}}";' for code, text in names.items())
+    return f'case ({value}) {" ".join(cases)} default: {name} <= "{"?":{size}}"; endcase'
+
+
+def _notes(slots: dict[str, int]) -> list[str]:
+    return [
+        *(_text(name, NOTE_CHARACTERS) for name in slots),
+        "// verilator tracing_off",
+        "reg [1023:0] note;",
+        "// verilator tracing_on",
+        "always @(posedge clocks[7]) begin",
+        "  `COSIM(note)(note);",
+        "  case (note[1023:992])",
+        *(
+            f"    {slot}: {name} <= note[{8 * NOTE_CHARACTERS - 1}:0];"
+            for name, slot in slots.items()
+        ),
+        "    default: ;",
+        "  endcase",
+        "end",
+    ]
+
+
+def _states(
+    modules: dict[str, str], module: str, path: str
+) -> Iterator[tuple[str, dict[int, str]]]:
+    """The register of each state machine under an instance, with the names of its states."""
+    text = modules.get(module, "")
+    for attributes, register in _STATE.findall(text):
+        names = {int(code, 2): name for code, name in _ENUM_VALUE.findall(attributes)}
+        yield f"{path}.{register}", names
+    for child, instance in _INSTANCE.findall(text):
+        yield from _states(modules, child.strip(), f"{path}.{instance}")
+
+
+def _port(port: Port, signals: list[ViewSignal]) -> list[str]:
+    """Each field keeps its last valid value, so that it can be read from far away."""
+    valid, lines, loads = f"{port.path}__valid", [], []
+    lines.append(f"wire {port.name}_strobe = {valid};")
+    signals.append(ViewSignal(port.unit, port.name, f"{port.name}_strobe", 1))
+    for key, field in port.layout:
+        name, bits = f"{port.name}_{key}", field.width
+        shape = _RAW_CODES.get((port.unit, key), field.shape)
+        value = f"{port.path}__payload[{field.offset} +: {bits}]"
+        if isinstance(shape, EnumMeta):
+            members: Any = shape
+            lines.append(_text(name))
+            loads.append(_naming(name, value, {member.value: member.name for member in members}))
+            signals.append(ViewSignal(port.unit, port.name, name, 8 * _NAME_CHARACTERS, True))
+        elif not isinstance(shape, data.ArrayLayout):
+            lines.append(f"reg [{bits - 1}:0] {name} = 0;" if bits > 1 else f"reg {name} = 0;")
+            loads.append(f"{name} <= {value};")
+            signals.append(ViewSignal(port.unit, port.name, name, bits))
+    return [*lines, f"always @(negedge {port.unit}_clk) if ({valid}) begin", *loads, "end"]
