@@ -1,4 +1,4 @@
-"""Writes a timeline in the trace event format that Perfetto opens. One cycle is shown as 1 ns."""
+"""Writes a timeline in the trace event format that Perfetto opens. One cycle is shown as 1 us."""
 
 import heapq
 import json
@@ -6,7 +6,7 @@ import linecache
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 from ascend_models.events import Agent
 from ascend_models.findings import Finding
 from ascend_models.origin import Origin
-from ascend_models.timeline import Moment, Slice, Timeline
+from ascend_models.timeline import Arrow, Moment, Slice, Timeline
 
 from .files import write_whole
 
@@ -32,23 +32,19 @@ def label(origin: Origin) -> str:
 
 def write_trace(file: Path, timeline: Timeline, findings: Sequence[Finding]) -> None:
     anchors = _Anchors(timeline.slices)
-    arrows = [(anchors.leaving(a.signal), anchors.arriving(a.wait)) for a in timeline.arrows]
+    arrows = [anchors.ends_of(arrow) for arrow in timeline.arrows]
     slices = [each for each in timeline.slices if each.end > each.start] + anchors.added
     threads, events = _lay_out(slices)
     for each in slices:
         events.append(_slice_event(each) | threads[id(each)])
     for number, ends in enumerate(arrows):
-        # An end that lies on its slice's edge could bind to the next one.
-        times = [min(max(cycle, at.start + 0.25), _end(at) - 0.25) for at, cycle in ends]
-        for phase, (at, _), time in zip("sf", ends, (times[0], max(times)), strict=True):
+        for phase, (at, time) in zip("sf", ends, strict=True):
             flow = {"ph": phase, "id": number, "name": "signal", "cat": "signal", "bp": "e"}
-            events.append(flow | {"ts": time / 1000} | threads[id(at)])
+            events.append(flow | {"ts": time} | threads[id(at)])
     for finding in findings:
         mark = {"ph": "i", "s": "g", "name": str(finding.kind), "pid": 1, "tid": 0}
-        events.append(
-            mark | {"ts": (finding.cycle or 0) / 1000, "args": {"message": finding.message}}
-        )
-    write_whole(file, json.dumps({"displayTimeUnit": "ns", "traceEvents": events}))
+        events.append(mark | {"ts": finding.cycle or 0, "args": {"message": finding.message}})
+    write_whole(file, json.dumps({"traceEvents": events}))
 
 
 def _end(each: Slice) -> float:
@@ -63,8 +59,8 @@ def _slice_event(each: Slice) -> _Event:
         "ph": "X",
         "name": label(origin) if origin.file or origin.pc is not None else origin.call,
         "cat": "wait" if each.waiting else "work",
-        "ts": each.start / 1000,
-        "dur": (_end(each) - each.start) / 1000,
+        "ts": each.start,
+        "dur": _end(each) - each.start,
         "args": {name: value for name, value in details.items() if value not in (None, "")},
     }
 
@@ -80,25 +76,36 @@ class _Anchors:
             if each.end > each.start:
                 self._by_agent[each.agent].append(each)
 
-    def leaving(self, moment: Moment) -> tuple[Slice, int]:
-        own = self._by_agent[moment.agent]
-        return self._among(own, bisect_right(own, moment.cycle, key=_START), moment)
+    def ends_of(self, arrow: Arrow) -> tuple[tuple[Slice, float], tuple[Slice, float]]:
+        """Each end's slice and time. Perfetto drops an arrow that would point backwards."""
+        signal, wait = arrow
+        source = self._slice_at(signal, bisect_right)
+        target = self._slice_at(wait, bisect_left)  # A wait ends just as the next slice starts.
+        start = _inside(source, signal.cycle)
+        if _inside(target, wait.cycle) < start:
+            target = self._instant(Moment(wait.agent, int(start), target.origin))
+        return (source, start), (target, max(start, _inside(target, wait.cycle)))
 
-    def arriving(self, moment: Moment) -> tuple[Slice, int]:
-        """A wait ends with its slice, just as the next one starts."""
+    def _slice_at(self, moment: Moment, bisect: Callable[..., int]) -> Slice:
         own = self._by_agent[moment.agent]
-        return self._among(own, bisect_left(own, moment.cycle, key=_START), moment)
-
-    def _among(self, own: list[Slice], count: int, moment: Moment) -> tuple[Slice, int]:
+        count = bisect(own, moment.cycle, key=_START)
         for each in reversed(own[max(count - 2, 0) : count]):
             if each.end >= moment.cycle and moment.origin in (None, each.origin):
-                return each, moment.cycle
+                return each
+        return self._instant(moment)
+
+    def _instant(self, moment: Moment) -> Slice:
         if moment not in self._instants:
             agent, cycle, origin = moment
-            track = own[0].track if own else agent.name
+            track = next((each.track for each in self._by_agent[agent]), agent.name)
             self.added.append(Slice(agent, track, origin or Origin(call="sync"), cycle, cycle))
             self._instants[moment] = self.added[-1]
-        return self._instants[moment], moment.cycle
+        return self._instants[moment]
+
+
+def _inside(each: Slice, cycle: int) -> float:
+    """An end that lay on its slice's edge could bind to the next one."""
+    return min(max(cycle, each.start + 0.25), _end(each) - 0.25)
 
 
 def _lay_out(slices: list[Slice]) -> tuple[dict[int, _Event], list[_Event]]:

@@ -50,10 +50,12 @@ def test_missions_have_tracks_whose_slices_never_overlap(cli):
     assert cli("run", "broadcast", "--pes", 2, "--trace", "--no-check", "--out", ".").status == 0
     trace = Trace(".")
     assert {(0, "mission0"), (0, "mission0 operations"), (0, "loop0")} <= {*trace.tracks.values()}
-    assert any(signal[0] == 0 and wait[:2] == (1, "mission0") for signal, wait in trace.arrows())
+    assert any(
+        signal[0] == 0 and wait[:2] == (1, "mission0 (2)") for signal, wait in trace.arrows()
+    )
     for tid in trace.tracks:
         own = sorted((each["ts"], each["dur"]) for each in trace.slices if each["tid"] == tid)
-        assert all(start + length <= after + 1e-9 for (start, length), (after, _) in pairwise(own))
+        assert all(start + length <= after for (start, length), (after, _) in pairwise(own))
 
 
 def test_the_summary_says_where_the_cycles_went(cli):
@@ -73,7 +75,7 @@ def test_looking_changes_nothing_and_findings_are_marked(cli, picture):
     assert Result.read(".") == Result.read("plain")
     cycle = Result.read(".").findings[0].cycle
     if picture == "--trace":
-        assert [e["ts"] for e in Trace(".").events if e["name"] == "data-race"] == [cycle / 1000]
+        assert [e["ts"] for e in Trace(".").events if e["name"] == "data-race"] == [cycle]
     else:
         save_file = Path("waves.gtkw").read_text()
         assert f" -1 {cycle * 10**6} -1 " in save_file and "[markername] Adata-race" in save_file
