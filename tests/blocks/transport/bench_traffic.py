@@ -181,6 +181,19 @@ async def fetch_and_add_from_every_pe_gives_each_value_once(dut):
 
 
 @cocotb.test()
+async def adds_to_one_word_are_atomic_at_any_address(dut):
+    rig = await Rig.start(dut)
+    add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.UINT8}
+    for pe in list(range(PES)) * 6:
+        word, terms = rig.allocate(pe, 1), random.choices(range(1, 256), k=3)
+        rig.expect(word, bytes([(rig.read(word, 1)[0] + sum(terms)) % 256]))
+        for term in terms:
+            source = Place(pe, Space.IMMEDIATE, 0)
+            rig.issue(Operation.WRITE, source, word, 1, client=0, immediate=term, **add)
+    await rig.finish()
+
+
+@cocotb.test()
 async def overlapping_reduces_lose_nothing(dut):
     rig = await Rig.start(dut, jitter=10)
     elements = PACKET // 2
