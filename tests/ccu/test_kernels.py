@@ -392,6 +392,60 @@ def test_the_checker_sees(cosim, mistake, kind, words):
     assert line_of(mistake, 2) in [site.line for site in finding.sites]
 
 
+@pytest.mark.parametrize(
+    ("change", "races"),
+    [("", False), ("direct", False), ("shifted", True), ("memory", True), ("buffer", True)],
+)
+def test_bytes_put_back_unchanged_race_with_no_reader(cosim, change, races):
+    """An in-place all-gather copies a slice onto itself while it sends that slice."""
+
+    def main():
+        data = filled(np.arange(192, dtype=np.uint8))
+        token = ccu.get_mem_token(data)
+
+        def kernel():
+            place, shifted, other, sent = (
+                ccu.LocalAddr(data + at, token) for at in (0, 1, 64, 128)
+            )
+            buffer, done, gone = ccu.Buffer(), ccu.Event(), ccu.Event()
+
+            def copy(target, source):
+                ccu.local_copy(target, source, 32, done)
+                ccu.event_wait(done)
+
+            copy(buffer, place)
+            if change in ("memory", "buffer"):
+                copy(place if change == "memory" else buffer, other)
+            ccu.local_copy(sent, place, 32, gone)
+            copy(shifted if change == "shifted" else place, place if change == "direct" else buffer)
+            ccu.event_wait(gone)
+
+        ccu.register(kernel)()
+        acl.synchronize_device()
+
+    assert [finding.kind for finding in run(cosim, main).findings] == ["data-race"] * races
+
+
+def test_bytes_put_back_still_race_with_a_writer(cosim):
+    def main():
+        data = filled(np.arange(64, dtype=np.uint8))
+        token = ccu.get_mem_token(data)
+
+        def kernel():
+            place, other = ccu.LocalAddr(data, token), ccu.LocalAddr(data + 32, token)
+            buffer, done = ccu.Buffer(), ccu.Event()
+            ccu.local_copy(buffer, place, 32, done)
+            ccu.event_wait(done)
+            ccu.local_copy(place, buffer, 32, done, 1)
+            ccu.local_copy(place, other, 32, done, 2)
+            ccu.event_wait(done, 3)
+
+        ccu.register(kernel)()
+        acl.synchronize_device()
+
+    assert [finding.kind for finding in run(cosim, main).findings] == ["data-race"]
+
+
 def test_a_waiver_holds_for_its_launch_only(cosim):
     def main(launches: int):
         data = filled(np.zeros(64, np.uint8))

@@ -70,6 +70,23 @@ class Accesses:
                 else:
                     cell.writes, cell.reads = alone, {}
 
+    def puts_back(self, read: Access, target: Allocation, address: int) -> bool:
+        """Whether copying what ``read`` finds to ``address`` leaves the bytes there as they are."""
+        if read.allocation is target and read.address == address:
+            return True
+        staged = self.shadows[read.allocation.pe].writes_of(read.address, read.address + read.size)
+        if len(staged) != 1 or (fetch := staged[0].source) is None:
+            return False
+        return (
+            fetch.allocation is target
+            and address - fetch.address == read.address - staged[0].address
+            and all(
+                write.visible is not None and fetch.clock.knows(write.chain, write.visible)
+                for _, _, cell in self.shadows[target.pe].cells(address, address + read.size)
+                for write in cell.writes
+            )
+        )
+
     def free(self, track: Track, allocation: Allocation, origin: Origin) -> None:
         self.write(
             Access(track, Role.FREE, allocation, allocation.address, allocation.size, origin)

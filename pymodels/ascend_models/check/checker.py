@@ -154,13 +154,28 @@ class Checker(Observer):
         origin: Origin,
         value: Hashable = None,
     ) -> None:
-        self.access(agent, Mode.READ, source, source_address, size, origin)
+        if not size:
+            return
+        track, read = self._track(agent), None
+        if source.checked:
+            read = Access(track, Role.READ, source, source_address, size, origin)
+            self._accesses.read(read)
+            if self._accesses.puts_back(read, target, target_address):
+                # No reader can tell. Like a read, it still needs an order with every write.
+                self.access(agent, Mode.READ, target, target_address, size, origin)
+                return
+        if not target.checked:
+            return
         defined, end = self._defined[source.pe], source_address + size
         is_whole = not source.checked or defined.covers(source_address, end)
         parts = [] if is_whole else defined.within(source_address, end)
-        self.access(agent, Mode.WRITE, target, target_address, size, origin, value)
-        if not is_whole and target.checked and size:
-            defined, shift = self._defined[target.pe], target_address - source_address
+        write = self._write(track, Mode.WRITE, target, target_address, size, origin, value)
+        if target.space is Space.DEVICE:
+            write.source = read
+        defined, shift = self._defined[target.pe], target_address - source_address
+        if is_whole:
+            defined.add(target_address, target_address + size)
+        else:
             defined.remove(target_address, target_address + size)
             for start, stop in parts:
                 defined.add(start + shift, stop + shift)

@@ -36,6 +36,7 @@ class Access:
         "origin",
         "role",
         "size",
+        "source",
         "tick",
         "track",
         "value",
@@ -64,6 +65,8 @@ class Access:
         self.origin = origin
         self.cached = False
         self.value: Hashable = None
+        self.source: Access | None = None
+        """For a copy into a CCU's buffer, the read that fetched the bytes."""
         self.visible: int | None = self.tick
         """The tick at which a write reaches memory. ``None`` while it is only in a cache."""
 
