@@ -37,6 +37,12 @@ def test_broadcast_is_laid_out_as_the_vendors():
     assert code.sqes(0, [0] * 8) == [(0, 10, 93, (0,) * 8)]
     assert names[:21] == 2 * body + 8 * ["LoadSqeArgsToXn"] + PROLOGUE
     assert names[21:24] == ["SyncXn", "SyncXn", "SetCKE"]
+    # The source, then each destination's address, offset and token.
+    assert names[24:32] == ["LoadGSAXn", "LoadXX"] + 2 * ["LoadGSAXn", "LoadGSAXn", "LoadXX"]
+    # The local destination is aimed before the peer's, and written after it.
+    remote, local = (decoded(code)[pc].operands for pc in (2, 3))
+    aimed = [decoded(code)[pc].operands["gsAdId"] for pc in (42, 44)]
+    assert aimed == [local["locGSAId"], remote["rmtGSAId"]]
     assert names[100:] == ["SyncCKE", "SetCKE", NOP]
     # Each of the two ifs skips to its own last instruction.
     assert [decoded(code)[pc].operands["immediate"] for pc in (34, 60)] == [57, 99]

@@ -242,17 +242,22 @@ def group_broadcast(
     if channels:
         _require_one_buffer(size)
 
+    # As in HCCL, the local destination is set up first and written last.
+    turn = int(local_dst is not None)
+
     def body(piece: _Slice) -> None:
         buffer, event = piece.buffers[0], piece.event
         _fetch(None, buffer, piece.sources[0], piece, 1)
         event_wait(event)
-        for bit, (route, target) in enumerate(zip(routes, piece.targets, strict=True)):
+        places = piece.targets[turn:] + piece.targets[:turn]
+        for bit, (route, target) in enumerate(zip(routes, places, strict=True)):
             if isinstance(target, LocalAddr):
                 local_copy(target, buffer, piece.length, event, 1 << bit)
             elif route is not None:
                 write(route, target, buffer, piece.length, event, 1 << bit)
         event_wait(event, (1 << len(routes)) - 1)
 
+    targets = targets[len(dst) :] + targets[: len(dst)]
     _Routine([expect("src", src, LocalAddr)], targets, size, body).run()
 
 

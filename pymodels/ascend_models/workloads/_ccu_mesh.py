@@ -1,6 +1,7 @@
 """The handshakes that open and close a CCU kernel in which every PE talks to every other."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from ascend_models import ccu
 
@@ -10,6 +11,8 @@ MESH_PES = (2, 16)
 INPUT, OUTPUT, TOKEN = 0, 1, 2
 """Channel variables. Each is announced by the bit of its number in notify 0."""
 FINISHED = 1 << 3
+
+Place = TypeVar("Place", ccu.LocalAddr, ccu.RemoteAddr)
 
 
 def pre_sync(channels: Sequence[ccu.Channel], variables: dict[int, ccu.Variable]) -> None:
@@ -30,14 +33,17 @@ def post_sync(channels: Sequence[ccu.Channel]) -> None:
 
 
 def local_at(base: ccu.Variable, offset: ccu.Variable, token: ccu.Variable) -> ccu.LocalAddr:
-    place = ccu.LocalAddr(base, token)
-    place.addr += offset
-    return place
+    return _point(ccu.LocalAddr(), base, offset, token)
 
 
 def remote_at(channel: ccu.Channel, slot: int, offset: ccu.Variable) -> ccu.RemoteAddr:
     """``offset`` bytes into the buffer that the peer announced in ``slot``."""
     base, token = (ccu.get_res_by_channel(channel, index) for index in (slot, TOKEN))
-    place = ccu.RemoteAddr(base, token)
+    return _point(ccu.RemoteAddr(), base, offset, token)
+
+
+def _point(place: Place, base: ccu.Variable, offset: ccu.Variable, token: ccu.Variable) -> Place:
+    place.addr = base
     place.addr += offset
+    place.token = token
     return place
