@@ -62,7 +62,9 @@ class Table:
 
     def __init__(self, m: Module, name: str, layout: data.StructLayout, rows: int) -> None:
         # A power of two, so that no address reads X.
-        ram = memory.Memory(shape=layout.size, depth=1 << (rows - 1).bit_length(), init=[])
+        self.ram = ram = memory.Memory(
+            shape=layout.size, depth=1 << (rows - 1).bit_length(), init=[]
+        )
         m.submodules[name] = ram
         self._m = m
         self._read, self._write = ram.read_port(), ram.write_port()

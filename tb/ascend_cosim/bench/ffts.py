@@ -14,12 +14,14 @@ from ascend_hdl.formats import ffts
 from ascend_hdl.formats.ffts import COMMAND, LEFTOVER, REPLY, TRACE, Answer, Event, Mode, Op
 from ascend_hdl.formats.port import Port
 
+from .bins import cover
 from .clock import BenchClock
 from .streams import StreamSink, StreamSource
 
 __all__ = ["FftsModel", "FftsScoreboard"]
 
 _WAITS = (Op.WAIT, Op.WAIT_INTRA_BLOCK)
+_LEFTOVER_COUNTS = ("counters", "intra_block", "unmatched_0", "unmatched_1", "unmatched_2")
 _Flag = tuple[bool, int]  # Whether it is an intra-block flag, and its id.
 
 
@@ -114,10 +116,9 @@ class FftsModel:
                 counts["intra_block" if intra_block else "counters"] += count << 4 * flag
             for (mode, flag), count in core.unmatched.items():
                 counts[f"unmatched_{mode}"] += count << 4 * flag
-            names = ("counters", "intra_block", "unmatched_0", "unmatched_1", "unmatched_2")
             self.expected[LEFTOVER].append(
                 {"launch": core.block.launch.number, "core": number}
-                | {name: counts[name] for name in names}
+                | {name: counts[name] for name in _LEFTOVER_COUNTS}
             )
         self.cores[number] = _Core(counters=core.counters)
 
@@ -256,3 +257,14 @@ class FftsScoreboard:
         assert got == wanted, f"{port.name}: got {got}, wanted {wanted}"
         record.cycle = self._clock.cycle
         self.seen[port].append(record)
+        if port is REPLY:
+            cover(Answer(record.answer).name)
+            cover("parked wait released", record.answer == Answer.RELEASED and record.op == Op.SET)
+            cover("intra-block overflow", record.answer == Answer.OVERFLOW and record.intra_block)
+        elif port is LEFTOVER:
+            for name in _LEFTOVER_COUNTS:
+                cover(f"leftover {name}", getattr(record, name))
+        elif record.event == Event.FIRE:
+            kind = "cube" if record.core in self.model.cubes else "vector"
+            cover(f"{kind} fires {Mode(record.mode).name}")
+            cover("72 cores meet", record.senders.bit_count() == 72)

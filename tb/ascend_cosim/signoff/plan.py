@@ -47,6 +47,8 @@ class Proof:
     cover_depth: int
     """Every ``Cover`` must be reached within this many steps."""
     inductive: bool = True
+    map_memories: bool = False
+    """Give the solver RAMs as registers, which is quicker if they have few, wide rows."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,12 @@ import random
 from collections import deque
 
 import cocotb
+import ml_dtypes
 import numpy as np
 
 from ascend_cosim.bench import StreamSink, StreamSource, start
-from ascend_cosim.bench.reduce import reduce_bytes
+from ascend_cosim.bench.bins import cover
+from ascend_cosim.bench.reduce import NUMPY_TYPES, reduce_bytes
 from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import DataType, Reduce, ReduceOp
 from ascend_hdl.transport.reduce import ReduceUnit
@@ -14,6 +16,24 @@ from tests.blocks.reduce.operands import crossed, related
 
 BEATS = int(os.environ["REDUCE_BEATS"])
 ARITHMETIC = (ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN)
+
+
+def cover_sums(dtype, a, b):
+    """Record which hard cases were among these sums, once the RTL has got them all right."""
+    kind, info = NUMPY_TYPES[dtype], ml_dtypes.finfo(NUMPY_TYPES[dtype])
+    with np.errstate(all="ignore"):
+        a, b = a.view(kind), b.view(kind)
+        total, a, b = (x.astype(np.float64) for x in (a + b, a, b))
+        half_ulp = 2 ** (np.floor(np.log2(abs(a + b))) - info.nmant - 1)
+        cases = {
+            "tie rounded down": abs(a + b) - abs(total) == half_ulp,
+            "tie rounded up": abs(total) - abs(a + b) == half_ulp,
+            "subnormal sum": (abs(total) < float(info.smallest_normal)) & (total != 0),
+            "overflow": np.isinf(total) & np.isfinite(a + b),
+            "opposite infinities": np.isinf(a) & (a == -b),
+        }
+        for name, hits in cases.items():
+            cover(f"{dtype.name} {name}", (hits & (a + b != 0)).any())
 
 
 class Bench:
@@ -50,6 +70,8 @@ class Bench:
     def check(self, got):
         op, dtype, a, b, wanted = self.expected.popleft()
         assert got == wanted, f"{op.name} {dtype.name} of {a:#x}, {b:#x}: {got:#x} != {wanted:#x}"
+        cover(op.name)
+        cover(dtype.name)
 
     async def drained(self, limit=10_000_000):
         await self.clock.until(lambda: not self.expected, limit, "every result")
@@ -63,6 +85,8 @@ async def every_pair_of_corners(dut):
         for op in ARITHMETIC:
             bench.send(bench.beats(op, dtype, *crossed(dtype)))
     await bench.drained()
+    for dtype in (DataType.FP32, DataType.FP16, DataType.BF16):
+        cover_sums(dtype, *crossed(dtype))
 
 
 @cocotb.test()

@@ -3,7 +3,6 @@ import pytest
 
 from ascend_cosim.bench import run_bench
 from ascend_cosim.bench.reduce import NUMPY_TYPES, reduce_bytes
-from ascend_hdl.ccu.fold import Fold
 from ascend_hdl.formats.transfer import DataType, ReduceOp
 from ascend_hdl.transport.reduce import ReduceUnit
 
@@ -11,11 +10,6 @@ from ascend_hdl.transport.reduce import ReduceUnit
 def unit_bench(data_bytes, beats, **options):
     env = {"REDUCE_BEATS": str(beats)}
     run_bench(ReduceUnit(data_bytes), "tests.blocks.reduce.bench_unit", env=env, **options)
-
-
-def fold_bench(data_bytes, rounds, **options):
-    env = {"FOLD_ROUNDS": str(rounds)}
-    run_bench(Fold(data_bytes), "tests.blocks.reduce.bench_fold", env=env, **options)
 
 
 def test_one_lane():
@@ -26,29 +20,15 @@ def test_unit_at_full_width():
     unit_bench(64, 100, test_filter="mixed|stalls")
 
 
-def test_fold_on_one_lane():
-    fold_bench(8, 2)
-
-
-def test_fold_at_full_width():
-    fold_bench(64, 1, test_filter="every_operation.*0.5|cast=1")
-
-
 @pytest.mark.long
 def test_unit_at_length_on_verilator():
     unit_bench(64, 200_000, sim="verilator", seed=2)
 
 
-@pytest.mark.long
-def test_fold_at_length_on_verilator():
-    fold_bench(64, 20, sim="verilator", seed=2)
-
-
-@pytest.mark.parametrize("block", [ReduceUnit, Fold])
 @pytest.mark.parametrize("data_bytes", [4, 24, 512])
-def test_width_is_checked(block, data_bytes):
+def test_width_is_checked(data_bytes):
     with pytest.raises(ValueError, match="data_bytes must be a power of two from 8 to 256"):
-        block(data_bytes)
+        ReduceUnit(data_bytes)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 from cocotb.types import LogicArray
 
 from ascend_cosim.bench import StreamSink, StreamSource, start
+from ascend_cosim.bench.bins import cover
 from ascend_cosim.bench.reduce import NUMPY_TYPES, fold_bytes
 from ascend_hdl.ccu.fold import FoldCommand, FoldDone
 from ascend_hdl.formats.codec import Codec
@@ -104,6 +105,9 @@ class Bench:
         assert await self.submit(job) == Status.OK, job
         wrong = sorted(set(self.memory.items()) ^ set(wanted.items()))
         assert not wrong, f"{job}: bytes differ from address {wrong[0][0]:#x}"
+        cover(f"{job.count} inputs")
+        cover(f"{ReduceOp(job.op).name} of {job.dtype.name} to {job.output.name}")
+        cover("part of a beat", job.length % self.size)
 
     def first_output(self, job):
         kind = NUMPY_TYPES[job.output]
