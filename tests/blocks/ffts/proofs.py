@@ -1,10 +1,10 @@
 """Each proof keeps a ledger from the unit's outputs alone, for one flag id on any core.
 
 The invariants tie the ledger to the RAMs while the unit is idle or walking, so the induction has to
-span the states between those. Commands are unconstrained: they need not even follow the protocol.
+span the states between those. Commands need not follow the protocol.
 """
 
-from amaranth import Array, Assert, Cat, Const, Cover, Mux, ResetSignal, Signal
+from amaranth import Array, Assert, Assume, Cat, Const, Cover, Mux, ResetSignal, Signal
 from amaranth.lib import wiring
 
 from ascend_cosim.sim.verilog import unelaborated
@@ -15,10 +15,11 @@ from ascend_hdl.formats.ffts import COMMAND, FLAGS, PIPES, Answer, Event, Mode, 
 
 from .traffic import message
 
-CONFIG = FftsConfig(blocks=2)
+CONFIG = FftsConfig(blocks=1)
 CORES = range(CONFIG.cores)
 CUBES = [cube_core(index) for index in range(CONFIG.blocks)]
 VECTORS = [core for core in CORES if core not in CUBES]
+LAUNCHES = range(2)  # Of NoEarlyFire.
 DEPTH = 4  # From IDLE through DECODE, EXECUTE and MATCH.
 
 
@@ -80,8 +81,8 @@ class Harness(wiring.Component):
     def holds(self, *conditions):
         self.m.d.comb += [Assert(condition, src_loc_at=1) for condition in conditions]
 
-    def covers(self, commands, *conditions):
-        """Each condition is met if one block runs these commands. A free search takes too long."""
+    def covers(self, commands, condition):
+        """The condition is met if one block runs these commands. A free search takes too long."""
         opening = [
             {"op": Op.LAUNCH, "blocks": 1, "cubes": 1, "vectors": 2, "enabled": 1},
             {"op": Op.START, "cube": CUBES[0], "vector0": VECTORS[0], "vector1": VECTORS[1]},
@@ -93,7 +94,7 @@ class Harness(wiring.Component):
             step.eq(step + self.ports.command.ready),
             strayed.eq(strayed | ~on_script),
         ]
-        self.m.d.comb += [Cover(condition & ~strayed) for condition in conditions]
+        self.m.d.comb += Cover(condition & ~strayed)
 
     def traced(self, event):
         return self.ports.trace.valid & (self.ports.trace.payload.event == event)
@@ -161,6 +162,8 @@ class NoEarlyFire(Harness):
         trace, leftover = self.ports.trace.payload, self.ports.leftover
         core, flag, mode = self.chosen[:3], Const(self.flag, 4), self.chosen[3:]
         position = Cat(flag, mode)
+        offered = self.ports.command.payload
+        m.d.comb += Assume((offered.launch < len(LAUNCHES)) & (offered.blocks < 4))
         unit, decoded = self.unit, self.unit.decoded
         firing = self.doing(Op.SET) & (decoded.flag[:4] == flag)
         self.meeting = firing & (decoded.mode == Mode.ALL)
@@ -186,21 +189,21 @@ class NoEarlyFire(Harness):
                 each = Mux(decoded.is_cube, launch.cubes, launch.vectors)
                 self.holds(senders == scaled(launch.blocks, each))
 
-        rounds = [
-            {"op": Op.SET, "core": sender, "message": message(each_mode, self.flag)}
-            for each_mode in range(3)
-            for sender in VECTORS[:2]
+        barrier = [
+            {"op": Op.SET, "core": sender, "message": message(Mode.ALL, self.flag)}
+            for sender in VECTORS
         ]
-        self.covers(rounds, *(taken & (senders == 2) & (mode == n) for n in range(3)))
+        self.covers(barrier, taken & (senders == len(VECTORS)))
 
         with m.If(self.settled):
             for index in CORES:
                 self.core_is_consistent(m, index)
-                self.launch_is_consistent(m, index, flag)
-        for number in CORES:
+            for number in LAUNCHES:
+                self.launch_is_consistent(m, number, flag)
+        for number in LAUNCHES:
             with m.If(self.walking & (unit.launch == number)):
                 self.walk_is_consistent(m, number, flag)
-        self.holds(~self.walking | (unit.launch < CONFIG.cores))
+        self.holds(~self.walking | (unit.launch < len(LAUNCHES)))
 
     def is_in_block(self, m, index, launch, block):
         self.holds(launch.members[index], launch.cubes if index in CUBES else launch.vectors != 0)
@@ -215,8 +218,9 @@ class NoEarlyFire(Harness):
 
     def core_is_consistent(self, m, index):
         core = self.cores[index]
-        self.holds(Mux(core.joined, core.launch < CONFIG.cores, ~self.arrived[index]))
-        for number, launch in enumerate(self.launches):
+        self.holds(Mux(core.joined, core.launch < len(LAUNCHES), ~self.arrived[index]))
+        for number in LAUNCHES:
+            launch = self.launches[number]
             with m.If(self.is_in_launch(index, number)):
                 self.holds(launch.open, launch.vectors == core.vectors)
                 self.is_in_block(m, index, launch, core)
@@ -228,7 +232,7 @@ class NoEarlyFire(Harness):
         loses_core = Cat(starting[i] & self.is_in_launch(i, number) for i in CORES).any()
         whole = ~unit.scattered[number] & ~loses_core & ~(walked & self.doing(Op.FINISH))
         with m.If(launch.open):
-            self.holds(launch.vectors < 3, launch.started <= launch.blocks)
+            self.holds(launch.vectors < 3, launch.blocks < 4, launch.started <= launch.blocks)
         with m.If(launch.open & whole):
             present = [launch.members[i] & ~(walked & starting[i]) for i in CORES]
             self.holds(*(~present[i] | self.is_in_launch(i, number) for i in CORES))

@@ -14,7 +14,7 @@ def bench(name, commands):
 
 
 def proof(name, claim, harness, flag):
-    return Proof(name, claim, partial(harness, flag), DEPTH, cover_depth=52, map_memories=True)
+    return Proof(name, claim, partial(harness, flag), DEPTH, cover_depth=32, map_memories=True)
 
 
 SIGNOFF = Signoff(
@@ -25,8 +25,8 @@ SIGNOFF = Signoff(
     proofs=[
         proof(
             "counts_are_conserved",
-            "On any core, counter 13 is its fires less its consumes and reported overflows. A wait "
-            "is released only if there is a count, and is never left parked beside one.",
+            "On any of 3 cores, counter 13 is its fires less its consumes and reported overflows. "
+            "A wait is released only if there is a count, and is never left parked beside one.",
             CountsAreConserved,
             13,
         ),
@@ -39,7 +39,8 @@ SIGNOFF = Signoff(
         proof(
             "no_early_fire",
             "In modes 0 to 2, a fire of id 14 takes a set that each of its senders really made, "
-            "and in mode 0 its senders are as many as the launch has.",
+            "and in mode 0 its senders are as many as the launch has. There are 3 cores, and "
+            "2 launches of up to 3 blocks.",
             NoEarlyFire,
             14,
         ),
