@@ -26,10 +26,10 @@ from ..lib.arbiter import lowest_set
 from .decoder import Decoder
 from .tables import ARRIVED_BITS, COUNTER_BITS, Element, Table, core_row, cubes, launch_row
 
-__all__ = ["Ffts", "Sequencer", "State"]
+__all__ = ["Ffts", "Sequencer"]
 
 
-class State(IntEnum):
+class _State(IntEnum):
     SWEEP = 0
     IDLE = 1
     DECODE = 2
@@ -62,7 +62,7 @@ class Sequencer:
     def __init__(self, ports: Ffts, config: FftsConfig) -> None:
         self.m = m = Module()
         self.ports, self.config = ports, config
-        self.state = Signal(State, name="state")
+        self.state = Signal(_State, name="state")
         m.submodules.decoder = self.decoded = decoded = Decoder(config)
         self.command = decoded.command
         self.cores = cores = Table(m, "cores", core_row(config), config.cores)
@@ -105,18 +105,18 @@ class Sequencer:
             launches.update.arrived.eq(self.arrived.word),
             ports.busy.eq(
                 ports.command.valid
-                | (self.state != State.IDLE)
+                | (self.state != _State.IDLE)
                 | Cat(output.valid for output in outputs).any()
             ),
         ]
         steps = {
-            State.SWEEP: self._sweep,
-            State.IDLE: self._accept,
-            State.DECODE: lambda: self._go(State.EXECUTE),
-            State.EXECUTE: self._execute,
-            State.MATCH: self._match,
-            State.WALK: self._walk,
-            State.CLOSE: self._close,
+            _State.SWEEP: self._sweep,
+            _State.IDLE: self._accept,
+            _State.DECODE: lambda: self._go(_State.EXECUTE),
+            _State.EXECUTE: self._execute,
+            _State.MATCH: self._match,
+            _State.WALK: self._walk,
+            _State.CLOSE: self._close,
         }
         with m.Switch(self.state):
             for state, step in steps.items():
@@ -130,7 +130,7 @@ class Sequencer:
             table.store(self.core)
         m.d.sync += self.core.eq(self.core + 1)
         with m.If(self.core == self.config.cores - 1):
-            self._go(State.IDLE)
+            self._go(_State.IDLE)
 
     def _accept(self) -> None:
         m, offered = self.m, self.ports.command.payload
@@ -146,11 +146,11 @@ class Sequencer:
                     _counter_index(offered.op == Op.WAIT_INTRA_BLOCK, offered.flag)
                 ),
             ]
-            self._go(State.DECODE)
+            self._go(_State.DECODE)
 
     def _execute(self) -> None:
         m, command, launches = self.m, self.command, self.launches
-        self._go(State.IDLE)
+        self._go(_State.IDLE)
         with m.If(self.decoded.refused):
             self._reply(self.decoded.refusal, command.pipe, self.decoded.flag)
         with m.Else(), m.Switch(command.op):
@@ -212,7 +212,7 @@ class Sequencer:
             self.counter_index.eq(_counter_index(self._intra_block, decoded.received_flag)),
             self.was_unmatched.eq(self.unmatched.old != 0),
         ]
-        self._go(State.MATCH)
+        self._go(_State.MATCH)
 
     def _match(self) -> None:
         m, launch, is_cube = self.m, self.launches.row, self.decoded.is_cube
@@ -234,7 +234,7 @@ class Sequencer:
         self._trace(Event.FIRE, self.command.pipe, self.decoded.mode, self._counted_flag)
         self.m.d.sync += [
             self.ports.trace.valid.eq(fires),
-            self.state.eq(Mux(fires, State.WALK, State.IDLE)),
+            self.state.eq(Mux(fires, _State.WALK, _State.IDLE)),
             self.unvisited.eq(senders | receivers),
             trace.senders.eq(senders),
             trace.receivers.eq(receivers),
@@ -245,7 +245,7 @@ class Sequencer:
 
     def _start_walk(self, cores: Value) -> None:
         self.m.d.sync += self.unvisited.eq(cores)
-        self._go(State.WALK)
+        self._go(_State.WALK)
 
     def _walk(self) -> None:
         """Read one core's row while the row before it is updated."""
@@ -262,7 +262,7 @@ class Sequencer:
             self.receives.eq((self.receivers & lowest).any()),
         ]
         with m.If(unvisited == 0):
-            self._go(State.CLOSE)
+            self._go(_State.CLOSE)
 
         row = self.cores.row
         with m.If(self.visiting):
@@ -319,7 +319,7 @@ class Sequencer:
 
     def _close(self) -> None:
         m, command = self.m, self.command
-        self._go(State.IDLE)
+        self._go(_State.IDLE)
         with m.If(command.op == Op.FINISH):
             m.d.comb += self.launches.update.open.eq(0)
             self.launches.store(self.launch)
@@ -337,7 +337,7 @@ class Sequencer:
         """The id of the counter being worked on."""
         return (self.counter_index - Mux(self._intra_block, FLAGS, 0))[:COUNTER_BITS]
 
-    def _go(self, state: State) -> None:
+    def _go(self, state: _State) -> None:
         self.m.d.sync += self.state.eq(state)
 
     def _release(self, pipe: Value) -> None:

@@ -10,7 +10,7 @@ from amaranth.lib import wiring
 from ascend_cosim.sim.verilog import unelaborated
 from ascend_hdl.config import FftsConfig
 from ascend_hdl.ffts.tables import ARRIVED_BITS, core_row, launch_row
-from ascend_hdl.ffts.unit import Ffts, Sequencer, State
+from ascend_hdl.ffts.unit import Ffts, Sequencer, _State
 from ascend_hdl.formats.ffts import COMMAND, FLAGS, PIPES, Answer, Event, Mode, Op, cube_core
 
 from .traffic import message
@@ -39,13 +39,13 @@ class Harness(wiring.Component):
         m.d.comb += [ports.command.valid.eq(self.offered), ports.command.payload.eq(self.command)]
         self.cores = [self.row(unit.cores, core_row(CONFIG), index) for index in CORES]
         self.launches = [self.row(unit.launches, launch_row(CONFIG), index) for index in CORES]
-        self.walking = unit.state.matches(State.WALK, State.CLOSE)
-        self.settled = self.walking | (unit.state == State.IDLE)
+        self.walking = unit.state.matches(_State.WALK, _State.CLOSE)
+        self.settled = self.walking | (unit.state == _State.IDLE)
         self.visited = [unit.visiting & (unit.core == index) for index in CORES]
         self.to_do = [
-            (unit.state == State.WALK) & unit.unvisited[i] | self.visited[i] for i in CORES
+            (unit.state == _State.WALK) & unit.unvisited[i] | self.visited[i] for i in CORES
         ]
-        self.sweeping = unit.state == State.SWEEP
+        self.sweeping = unit.state == _State.SWEEP
 
         # The core and mode are chosen during the sweep, and then stay.
         self.chosen = Signal.like(self.choice)
@@ -56,7 +56,7 @@ class Harness(wiring.Component):
             for index in CORES:
                 with m.If(index < unit.core):
                     self.holds(self.cores[index].as_value() == 0, ~self.launches[index].open)
-        self.holds(unit.state <= State.CLOSE, ~unit.visiting | (unit.state == State.WALK))
+        self.holds(unit.state <= _State.CLOSE, ~unit.visiting | (unit.state == _State.WALK))
         with m.If(self.walking):
             self.holds(unit.command.op.matches(Op.START, Op.FINISH, Op.SET, Op.SET_INTRA_BLOCK))
             self.holds((unit.command.op == Op.SET_INTRA_BLOCK) == (unit.decoded.mode > 3))
