@@ -1,4 +1,4 @@
-from ascend_cosim.sim.rewrite import repair, streamline
+from ascend_cosim.sim.rewrite import prune, repair, streamline
 
 HELD_REGISTER = r"""module m(clk);
   reg [7:0] \$4 ;
@@ -39,3 +39,9 @@ def test_a_zeroed_ram_is_initialised_by_one_loop():
     rows = "".join(f"    ram[{row}] = 8'h00;\n" for row in range(3))
     loop = "  initial for (int i = 0; i <= 2; i++) ram [i] = 0;\n"
     assert repair(f"  initial begin\n{rows}  end\n") == loop
+
+
+def test_only_wires_that_lead_nowhere_are_pruned():
+    kept = ["module m(o);", "  output o;", "  wire b;", "  assign b = i;", "  assign o = b;"]
+    unread = [r"  wire [1:0] \a.b ;", "  wire a;", "  assign a = i;", r"  assign \a.b  = a;"]
+    assert prune("\n".join([*kept, *unread, "endmodule\n"])).splitlines() == [*kept, "endmodule"]

@@ -7,37 +7,15 @@ from typing import Annotated
 import typer
 
 from ..errors import ToolchainError
+from .goals import goal_of
 from .parts import PARTS, Figures
-
-_AT_LEAST = {
-    "vs_conventional": 25,
-    "vs_limit": 0.75,
-    "put_64k_link_use": 0.95,
-    "put_1m_link_use": 0.95,
-    "broadcast_link_use": 0.9,
-}
-_AT_MOST = {
-    "cycles_per_queued_put": 4,
-    "doorbell_to_flit_less_memory": 24,
-    "cycles_per_instruction_one_mission": 4,
-    "cycles_per_instruction_all_missions": 1,
-    "worst_checker_cost": 1.5,
-    "help_seconds": 0.3,
-    "slowest_workload_seconds": 3,
-    "allgather_mb": 1000,
-    "allgather_64_build_seconds": 600,
-    "allgather_64_seconds": 60,
-}
 
 
 def _show(figures: Figures) -> None:
     for name, value in figures.items():
-        goal = ""
-        if name in _AT_LEAST:
-            goal = f"at least {_AT_LEAST[name]}: {'met' if value >= _AT_LEAST[name] else 'MISSED'}"
-        elif name in _AT_MOST:
-            goal = f"at most {_AT_MOST[name]}: {'met' if value <= _AT_MOST[name] else 'MISSED'}"
-        print(f"  {name:40} {value:10.5g}  {goal}".rstrip(), flush=True)
+        goal = goal_of(name, value)
+        verdict = f"  {goal[0]}: {'met' if goal[1] else 'MISSED'}" if goal else ""
+        print(f"  {name:40} {value:10.5g}{verdict}", flush=True)
 
 
 def main(

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from functools import partial
 
-__all__ = ["repair", "streamline"]
+__all__ = ["prune", "repair", "streamline"]
 
 _NAME = r"(?:\\\S+ |[A-Za-z_][\w$]*)"
 _TEMPORARY = r"\\\$\d+ "
@@ -13,6 +14,9 @@ _FLIP_FLOP = re.compile(
 )
 _PROCESS = re.compile(r"^  always_comb begin\n(?P<body>(?:    .*\n)*)  end\n", re.M)
 _ASSIGNMENT = re.compile(rf"^( +)({_NAME}) ?(\[[\d:]+\])? = ", re.M)
+_WHOLE_ASSIGNMENT = re.compile(rf"^  assign ({_NAME}) = .*;\n", re.M)
+_WIRE = re.compile(rf"^(?:  \(\*.*\n)*  wire (?:signed )?(?:\[-?\d+:0\] )?({_NAME});\n", re.M)
+_MODULE_END = re.compile(r"(?<=^endmodule\n)", re.M)
 
 
 def repair(text: str) -> str:
@@ -37,7 +41,7 @@ def streamline(text: str) -> str:
     Yosys computes the next value apart and copies it at every edge. A simulator then evaluates it
     whenever an input moves, even from another clock, and copies wide registers that do not change.
     """
-    return "".join(map(_streamline_module, re.split(r"(?m)(?<=^endmodule\n)", text)))
+    return "".join(map(_streamline_module, _MODULE_END.split(text)))
 
 
 def _streamline_module(module: str) -> str:
@@ -61,4 +65,27 @@ def _streamline_module(module: str) -> str:
     module = _PROCESS.sub(clocked, module)
     module = _FLIP_FLOP.sub(lambda match: "" if match["d"] in moved else match[0], module)
     declaration = re.compile(rf"^  reg (?:\[\d+:0\] )?({_TEMPORARY});\n", re.M)
-    return declaration.sub(lambda match: "" if match[1] in moved else match[0], module)
+    return declaration.sub(partial(_unless_among, moved), module)
+
+
+def prune(text: str) -> str:
+    """Drops the wires that nothing reads. Most name the fields of a struct, for waves.
+
+    Verilator does so itself, but Icarus would keep each up to date.
+    """
+    return "".join(map(_prune_module, _MODULE_END.split(text)))
+
+
+def _prune_module(module: str) -> str:
+    while True:
+        mentions = Counter(re.findall(_NAME, module))
+        # Its declaration and its assignment; a port is in the module's header too.
+        unread = {name for name in _WHOLE_ASSIGNMENT.findall(module) if mentions[name] == 2}
+        if not unread:
+            return module
+        for statement in (_WHOLE_ASSIGNMENT, _WIRE):
+            module = statement.sub(partial(_unless_among, unread), module)
+
+
+def _unless_among(names: set[str], statement: re.Match[str]) -> str:
+    return "" if statement[1] in names else statement[0]

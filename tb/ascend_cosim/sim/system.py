@@ -16,6 +16,7 @@ from .. import cache
 from ..toolchain import Toolchain
 from . import verilog, wrapper
 from .compilers import Design, compile_design, digest
+from .rewrite import prune
 from .runtime import MANIFEST
 from .sources import rtl_fingerprint
 from .view import view_of
@@ -54,6 +55,8 @@ def make_system(
         progress(f"Compiling the {config.name} for Icarus")
         files = node | plane | _native(*_RUNTIME, "vpi.c", "icarus_clocks.sv")
         files["system.sv"] = wrapper.icarus_system(pes)
+        if not traced:
+            files |= {name: prune(text) for name, text in files.items() if name.endswith(".v")}
         compile_design(Design("system", files), sim, tools, into, log)
         return
 

@@ -1,0 +1,118 @@
+"""A quick slice of each sign-off target, and that each of them can fail."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from amaranth import Assert, Assume, Cover, Module, Signal
+from amaranth.lib import wiring
+
+from ascend_cosim import toolchain
+from ascend_cosim.export import UNITS, export_unit
+from ascend_cosim.signoff import Proof
+from ascend_cosim.signoff.coverage import check_coverage
+from ascend_cosim.signoff.formal import check_proofs, prove
+from ascend_cosim.signoff.mutation import check_mutants
+from ascend_cosim.signoff.plan import Unit
+from ascend_cosim.signoff.report import Report, record, regressions
+from ascend_cosim.signoff.synthesis import check_structure
+from ascend_cosim.signoff.testplan import check_testplan
+
+ROOT = Path(__file__).parents[2]
+FOLDERS = sorted(path.parent.name for path in ROOT.glob("tests/blocks/*/test_*.py"))
+LIB = Unit(Path("tests/blocks/lib"))
+
+
+@pytest.fixture(autouse=True)
+def in_the_checkout(monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+
+@pytest.mark.parametrize("unit", dict.fromkeys(FOLDERS))
+def test_every_requirement_has_a_test(unit):
+    report = check_testplan(Unit(Path("tests/blocks", unit)))
+    assert report.failures + regressions("testplan", report) == []
+
+
+def test_a_requirement_whose_test_is_gone_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(Unit, "signoff", LIB.signoff)
+    bench = shutil.copytree(LIB.folder, tmp_path / "lib") / "bench_streams.py"
+    bench.write_text(bench.read_text().replace("def busy_inputs", "def idle_inputs"))
+    (failure,) = check_testplan(Unit(bench.parent)).failures
+    assert failure.startswith("LIB-2 names bench_streams.py::busy_inputs")
+
+
+def test_coverage_is_whole_and_falls_without_its_tests(tmp_path, monkeypatch):
+    whole = check_coverage(LIB, tmp_path / "whole")
+    assert whole.failures == [] and whole.figures["bins"] == whole.figures["lines"] == 100
+
+    one_test = replace(LIB.signoff.coverage[0], test_filter="take_turns")
+    monkeypatch.setattr(Unit, "signoff", replace(LIB.signoff, coverage=[one_test]))
+    partial = check_coverage(LIB, tmp_path / "partial")
+    assert "bin output stalled was not hit" in partial.failures
+    assert partial.figures["toggles"] < whole.figures["toggles"]
+
+
+class Counter(wiring.Component):
+    step: wiring.In(1)
+
+    def __init__(self, limit, may_step):
+        self.limit, self.may_step = limit, may_step
+        super().__init__()
+
+    def elaborate(self, platform):
+        m, count = Module(), Signal(2)
+        m.d.sync += count.eq(count + self.step)
+        m.d.comb += [Assume(self.step <= self.may_step), Assert(count <= self.limit)]
+        m.d.comb += Cover(count == 1)
+        return m
+
+
+def test_a_proof_holds(tmp_path):
+    report = check_proofs(LIB, tmp_path)
+    assert report.failures == [] and report.figures["proofs by induction"] == 1
+
+
+@pytest.mark.parametrize(("may_step", "task"), [(1, "claim"), (0, "cover")])
+def test_a_false_or_empty_proof_fails(tmp_path, may_step, task):
+    proof = Proof("count", "It stays below 3.", lambda: Counter(2, may_step), 5, cover_depth=5)
+    (failure,) = prove(proof, tmp_path)
+    assert f"the {task} failed" in failure
+
+
+def test_mutants_are_killed_and_a_run_resumes(tmp_path):
+    said = []
+    first = check_mutants(LIB, tmp_path, seed=1, progress=said.append, count=3)
+    (store,) = tmp_path.glob("verdicts-*.json")
+    assert len(said) == 3 and "killed" in json.loads(store.read_text())
+
+    store.write_text(json.dumps(json.loads(store.read_text())[:2]))
+    assert check_mutants(LIB, tmp_path, seed=1, progress=said.append, count=3) == first
+    assert said[3:] == said[2:3]
+
+
+def test_a_unit_has_no_latch_or_loop_and_its_rams_are_inferred(tmp_path):
+    assert check_structure("bridge", tmp_path, small=True) == []
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_an_exported_unit_compiles_alone(unit, tmp_path):
+    source, sheet = export_unit(unit, tmp_path, small=True)
+    command = ["iverilog", "-g2012", "-tnull", "-s", f"ascend_{unit}", source]
+    env = toolchain.provide("icarus", print).environment()
+    assert subprocess.run(command, env=env, capture_output=True).returncode == 0
+    assert "| `busy` | out | 0 |" in sheet.read_text()
+
+
+def test_a_figure_below_its_record_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = Path("docs/verification/synth.md")
+    page.parent.mkdir(parents=True)
+    page.write_text("# Synthesis\n\n## Results\n")
+    record("synth", [Report("ffts", {"Fmax": "90 MHz"}, figures={"Fmax": 90})])
+    assert page.read_text().endswith("| ffts | 90 MHz |\n")
+    assert regressions("synth", Report("ffts", figures={"Fmax": 85}), tolerance=0.1) == []
+    assert regressions("synth", Report("ffts", figures={"Fmax": 70})) == ["Fmax fell from 90 to 70"]
