@@ -65,10 +65,11 @@ class Agent:
 class Baton:
     """Carries order: whoever acquires it comes after all that was released into it so far."""
 
-    __slots__ = ("clock",)
+    __slots__ = ("clock", "takers")
 
     def __init__(self) -> None:
-        self.clock: Any = None  # The checker's.
+        self.clock: Any = None  # The checker's, like the count.
+        self.takers = 0
 
 
 class Semaphore:
@@ -158,8 +159,12 @@ class Observer:
         address: int,
         size: int,
         origin: Callable[[], Origin],
+        exposed: Origin | None = None,
     ) -> None:
-        """A ``USE`` that every write yet to be reported is sure to come after. It costs less."""
+        """A cheaper ``USE`` of UB, which its core's writes yet to be reported are sure to follow.
+
+        If the block's cube core can write that UB too, ``exposed`` is the origin.
+        """
 
     def copy(
         self,

@@ -1,7 +1,9 @@
 """Runs a program on some hardware, from reset to its findings."""
 
+import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from types import FrameType
@@ -12,6 +14,7 @@ from .core.failure import debug
 from .core.host import Host
 from .core.process import current
 from .core.report import Report
+from .core.watchdog import watchdog
 from .core.world import World
 from .events import Observer
 from .findings import Finding, Severity
@@ -21,6 +24,8 @@ from .profile import Wait
 from .programs import Program, Settings
 
 __all__ = ["Outcome", "run_program"]
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,8 @@ def run_program(
         pe.host = Host(pe, main, Origin(code.co_filename, code.co_firstlineno))
         pe.host.start(world.jitter(settings.timing.skew))
     try:
-        completed = _run_to_the_end(world)
+        with watchdog(), _seldom_collecting():
+            completed = _run_to_the_end(world)
         if completed:
             for hook in world.exit_hooks:
                 hook()
@@ -87,6 +93,17 @@ def run_program(
         max(len(pe.host.device_span or ()) for pe in world.pes),
         world.waits.longest(),
     )
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """The checker keeps many small objects alive, and the collector would scan them in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _run_to_the_end(world: World) -> bool:
@@ -108,11 +125,8 @@ def _why_it_ended(world: World, in_time: bool) -> str:
     scheduler = world.scheduler
     if in_time:
         return f"nothing can progress after cycle {scheduler.now}"
-    if scheduler.steps_left < 0:
-        return (
-            f"a livelock: by cycle {scheduler.now}, the cores have gone on and on without reaching "
-            "new memory or ending a block; give --max-cycles if the run needs longer"
-        )
+    if scheduler.stopped:
+        return "a livelock: a core loops with no effect; give --max-cycles if it needs longer"
     return f"the run reached its limit of {scheduler.limit} cycles; raise --max-cycles for more"
 
 

@@ -274,13 +274,60 @@ def test_a_signal_does_not_wait_for_a_copy():
     assert "no pipe_barrier(PIPE_ALL) between copy_ubuf_to_gm at" in outcome.findings[0].message
 
 
-def test_pipe_events_set_twice_or_left_set():
+@pytest.mark.parametrize("delay", [0, 2000])
+def test_the_race_behind_a_lost_signal_is_the_same_finding(delay):
+    def produce(data):
+        for turn in range(3):
+            cce.st_dev(1, data + 16 * turn)
+            signal(data + FLAG)
+            cce.spend(delay)
+
+    def consume(data):
+        for turn in range(3):
+            wait(data + FLAG)
+            cce.ld_dev(data + 16 * turn)
+            cce.spend(2000 - delay)
+
+    outcome = run_kernel(lambda data: (produce, consume)[cce.get_block_idx()](data), blocks=2)
+    assert kinds(outcome) == ["lost-signal"]
+
+
+def test_a_lost_signal_hides_no_other_race():
+    def produce(data):
+        for _ in range(2):
+            signal(data + FLAG)
+        cce.st_dev(1, data)
+
+    def consume(data):
+        for _ in range(2):
+            wait(data + FLAG)
+        cce.ld_dev(data)
+
+    outcome = run_kernel(lambda data: (produce, consume)[cce.get_block_idx()](data), blocks=2)
+    assert sorted(kinds(outcome)) == ["data-race", "lost-signal"]
+
+
+@pytest.mark.parametrize("freed", [False, True])
+def test_a_stray_store_is_one_fault_even_if_it_meets_a_neighbour(freed):
+    def main():
+        first = acl.malloc(64)
+        if freed:
+            acl.free(first)
+        second = acl.malloc(64)
+        kernel(ratio=(0, 1))(cce.st_dev)[1](1, first + (second - first))
+        acl.memset(second, 0, 64)
+        acl.synchronize_device()
+
+    assert kinds(run(main)) == ["access-fault"]
+
+
+def test_a_pipe_event_that_is_set_twice_is_no_leftover_too():
     def body(_):
         for _ in range(2):
             cce.set_flag(PIPE_MTE2, PIPE_MTE3, 0)
         cce.wait_flag(PIPE_MTE2, PIPE_MTE3, 0)
 
-    assert kinds(run_kernel(body)) == ["lost-signal", "leftover"]
+    assert kinds(run_kernel(body)) == ["lost-signal"]
 
 
 @pytest.mark.parametrize("ordered", [False, True])

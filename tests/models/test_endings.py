@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ascend_models import UsageError, acl, cce, kernel
+from ascend_models import UsageError, acl, cce, kernel, pto
 from ascend_models.core.host import current_host
 
 from .memory_only import kinds, run, run_kernel
@@ -64,6 +64,39 @@ def test_endless_polls_share_one_line():
     assert "PEs 0-1 aiv0-47" in finding.message and "keeps reading 0" in finding.message
 
 
+def test_a_poll_that_counts_nothing_is_found_long_before_the_poll_limit():
+    outcome = run_kernel(poll, poll_limit=10**7)
+    assert kinds(outcome) == ["deadlock"] and outcome.cycles < 10_000
+
+
+def by_variable(word):
+    tries = 0
+    while not cce.ld_dev(word) and tries < 300:
+        tries += 1
+
+
+def by_list(word):
+    tries = {"left": [300]}
+    while not cce.ld_dev(word) and tries["left"][0]:
+        tries["left"][0] -= 1
+
+
+def by_iterator(word):
+    tries = iter(range(1, 300))
+    while not cce.ld_dev(word) and next(tries, 0):
+        pass
+
+
+def by_deadline(word):
+    while not cce.ld_dev(word) and cce.get_system_cycle() < 500:
+        pass
+
+
+@pytest.mark.parametrize("bounded", [by_variable, by_list, by_iterator, by_deadline])
+def test_a_poll_that_gives_up_is_no_deadlock(bounded):
+    assert not run_kernel(bounded, blocks=2).findings
+
+
 def test_a_poll_without_dcci_is_told_so():
     def body(data):
         while data[0] == 0:
@@ -108,16 +141,42 @@ def test_the_cycle_limit_ends_a_livelock(step):
     assert "limit of 2000 cycles" in outcome.findings[0].message
 
 
-@pytest.mark.parametrize(("stride", "expected"), [(0, ["deadlock"]), (16, [])])
-def test_a_loop_that_reaches_no_new_memory_is_a_livelock(stride, expected, monkeypatch):
-    def body(data):
-        for turn in range(200):
-            data[turn * stride] = turn
-            cce.dcci(data + turn * stride)
+@pytest.fixture
+def short_idle_limit(monkeypatch):
+    monkeypatch.setattr("ascend_models.core.aicore.IDLE_STEP_LIMIT", 100)
+    monkeypatch.setattr("ascend_models.core.aicore._STEPS_OF_A_LOOP", 50)
 
-    monkeypatch.setattr("ascend_models.core.world.STEP_LIMIT", 100)
-    assert kinds(run_kernel(body, words=3200)) == expected
-    assert not run_kernel(body, words=3200, max_cycles=10**6).findings
+
+@pytest.mark.parametrize("step", [cce.spend, lambda _: cce.pipe_barrier(cce.PIPE_ALL)])
+def test_a_loop_with_no_effect_is_a_livelock(step, short_idle_limit):
+    def body(_):
+        for _ in range(200):
+            step(1)
+
+    (finding,) = run_kernel(body, blocks=4).findings
+    assert finding.kind == "deadlock" and "livelock" in finding.message
+    assert finding.sites[0].line in (body.__code__.co_firstlineno + 2, step.__code__.co_firstlineno)
+    assert not run_kernel(body, blocks=4, max_cycles=10**6).findings
+
+
+def test_many_barriers_on_the_same_memory_are_no_livelock(short_idle_limit):
+    def body(data):
+        for _ in range(40):
+            pto.syncall(data, mode="soft", ub_workspace=cce.ubuf(0))
+
+    assert not run_kernel(body, blocks=4).findings
+
+
+def test_a_kernel_that_loops_in_plain_python_is_stopped(monkeypatch):
+    def body(data):
+        ready = data[0]
+        while not ready:
+            pass
+
+    monkeypatch.setattr("ascend_models.core.watchdog._CPU_SECONDS", 0.2)
+    (finding,) = run_kernel(body, blocks=48).findings
+    assert (finding.kind, finding.count) == ("deadlock", 1)
+    assert finding.sites[0].line - body.__code__.co_firstlineno in (2, 3)
 
 
 def test_a_loop_that_computes_in_ub_is_no_poll():

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from copy import copy
 from typing import cast
 
 from ..core.memory import LINE, Allocation
 from ..origin import Origin
-from .clocks import Clock, Track
+from .clocks import Ticks, Track
 from .explain import Explainer
 from .shadow import Access, Cell, Role, Shadow
 
@@ -18,15 +19,23 @@ __all__ = ["Accesses"]
 class _Line:
     """A line in a scalar cache."""
 
-    __slots__ = ("filled", "stores")
+    __slots__ = ("chain", "filled", "stores", "tick")
 
-    def __init__(self, filled: Clock) -> None:
-        self.filled = filled
+    def __init__(self, track: Track) -> None:
         self.stores: dict[tuple[int, int], Access] = {}
+        self.fill(track)
+
+    def fill(self, track: Track) -> None:
+        self.tick, self.chain, self.filled = track.stamp(), track.chain, track.clock
+        track.tick += 1
 
     def holds(self, write: Access) -> bool:
         """Whether the write is sure to have been in memory when the line was fetched."""
-        return write.visible is not None and self.filled.knows(write.chain, write.visible)
+        if write.visible is None:
+            return False
+        if write.chain == self.chain:
+            return write.visible <= self.tick
+        return self.filled.knows(write.chain, write.visible)
 
 
 def _line_of(track: Track, address: int) -> _Line:
@@ -37,23 +46,39 @@ class Accesses:
     def __init__(self, explain: Explainer) -> None:
         self.shadows: dict[int, Shadow] = defaultdict(Shadow)
         self._explain = explain
+        self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
+        """By UB, its core's private loads. They stay out of the shadow, which they would split."""
+        self._last_exposed: Access | None = None
+
+    def expose(self, track: Track, ub: Allocation, address: int, size: int, origin: Origin) -> None:
+        load = self._last_exposed  # It stands for a loop's later loads too, but for their bytes.
+        if not (load and load.origin is origin and load.track is track and load.tick == track.tick):
+            load = self._last_exposed = Access(track, Role.READ, ub, address, size, origin)
+        self._exposed[ub.pe, ub.address][address, size] = load
 
     def read(self, read: Access) -> None:
-        track, address = read.track, read.address
+        track, address, chain = read.track, read.address, read.chain
+        base = (_line_of(track, address).filled if read.cached else track.clock).base
         checked: tuple[Access, ...] = ()
         for page, first, last in self.shadows[read.allocation.pe].spans(
             address, address + read.size
         ):
             for cell in page.cells[first:last]:
-                cell.reads[read.chain] = read
-                if cell.writes is not checked:
-                    checked = cell.writes
-                    for write in checked:
-                        if write.track is not track or not (write.cached and read.cached):
-                            self._check_read(write, read, checked)
+                cell.reads[chain] = read
+                if cell.settled is base or cell.writes is checked:
+                    continue
+                if _are_settled(cell.writes, base):
+                    cell.settled = base
+                    continue
+                checked = cell.writes
+                for write in checked:
+                    if write.track is not track or not (write.cached and read.cached):
+                        self._check_read(write, read, checked)
 
     def write(self, write: Access) -> None:
         address, alone = write.address, (write,)
+        if loads := self._exposed.get((write.allocation.pe, write.allocation.address)):
+            self._check_exposed(loads, write)
         if write.cached:
             _line_of(write.track, address).stores[address, write.size] = write
         for page, first, last in self.shadows[write.allocation.pe].spans(
@@ -65,6 +90,7 @@ class Accesses:
                 page.replace(first, last, Cell(alone, {}))
                 continue
             for cell, is_shared in zip(cells, shared, strict=True):
+                cell.settled = None
                 if is_shared:
                     cell.writes = (*(w for w in cell.writes if not _replaces(write, w)), write)
                 else:
@@ -93,18 +119,19 @@ class Accesses:
         )
 
     def forget(self, allocation: Allocation) -> None:
+        self._exposed.pop((allocation.pe, allocation.address), None)
         shadow = self.shadows[allocation.pe]
         for start, end in list(shadow.touched(allocation.address, allocation.end)):
             for page, first, last in shadow.spans(start, end):
                 page.replace(first, last, Cell((), {}))
 
     def line_filled(self, track: Track, line: int) -> None:
-        track.lines[line] = _Line(track.issue())
+        track.lines[line] = _Line(track)
 
     def line_vouched_for(self, track: Track, address: int) -> None:
         """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
         if address & -LINE in track.lines:
-            _line_of(track, address).filled = track.issue()
+            _line_of(track, address).fill(track)
 
     def line_written(self, track: Track, pe: int, address: int) -> None:
         line = cast(_Line, track.lines.pop(address))
@@ -130,6 +157,18 @@ class Accesses:
                     continue
                 if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
+
+    def _check_exposed(self, loads: dict[tuple[int, int], Access], write: Access) -> None:
+        writer = write.track.agent
+        if next(iter(loads.values())).track.agent in (writer, writer.issuer):
+            return
+        for (address, size), load in list(loads.items()):
+            if load.precedes(write.track):  # And so all later writes, which are this pipe's too.
+                del loads[address, size]
+            elif address < write.address + write.size and write.address < address + size:
+                racing = copy(load)
+                racing.address, racing.size = address, size
+                self._explain.race(racing, write)
 
     def _check_read(self, write: Access, read: Access, writes: tuple[Access, ...]) -> None:
         track = read.track
@@ -171,6 +210,15 @@ class Accesses:
             elif not is_twin:
                 self._explain.race(other, write)
         return is_twin or write.role is Role.ATOMIC
+
+
+def _are_settled(writes: tuple[Access, ...], base: Ticks) -> bool:
+    for write in writes:
+        if write.visible is None or write.role is Role.FREE or write.chain >= len(base):
+            return False
+        if base.item(write.chain) < write.visible:
+            return False
+    return True
 
 
 def _mask(offset: int, size: int) -> int:

@@ -16,6 +16,8 @@ from .shadow import Access, Ranges, Role
 
 __all__ = ["Checker"]
 
+_RECEIVERS_BEFORE_FOLDING = 3
+
 
 class Checker(Observer):
     def __init__(self, report: Report) -> None:
@@ -23,7 +25,7 @@ class Checker(Observer):
         self._report = report
         self._explain = Explainer(report)
         self._accesses = Accesses(self._explain)
-        self._semaphores = Semaphores(report)
+        self._semaphores = Semaphores(report, self._explain)
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
 
@@ -52,6 +54,9 @@ class Checker(Observer):
         if (clock := baton.clock) is None:
             return
         track = self._track(agent)
+        baton.takers += 1
+        if baton.takers == _RECEIVERS_BEFORE_FOLDING:
+            clock = baton.clock = clock.folded()
         track.learn(clock)
         if agent.issuer is not None and (issuer := agent.issuer.track) and issuer.chain >= 0:
             track.issued = max(track.issued, clock.tick_of(issuer.chain))
@@ -88,7 +93,8 @@ class Checker(Observer):
     ) -> None:
         if not allocation.checked or not size:
             return
-        track, defined, end = self._track(agent), self._defined[allocation.pe], address + size
+        track = agent.track or self._track(agent)
+        defined, end = self._defined[allocation.pe], address + size
         if mode < Mode.WRITE:
             read = Access(track, Role.READ, allocation, address, size, origin)
             read.cached = mode is Mode.CACHED_USE
@@ -111,16 +117,20 @@ class Checker(Observer):
         address: int,
         size: int,
         origin: Callable[[], Origin],
+        exposed: Origin | None = None,
     ) -> None:
-        track, end = self._track(agent), address + size
+        track, end = agent.track or self._track(agent), address + size
         writes = self._accesses.shadows[allocation.pe].writes_of(address, end)
-        if writes and self._defined[allocation.pe].covers(address, end):
-            if writes is track.known_writes:
-                return
-            if all(write.precedes(track) for write in writes):
-                track.known_writes = writes
-                return
-        self.access(agent, Mode.USE, allocation, address, size, origin())
+        if not (
+            writes
+            and self._defined[allocation.pe].covers(address, end)
+            and (writes is track.known_writes or all(write.precedes(track) for write in writes))
+        ):
+            self.access(agent, Mode.USE, allocation, address, size, origin())
+            return
+        track.known_writes = writes
+        if exposed is not None:
+            self._accesses.expose(track, allocation, address, size, exposed)
 
     def _write(
         self,
@@ -244,6 +254,8 @@ class Checker(Observer):
         clock = NOTHING
         for baton in sets:
             clock = clock.joined(baton.clock)
+        if len(counters) > _RECEIVERS_BEFORE_FOLDING:
+            clock = clock.folded()
         self._semaphores.count_up(counters, clock, (agent, origin))
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:

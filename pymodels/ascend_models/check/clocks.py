@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..events import Agent
 from ..origin import Origin
 
-__all__ = ["NOTHING", "Chains", "Clock", "Track"]
+__all__ = ["NOTHING", "Chains", "Clock", "Ticks", "Track"]
 
 MAX_IDLE_CHAINS = 256
 """Of one family. Past it, a new agent counts as coming after the one that ended longest ago."""

@@ -1,23 +1,61 @@
 """Findings about memory, in the author's terms: both accesses, and the step that is missing."""
 
+from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ..core.memory import Space
 from ..core.report import Report
+from ..events import Agent
 from ..findings import Kind
-from .clocks import Track
+from ..origin import Origin
+from .clocks import Clock, Track
 from .shadow import Access, Role
 
 __all__ = ["Explainer"]
+
+
+_EARLY_WAITS_KEPT = 256
+
+
+class _EarlyWait(NamedTuple):
+    """A wait, at ``tick`` of ``chain``, that can end before its own ``signal``."""
+
+    signal: Clock
+    chain: int
+    tick: int
+
+    def explains(self, first: Access, second: Access) -> bool:
+        return self._would_order(first, second) or self._would_order(second, first)
+
+    def _would_order(self, before: Access, after: Access) -> bool:
+        return self.signal.knows(before.chain, before.tick) and (
+            after.clock.knows(self.chain, self.tick)
+            or (after.chain == self.chain and after.tick >= self.tick)
+        )
 
 
 class Explainer:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._races: set[frozenset[object]] = set()
+        self._reported: dict[frozenset[object], tuple[Access, Access]] = {}
+        """The first instance of each data race in the report."""
+        self._early_waits: deque[_EarlyWait] = deque(maxlen=_EARLY_WAITS_KEPT)
+
+    def early_wait(self, signal: Clock, chain: int, tick: int, *origins: Origin) -> None:
+        """A lost signal was reported. The races that it would have prevented are the same fault."""
+        if any(kind is Kind.LOST_SIGNAL for origin in origins for kind, _ in origin.waivers):
+            return
+        wait = _EarlyWait(signal, chain, tick)
+        self._early_waits.append(wait)
+        for lines, (first, second) in list(self._reported.items()):
+            if wait.explains(first, second):
+                del self._reported[lines]
+                self._report.withdraw(Kind.DATA_RACE, first.origin, second.origin)
 
     def race(self, earlier: Access, later: Access) -> None:
-        self._races.add(_lines(earlier, later))
+        self._races.add(lines := _lines(earlier, later))
         if rule := later.allocation.rule:
             self._add(
                 Kind.MISUSE,
@@ -43,6 +81,12 @@ class Explainer:
                 ),
             )
             return
+        if self._strayed(earlier, later) or self._strayed(later, earlier):
+            return
+        if lines not in self._reported:
+            if any(wait.explains(earlier, later) for wait in reversed(self._early_waits)):
+                return
+            self._reported[lines] = (earlier, later)
         self._add(
             Kind.DATA_RACE,
             earlier,
@@ -109,6 +153,22 @@ class Explainer:
             ),
             (access.track.agent, access.origin),
         )
+
+    def _strayed(self, access: Access, other: Access) -> bool:
+        """Report an access that meets the other only by an overrun, or through freed memory."""
+        own, place = access.allocation, (access.track.agent, access.origin)
+        if own is other.allocation:
+            return False
+        if (freed := own.freed) is not None:
+            host = Agent(own.pe, "host")
+            message = f"{_does(access, access)}, which was freed at {freed.place}"
+            self._report.add(Kind.ACCESS_FAULT, message, place, (host, freed))
+        elif access.address < own.address or access.address + access.size > own.end:
+            message = f"{_does(access, access)}, which has {own.size} bytes"
+            self._report.add(Kind.ACCESS_FAULT, message, place)
+        else:
+            return False
+        return True
 
     def _unless_raced(
         self, kind: Kind, first: Access, second: Access, message: Callable[[], str]

@@ -50,8 +50,8 @@ class _Word:
         """The history of every atomic update, and of the writes that those built on."""
         self.taken: dict[tuple[int, str], _Entry] = {}
         """The set that ended each waiter's last wait."""
-        self.repeats: dict[tuple[int, str], Access] = {}
-        """Waits that the same set ended as their waiter's wait before."""
+        self.repeats: dict[tuple[int, str], list[Access]] = {}
+        """Each waiter's further waits that the same set ended: the first few, and the last."""
 
     def append(self, entry: _Entry) -> None:
         self.entries.append(entry)
@@ -179,8 +179,10 @@ class Flags:
             if start <= word.address and word.end <= end:
                 part = data and data[word.address - write.address : word.end - write.address]
                 entry = _Entry(write, clock, part, True)
-                for waiter, wait in word.repeats.items():
-                    self._check_repeat(word.taken[waiter], wait, entry)
+                for waiter, waits in word.repeats.items():
+                    waits[:] = [wait for wait in waits if not clock.knows(wait.chain, wait.tick)]
+                    if waits:
+                        self._check_repeat(word, waiter, waits[0], entry)
                 word.append(entry)
 
     def _acquire(
@@ -218,25 +220,31 @@ class Flags:
         entry = entries[index]
         if index != known or not entry.is_set:
             entry.hand_to(track)
-        elif read.size <= _WORD_BYTES and (satisfies is not None or any(seen)):
-            self._note_repeat(word, read, index)
-        if read.size <= _WORD_BYTES:
+            is_repeat = False
+        else:
+            is_wait = read.size <= _WORD_BYTES and (satisfies is not None or any(seen))
+            is_repeat = is_wait and self._is_repeat(word, read, index)
+        if read.size <= _WORD_BYTES and not is_repeat:
             waiter = (track.agent.pe, track.agent.name)
             if word.taken.get(waiter) is not entry:
                 word.taken[waiter] = entry
                 word.repeats.pop(waiter, None)
         return word.garbage and known < 0
 
-    def _note_repeat(self, word: _Word, read: Access, index: int) -> None:
-        agent, entry = read.track.agent, word.entries[index]
-        if word.taken.get((agent.pe, agent.name)) is entry:
-            word.repeats[agent.pe, agent.name] = read
-            for later in word.entries[index + 1 : index + 2]:
-                if self._check_repeat(entry, read, later):
-                    read.track.learn(later.clock)  # What follows from this fault is no other.
+    def _is_repeat(self, word: _Word, read: Access, index: int) -> bool:
+        """Whether the set at ``index`` also ended this waiter's last wait."""
+        key = (read.track.agent.pe, read.track.agent.name)
+        if word.taken.get(key) is not word.entries[index]:
+            return False
+        word.repeats.setdefault(key, [])[_SETS_KEPT:] = [read]
+        for later in word.entries[index + 1 : index + 2]:
+            if self._check_repeat(word, key, read, later):
+                read.track.learn(later.clock)  # What follows from this fault is no other.
+        return True
 
-    def _check_repeat(self, taken: _Entry, wait: Access, later: _Entry) -> bool:
-        """``taken`` ended two waits. If its sender repeats it, the second wait was for that."""
+    def _check_repeat(self, word: _Word, key: tuple[int, str], wait: Access, later: _Entry) -> bool:
+        """One set ended two waits. If its sender repeats it, the second wait was for that."""
+        taken = word.taken[key]
         sender, first_sender = later.write.track.agent, taken.write.track.agent
         if (
             later.data != taken.data
@@ -253,7 +261,10 @@ class Flags:
             "signal a value that rises with the round, or reset the word behind a barrier",
             (waiter, wait.origin),
             (sender, signal),
+            key=wait.origin[:2],
         )
+        self._explain.early_wait(later.clock, wait.chain, wait.tick, wait.origin, signal)
+        word.taken[key] = later
         return True
 
 

@@ -12,6 +12,7 @@ from ..events import Semaphore
 from ..findings import Kind
 from ..origin import Origin
 from .clocks import NOTHING, Clock, Track
+from .explain import Explainer
 
 __all__ = ["Semaphores"]
 
@@ -50,7 +51,8 @@ def _at(place: Place) -> str:
 
 
 class Semaphores:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, explain: Explainer) -> None:
+        self._explain = explain
         self._report = report
         self._counters: list[_Counter] = []
 
@@ -68,6 +70,7 @@ class Semaphores:
                     place,
                     wait.place,
                 )
+                self._explain.early_wait(clock, wait.chain, wait.tick, origin, wait.place[1])
             bit.clock = bit.clock.joined(clock)
             if len(bit.sets) < 2:
                 bit.sets.append(place)

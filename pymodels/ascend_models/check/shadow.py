@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 
 from ..core.memory import Allocation
 from ..origin import Origin
-from .clocks import Track
+from .clocks import Ticks, Track
 
 __all__ = ["Access", "Cell", "Ranges", "Role", "Shadow"]
 
@@ -73,7 +73,9 @@ class Access:
     def precedes(self, track: Track) -> bool:
         if self.track is track and not track.agent.overlapping:
             return True
-        return track.clock.knows(self.chain, self.tick)
+        base, recent = track.clock  # ``Clock.knows``, spelt out on the checker's hottest path.
+        chain, tick = self.chain, self.tick
+        return (chain < len(base) and base.item(chain) >= tick) or recent.get(chain, 0) >= tick
 
     def equals(self, other: Access) -> bool:
         """Whether both write the same value to the same bytes."""
@@ -88,11 +90,13 @@ class Access:
 class Cell:
     """A run of bytes with one history. There are several writes only if they need no order."""
 
-    __slots__ = ("reads", "writes")
+    __slots__ = ("reads", "settled", "writes")
 
     def __init__(self, writes: tuple[Access, ...], reads: dict[int, Access]) -> None:
         self.writes = writes
         self.reads = reads
+        self.settled: Ticks | None = None
+        """A clock's base that knows the writes to be in memory. A barrier's cores share one."""
 
 
 class Page:

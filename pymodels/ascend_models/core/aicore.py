@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -13,7 +14,7 @@ from ascend_hdl.formats.transfer import ReduceOp
 from ..errors import Fault
 from ..events import Agent, Mode, Update
 from ..findings import Kind
-from ..origin import Origin
+from ..origin import Origin, origin_of
 from . import process
 from .bridge import Bridge
 from .cache import ScalarCache
@@ -31,6 +32,9 @@ __all__ = ["CORE_MEMORY", "AiCore", "current_core"]
 
 CORE_MEMORY = 0x1100_0000_0000
 """Where the cores' buffers are in a PE's address space, for the bridge to reach."""
+IDLE_STEP_LIMIT = 1_000_000
+"""One core's steps in a row that change nothing make a livelock, unless the user set a limit."""
+_STEPS_OF_A_LOOP = 10_000
 _CORE_STRIDE = 1 << 20
 _L0C_OFFSET = 512 << 10
 _STAGING_OFFSET = 768 << 10
@@ -76,6 +80,7 @@ class AiCore(Process):
         self._base = CORE_MEMORY + number * _CORE_STRIDE
         self._buffers: dict[Space, Allocation] = {}
         self._ub: Allocation | None = None
+        self._subscript: tuple[object, Origin] = (None, self.origin)
         self._shares_ub = bool(launch.cubes) and self.world.chip.is_950
         self._state: dict[object, Any] = {}
 
@@ -143,11 +148,24 @@ class AiCore(Process):
 
     def spend(self, cycles: int) -> None:
         """Take local time. A loop that never syncs still meets the run's limits."""
-        scheduler = self.scheduler
         self.time += cycles
-        scheduler.steps_left -= 1
-        if self.time > scheduler.limit or scheduler.steps_left < 0:
-            self.sleep(1)
+        self.spin.idle_steps += 1
+        if self.time > self.scheduler.limit or self.spin.idle_steps > IDLE_STEP_LIMIT:
+            self._meet_a_limit()
+
+    def sleep(self, cycles: int) -> None:
+        self.spend(cycles)
+        self.sync()
+
+    def _meet_a_limit(self) -> None:
+        steps = self.spin.idle_steps
+        if self.world.settings.max_cycles is None and steps > _STEPS_OF_A_LOOP:
+            self.scheduler.stop()  # The other cores are likely to be in the same endless loop.
+            self.block(f"in a loop that has done nothing that others could see for {steps} steps")
+        elif self.time > self.scheduler.limit:
+            self.sync()
+        else:
+            self.spin.idle_steps = 0
 
     def block(self, description: Description) -> None:
         start, origin = self.scheduler.now, self.here()
@@ -164,8 +182,9 @@ class AiCore(Process):
             region = allocation.region
             is_private = self._reach_ub(pointer)
             (value,) = element.unpack_from(region.view, address - region.address)
-            if is_private:
-                self.events.private_load(self.agent, allocation, address, size, self.here)
+            if self.observed and is_private:
+                origin = self._at_subscript() if self._shares_ub else None
+                self.events.private_load(self.agent, allocation, address, size, self.here, origin)
             elif self.observed:
                 self.events.access(self.agent, Mode.USE, allocation, address, size, self.here())
         elif offset + size > LINE or self.flagging:
@@ -176,9 +195,19 @@ class AiCore(Process):
             )
             if self.observed:
                 mode = Mode.CACHED_USE
-                self.events.access(self.agent, mode, allocation, address, size, self.here())
+                self.events.access(
+                    self.agent, mode, allocation, address, size, self._at_subscript()
+                )
         self.spin.loaded(allocation, address, value)
         return value
+
+    def _at_subscript(self) -> Origin:
+        """``here``, for the ``p[i]`` that called ``load``. A loop repeats one many times."""
+        frame = sys._getframe(3)
+        place = (frame, frame.f_lasti, self.waivers)
+        if place != self._subscript[0]:
+            self._subscript = (place, origin_of(frame, self.waivers, self.origin))
+        return self._subscript[1]
 
     def load_bytes(self, pointer: Pointer, size: int) -> bytes:
         """Scalar loads of global memory, 8 bytes a cycle."""
@@ -239,14 +268,14 @@ class AiCore(Process):
         return data
 
     def _reach_ub(self, pointer: Pointer) -> bool:
-        """Catch up with the pipes. Returns whether only later calls of this core can write UB."""
+        """Catch up with the pipes. Returns whether they are idle."""
         if pointer.allocation is not self._ub:
             self._ub = self.require("a scalar access", pointer, Space.GM, Space.UB).allocation
         for queue in self.pipes.values():
             if queue.used and queue.busy:
                 self.sync()
                 return False
-        return not self._shares_ub
+        return True
 
     def _run(self) -> None:
         launch, events = self.launch, self.events

@@ -54,7 +54,6 @@ class ScalarCache:
             self._transfer(AccessKind.LOAD, allocation, address)
             data = core.local_memory.read(core.staging, LINE)
         core.events.line_filled(core.agent, allocation.pe, address)
-        core.scheduler.reached(allocation.pe, address)
         core.spin.fetched(allocation, address, data)
         line = self.lines[address] = Line(allocation, data)
         return line

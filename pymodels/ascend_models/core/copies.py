@@ -67,7 +67,6 @@ class Copy:
             self._make_atomic(target, source, bursts)
         self._far = self._target if self._outward else self._source
         self._by_rtl = bool(self._reduce) or self._far.pe != core.pe.number
-        core.scheduler.reached(self._far.pe, (target if self._outward else source).address)
         if self._by_rtl:
             core.bridge.require_reachable(self._far)
             core.settle()

@@ -19,6 +19,8 @@ def flag_name(intra_block: bool, flag: int) -> str:
 
 
 def describe_wait(core: AiCore, intra_block: bool, flag: int) -> str:
+    if core.launch.kernel.is_librarys:
+        return ""  # The core that it waits for says why, in the user's terms.
     wanted = core.flag_waits[intra_block, flag] + 1
     cause = _intra_block_cause if intra_block else _cause
     return f"for {flag_name(intra_block, flag)}, whose counter is 0; {cause(core, flag, wanted)}"

@@ -38,6 +38,7 @@ class Kernel:
         self.name: str = getattr(function, "__name__", "kernel")
         self.cubes, self.vectors = ratio
         self.ffts = ffts
+        self.is_librarys = False
 
     def __getitem__(self, where: int | tuple[int, Stream | None]) -> Callable[..., None]:
         def launch(*args: Any, **keywords: Any) -> None:
@@ -153,7 +154,6 @@ class Dispatcher:
         for core in block.cores:
             del self._busy[core.number]
         launch.running -= 1
-        self._world.scheduler.progressed()
         if not launch.running and len(launch.begun) == launch.blocks:
             self._sync_unit.finish(launch)
             launch.stream.wake()
@@ -191,6 +191,6 @@ class Dispatcher:
             for queue in core.pipes.values():
                 if queue.waiting is not None:
                     origin, what = queue.waiting
-                    text = f"waits {what() if callable(what) else what}"
-                    stuck.append(Stuck(queue.agent, origin, text, core.frame))
+                    if text := what() if callable(what) else what:
+                        stuck.append(Stuck(queue.agent, origin, f"waits {text}", core.frame))
         return stuck

@@ -1,6 +1,6 @@
 """Gathers a run's findings, so that one fault is one finding however often it repeats."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from types import FrameType
 
@@ -36,7 +36,7 @@ class Report:
         origins = [origin for _, origin in places]
         reason = next((why for o in origins for waived, why in o.waivers if waived == kind), None)
         if key is None:
-            key = frozenset((o.file, o.line) if o.file else o.pc for o in origins)
+            key = _lines(origins)
         key = (kind, key, severity, reason)
         if key in self._findings:
             self._counts[key] += 1
@@ -53,7 +53,27 @@ class Report:
         if self.on_error and reason is None and finding.severity is Severity.ERROR:
             self.on_error(finding, frame)
 
+    def withdraw(self, kind: Kind, *origins: Origin) -> None:
+        """The finding at these lines has turned out to follow from another."""
+        self._findings.pop((kind, _lines(origins), None, None), None)
+
     def findings(self) -> list[Finding]:
-        """Errors before warnings, each in the order in which they were found."""
-        counted = [replace(each, count=self._counts[key]) for key, each in self._findings.items()]
-        return sorted(counted, key=lambda finding: finding.severity is Severity.WARNING)
+        """Errors before warnings, each in the order in which they were found.
+
+        What a line leaves behind is left out if that line is part of an error: the cure is one.
+        """
+        found = [replace(each, count=self._counts[key]) for key, each in self._findings.items()]
+        errors = [each for each in found if each.severity is Severity.ERROR]
+        faulty = {line for each in errors if each.waived is None for line in _lines(each.sites)}
+        return errors + [
+            each
+            for each in found
+            if each.severity is Severity.WARNING
+            and not (
+                each.kind is Kind.LEFTOVER and each.waived is None and _lines(each.sites) <= faulty
+            )
+        ]
+
+
+def _lines(places: Iterable[Origin | Site]) -> frozenset[Hashable]:
+    return frozenset((each.file, each.line) if each.file else each.pc for each in places)

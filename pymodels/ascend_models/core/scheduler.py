@@ -9,21 +9,17 @@ from ascend_hdl.formats.port import Port, PortKind
 
 from ..hardware import Accepted, Hardware, HardwareEvent, Record
 
-__all__ = ["STEP_LIMIT", "Scheduler"]
-
-STEP_LIMIT = 3_000_000
-"""Steps in a row without progress that make a livelock, if the user has set no cycle limit."""
+__all__ = ["Scheduler"]
 
 
 class Scheduler:
     """Runs callbacks in order of cycle, and advances the RTL between them while it has work."""
 
-    def __init__(self, hardware: Hardware, limit: int, step_limit: int) -> None:
+    def __init__(self, hardware: Hardware, limit: int) -> None:
         self.now = 0
         self._event_cycle: int | None = None
         self.limit = limit
-        self.steps_left = self._step_limit = step_limit
-        self._reached: set[tuple[int, int]] = set()
+        self.stopped = False
         self.on_written: Callable[[int, int], None] = lambda pe, line: None
         self._hardware = hardware
         self._rtl_active = not hardware.idle
@@ -43,21 +39,15 @@ class Scheduler:
     def after(self, cycles: int, callback: Callable[[], object]) -> None:
         heapq.heappush(self._heap, (self.now + cycles, next(self._order), callback))
 
-    def progressed(self) -> None:
-        self.steps_left = self._step_limit
-
-    def reached(self, pe: int, address: int) -> None:
-        """A core fetched from or copied to this address. The first time, that is progress."""
-        if (pe, address) not in self._reached:
-            self._reached.add((pe, address))
-            self.progressed()
+    def stop(self) -> None:
+        """End the run once the present callback returns."""
+        self.stopped = True
 
     def skip_to(self, cycle: int) -> bool:
         """Move on to ``cycle`` at once, if nothing can happen until then."""
         if self._rtl_active or (self._heap and self._heap[0][0] <= cycle):
             return False
-        self.steps_left -= 1
-        if cycle > self.limit or self.steps_left < 0:
+        if cycle > self.limit:
             return False
         self.now = cycle
         return True
@@ -84,7 +74,7 @@ class Scheduler:
     def run(self) -> bool:
         """Run until nothing is left to do. Returns ``False`` if a limit comes first."""
         heap, hardware = self._heap, self._hardware
-        while heap or self._rtl_active:
+        while (heap or self._rtl_active) and not self.stopped:
             due = heap[0][0] if heap else self.limit + 1
             if self._rtl_active and self.now < min(due, self.limit):
                 events = hardware.advance(min(due, self.limit))
@@ -94,13 +84,10 @@ class Scheduler:
             elif due > self.limit:
                 self.now = self.limit
                 return False
-            elif self.steps_left < 0:
-                return False
             else:
-                self.steps_left -= 1
                 self.now, _, callback = heapq.heappop(heap)
                 callback()
-        return True
+        return not self.stopped
 
     def _deliver(self, events: list[HardwareEvent]) -> None:
         for event in events:

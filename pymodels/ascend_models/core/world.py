@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -21,7 +20,7 @@ from ..programs import Settings
 from .failure import report_exception
 from .memory import LINE, Allocator, Memory
 from .report import Report
-from .scheduler import STEP_LIMIT, Scheduler
+from .scheduler import Scheduler
 
 if TYPE_CHECKING:
     from .deadlock import Stuck
@@ -52,10 +51,8 @@ class World:
         """Whether anybody listens to ``reached`` and ``spent``."""
         self.waits = WaitTally()
         self.events = observers[0] if len(observers) == 1 else Broadcast(observers)
-        if settings.max_cycles is None:
-            self.scheduler = Scheduler(hardware, self.timing.cycle_limit, STEP_LIMIT)
-        else:
-            self.scheduler = Scheduler(hardware, settings.max_cycles, sys.maxsize)
+        limit = self.timing.cycle_limit if settings.max_cycles is None else settings.max_cycles
+        self.scheduler = Scheduler(hardware, limit)
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
         self.random = random.Random(settings.seed)
         self.greenlet = getcurrent()

@@ -4,8 +4,9 @@ A core sleeps through the polls that would fail. The vendor's loops give up afte
 carry on unsynchronised; here such a wait is a deadlock.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from ascend_hdl.formats.transfer import ReduceOp
 
 from .. import cce
 from ..core.aicore import AiCore
-from ..core.memory import Space
+from ..core.memory import LINE, Space
 from ..core.pointer import Pointer
 from ..core.polling import Seen, sleep_until_changed
 from ..core.uncached import fetch_reduce, poll_until
 from ..core.wording import numbers_text
+from ..core.world import Pe
 from ..errors import Fault
+from ..events import Baton
 from .events import order_pipes
 from .kinds import SyncCoreType
 
@@ -58,6 +61,17 @@ def counter_barrier(core: AiCore, counter: Pointer, cores: int) -> None:
     cce.dsb(cce.DSB_DDR)
 
 
+@dataclass
+class _Meeting:
+    baton: Baton = field(default_factory=Baton)
+    inside: int = 0
+
+
+def _meetings(pe: Pe) -> dict[tuple[int, int], _Meeting]:
+    """By workspace and generation."""
+    return defaultdict(_Meeting)
+
+
 class SlotBarrier:
     """Raise the generation in this core's slot, and wait until every slot has reached it."""
 
@@ -86,12 +100,16 @@ class SlotBarrier:
         core.check_bounds(slots, cores * _SLOT * slots.itemsize)
 
     def run(self) -> None:
-        if self._core.is_cube:
-            self._await_by_loads(self._publish_from_cube())
-            return
-        if self._by_proxy and cce.get_subblockid() == 0:
+        core = self._core
+        if self._by_proxy and not core.is_cube and cce.get_subblockid() == 0:
             self._publish_for_cube()
-        self._await_by_copy(self._publish_from_vector())
+        generation = self._publish_from_cube() if core.is_cube else self._publish_from_vector()
+        self._sleep_until_all_reach(generation)
+        if core.is_cube:
+            self._poll_by_loads()
+        else:
+            self._poll_by_copy()
+        self._leave(generation)
 
     def _slot(self, number: int) -> Pointer:
         return self._slots + number * _SLOT
@@ -110,13 +128,35 @@ class SlotBarrier:
         """Past the polled slots, since the vector core may still be reading the last round's."""
         return self._ub_tile + self._cores * _SLOT
 
+    def _arrive(self, last: int) -> int:
+        """Returns the new generation.
+
+        The checker hears of one meeting, and not of every core's read of every slot.
+        """
+        core, slot = self._core, self._slot(self._own)
+        if core.observed:
+            _acquire(core, slot, last, last)  # It warns of a workspace that nobody zeroed.
+            meeting = core.pe.state(_meetings)[self._slots.address, last + 1]
+            meeting.inside += 1
+            core.events.release(core.agent, meeting.baton, core.here())
+        return last + 1
+
+    def _leave(self, generation: int) -> None:
+        core, key = self._core, (self._slots.address, generation)
+        if core.observed:
+            meetings = core.pe.state(_meetings)
+            core.events.acquire(core.agent, meetings[key].baton)
+            meetings[key].inside -= 1
+            if not meetings[key].inside:
+                del meetings[key]
+
     def _publish_from_vector(self) -> int:
         slot, tile = self._slot(self._own), self._ub_tile
         _refresh(slot)
         with cce.flag_access():
             cce.copy_gm_to_ubuf(tile, slot, 0, 1, 1, 0, 0)
         order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
-        generation: int = tile[0] + 1
+        generation = self._arrive(tile[0])
         tile[0] = generation
         order_pipes(cce.PIPE_S, cce.PIPE_MTE3)
         with cce.flag_access():
@@ -129,7 +169,7 @@ class SlotBarrier:
         slot, tile = self._slot(self._own), self._tile("l1_workspace", self._l1, Space.L1)
         _refresh(slot)
         with cce.flag_access():
-            generation: int = slot[0] + 1
+            generation = self._arrive(slot[0])
         cce.create_cbuf_matrix(tile, _ONE_BLOCK, generation)
         cce.pipe_barrier(cce.PIPE_ALL)
         if self._by_proxy:
@@ -161,22 +201,24 @@ class SlotBarrier:
         for number in reversed(range(self._cores)):
             _sleep_until(self._core, self._slot(number), generation, describe)
 
-    def _await_by_loads(self, generation: int) -> None:
-        self._sleep_until_all_reach(generation)
+    def _poll_by_loads(self) -> None:
+        core, slots = self._core, self._slots
         for number in range(self._cores):
-            poll_until(self._core, self._slot(number), generation.__le__, f"{generation}")
+            line = (slots.address + number * _SLOT * slots.itemsize) & -LINE
+            core.spend(2)
+            core.cache.clean(line)
+            core.cache.line(slots.allocation, line)
+        core.spin.reset()
 
-    def _await_by_copy(self, generation: int) -> None:
+    def _poll_by_copy(self) -> None:
         core, slots, tile = self._core, self._slots, self._ub_tile
-        self._sleep_until_all_reach(generation)
         cce.dcci_cachelines(slots, self._cores * _SLOT * slots.itemsize)
         cce.dsb(cce.DSB_DDR)
-        # A slot may be a generation ahead, and its order must not count: say what does, below.
+        # A slot may be a generation ahead, and its order must not count.
         unchecked = Pointer(replace(slots.allocation, checked=False), slots.address)
         cce.copy_gm_to_ubuf(tile, unchecked, 0, 1, self._cores, 0, 0)
         order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
-        for number in range(self._cores):
-            _acquire(core, self._slot(number), tile[number * _SLOT], generation)
+        core.spend(self._cores)  # A load of each slot's copy.
 
 
 def _refresh(slot: Pointer) -> None:

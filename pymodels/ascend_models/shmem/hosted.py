@@ -8,6 +8,7 @@ from .. import acl
 from ..core.host import Host, current_host
 from ..core.launch import Kernel
 from ..core.process import current
+from ..events import Baton
 from .library import local
 
 P = ParamSpec("P")
@@ -18,8 +19,10 @@ def launch(
     stream: acl.Stream | None, body: Callable[[], object], ratio: tuple[int, int] = (0, 1)
 ) -> None:
     """Queue one block of ``body``, named after the user's call. ``None`` is SHMEM's own stream."""
-    kernel = Kernel(body, ratio, ffts=ratio[0] > 0)
-    kernel.name = current_host().here().call
+    host, kernel = current_host(), Kernel(body, ratio, ffts=ratio[0] > 0)
+    origin = host.here()
+    kernel.name, kernel.is_librarys = origin.call, True
+    host.events.release(host.agent, Baton(), origin)  # So that a race can name this call.
     kernel[1, local().stream if stream is None else stream]()
 
 

@@ -14,6 +14,7 @@ from ..core.arguments import integer
 from ..core.memory import Space
 from ..core.pipes import Pipe
 from ..core.pointer import Pointer
+from ..core.polling import fetching
 from ..core.uncached import fetch_reduce
 from ..errors import Fault
 from ..pto.events import order_pipes
@@ -72,7 +73,10 @@ def mte_get_nbi(
     sync_id: int | None = None,
 ) -> None:
     """Start to copy ``count`` elements from ``pe``, to global memory through ``buf``, or to UB."""
-    _copy(dst, translate("the source", src, pe), count, buf, ub_size, sync_id)
+    remote, rows = translate("the source", src, pe), _rows(dst, src, count)
+    reach = max(rows.number - 1, 0) * rows.source_stride + rows.length
+    with fetching(current_core(), remote.allocation, remote.address, reach):
+        _copy(dst, remote, count, buf, ub_size, sync_id)
 
 
 @also_on_host

@@ -12,6 +12,7 @@ from ..core.arguments import integer
 from ..core.memory import Space
 from ..core.pipes import Pipe
 from ..core.pointer import Pointer
+from ..core.polling import fetching, unseen_by_poll_detection
 from ..errors import Fault
 from .heap import translate
 from .hosted import also_on_host
@@ -52,8 +53,10 @@ def udma_get_nbi(
     wqe_pipe: Pipe = Pipe.MTE3,
 ) -> None:
     """Start to copy ``count`` elements from ``pe``. They are there after ``udma_quiet``."""
-    request = WorkRequest(Opcode.READ, src, [(dst, byte_count(dst, src, count))])
-    _post(request, pe, _stage(buf, sync_id, wqe_pipe))
+    size, stage = byte_count(dst, src, count), _stage(buf, sync_id, wqe_pipe)
+    remote = translate("the source", src, pe)
+    with fetching(current_core(), remote.allocation, remote.address, size):
+        _post(WorkRequest(Opcode.READ, src, [(dst, size)]), pe, stage)
 
 
 @also_on_host
@@ -88,7 +91,8 @@ def udma_quiet(pe: int) -> CqeStatus:
     """
     core = current_core()
     queue = existing_queue(core, pe)
-    return CqeStatus.OK if queue is None else queue.quiet(core)
+    with unseen_by_poll_detection(core):
+        return CqeStatus.OK if queue is None else queue.quiet(core)
 
 
 def udma_post_send(request: WorkRequest, pe: int) -> None:

@@ -1,8 +1,7 @@
 """Atomics by the UDMA engine, on 32- and 64-bit integers. Those that return a value also quiet."""
 
 import operator
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ascend_hdl.formats.udma_rings import Opcode, ReduceOpcode
 from .. import cce
 from ..core.aicore import AiCore, current_core
 from ..core.pointer import Pointer
-from ..core.polling import Spin
+from ..core.polling import unseen_by_poll_detection
 from ..errors import Fault
 from .heap import translate
 from .hosted import also_on_host
@@ -143,7 +142,7 @@ def _fetch(
 ) -> int:
     """Post one WQE, quiet, and load its result. ``changes(old)`` says whether the word did."""
     queue, operands = queue_to(core, word.pe), b"".join(map(word.element.pack, values))
-    with _unseen_by_poll_detection(core):
+    with unseen_by_poll_detection(core):
         scratch = queue.scratch(core).cast(word.dtype)
         request = WorkRequest(opcode, word, [(scratch, word.itemsize)], operands=operands)
         queue.post(core, request, fetches=True)
@@ -157,13 +156,3 @@ def _fetch(
         core.spin.fetched(word.allocation, word.address, word.element.pack(old))
         core.spin.loaded(word.allocation, word.address, old)
     return old
-
-
-@contextmanager
-def _unseen_by_poll_detection(core: AiCore) -> Iterator[None]:
-    """Ring traffic is no progress: a loop of atomics that change nothing is a poll, and sleeps."""
-    users_loop, core.spin = core.spin, Spin(core)
-    try:
-        yield
-    finally:
-        core.spin = users_loop
