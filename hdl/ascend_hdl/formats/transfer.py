@@ -47,7 +47,7 @@ class Space(IntEnum):
     BUFFER = 1
     """The CCU's MS buffers, as flat bytes: buffer i starts at 4096 i."""
     IMMEDIATE = 2
-    """The low ``length`` bytes of ``immediate``, at most 8. Only a source, with address 0."""
+    """At most 8 bytes, for ``local`` only: written from ``immediate``, or read into ``value``."""
     XN = 3
     """The CCU's XN file, 8 bytes a register. Reached through a region of this space."""
 
@@ -141,6 +141,6 @@ Transfer = data.StructLayout(
 Completion = data.StructLayout({"id": TRANSFER_ID_BITS, "status": Status, "value": 64})
 """Every byte of the transfer is visible, or it has failed and nothing of it is still in flight.
 
-For COMPARE_SWAP, and a reducing WRITE of at most 8 bytes, ``value`` is what ``remote`` held before,
-zero-extended.
+For COMPARE_SWAP, a reducing WRITE of at most 8 bytes and a READ into IMMEDIATE, ``value`` is what
+``remote`` held before, zero-extended.
 """
