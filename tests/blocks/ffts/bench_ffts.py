@@ -208,6 +208,41 @@ async def launch_with_ffts_off_refuses_sets_and_waits(dut):
 
 
 @cocotb.test()
+async def every_count_of_every_id_is_kept_and_reported(dut):
+    """Each bit of each count is set in turn, and the end of a launch shows them."""
+    bench = await bench_of(dut)
+    flags = range(16) if CONFIG.blocks == 2 else [random.randrange(16)]
+    for unmatched in (1, 2, 4, 8):
+        bench.launch()
+        bench.start()
+        for flag in flags:
+            for _ in range(unmatched):
+                bench.set(CUBE, Mode.CUBE_VECTOR, flag)
+                for mode in range(3):
+                    bench.set(VECTOR0, mode, flag)
+                for core in (VECTOR0, VECTOR1):
+                    bench.send(Op.SET_INTRA_BLOCK, core=core, flag=flag)
+        bench.send(Op.FINISH)
+        left = {record.core: record for record in (await bench.settle())[LEFTOVER]}[VECTOR0]
+        assert [*counts_in(left.unmatched_1)] == [(flag, unmatched) for flag in flags]
+        assert [*counts_in(left.counters)] == [(flag, 2 * unmatched - 1) for flag in flags]
+
+
+@cocotb.test()
+async def every_id_meets_in_every_mode(dut):
+    bench = await bench_of(dut)
+    bench.launch(blocks=2)
+    for index in range(2):
+        bench.start(index, 0)
+    cores = [cube_core(0), cube_core(1), *map(vector_core, range(4))]
+    sets = [(core, Mode.ALL) for core in cores] + [(v, m) for v in cores[2:4] for m in (1, 2)]
+    sets = [(core, mode, flag) for core, mode in sets for flag in range(16)] * 2
+    for core, mode, flag in random.sample(sets, len(sets)):
+        bench.set(core, mode, flag)
+    assert sum(record.event == Event.FIRE for record in (await bench.settle())[TRACE]) == 2 * 16 * 4
+
+
+@cocotb.test()
 async def commands_take_the_documented_cycles(dut):
     bench = await bench_of(dut)
     bench.launch()
