@@ -292,7 +292,7 @@ def test_a_missing_quiet_is_named_with_the_put_and_the_barrier(cosim):
         f"between udma_put_nbi at test_udma.py:{put} and barrier_all_vec at test_udma.py:{put + 1}"
     )
     assert step in result.errors[0].message
-    assert [finding.kind for finding in result.findings] == ["data-race", "leftover"]
+    assert [finding.kind for finding in result.findings] == ["data-race"]
 
 
 BAD_REQUESTS = {

@@ -220,7 +220,8 @@ def _missing_step(earlier: Access, later: Access) -> str:
         return step
     advice = "put a barrier, or a signal and a wait, between them"
     is_word = max(earlier.size, later.size) <= 8 and earlier.allocation.space is Space.GM
-    if is_word and Role.READ in (earlier.role, later.role):
+    could_poll = (each.role is Role.READ and each.origin.pc is None for each in (earlier, later))
+    if is_word and any(could_poll):
         return f"{advice}; or, if the word is a flag, poll it inside cce.flag_access()"
     return advice
 
