@@ -49,7 +49,7 @@ def refuses(cli, tmp_path, monkeypatch):
         ("run k.py --wave-pes 0,2", ["--wave-pes", "0 to 1"]),
         ("run k.py --wave-cycles 9-3", ["--wave-cycles", "'9-3'"]),
         ("run k.py:other", ["other", "k.py:main"]),
-        ("run allgather --pes 33", ["2 to 32"]),
+        ("run allgather --pes 65", ["64"]),
         ("run allgather -p size=17MiB", ["size", "16777216"]),
         ("run allgather --chip 910B1", ["UDMA", "950"]),
         ("explore k.py --seeds 0", ["--seeds"]),

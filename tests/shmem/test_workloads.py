@@ -127,8 +127,8 @@ def test_moe_has_udma_and_ccu_traffic_at_the_same_time(cosim):
 @pytest.mark.parametrize(
     ("name", "options", "text"),
     [
-        ("allgather", {"pes": 1}, "must be 2 to 32"),
-        ("putsignal", {"pes": 33}, "must be 2 to 32"),
+        ("allgather", {"pes": 1}, "must be 2 to 64"),
+        ("putsignal", {"pes": 65}, "must be 2 to 64"),
         ("allgather", {"params": {"size": 0}}, "size must be 1 to 16777216"),
         ("putsignal", {"params": {"size": (16 << 20) + 1}}, "size must be 1 to 16777216"),
         ("allgather", {"pes": 32, "params": {"size": (4 << 20) + 1}}, "1 to 4194304 at 32 PEs"),
