@@ -8,11 +8,15 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ascend_hdl.config import ASCEND_950
 
 from ..errors import ToolchainError
 from ..sim import build_system
+
+if TYPE_CHECKING:
+    from ..bench.runner import BenchBuild
 
 __all__ = ["PARTS", "Figures"]
 
@@ -46,7 +50,7 @@ def _on_the_product(function: str, pes: int) -> Callable[[Path], Figures]:
     return part
 
 
-def _conventional(out: Path) -> Figures:
+def _flat_build() -> "BenchBuild":
     from ascend_hdl.lib.pinned import Pinned
     from ascend_hdl.system import System
 
@@ -55,7 +59,11 @@ def _conventional(out: Path) -> Figures:
     from .speed import REFERENCE
 
     block = Pinned(System(ASCEND_950, REFERENCE["pes"]))
-    build = build_bench(block, verilog.emit(block, BLOCK), "verilator", optimise="-O1")
+    return build_bench(block, verilog.emit(block, BLOCK), "verilator", optimise="-O1")
+
+
+def _conventional(out: Path) -> Figures:
+    build = _flat_build()
     return _measure(
         "conventional:measure_conventional",
         out,

@@ -19,6 +19,7 @@ from .compilers import Design, compile_design, digest
 from .rewrite import prune
 from .runtime import MANIFEST
 from .sources import rtl_fingerprint
+from .tracing import TRACE_FLAGS, for_tracing
 from .view import view_of
 
 __all__ = ["make_system"]
@@ -60,7 +61,9 @@ def make_system(
         compile_design(Design("system", files), sim, tools, into, log)
         return
 
-    waves = ("--trace-fst",) if traced else ()
+    waves = TRACE_FLAGS if traced else ()
+    if traced:
+        node, plane = for_tracing(node), for_tracing(plane)
     island = _native("verilator_island.cpp")
     top = _native(*_RUNTIME, "verilator_system.sv", "verilator_islands.cpp")
     parts = {
