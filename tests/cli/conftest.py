@@ -1,5 +1,6 @@
 """Fixtures that use the command line as a user does, on the smallest system."""
 
+import signal
 import subprocess
 import sys
 import textwrap
@@ -65,6 +66,8 @@ def spawn():
 
     def start(module, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        # A background job ignores Ctrl-C, and its children would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(
             psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], **options)
         )
