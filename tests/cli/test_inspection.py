@@ -87,7 +87,7 @@ def test_waves_hold_the_chosen_pes_and_cycles_and_the_save_files_signals(cli, si
             scopes.pop()
         elif kind == "$var":
             signals.add(".".join([*scopes, "".join(words[3:-1])]))
-    listed = set(re.findall(r"^system\.\S+", Path("waves.gtkw").read_text(), re.MULTILINE))
+    listed = set(re.findall(r" (system\.\S+)", Path("waves.gtkw").read_text()))
     assert listed and listed <= signals
     for text in ("udma_put_nbi allgather.py", "WRITE  "):
         assert "".join(f"{byte:08b}" for byte in text.encode()).lstrip("0") in dump

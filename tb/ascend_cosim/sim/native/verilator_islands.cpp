@@ -29,23 +29,24 @@ Island islands[ISLANDS];
 alignas(uint32_t) uint8_t busy[sizeof(uint32_t[PAYLOAD_WORDS])];
 
 std::string plusarg(const std::string &name) {
-    std::string match = Verilated::commandArgsPlusMatch((name + "=").c_str());
+    std::string match = Verilated::defaultContextp()->commandArgsPlusMatch((name + "=").c_str());
     return match.empty() ? match : match.substr(name.size() + 2);
 }
 
 #if VM_TRACE
 class Waves {
   public:
-    // The file for an island to trace into, if it is wanted there.
-    void *file_for(int island) {
-        bool wanted = island >= MAX_PES || number("wave_pes", 16) >> island & 1;
-        return wanted ? &file : nullptr;
-    }
+    bool wants(int island) { return island >= MAX_PES || number("wave_pes", 16) >> island & 1; }
+    void *handle() { return &file; }
 
     void dump(uint64_t time) {
         static const uint64_t first = number("wave_from", 10), last = number("wave_to", 10);
         if (time < first || time > last) return;
-        if (!file.isOpen()) file.open(plusarg("waves").c_str());
+        if (!file.isOpen()) {
+            file.set_time_unit("1fs");
+            file.set_time_resolution("1fs");
+            file.open(plusarg("waves").c_str());
+        }
         file.dump(time);
     }
 
@@ -57,7 +58,8 @@ class Waves {
 };
 #else
 struct Waves {
-    void *file_for(int) { return nullptr; }
+    bool wants(int) { return true; }
+    void *handle() { return nullptr; }
     void dump(uint64_t) {}
     void close() {}
 };
@@ -71,7 +73,7 @@ Island create(int island) {
     if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
     std::string name = is_pe ? "pe" + std::to_string(island) : island == MAX_PES ? "request" : "response";
     auto make = reinterpret_cast<void *(*)(const char *, int, void *)>(dlsym(library, "island_create"));
-    return {make(strdup(("system." + name).c_str()), island % MAX_PES, waves.file_for(island)),
+    return {make(strdup(("system." + name).c_str()), island % MAX_PES, island == ISLANDS - 1 ? waves.handle() : nullptr),
             reinterpret_cast<int (*)(void *, int)>(dlsym(library, "island_clock"))};
 }
 
@@ -80,8 +82,13 @@ Island create(int island) {
 // Verilator takes new models only at time 0, so these are all that any run in this process can use.
 extern "C" void cosim_create_islands() {
     int pes = std::stoi(plusarg("pes"));
-    for (int island = 0; island < ISLANDS; island++)
+    // Tracing the last island traces its whole context, so unwanted PEs live in another.
+    VerilatedContext *traced = Verilated::threadContextp(), *unseen = new VerilatedContext;
+    unseen->threads(1);
+    for (int island = 0; island < ISLANDS; island++) {
+        Verilated::threadContextp(waves.wants(island) ? traced : unseen);
         if (island < pes || island >= MAX_PES) islands[island] = create(island);
+    }
 }
 
 // Runs until it is Python's turn, and returns the time that passed.
