@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -24,24 +23,22 @@ class ReduceOp(StrEnum):
     MIN = "min"
 
 
-_FP32, _FP16, _BF16 = np.dtype(np.float32), np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)
-_INT8 = np.dtype(np.int8)
-
-_BUFFER_TYPES: dict[np.dtype[Any], BufferType] = {
-    _FP32: BufferType.FP32,
-    _FP16: BufferType.FP16,
-    _BF16: BufferType.BF16,
-    _INT8: BufferType.INT8,
-    np.dtype(np.uint8): BufferType.UINT8,
-    np.dtype(np.int16): BufferType.INT16,
-    np.dtype(np.int32): BufferType.INT32,
+# By name, so that a program without bfloat16 does not pay for importing ml_dtypes.
+_BUFFER_TYPES = {
+    "float32": BufferType.FP32,
+    "float16": BufferType.FP16,
+    "bfloat16": BufferType.BF16,
+    "int8": BufferType.INT8,
+    "uint8": BufferType.UINT8,
+    "int16": BufferType.INT16,
+    "int32": BufferType.INT32,
 }
-_MEMORY_TYPES: dict[np.dtype[Any], DataType] = {
-    **{dtype: DataType[code.name] for dtype, code in _BUFFER_TYPES.items()},
-    np.dtype(np.uint16): DataType.UINT16,
-    np.dtype(np.uint32): DataType.UINT32,
+_MEMORY_TYPES = {
+    **{name: DataType[code.name] for name, code in _BUFFER_TYPES.items()},
+    "uint16": DataType.UINT16,
+    "uint32": DataType.UINT32,
 }
-_CASTS: dict[np.dtype[Any], int] = {_FP32: 0, _FP16: 1, _BF16: 2}
+_CASTS = {"float32": 0, "float16": 1, "bfloat16": 2}
 _OPCODES = {ReduceOp.SUM: Opcode.Add, ReduceOp.MAX: Opcode.Max, ReduceOp.MIN: Opcode.Min}
 
 
@@ -52,15 +49,15 @@ def _operator(op: ReduceOp | str) -> ReduceOp:
         raise BuildError(f"op must be one of {', '.join(ReduceOp)}, not {op!r}") from None
 
 
-def _one_of(name: str, dtype: DTypeLike, known: dict[np.dtype[Any], T]) -> np.dtype[Any]:
+def _one_of(name: str, dtype: DTypeLike, known: dict[str, T]) -> str:
     try:
         found = np.dtype(dtype)
     except TypeError:
         found = None
-    if found is None or found not in known:
+    if found is None or str(found) not in known:
         shown = repr(dtype) if found is None else found
-        raise BuildError(f"{name} must be one of {', '.join(map(str, known))}, not {shown}")
-    return found
+        raise BuildError(f"{name} must be one of {', '.join(known)}, not {shown}")
+    return str(found)
 
 
 def memory_reduction(dtype: DTypeLike, op: ReduceOp | str) -> dict[str, int]:
@@ -86,11 +83,11 @@ class BufferReduction:
         op = _operator(op)
         source = _one_of("dtype", dtype, _BUFFER_TYPES)
         wanted = source if out_dtype is None else out_dtype
-        if op is ReduceOp.SUM and source == _INT8:
+        if op is ReduceOp.SUM and source == "int8":
             result = _one_of("a sum of int8 buffers widens, so out_dtype", wanted, _CASTS)
         else:
             result = _one_of(f"out_dtype of a {op} of {source}", wanted, {source: None})
         operands = {"dataType": int(_BUFFER_TYPES[source])}
         if op is ReduceOp.SUM:
             operands["castEn"] = _CASTS.get(result, 0)
-        return cls(_OPCODES[op], operands, result.itemsize // source.itemsize)
+        return cls(_OPCODES[op], operands, np.dtype(result).itemsize // np.dtype(source).itemsize)

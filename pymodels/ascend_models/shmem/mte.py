@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ascend_hdl.formats.transfer import ReduceOp
@@ -25,10 +24,8 @@ from .operands import INTEGERS, byte_count, element_size, vector_core, word_of
 
 _UB_BLOCK = 32
 _MOST_BURSTS = 4095
-_ADDED_BY_COPY = tuple(
-    map(np.dtype, (np.int8, np.int16, np.int32, np.float16, ml_dtypes.bfloat16, np.float32))
-)
-_SWAPPED = (*INTEGERS, np.dtype(np.float32))
+_ADDED_BY_COPY = ("int8", "int16", "int32", "float16", "bfloat16", "float32")
+_SWAPPED = (*INTEGERS, "float32")
 
 
 class NonContiguousCopyParam(NamedTuple):
@@ -194,7 +191,7 @@ def mte_atomic_add(dst: Pointer, value: Any, pe: int) -> None:
     The other 32- and 64-bit integers need a 950, as all the atomics below do.
     """
     word = _target(dst, pe, tuple(dict.fromkeys((*_ADDED_BY_COPY, *INTEGERS))))
-    if word.dtype in _ADDED_BY_COPY:
+    if word.dtype.name in _ADDED_BY_COPY:
         add_by_copy(word, value)
         current_core().state(_Addend).is_staged = True
     else:
@@ -241,7 +238,7 @@ def mte_atomic_set(dst: Pointer, value: Any, pe: int) -> None:
     mte_atomic_swap(dst, value, pe)
 
 
-def _target(dst: Pointer, pe: int, dtypes: tuple[np.dtype[Any], ...] = INTEGERS) -> Pointer:
+def _target(dst: Pointer, pe: int, dtypes: tuple[str, ...] = INTEGERS) -> Pointer:
     word = translate("the address", word_of(dst, dtypes), pe)
     if word.address % word.itemsize:
         raise Fault(f"address {word.address:#x} is not aligned for {word.dtype}")

@@ -1,7 +1,5 @@
 """Checks that several calls share."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,7 +9,7 @@ from ..core.memory import Space
 from ..core.pointer import Pointer
 from ..errors import Fault
 
-INTEGERS = tuple(map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64)))
+INTEGERS = ("int32", "uint32", "int64", "uint64")
 
 
 def pointer(role: str, value: object) -> Pointer:
@@ -54,10 +52,10 @@ def vector_core(hint: str = "") -> AiCore:
     return core
 
 
-def word_of(value: object, dtypes: tuple[np.dtype[Any], ...]) -> Pointer:
+def word_of(value: object, dtypes: tuple[str, ...]) -> Pointer:
     """Check the type of an atomic's target."""
     found = pointer("the address", value)
-    if found.dtype not in dtypes:
-        names = ", ".join(dtype.name for dtype in dtypes)
+    if str(found.dtype) not in dtypes:
+        names = ", ".join(dtypes)
         raise Fault(f"{current_core().here().call} takes {names}, not {found.dtype}")
     return found

@@ -4,8 +4,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ascend_hdl.formats.udma_rings import Opcode, ReduceOpcode
 
 from .. import cce
@@ -25,7 +23,7 @@ from .wqe import WorkRequest
 def udma_atomic_add(dst: Pointer, value: Any, pe: int) -> None:
     """Start an add, which ``udma_quiet`` completes. It takes float32 too."""
     core = current_core()
-    word = _target(core, dst, pe, (*INTEGERS, np.dtype(np.float32)))
+    word = _target(core, dst, pe, (*INTEGERS, "float32"))
     queue = queue_to(core, pe)
     scratch = queue.scratch(core).cast(word.dtype)
     sges = [(scratch, word.itemsize)]
@@ -106,9 +104,7 @@ def udma_atomic_xor(dst: Pointer, value: int, pe: int) -> None:
     udma_atomic_fetch_xor(dst, value, pe)
 
 
-def _target(
-    core: AiCore, dst: Pointer, pe: int, dtypes: tuple[np.dtype[Any], ...] = INTEGERS
-) -> Pointer:
+def _target(core: AiCore, dst: Pointer, pe: int, dtypes: tuple[str, ...] = INTEGERS) -> Pointer:
     require_udma()
     word = translate("the address", word_of(dst, dtypes), pe)
     core.check_bounds(word, word.itemsize)

@@ -1,9 +1,9 @@
 """Typed test data and expected results for the CCU workloads."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,21 +14,21 @@ from ._checks import Guarded, expect, limit_gathered_bytes
 TypeName = Literal["fp32", "fp16", "bf16", "int8", "uint8", "int16", "int32"]
 OpName = Literal["sum", "max", "min"]
 
-DTYPES: dict[str, np.dtype[Any]] = {
-    "fp32": np.dtype(np.float32),
-    "fp16": np.dtype(np.float16),
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    **{name: np.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32")},
-}
 OPERATORS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
 FOLD_INPUTS = 8
 
 
+def dtype_of(name: str) -> np.dtype[Any]:
+    if name == "bf16":
+        import_module("ml_dtypes")  # It teaches numpy the name, and is slow to import.
+    return np.dtype(name.replace("fp", "float").replace("bf", "bfloat"))
+
+
 def check_size(settings: Settings) -> None:
     size, name = settings.params["size"], settings.params["dtype"]
-    if size % DTYPES[name].itemsize:
+    if size % dtype_of(name).itemsize:
         raise UsageError(
-            f"size must be a multiple of {DTYPES[name].itemsize} for {name}, not {size}"
+            f"size must be a multiple of {dtype_of(name).itemsize} for {name}, not {size}"
         )
     limit_gathered_bytes(settings)
 
@@ -36,7 +36,7 @@ def check_size(settings: Settings) -> None:
 def check_fold(settings: Settings) -> None:
     check_size(settings)
     name, op = settings.params["dtype"], settings.params["op"]
-    if result_type(name, op) != DTYPES[name] and settings.pes > FOLD_INPUTS:
+    if result_type(name, op) != dtype_of(name) and settings.pes > FOLD_INPUTS:
         raise UsageError(
             f"a sum of int8 widens, and so takes 2 to {FOLD_INPUTS} PEs, not {settings.pes}"
         )
@@ -44,7 +44,7 @@ def check_fold(settings: Settings) -> None:
 
 def result_type(name: str, op: str) -> np.dtype[Any]:
     """The CCU's buffers cannot sum int8 into int8."""
-    return DTYPES["fp32" if (name, op) == ("int8", "sum") else name]
+    return dtype_of("fp32" if (name, op) == ("int8", "sum") else name)
 
 
 def sample(dtype: np.dtype[Any], size: int, *key: int) -> NDArray[Any]:
@@ -60,7 +60,7 @@ def folded(
 ) -> NDArray[Any]:
     """What ``group_reduce`` gives on the PE ``last``: floats in fp32, eight inputs at a time."""
     waiting = [*inputs[:last], *inputs[last + 1 :], inputs[last]]
-    working = dtype if dtype.kind in "iu" else DTYPES["fp32"]
+    working = dtype if dtype.kind in "iu" else dtype_of("fp32")
     while len(waiting) > 1:
         result = waiting[0].astype(working)
         for operand in waiting[1:FOLD_INPUTS]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ascend_models import acl, ccu, program
 
-from ._ccu_data import DTYPES, TypeName, check_size, sample, to_device, verify
+from ._ccu_data import TypeName, check_size, dtype_of, sample, to_device, verify
 from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
 from ._checks import Guarded, SliceSize
 
@@ -23,7 +23,7 @@ def allgather(channels: list[ccu.Channel]) -> None:
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes its block into every PE's output."""
     me, n = acl.get_device(), acl.get_device_count()
-    blocks = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
+    blocks = [sample(dtype_of(dtype), size, pe) for pe in range(n)]
     source, output = to_device(blocks[me]), Guarded(acl.malloc, n * size)
     kernel = ccu.register(allgather, ccu.mesh_channels())
 

@@ -5,10 +5,10 @@ import numpy as np
 from ascend_models import acl, ccu, program
 
 from ._ccu_data import (
-    DTYPES,
     OpName,
     TypeName,
     check_fold,
+    dtype_of,
     folded,
     result_type,
     sample,
@@ -28,7 +28,7 @@ def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
     theirs = [remote_at(channel, INPUT, in_offset) for channel in channels]
     share = local_at(output, out_offset, token)
     out_dtype = result_type(dtype, op)
-    ccu.group_reduce(channels, share, theirs, own, in_size, DTYPES[dtype], out_dtype, op)
+    ccu.group_reduce(channels, share, theirs, own, in_size, dtype_of(dtype), out_dtype, op)
 
     share.addr = output + out_offset  # The routine has moved it.
     theirs = [remote_at(channel, OUTPUT, out_offset) for channel in channels]
@@ -40,7 +40,7 @@ def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reduces one share of all the vectors, and sends it to the others."""
     me, n = acl.get_device(), acl.get_device_count()
-    vectors = [sample(DTYPES[dtype], size, pe) for pe in range(n)]
+    vectors = [sample(dtype_of(dtype), size, pe) for pe in range(n)]
     inputs = [np.array_split(vector, n) for vector in vectors]
     shares = [
         folded([parts[pe] for parts in inputs], pe, op, result_type(dtype, op)) for pe in range(n)

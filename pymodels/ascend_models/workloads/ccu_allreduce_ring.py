@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ascend_models import acl, ccu, program
 
 from ._ccu_data import (
-    DTYPES,
     OPERATORS,
     OpName,
     TypeName,
     check_size,
+    dtype_of,
     sample,
     to_device,
     verify,
@@ -46,7 +46,7 @@ def ring(left: ccu.Channel, right: ccu.Channel, me: int, n: int, dtype: str, op:
             here.addr = output + offsets[share]
             there.addr = ccu.get_res_by_channel(right, OUTPUT) + offsets[share]
             if step < n - 1:
-                ccu.write_reduce(right, there, here, lengths[share], DTYPES[dtype], op, done)
+                ccu.write_reduce(right, there, here, lengths[share], dtype_of(dtype), op, done)
             else:
                 ccu.write(right, there, here, lengths[share], done)
             ccu.event_wait(done)
@@ -70,7 +70,7 @@ def main(
 ) -> None:
     """The CCUs pass shares of a vector round a ring, reducing in each other's memory."""
     me, n = acl.get_device(), acl.get_device_count()
-    inputs = [np.array_split(sample(DTYPES[dtype], size, pe), n) for pe in range(n)]
+    inputs = [np.array_split(sample(dtype_of(dtype), size, pe), n) for pe in range(n)]
     source, output = to_device(np.concatenate(inputs[me])), Guarded(acl.malloc, size)
     left, right = (me - 1) % n, (me + 1) % n
     channels = {peer: ccu.create_channel(peer) for peer in {left, right}}

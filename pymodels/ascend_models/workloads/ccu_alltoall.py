@@ -4,7 +4,7 @@ import numpy as np
 
 from ascend_models import acl, ccu, program
 
-from ._ccu_data import DTYPES, TypeName, check_size, sample, to_device, verify
+from ._ccu_data import TypeName, check_size, dtype_of, sample, to_device, verify
 from ._ccu_mesh import MESH_PES, OUTPUT, TOKEN, local_at, post_sync, pre_sync, remote_at
 from ._checks import Guarded, SliceSize
 
@@ -29,7 +29,7 @@ def alltoall(channels: list[ccu.Channel], me: int) -> None:
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes a different block to each PE."""
     me, n = acl.get_device(), acl.get_device_count()
-    mine = [sample(DTYPES[dtype], size, me, pe) for pe in range(n)]
+    mine = [sample(dtype_of(dtype), size, me, pe) for pe in range(n)]
     source, output = to_device(np.concatenate(mine)), Guarded(acl.malloc, n * size)
     kernel = ccu.register(alltoall, ccu.mesh_channels(), me)
 
@@ -39,4 +39,4 @@ def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     )
     acl.synchronize_stream(stream)
 
-    verify(output, np.concatenate([sample(DTYPES[dtype], size, pe, me) for pe in range(n)]))
+    verify(output, np.concatenate([sample(dtype_of(dtype), size, pe, me) for pe in range(n)]))

@@ -5,10 +5,10 @@ import numpy as np
 from ascend_models import acl, ccu, program
 
 from ._ccu_data import (
-    DTYPES,
     OpName,
     TypeName,
     check_fold,
+    dtype_of,
     folded,
     result_type,
     sample,
@@ -26,7 +26,7 @@ def reduce_scatter(channels: list[ccu.Channel], dtype: str, op: str) -> None:
     own = local_at(source, own_block, token)
     theirs = [remote_at(channel, INPUT, own_block) for channel in channels]
     dst = ccu.LocalAddr(output, token)
-    ccu.group_reduce(channels, dst, theirs, own, size, DTYPES[dtype], result_type(dtype, op), op)
+    ccu.group_reduce(channels, dst, theirs, own, size, dtype_of(dtype), result_type(dtype, op), op)
     post_sync(channels)
 
 
@@ -34,8 +34,8 @@ def reduce_scatter(channels: list[ccu.Channel], dtype: str, op: str) -> None:
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reads its own block from every PE, and reduces those."""
     me, n = acl.get_device(), acl.get_device_count()
-    mine = [sample(DTYPES[dtype], size, me, block) for block in range(n)]
-    for_me = [sample(DTYPES[dtype], size, pe, me) for pe in range(n)]
+    mine = [sample(dtype_of(dtype), size, me, block) for block in range(n)]
+    for_me = [sample(dtype_of(dtype), size, pe, me) for pe in range(n)]
     expected = folded(for_me, me, op, result_type(dtype, op))
     source, output = to_device(np.concatenate(mine)), Guarded(acl.malloc, expected.nbytes)
     kernel = ccu.register(reduce_scatter, ccu.mesh_channels(), dtype, op)

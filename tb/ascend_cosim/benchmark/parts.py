@@ -88,11 +88,14 @@ def _commands(out: Path) -> Figures:
     from ascend_models import workloads
 
     def best(*arguments: str) -> tuple[float, float]:
-        return min(_command(out, *arguments) for _ in range(3))
+        return min(_command(out, *arguments) for _ in range(2))
 
     figures = {"help_seconds": best("--help")[0]}
+    costs = []
     for name in workloads.names():
         figures[f"{name}_seconds"], figures[f"{name}_mb"] = best("run", name)
+        costs.append(figures[f"{name}_seconds"] / best("run", name, "--no-check")[0])
+    figures["worst_checker_cost"] = max(costs)
     figures["slowest_workload_seconds"] = max(figures[f"{n}_seconds"] for n in workloads.names())
     for mib in (1, 10):
         size = f"size={mib}MiB"

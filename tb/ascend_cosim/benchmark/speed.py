@@ -65,4 +65,4 @@ async def measure_checker(dut: Any) -> dict[str, float]:
         run = partial(timed_run, dut, workloads.load(name), chip="950")
         unchecked, checked = await _best(run, partial(run, check=True))
         figures[f"{name}_checker_cost"] = checked.seconds / unchecked.seconds
-    return figures | {"worst_checker_cost": max(figures.values())}
+    return figures | {"worst_checker_cost_without_start_up": max(figures.values())}
