@@ -87,14 +87,16 @@ def _command(out: Path, *arguments: str, env: dict[str, str] | None = None) -> t
 def _commands(out: Path) -> Figures:
     from ascend_models import workloads
 
-    def best(*arguments: str) -> tuple[float, float]:
-        return min(_command(out, *arguments) for _ in range(2))
+    def best(*commands: tuple[str, ...]) -> list[tuple[float, float]]:
+        """They take turns, so that a noisy moment does not favour one."""
+        rounds = [[_command(out, *command) for command in commands] for _ in range(3)]
+        return [min(each) for each in zip(*rounds, strict=True)]
 
-    figures = {"help_seconds": best("--help")[0]}
-    costs = []
+    figures, costs = {"help_seconds": best(("--help",))[0][0]}, []
     for name in workloads.names():
-        figures[f"{name}_seconds"], figures[f"{name}_mb"] = best("run", name)
-        costs.append(figures[f"{name}_seconds"] / best("run", name, "--no-check")[0])
+        checked, unchecked = best(("run", name), ("run", name, "--no-check"))
+        figures[f"{name}_seconds"], figures[f"{name}_mb"] = checked
+        costs.append(checked[0] / unchecked[0])
     figures["worst_checker_cost"] = max(costs)
     figures["slowest_workload_seconds"] = max(figures[f"{n}_seconds"] for n in workloads.names())
     for mib in (1, 10):
