@@ -5,8 +5,9 @@ make sim TEST=allgather   run a workload, a .py program or a ccu-case .json file
     SIM=icarus CHIP=910B1 PES=4 SIZE=4K SEED=1 PARAMS="a=1 b=2" WAVES=1
 make waves TEST=allgather open the run's waveform in GTKWave
 make test                 run the test suite
+make test-long            run the tests that take minutes each
 make lint                 run ruff, mypy and import-linter
-make regress              run every workload by seed and simulator, then the long tests
+make regress              run every workload by seed and simulator, then the bug gallery
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
 make testplan | coverage | formal | mutate | synth   measure the RTL
     UNITS="ffts udma" SEED=2 UPDATE=1
@@ -39,7 +40,7 @@ TARGET := "$${ARG_TEST:-allgather}"
 flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
 SIGNOFF := testplan coverage formal mutate synth
 
-.PHONY: bench help sim waves test lint regress setup lock clean $(SIGNOFF)
+.PHONY: bench help sim waves test test-long lint regress setup lock clean $(SIGNOFF)
 
 help:
 	@$(info $(HELP)):
@@ -56,6 +57,9 @@ waves: .venv/.run
 test: .venv/.dev
 	$(BIN)/pytest -n $${ARG_JOBS:-auto} --maxprocesses 8 --dist worksteal
 
+test-long: .venv/.dev
+	$(BIN)/pytest -m long -n $${ARG_JOBS:-auto} --maxprocesses 8 --dist worksteal
+
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -66,7 +70,7 @@ regress: .venv/.dev
 	@exec $(CLI) regress $(call option,--sim=,SIM) $(call option,--seeds=,SEEDS) \
 	    $(call option,--jobs=,JOBS) $(call option,--scheduler=,SCHEDULER) -- $(call option,,TEST)
 	@[ -n "$$ARG_TEST" ] || exec $(BIN)/pytest -m long -n $${ARG_JOBS:-auto} --maxprocesses 8 \
-	    --dist worksteal --junitxml build/regress/long.xml
+	    --dist worksteal --junitxml build/regress/gallery.xml tests/system/test_gallery.py
 
 $(SIGNOFF): .venv/.dev
 	@set -f; exec $(BIN)/python -m ascend_cosim.signoff $(call option,--seed=,SEED) \
