@@ -108,7 +108,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 def _run_to_the_end(world: World) -> bool:
     """Returns whether everything finished."""
-    while in_time := world.scheduler.run():
+    while in_time := _run_to_the_limit(world):
         dozing = next((each for each in world.processes if each.spin.dozing), None)
         if dozing is None or world.failed:
             break
@@ -119,6 +119,18 @@ def _run_to_the_end(world: World) -> bool:
     if not in_time or stuck:
         report_deadlock(world, _why_it_ended(world, in_time), stuck)
     return in_time and not stuck
+
+
+def _run_to_the_limit(world: World) -> bool:
+    """The default limit grows with the memory in use, since gigabytes take that long to move."""
+    scheduler = world.scheduler
+    while not scheduler.run():
+        allocated = sum(each.size for pe in world.pes for each in pe.memory.allocations)
+        earned = world.timing.cycle_limit * (1 + (allocated >> 30))
+        if scheduler.stopped or world.settings.max_cycles is not None or earned <= scheduler.limit:
+            return False
+        scheduler.limit = earned
+    return True
 
 
 def _why_it_ended(world: World, in_time: bool) -> str:

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ascend_models import UsageError, acl, cce, kernel, pto
+from ascend_models import UsageError, acl, cce, kernel, program, pto
 from ascend_models.core.host import current_host
 
 from .memory_only import kinds, run, run_kernel
@@ -139,6 +139,17 @@ def test_the_cycle_limit_ends_a_livelock(step):
     outcome = run_kernel(body, max_cycles=2000)
     assert (kinds(outcome), outcome.cycles) == (["deadlock"], 2000)
     assert "limit of 2000 cycles" in outcome.findings[0].message
+
+
+@pytest.mark.parametrize(("gibibytes", "expected"), [(0, ["deadlock"]), (2, [])])
+def test_the_default_limit_grows_with_the_memory_in_use(gibibytes, expected):
+    @program(chip="910B1", pes=1)
+    def main():
+        acl.malloc(64 + (gibibytes << 30))
+        kernel(ratio=(0, 1))(lambda: cce.spend(50_000_000))[1, acl.create_stream()]()
+        acl.synchronize_device()
+
+    assert kinds(run(main)) == expected
 
 
 @pytest.fixture
