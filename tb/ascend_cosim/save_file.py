@@ -10,12 +10,12 @@ from typing import Any
 from vcd.gtkw import GTKWSave
 
 from .result import Result
+from .sim.build import CYCLE_FS
 from .sim.view import ViewSignal
 from .waves import WAVE_FILE
 
 __all__ = ["write_save_file"]
 
-_CYCLE_FS = 1_000_000
 _FRAMES_IN_VIEW = 5
 """GTKWave's zoom is the logarithm of the time in a frame of 200 pixels."""
 _OPEN_PES, _OPEN_CORES = 2, 6
@@ -46,8 +46,8 @@ def write_save_file(
         save.sst_expanded(False)
         save.signals_width(380)
         marked = list(zip(ascii_lowercase, result.findings, strict=False))
-        times: dict[str, Any] = {key: (finding.cycle or 0) * _CYCLE_FS for key, finding in marked}
-        save.zoom_markers(-math.log2(max(result.cycles, 1) * _CYCLE_FS / _FRAMES_IN_VIEW), **times)
+        times: dict[str, Any] = {key: (finding.cycle or 0) * CYCLE_FS for key, finding in marked}
+        save.zoom_markers(-math.log2(max(result.cycles, 1) * CYCLE_FS / _FRAMES_IN_VIEW), **times)
         for key, finding in marked:
             print(f"[markername] {key.upper()}{finding.kind}", file=file)
         at_fault = [site.pe for finding in result.findings for site in finding.sites]

@@ -20,12 +20,12 @@ from .compilers import ICARUS_IMAGE, digest
 from .runtime import BUILD_VARIABLE, RUNTIME_MODULE
 from .sources import fingerprint, rtl_fingerprint
 
-__all__ = ["MAX_PES", "Build", "build_system", "library_path"]
+__all__ = ["CYCLE_FS", "MAX_PES", "Build", "build_system", "library_path"]
 
 MAX_PES = 64
 _TOP = "system"
 _HERE = Path(__file__).parent
-_CYCLE_FS = 1_000_000
+CYCLE_FS = 1_000_000
 _LAST_WAVE_CYCLE = 10**12
 
 
@@ -48,8 +48,6 @@ class Build:
         wave_pes: Sequence[int] | None = None,
         wave_cycles: range | None = None,
         test_filter: str | None = None,
-        directory: Path | None = None,
-        log: Path | None = None,
     ) -> tuple[list[str], dict[str, str]]:
         """The arguments and environment of a process that runs the cocotb tests of a module."""
         from cocotb_tools import config
@@ -65,8 +63,8 @@ class Build:
             argv += [
                 f"+waves={waves}",
                 f"+wave_pes={sum(1 << pe for pe in set(wave_pes or range(MAX_PES))):x}",
-                f"+wave_from={max(cycles.start, 1) * _CYCLE_FS - _CYCLE_FS // 2}",
-                f"+wave_to={min(cycles.stop, _LAST_WAVE_CYCLE) * _CYCLE_FS - 1}",
+                f"+wave_from={max(cycles.start, 1) * CYCLE_FS - CYCLE_FS // 2}",
+                f"+wave_to={min(cycles.stop, _LAST_WAVE_CYCLE) * CYCLE_FS - 1}",
             ]
         environment = self.tools.environment() | library_path()
         environment |= {
