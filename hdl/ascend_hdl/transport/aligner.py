@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS
+from ..lib.fields import assign
 from ..lib.queue import Queue
-from .streams import assign
 
 __all__ = ["Aligner"]
 

@@ -10,9 +10,10 @@ from ..config import TransportConfig
 from ..formats.port import members
 from ..formats.transfer import ADDRESS_BITS, PE_BITS, Space, Status
 from ..formats.transport import ACCESS, BRIDGE_PORTS, HEAP_WINDOW
+from ..lib.fields import assign
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue, Stage
-from .streams import any_valid, assign, moves
+from .streams import any_valid, moves
 
 __all__ = ["Bridge"]
 

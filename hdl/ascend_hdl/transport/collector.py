@@ -8,9 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import PacketKind
+from ..lib.fields import assign
 from ..lib.queue import Queue
 from . import layouts
-from .streams import any_valid, assign, header_of, steer
+from .streams import any_valid, header_of, steer
 
 __all__ = ["Collector"]
 

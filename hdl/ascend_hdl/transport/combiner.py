@@ -8,10 +8,11 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transfer import Reduce, ReduceOp
+from ..lib.fields import assign
 from ..lib.queue import Queue
 from . import layouts
 from .reduce import ReduceUnit
-from .streams import assign, moves
+from .streams import moves
 
 __all__ = ["Combiner", "Recipe"]
 

@@ -12,10 +12,11 @@ from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS
 from ..formats.transfer import ADDRESS_BITS, Endpoint, Guard, Space, Status, Token
 from ..formats.transport import REGION
+from ..lib.fields import assign
 from ..lib.interfaces import BEAT_INDEX_BITS
 from ..lib.queue import Queue, Stage
 from . import layouts
-from .streams import any_valid, assign
+from .streams import any_valid
 
 __all__ = ["AccessCheck", "RegionTable", "Regions"]
 

@@ -8,10 +8,11 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transport import REQUEST_SENT
+from ..lib.fields import assign
 from ..lib.interfaces import Link
 from ..lib.queue import Queue
 from . import layouts
-from .streams import assign, header_of, moves
+from .streams import header_of, moves
 
 __all__ = ["LinkReceiver", "LinkSender", "LinkTracer"]
 

@@ -10,12 +10,13 @@ from ..config import TransportConfig
 from ..formats.packet import Header
 from ..formats.transfer import PE_BITS, Space
 from ..formats.transport import REQUEST_SENT
+from ..lib.fields import assign
 from ..lib.interfaces import Link
 from ..lib.queue import Queue
 from . import layouts
 from .link import LinkReceiver, LinkSender, LinkTracer
 from .reader import Reader, reader_ports
-from .streams import PacketMerge, any_valid, assign, moves, steer
+from .streams import PacketMerge, any_valid, moves, steer
 
 __all__ = ["Plane"]
 

@@ -9,11 +9,12 @@ from amaranth.lib.wiring import In, Out
 from ..config import TransportConfig
 from ..formats.transfer import ADDRESS_BITS, Space
 from ..lib.axi import ReadPort, Response
+from ..lib.fields import assign
 from ..lib.interfaces import WindowReadPort
 from ..lib.queue import Queue
 from . import layouts
 from .aligner import Aligner
-from .streams import any_valid, assign, moves, steer
+from .streams import any_valid, moves, steer
 
 __all__ = ["Reader", "reader_ports"]
 

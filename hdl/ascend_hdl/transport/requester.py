@@ -10,12 +10,13 @@ from ..config import TransportConfig
 from ..formats.packet import Header, PacketKind
 from ..formats.transfer import PE_BITS, Operation, ReduceOp, Status
 from ..lib.arbiter import Merge, RoundRobin
+from ..lib.fields import assign
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
 from .splitter import Piece, Splitter
-from .streams import assign, moves, steer
+from .streams import moves, steer
 from .tracker import Tracker
 
 __all__ = ["Requester"]

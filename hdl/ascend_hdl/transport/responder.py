@@ -10,10 +10,11 @@ from ..config import TransportConfig
 from ..formats.packet import TAG_BITS, Header, PacketKind
 from ..formats.transfer import PE_BITS, ReduceOp, RemoteRegisterWrite, Status
 from ..lib.arbiter import Merge
+from ..lib.fields import assign
 from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
-from .streams import any_valid, assign, header_of, moves, steer
+from .streams import any_valid, header_of, moves, steer
 
 __all__ = ["Responder"]
 

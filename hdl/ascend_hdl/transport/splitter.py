@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, TAG_BITS
 from ..formats.transfer import DataType, Operation, ReduceOp, Space, Transfer
+from ..lib.fields import assign
 from .reduce.lane import ELEMENT_BYTES
-from .streams import assign, moves
+from .streams import moves
 from .tracker import Retirement
 
 __all__ = ["Piece", "Splitter"]

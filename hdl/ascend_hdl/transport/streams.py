@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..formats.packet import Header
 from ..lib.arbiter import RoundRobin
 
-__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "assign", "header_of", "moves", "steer"]
+__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "moves", "steer"]
 
 
 def moves(port: stream.Interface) -> Value:
@@ -19,11 +19,6 @@ def moves(port: stream.Interface) -> Value:
 
 def any_valid(*ports: stream.Interface) -> Value:
     return Cat(port.valid for port in ports).any()
-
-
-def assign(view: data.View, /, **fields: Any) -> list[Any]:
-    """Statements that set these fields of ``view``."""
-    return [view[name].eq(value) for name, value in fields.items()]
 
 
 def header_of(flit: data.View) -> data.View:

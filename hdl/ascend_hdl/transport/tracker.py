@@ -10,9 +10,10 @@ from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, TAG_BITS
 from ..formats.transfer import TRANSFER_ID_BITS, Completion, Status
 from ..lib.arbiter import lowest_set
+from ..lib.fields import assign
 from ..lib.queue import Queue, Stage
 from . import layouts
-from .streams import any_valid, assign, moves, steer
+from .streams import any_valid, moves, steer
 
 __all__ = ["MAX_CLIENTS", "Retirement", "Tracker"]
 

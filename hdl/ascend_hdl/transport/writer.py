@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..config import TransportConfig
 from ..formats.transfer import ADDRESS_BITS, ReduceOp, Space, Status
 from ..lib.axi import ReadPort
+from ..lib.fields import assign
 from ..lib.queue import Queue
 from . import layouts
 from .aligner import Aligner
@@ -16,7 +17,7 @@ from .combiner import Combiner, Recipe
 from .committer import Committer, committer_ports
 from .footprints import Footprints
 from .reader import Reader
-from .streams import PacketMerge, any_valid, assign, moves, steer
+from .streams import PacketMerge, any_valid, moves, steer
 
 __all__ = ["Writer"]
 

@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 from ..config import UdmaConfig
 from ..formats.udma import CQ_SNOOP, FETCHED, INDEX_BITS, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import CqeStatus, PlaceOrder
+from ..lib.fields import assign, fields_of
 from .records import ConsumerCount, Finished, Job, Released, Rewind, Work, notice
-from .storage import BitSet, FreeList, Table, assign, fields_of
+from .storage import BitSet, FreeList, Table
 
 __all__ = ["Admit"]
 

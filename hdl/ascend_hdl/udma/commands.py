@@ -8,8 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import UdmaConfig
 from ..formats.udma import CQ_SNOOP, DOORBELL, SETUP, WARNING, Anomaly
+from ..lib.fields import assign
 from .records import notice
-from .storage import BitSet, assign
+from .storage import BitSet
 
 __all__ = ["Commands"]
 

@@ -10,8 +10,9 @@ from ..config import UdmaConfig
 from ..formats.transfer import TRANSFER_ID_BITS, Completion, Status
 from ..formats.udma import COMPLETED, ISSUED, Role
 from ..formats.udma_rings import CqeStatus
+from ..lib.fields import assign, fields_of
 from .records import MAX_PIECES, SLOT_BITS, Finished, FollowUpDue, Job, Sent, Skipped, notice
-from .storage import BitSet, Table, assign, fields_of
+from .storage import BitSet, Table
 
 __all__ = ["Complete"]
 

@@ -12,6 +12,7 @@ from ..formats.udma import DOORBELL, INDEX_BITS, QUEUE_BITS, SETUP, WARNING, Ano
 from ..formats.udma_rings import BLOCK_BYTES, WqeHeader
 from ..lib.arbiter import RoundRobin
 from ..lib.axi import ReadPort, Response
+from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue
 from .records import (
     BLOCK_BITS,
@@ -24,7 +25,7 @@ from .records import (
     notice,
 )
 from .rings import extent_of, position
-from .storage import BitSet, Table, assign, fields_of
+from .storage import BitSet, Table
 
 __all__ = ["Fetch"]
 

@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 from ..config import UdmaConfig
 from ..formats.udma_rings import MAX_WQE_BLOCKS
 from ..lib.axi import Response
+from ..lib.fields import assign
 from .records import BLOCK_BITS, Block, Extent, Gathered, Rewind, notice
-from .storage import BitSet, Table, assign
+from .storage import BitSet, Table
 
 __all__ = ["Gather"]
 

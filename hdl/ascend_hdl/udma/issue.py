@@ -10,6 +10,7 @@ from ..config import UdmaConfig
 from ..formats.transfer import PE_BITS, TRANSFER_ID_BITS, Guard, Operation, Space, Transfer
 from ..formats.udma import INDEX_BITS, ISSUED, LENGTH_BITS, QUEUE_BITS, Role
 from ..formats.udma_rings import SIGNAL_BYTES, CqeStatus
+from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue, Stage
 from .records import (
     MAX_PIECES,
@@ -22,7 +23,7 @@ from .records import (
     Skipped,
     notice,
 )
-from .storage import FreeList, Table, assign, fields_of
+from .storage import FreeList, Table
 
 __all__ = ["Issue"]
 

@@ -34,9 +34,10 @@ from ..formats.udma_rings import (
     WqeHeader,
 )
 from ..lib.axi import Response
+from ..lib.fields import assign, fields_of
 from .records import BLOCK_BITS, BLOCK_SHIFT, MAX_PIECES, RING_BITS, Gathered, Piece, Work, notice
 from .rings import owner_at, position
-from .storage import Table, assign, fields_of
+from .storage import Table
 
 __all__ = ["Parse"]
 

@@ -10,10 +10,11 @@ from ..config import UdmaConfig
 from ..formats.udma import ERROR, INDEX_BITS, QUEUE_BITS, RETIRED, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import BLOCK_BYTES, Cqe, CqeStatus
 from ..lib.axi import Response, WritePort
+from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue
 from .records import BLOCK_SHIFT, RING_BITS, Released, Retirement, notice
 from .rings import owner_at, position
-from .storage import Table, assign, fields_of
+from .storage import Table
 
 __all__ = ["Report"]
 

@@ -11,8 +11,9 @@ from ..config import UdmaConfig
 from ..formats.udma import SETUP
 from ..formats.udma_rings import CqeStatus
 from ..lib.arbiter import RoundRobin
+from ..lib.fields import assign, fields_of
 from .records import Finished, Job, Retirement, notice
-from .storage import BitSet, Table, assign, fields_of
+from .storage import BitSet, Table
 
 __all__ = ["Retire"]
 

@@ -6,19 +6,10 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.fields import assign
 from ..lib.queue import Queue
 
-__all__ = ["BitSet", "FreeList", "Table", "assign", "fields_of"]
-
-
-def assign(target: Any, **fields: Any) -> list[Any]:
-    """Statements that give the named fields of ``target`` their values."""
-    return [Value.cast(target[name]).eq(value) for name, value in fields.items()]
-
-
-def fields_of(view: Any, *names: str) -> dict[str, Any]:
-    """Fields to hand on, unchanged, to ``assign`` or ``Table.write``."""
-    return {name: view[name] for name in names}
+__all__ = ["BitSet", "FreeList", "Table"]
 
 
 class Table:
