@@ -42,9 +42,14 @@ def write_trace(file: Path, timeline: Timeline, findings: Sequence[Finding]) -> 
             flow = {"ph": phase, "id": number, "name": "signal", "cat": "signal", "bp": "e"}
             events.append(flow | {"ts": time} | threads[id(at)])
     for finding in findings:
-        mark = {"ph": "i", "s": "g", "name": str(finding.kind), "pid": 1, "tid": 0}
+        mark = {"ph": "i", "s": "g", "name": str(finding.kind), "pid": _pid(0), "tid": 0}
         events.append(mark | {"ts": finding.cycle or 0, "args": {"message": finding.message}})
     write_whole(file, json.dumps({"traceEvents": events}))
+
+
+def _pid(pe: int) -> int:
+    """Perfetto shows it after the PE's name, so it must not look like another PE's number."""
+    return 1000 + pe
 
 
 def _end(each: Slice) -> float:
@@ -115,14 +120,14 @@ def _lay_out(slices: list[Slice]) -> tuple[dict[int, _Event], list[_Event]]:
         tracks[each.agent.pe, each.track].append(each)
     threads: dict[int, _Event] = {}
     names = [
-        {"ph": "M", "name": "process_name", "pid": pe + 1, "args": {"name": f"PE {pe}"}}
+        {"ph": "M", "name": "process_name", "pid": _pid(pe), "args": {"name": f"PE {pe}"}}
         for pe in sorted({pe for pe, _ in tracks})
     ]
     for pe, track in sorted(tracks, key=_rank):
         lanes: dict[int, _Event] = {}
         for each, lane in _lanes(tracks[pe, track]):
             if lane not in lanes:
-                lanes[lane] = {"pid": pe + 1, "tid": 100 + len(names)}
+                lanes[lane] = {"pid": _pid(pe), "tid": 100 + len(names)}
                 title = f"{track} ({lane + 1})" if lane else track
                 names.append(
                     {"ph": "M", "name": "thread_name", "args": {"name": title}} | lanes[lane]

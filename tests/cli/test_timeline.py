@@ -15,7 +15,7 @@ class Trace:
     def __init__(self, folder):
         self.events = json.loads(Path(folder, "trace.json").read_text())["traceEvents"]
         names = [event for event in self.events if event["name"] == "thread_name"]
-        self.tracks = {e["tid"]: (e["pid"] - 1, e["args"]["name"]) for e in names}
+        self.tracks = {e["tid"]: (e["pid"] - 1000, e["args"]["name"]) for e in names}
         self.slices = [event for event in self.events if event["ph"] == "X"]
 
     def around(self, end):
