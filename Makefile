@@ -10,7 +10,7 @@ make lint                 run ruff, mypy and import-linter
 make regress              run every workload by seed and simulator, then the bug gallery
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
 make testplan | coverage | formal | mutate | synth   measure the RTL
-    UNITS="ffts udma" SEED=2 UPDATE=1
+    UNITS="ffts udma" SEED=2 JOBS=4 UPDATE=1
 make bench                measure speed and hardware rates; PARTS="rates limit" picks some
 make setup                install everything now, rather than on first use
 make lock                 choose new versions for the lock files
@@ -74,7 +74,7 @@ regress: .venv/.dev
 
 $(SIGNOFF): .venv/.dev
 	@set -f; exec $(BIN)/python -m ascend_cosim.signoff $(call option,--seed=,SEED) \
-	    $(call flag,--update,UPDATE) -- $@ $$ARG_UNITS
+	    $(call option,--jobs=,JOBS) $(call flag,--update,UPDATE) -- $@ $$ARG_UNITS
 
 bench: .venv/.dev
 	@set -f; exec $(BIN)/python -m ascend_cosim.benchmark -- $$ARG_PARTS

@@ -31,6 +31,8 @@ class Result:
     cycles: int
     device_cycles: int = 0
     """The longest span of one PE's stream tasks, from first to last: the hosts' set-up left out."""
+    data_digest: str = ""
+    """A hash of all that the RTL wrote to memory, and where."""
     replay: str
     """The command that repeats this run."""
     findings: tuple[Finding, ...]
@@ -75,6 +77,7 @@ class Result:
             "pes": self.pes,
             "sim": self.sim,
             "device_cycles": self.device_cycles,
+            "data_digest": self.data_digest,
             "params": dict(self.params),
             "findings": [asdict(each, dict_factory=_present) for each in self.findings],
             "waived": [asdict(each, dict_factory=_present) for each in self.waived],

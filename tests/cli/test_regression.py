@@ -43,7 +43,7 @@ def outcomes(junit):
     }
 
 
-def made_up(file, *, cycles=100, device_cycles=0, output="", **options):
+def made_up(file, *, cycles=100, device_cycles=0, data_digest="", output="", **options):
     request = make_request(file, Options(**options))
     result = Result(
         target=request.target.name,
@@ -54,6 +54,7 @@ def made_up(file, *, cycles=100, device_cycles=0, output="", **options):
         params=request.options.params,
         cycles=cycles,
         device_cycles=device_cycles,
+        data_digest=data_digest,
         replay=request.replay,
         findings=(),
     )
@@ -92,12 +93,19 @@ def test_regress_runs_both_simulators_and_compares_them(cli, write_program):
     }
 
 
-def test_a_difference_in_cycles_is_a_failure(write_program):
+@pytest.mark.parametrize(
+    ("difference", "message"),
+    [
+        ({"cycles": 101}, "100 cycles on Verilator and 101 on Icarus"),
+        ({"data_digest": "1"}, "the RTL wrote different data"),
+    ],
+)
+def test_a_difference_between_the_simulators_is_a_failure(write_program, difference, message):
     file = write_program("pass")
-    attempts = [made_up(file, sim="verilator"), made_up(file, sim="icarus", cycles=101)]
+    attempts = [made_up(file, sim="verilator"), made_up(file, sim="icarus", **difference)]
     root = ElementTree.fromstring(junit_xml(attempts, compare_simulators(attempts)))
     assert (root.get("tests"), root.get("failures")) == ("3", "1")
-    assert root.find(".//failure").get("message") == "100 cycles on Verilator and 101 on Icarus"
+    assert root.find(".//failure").get("message") == message
 
 
 def test_a_programs_text_stays_text_in_xml_and_csv(write_program):

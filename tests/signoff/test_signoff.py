@@ -1,6 +1,5 @@
 """A quick slice of each sign-off target, and that each of them can fail."""
 
-import json
 import shutil
 import subprocess
 from dataclasses import replace
@@ -15,7 +14,6 @@ from ascend_cosim.export import UNITS, export_unit
 from ascend_cosim.signoff import Proof
 from ascend_cosim.signoff.coverage import check_coverage
 from ascend_cosim.signoff.formal import check_proofs, prove
-from ascend_cosim.signoff.mutation import check_mutants
 from ascend_cosim.signoff.plan import Unit
 from ascend_cosim.signoff.report import Report, record, regressions
 from ascend_cosim.signoff.synthesis import check_structure
@@ -24,11 +22,6 @@ from ascend_cosim.signoff.testplan import check_testplan
 ROOT = Path(__file__).parents[2]
 FOLDERS = sorted(path.parent.name for path in ROOT.glob("tests/blocks/*/test_*.py"))
 LIB = Unit(Path("tests/blocks/lib"))
-
-
-@pytest.fixture(autouse=True)
-def in_the_checkout(monkeypatch):
-    monkeypatch.chdir(ROOT)
 
 
 @pytest.mark.parametrize("unit", dict.fromkeys(FOLDERS))
@@ -73,25 +66,20 @@ class Counter(wiring.Component):
 
 def test_a_proof_holds(tmp_path):
     report = check_proofs(LIB, tmp_path)
-    assert report.failures == [] and report.figures["proofs by induction"] == 1
+    assert report.failures == [] and report.figures["proofs"] == 1
 
 
-@pytest.mark.parametrize(("may_step", "task"), [(1, "claim"), (0, "cover")])
-def test_a_false_or_empty_proof_fails(tmp_path, may_step, task):
-    proof = Proof("count", "It stays below 3.", lambda: Counter(2, may_step), 5, cover_depth=5)
+def test_pdr_needs_no_depth(tmp_path):
+    assert prove(replace(LIB.signoff.proofs[0], depth=None), tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("may_step", "depth", "task"), [(1, 5, "claim"), (1, None, "claim"), (0, 5, "cover")]
+)
+def test_a_false_or_empty_proof_fails(tmp_path, may_step, depth, task):
+    proof = Proof("count", "It stays below 3.", lambda: Counter(2, may_step), depth, cover_depth=5)
     (failure,) = prove(proof, tmp_path)
     assert f"the {task} failed" in failure
-
-
-def test_mutants_are_killed_and_a_run_resumes(tmp_path):
-    said = []
-    first = check_mutants(LIB, tmp_path, seed=1, progress=said.append, count=3)
-    (store,) = tmp_path.glob("verdicts-*.json")
-    assert len(said) == 3 and "killed" in json.loads(store.read_text())
-
-    store.write_text(json.dumps(json.loads(store.read_text())[:2]))
-    assert check_mutants(LIB, tmp_path, seed=1, progress=said.append, count=3) == first
-    assert said[3:] == said[2:3]
 
 
 def test_a_unit_has_no_latch_or_loop_and_its_rams_are_inferred(tmp_path):

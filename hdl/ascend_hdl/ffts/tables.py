@@ -2,15 +2,20 @@
 
 from amaranth import Const, Module, Signal, Value
 from amaranth.lib import data, memory
+from amaranth.utils import ceil_log2
 
 from ..config.ffts import FftsConfig
 from ..formats.ffts import CORE_BITS, COUNT_BITS, FLAGS, PIPES, cube_core
 
-__all__ = ["ARRIVED_BITS", "COUNTER_BITS", "Element", "Table", "core_row", "cubes", "launch_row"]
+__all__ = ["COUNTER_BITS", "Element", "Table", "arrived_bits", "core_row", "cubes", "launch_row"]
 
 COUNTER_BITS = (3 * FLAGS - 1).bit_length()
 """Counters are numbered by flag id, and the intra-block ones from ``FLAGS`` on."""
-ARRIVED_BITS = 8
+
+
+def arrived_bits(config: FftsConfig) -> int:
+    """Enough to count all vector cores but the last, and a power of two for ``Element``."""
+    return 1 << int(ceil_log2(ceil_log2(2 * config.blocks)))
 
 
 def cubes(config: FftsConfig) -> Const:
@@ -52,7 +57,7 @@ def launch_row(config: FftsConfig) -> data.StructLayout:
             "started": 16,
             "members": config.cores,  # Every core that it has had.
             # By kind of core and id: how many members have an unmatched set in mode 0.
-            "arrived": 2 * FLAGS * ARRIVED_BITS,
+            "arrived": 2 * FLAGS * arrived_bits(config),
         }
     )
 

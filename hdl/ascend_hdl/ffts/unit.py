@@ -24,7 +24,7 @@ from ..formats.ffts import (
 from ..formats.port import members
 from ..lib.arbiter import lowest_set
 from .decoder import Decoder
-from .tables import ARRIVED_BITS, COUNTER_BITS, Element, Table, core_row, cubes, launch_row
+from .tables import COUNTER_BITS, Element, Table, arrived_bits, core_row, cubes, launch_row
 
 __all__ = ["Ffts", "Sequencer"]
 
@@ -83,7 +83,7 @@ class Sequencer:
         self.visiting, self.sends, self.receives = (
             Signal(name=name) for name in ("visiting", "sends", "receives")
         )
-        self.still_arrived = Signal(ARRIVED_BITS, name="still_arrived")
+        self.still_arrived = Signal(arrived_bits(config), name="still_arrived")
 
         flag = decoded.flag[:4]
         self.counter = Element(m, "counter", cores.row.counters, self.counter_index, COUNT_BITS)
@@ -91,7 +91,7 @@ class Sequencer:
             m, "unmatched", cores.row.unmatched, Cat(flag, decoded.mode[:2]), COUNT_BITS
         )
         self.arrived = Element(
-            m, "arrived", launches.row.arrived, Cat(flag, decoded.is_cube), ARRIVED_BITS
+            m, "arrived", launches.row.arrived, Cat(flag, decoded.is_cube), arrived_bits(config)
         )
         outputs = (ports.reply, ports.leftover, ports.trace)
         m.d.sync += [output.valid.eq(0) for output in outputs]

@@ -10,10 +10,9 @@ from unittest import mock
 from amaranth.lib import wiring
 
 from .. import cache, toolchain
-from ..sim import verilog
+from ..sim import compilers, verilog
 from ..sim.build import library_path
 from ..sim.compilers import Design, compile_design, digest
-from ..sim.sources import fingerprint
 from .clock import INPUTS_VARIABLE
 
 __all__ = ["BLOCK", "BenchBuild", "build_bench", "run_bench"]
@@ -105,7 +104,7 @@ def build_bench(
         f"{_TOP}.vlt": f'`verilator_config\npublic_flat_rw -module "{_TOP}" -var "*"\n',
     }
     design = Design(_TOP, files | around, verilator_flags, optimise)
-    key = digest([design, sim, tools.version, fingerprint(Path(verilog.__file__).parent)])
+    key = digest([design, sim, tools.version, Path(compilers.__file__).read_bytes()])
     log = cache.cache_dir() / "logs" / f"bench-{key}.log"
     folder = cache.entry("bench", key, lambda into: compile_design(design, sim, tools, into, log))
     inputs = " ".join(pin.name for pin in verilog.pins(block) if pin.is_input)

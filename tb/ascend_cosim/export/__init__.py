@@ -19,11 +19,8 @@ def export_unit(name: str, folder: Path, *, small: bool = False) -> list[Path]:
     generated = "\n".join(
         text for file, text in files.items() if file not in verilog.hand_written()
     )
-    instanced = [
-        text for file, text in verilog.hand_written().items() if Path(file).stem in generated
-    ]
     folder.mkdir(parents=True, exist_ok=True)
     source, sheet = folder / f"{module}.sv", folder / f"{module}.md"
-    source.write_text("\n".join([generated, *instanced]))
+    source.write_text("\n".join([generated, *verilog.instanced_in(generated).values()]))
     sheet.write_text(datasheet(module, block, unit.config(small), unit.ports))
     return [source, sheet]

@@ -106,6 +106,8 @@ def compare_simulators(attempts: Iterable[Attempt]) -> Iterator[Comparison]:
         if first.result.cycles != second.result.cycles:
             cycles = first.result.cycles, second.result.cycles
             difference = f"{cycles[0]:,} cycles on Verilator and {cycles[1]:,} on Icarus"
+        elif first.result.data_digest != second.result.data_digest:
+            difference = "the RTL wrote different data"
         elif [*map(_identity, first.result.findings)] != [*map(_identity, second.result.findings)]:
             difference = "they have different findings"
         yield Comparison(first, second, difference)

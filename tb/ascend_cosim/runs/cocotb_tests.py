@@ -25,7 +25,7 @@ from ascend_models.programs import Program
 from ascend_models.run import run_program
 
 from ..result import Result
-from ..sim.hardware import HardwareSettings, drive, link_use
+from ..sim.hardware import HardwareSettings, data_digest, drive, link_use
 from . import messages
 from .pickling import pack_returns
 from .pictures import Pictures
@@ -68,6 +68,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         params={name: plain_value(value) for name, value in settings.params.items()},
         cycles=outcome.cycles,
         device_cycles=outcome.device_cycles,
+        data_digest=data_digest(),
         replay=request.replay,
         findings=outcome.findings,
         waived=outcome.waived,

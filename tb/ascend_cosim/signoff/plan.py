@@ -42,11 +42,10 @@ class Proof:
     name: str
     claim: str
     harness: Factory
-    depth: int
-    """Steps of the induction, or the bound if the proof is not ``inductive``."""
+    depth: int | None
+    """Steps of the induction. With ``None``, PDR looks for an inductive invariant by itself."""
     cover_depth: int
     """Every ``Cover`` must be reached within this many steps."""
-    inductive: bool = True
     map_memories: bool = False
     """Give the solver RAMs as registers, which is quicker if they have few, wide rows."""
 
@@ -62,8 +61,6 @@ class Signoff:
     mutation: Sequence[Bench]
     """Small and quick. They share the block of the first, and run until one fails."""
     mutants: int
-    prune_with_sat: bool = True
-    """Whether to find constant flip-flops with a solver, which is too slow for a wide data path."""
     proofs: Sequence[Proof] = ()
 
     def owns(self, path: str) -> bool:

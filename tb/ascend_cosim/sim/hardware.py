@@ -25,6 +25,7 @@ __all__ = [
     "HardwareSettings",
     "add_note",
     "commanded_units",
+    "data_digest",
     "drive",
     "link_use",
     "replay",
@@ -112,6 +113,11 @@ def add_note(pe: int, slot: int, cycle: int, text: str) -> None:
 def commanded_units() -> set[str]:
     """The units that got a command in the run that has just ended."""
     return _commanded
+
+
+def data_digest() -> str:
+    """A hash of all that the RTL wrote to memory, and where, in the run that has just ended."""
+    return f"{runtime().state.data_digest:016x}"
 
 
 def link_use(pes: int) -> tuple[LinkUse, ...]:

@@ -19,7 +19,7 @@ RUNTIME_MODULE = "cosim_runtime.vpi"
 
 class State(ctypes.Structure):
     _fields_ = (
-        *((name, c_uint64) for name in ("now", "seed")),
+        *((name, c_uint64) for name in ("now", "seed", "data_digest")),
         *((name, c_uint32) for name in ("pes", "memory_latency", "link_latency", "link_credits")),
         *((name, c_uint32) for name in ("paused", "idle", "unknown_channel", "event_count")),
         ("events", c_void_p),

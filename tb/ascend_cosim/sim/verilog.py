@@ -21,6 +21,7 @@ __all__ = [
     "domains_of",
     "emit",
     "hand_written",
+    "instanced_in",
     "pins",
     "reset_name",
     "unelaborated",
@@ -70,6 +71,12 @@ def hand_written() -> dict[str, str]:
     """The Verilog files that the RTL instances, by name."""
     files = (resources.files("ascend_hdl") / "lib").iterdir()
     return {file.name: file.read_text() for file in files if file.name.endswith(".v")}
+
+
+def instanced_in(text: str) -> dict[str, str]:
+    """Those of them that this Verilog needs. The module in ``x.v`` is ``ascend_x``."""
+    files = hand_written().items()
+    return {name: file for name, file in files if f"ascend_{name.removesuffix('.v')}" in text}
 
 
 def with_clock_ports(

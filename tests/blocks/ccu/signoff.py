@@ -26,9 +26,8 @@ SIGNOFF = Signoff(
             "cke_file_keeps_bits",
             "No CKE bit is lost or invented, and a parked context is woken when its wait is met.",
             CkeFileKeepsBits,
-            depth=8,
+            depth=None,
             cover_depth=8,
-            inductive=False,
         ),
         Proof(
             "wait_clears_only_its_mask",

@@ -112,6 +112,40 @@ async def waves_can_sync_within_a_block_but_never_all_meet(dut):
 
 
 @cocotb.test()
+async def only_its_own_reopening_lets_a_scattered_launch_meet(dut):
+    bench = await bench_of(dut)
+    numbers = random.sample(range(CONFIG.cores), 6)
+    for number, other in zip(numbers, [*numbers[1:], numbers[0]], strict=True):
+        for scattered in (True, False):
+            bench.launch(vectors=1, number=number)
+            bench.start(0, number)
+            if scattered:  # It loses its vector core, and then the thief's number is opened again.
+                bench.launch(cubes=0, vectors=1, number=other)
+                bench.start(0, other, base=False)
+                bench.send(Op.FINISH, launch=other)
+                bench.launch(number=other)
+                bench.send(Op.FINISH, launch=other)
+            bench.set(CUBE, Mode.ALL, 5)
+            bench.send(Op.FINISH, launch=number)
+            events = [record.event for record in (await bench.settle())[TRACE]]
+            assert events == ([Event.SET] if scattered else [Event.SET, Event.FIRE])
+
+
+@cocotb.test()
+async def a_block_needs_distinct_cores_of_the_right_kinds(dut):
+    bench = await bench_of(dut)
+    block = {"cube": CUBE, "vector0": VECTOR0, "vector1": VECTOR1}
+    wrong = [{"vector1": VECTOR0}, {"vector0": VECTOR1}, {"cube": vector_core(2)}]
+    wrong += [{name: cube_core(1)} for name in ("vector0", "vector1")]
+    absent = [number for number in (6, 8, 16, 32, 64, 127) if number >= CONFIG.cores]
+    wrong += [{name: core | number} for name, core in block.items() for number in absent]
+    bench.launch()
+    for change in wrong:
+        bench.send(Op.START, **block | change)
+    assert await bench.replies("answer") == [(Answer.BAD_COMMAND,)] * len(wrong)
+
+
+@cocotb.test()
 async def launches_that_share_an_id_do_not_meet(dut):
     bench = await bench_of(dut)
     for number in (0, 1):

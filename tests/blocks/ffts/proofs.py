@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 
 from ascend_cosim.sim.verilog import unelaborated
 from ascend_hdl.config import FftsConfig
-from ascend_hdl.ffts.tables import ARRIVED_BITS, core_row, launch_row
+from ascend_hdl.ffts.tables import arrived_bits, core_row, launch_row
 from ascend_hdl.ffts.unit import Ffts, Sequencer, _State
 from ascend_hdl.formats.ffts import COMMAND, FLAGS, PIPES, Answer, Event, Mode, Op, cube_core
 
@@ -19,6 +19,7 @@ CONFIG = FftsConfig(blocks=1)
 CORES = range(CONFIG.cores)
 CUBES = [cube_core(index) for index in range(CONFIG.blocks)]
 VECTORS = [core for core in CORES if core not in CUBES]
+ARRIVED_BITS = arrived_bits(CONFIG)
 LAUNCHES = range(2)  # Of NoEarlyFire.
 DEPTH = 4  # From IDLE through DECODE, EXECUTE and MATCH.
 
@@ -241,7 +242,7 @@ class NoEarlyFire(Harness):
                 self.holds(sum(launch.members[i] for i in kind) == scaled(launch.started, each))
                 with m.If(~(self.meeting & walked & (unit.decoded.is_cube == is_cube))):
                     arrived = sum(present[i] & self.arrived[i] for i in kind)
-                    self.holds(tally(launch, flag, is_cube) == arrived)
+                    self.holds(tally(launch, flag, is_cube) == arrived[:ARRIVED_BITS])
 
     def walk_is_consistent(self, m, number, flag):
         unit, launch, copy = self.unit, self.launches[number], self.unit.launches.row

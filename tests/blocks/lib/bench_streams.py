@@ -19,8 +19,8 @@ async def each_input_keeps_its_order(dut, idle, stall):
         lambda: cover("queue full", dut.i__0__valid.value and not dut.i__0__ready.value)
     )
     clock.each_cycle(lambda: cover("output stalled", dut.o__valid.value and not dut.o__ready.value))
-    await clock.until(lambda: len(sink.items) == 60 * INPUTS)
-    await clock.quiet()
+    await clock.until(lambda: len(sink.items) == 60 * INPUTS, limit=2000)
+    await clock.quiet(limit=10)
     assert [[item for item in sink.items if item & 3 == i] for i in range(INPUTS)] == sent
 
 

@@ -12,7 +12,7 @@ from ascend_cosim.bench.reduce import NUMPY_TYPES, reduce_bytes
 from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import DataType, Reduce, ReduceOp
 from ascend_hdl.transport.reduce import ReduceUnit
-from tests.blocks.reduce.operands import crossed, related
+from tests.blocks.reduce.operands import crossed, every_exponent, is_float, related
 
 BEATS = int(os.environ["REDUCE_BEATS"])
 ARITHMETIC = (ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN)
@@ -41,7 +41,7 @@ class Bench:
         self.clock = clock
         self.size = len(clock.dut.o__payload) // 8
         self.source = StreamSource(clock, "i", idle=stall)
-        StreamSink(clock, "o", stall, self.check)
+        self.sink = StreamSink(clock, "o", stall, self.check)
         self.expected = deque()
         self.rng = np.random.default_rng(random.getrandbits(32))
 
@@ -73,7 +73,8 @@ class Bench:
         cover(op.name)
         cover(dtype.name)
 
-    async def drained(self, limit=10_000_000):
+    async def drained(self, limit=None):
+        limit = limit or 10 * len(self.expected) + 100
         await self.clock.until(lambda: not self.expected, limit, "every result")
         await self.clock.quiet(limit=3)
 
@@ -87,6 +88,23 @@ async def every_pair_of_corners(dut):
     await bench.drained()
     for dtype in (DataType.FP32, DataType.FP16, DataType.BF16):
         cover_sums(dtype, *crossed(dtype))
+
+
+@cocotb.test()
+async def every_exponent_in_every_lane(dut):
+    bench = Bench(await start(dut))
+    for dtype in filter(is_float, DataType):
+        per_beat = bench.size // NUMPY_TYPES[dtype].itemsize
+        bench.send(bench.beats(ReduceOp.ADD, dtype, *every_exponent(bench.rng, dtype, per_beat)))
+    await bench.drained()
+
+
+@cocotb.test()
+async def a_result_does_not_wait_for_ready(dut):
+    bench = Bench(await start(dut))
+    bench.sink.stall = 1.0
+    bench.send(bench.random_beats(1))
+    await bench.clock.until(lambda: dut.o__valid.value, ReduceUnit.LATENCY + 2, "the result")
 
 
 @cocotb.test()

@@ -41,6 +41,18 @@ def crossed(dtype):
     return np.array(list(itertools.product(corners(dtype), repeat=2)), unsigned(dtype)).T
 
 
+def every_exponent(rng, dtype, per_beat):
+    """Each exponent against its neighbours, on either side and in every place of a beat."""
+    kind, info = unsigned(dtype), ml_dtypes.finfo(NUMPY_TYPES[dtype])
+    exponents = np.arange(1 << info.nexp).repeat(per_beat)
+    pairs = np.array(
+        [np.tile(exponents, 2), np.r_[exponents - 1, exponents + 1] % (1 << info.nexp)]
+    )
+    sign_and_fraction = 1 << info.nmant + info.nexp | (1 << info.nmant) - 1
+    others = rng.integers(0, 1 << 8 * kind.itemsize, pairs.shape) & sign_and_fraction
+    return (pairs << info.nmant | others).astype(kind)
+
+
 def related(rng, dtype, arrays, elements):
     """Random arrays whose elements are often close enough to cancel, carry, tie or be subnormal."""
     kind = unsigned(dtype)

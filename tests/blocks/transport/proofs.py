@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Harnesses for the formal proofs. Every input is free."""
 
 from amaranth import Assert, Cover, Module, Signal
@@ -8,6 +9,7 @@ from ascend_hdl.config.transport import SMALL
 from ascend_hdl.transport.footprints import Footprints
 from ascend_hdl.transport.link import LinkReceiver, LinkSender
 from ascend_hdl.transport.streams import PacketArbiter
+from tests.blocks.inside import look_inside
 
 
 class CreditLoop(wiring.Component):
@@ -82,7 +84,8 @@ class NoMissedOverlap(wiring.Component):
     def elaborate(self, platform):
         m = Module()
         capacity = 8
-        m.submodules.footprints = footprints = Footprints(capacity)
+        footprints = Footprints(capacity)
+        inside = look_inside(m, footprints)
         writes, up_to_followed = Signal(4), Signal(4)
         start, end = Signal(3), Signal(3)
         m.d.comb += [
@@ -102,4 +105,14 @@ class NoMissedOverlap(wiring.Component):
             Assert(footprints.full == (writes == capacity)),
             Cover(footprints.full & (up_to_followed != 0) & ~footprints.overlaps),
         ]
+
+        # What the induction needs: each range has its share of the writes, and bounds them.
+        m.d.comb += Assert((writes <= capacity) & (up_to_followed <= writes))
+        m.d.comb += Assert(inside["newest"] == (inside["oldest"] + writes)[:2])
+        for index in range(4):
+            turn = (index - inside["oldest"])[:2]
+            m.d.comb += Assert(inside[f"writes{index}"] == (writes + 3 - turn) >> 2)
+            with m.If((up_to_followed != 0) & (turn == (up_to_followed - 1)[:2])):
+                m.d.comb += Assert(inside[f"start{index}"] <= start)
+                m.d.comb += Assert(inside[f"end{index}"] >= end)
         return m

@@ -24,7 +24,6 @@ SIGNOFF = Signoff(
     coverage=BENCHES,
     mutation=BENCHES,
     mutants=50,
-    prune_with_sat=False,
     proofs=[
         Proof(
             "credits",
@@ -44,9 +43,8 @@ SIGNOFF = Signoff(
             "no_missed_overlap",
             "An atomic sees every write in flight that overlaps it.",
             NoMissedOverlap,
-            depth=11,
+            depth=2,
             cover_depth=11,
-            inductive=False,
         ),
     ],
 )

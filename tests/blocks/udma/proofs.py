@@ -4,7 +4,7 @@
 import itertools
 from enum import IntEnum
 
-from amaranth import Assert, Cover, Fragment, Module, Mux, Signal
+from amaranth import Assert, Cover, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
@@ -12,29 +12,14 @@ from ascend_hdl.config import UdmaConfig
 from ascend_hdl.formats.transfer import Completion, Status
 from ascend_hdl.formats.udma import Role
 from ascend_hdl.formats.udma_rings import CqeStatus
+from ascend_hdl.lib.fields import assign
 from ascend_hdl.udma.admit import Admit
 from ascend_hdl.udma.complete import Complete, _Event
 from ascend_hdl.udma.records import Work
 from ascend_hdl.udma.retire import Retire, _Step
-from ascend_hdl.udma.storage import assign
+from tests.blocks.inside import look_inside
 
 TINY = UdmaConfig(queues=2, slots=4, slots_per_queue=3, transfers=4, prefetch_blocks=2)
-
-
-def look_inside(m, stage, **depths):
-    """Add ``stage`` to ``m``. Returns its signals, and the rows of the named tables, by name.
-
-    An induction has to tie this hidden state to the state that the harness keeps.
-    """
-    body, inside = stage.elaborate(None), {}
-    for table, depth in depths.items():
-        ports = [body.submodules[table].read_port(domain="comb") for _ in range(depth)]
-        m.d.comb += [port.addr.eq(row) for row, port in enumerate(ports)]
-        inside[table] = [port.data for port in ports]
-    m.submodules.stage = fragment = Fragment.get(body, None)
-    for statements in fragment.statements.values():
-        inside = {signal.name: signal for signal in statements._lhs_signals()} | inside
-    return inside
 
 
 class CqRoom(wiring.Component):

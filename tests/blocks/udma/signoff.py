@@ -17,7 +17,6 @@ SIGNOFF = Signoff(
     coverage=[BENCH],
     mutation=[BENCH],
     mutants=50,
-    prune_with_sat=False,
     proofs=[
         Proof(
             "cq_room",

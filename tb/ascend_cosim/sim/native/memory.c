@@ -37,6 +37,18 @@ bool memory_read(int pe, uint64_t address, uint32_t *beat) {
     return region;
 }
 
+static uint64_t stirred(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t line_hash(int pe, uint64_t address, const uint8_t *line) {
+    uint64_t words[BEAT_BYTES / 8], hash = stirred(stirred(1, pe), address);
+    memcpy(words, line, BEAT_BYTES);
+    for (int word = 0; word < BEAT_BYTES / 8; word++) hash = stirred(hash, words[word]);
+    return hash;
+}
+
 bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes) {
     Region *region = region_at(pe, address);
     if (!region || !strobes) return region;
@@ -47,6 +59,7 @@ bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strob
         for (int byte = 0; byte < BEAT_BYTES; byte++)
             if (strobes >> byte & 1) region->bytes[offset + byte] = ((const uint8_t *)beat)[byte];
     }
+    cosim_state.data_digest += line_hash(pe, address, region->bytes + offset);
     if (region->watched[offset / BEAT_BYTES]) {
         region->watched[offset / BEAT_BYTES] = 0;
         memcpy(event_new(pe, EVENT_WRITTEN, true), &address, sizeof address);
@@ -86,6 +99,7 @@ void cosim_watch(int pe, uint64_t address, uint64_t size) {
 }
 
 void memory_reset(void) {
+    cosim_state.data_digest = 0;
     for (int pe = 0; pe < MAX_PES; pe++)
         while (spaces[pe].count) cosim_unmap(pe, spaces[pe].regions[spaces[pe].count - 1].base);
 }

@@ -69,6 +69,7 @@ typedef struct {
 /* Python reads and writes this directly; `State` in runtime.py mirrors it. */
 typedef struct {
     uint64_t now, seed;
+    uint64_t data_digest; /* Of every line that the RTL has written, in any order. */
     uint32_t pes, memory_latency, link_latency, link_credits;
     uint32_t paused, idle;
     uint32_t unknown_channel; /* One more than the first channel with X on a valid payload. */
