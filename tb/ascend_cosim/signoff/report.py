@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,13 +41,17 @@ def regressions(target: str, report: Report, tolerance: float = 0.0) -> list[str
     ]
 
 
-def record(target: str, reports: list[Report]) -> None:
+def record(
+    target: str, reports: list[Report], total_of: Callable[[list[Report]], Report] | None = None
+) -> None:
     """Store these reports, and rewrite the generated part of the target's page from all of them."""
     folder = _DOCS / "recorded" / target
     folder.mkdir(parents=True, exist_ok=True)
     for report in reports:
         (folder / f"{report.unit}.json").write_text(json.dumps(vars(report), indent=1) + "\n")
     everything = list(_recorded(target).values())
+    if total_of:
+        everything.append(total_of(everything))
     columns = list(dict.fromkeys(column for report in everything for column in report.row))
     rows = [["Unit", *columns], ["---"] * (1 + len(columns))]
     rows += [[r.unit, *(r.row.get(column, "") for column in columns)] for r in everything]

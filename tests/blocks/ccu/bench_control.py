@@ -7,34 +7,15 @@ import cocotb
 
 from ascend_cosim.bench import cover
 from ascend_hdl.formats import ccu_ports as ports
-from ascend_hdl.formats.ccu import LOOP_PARAM, OFFSET_PARAM, PARALLEL_PARAM, Opcode, encode
+from ascend_hdl.formats.ccu import LOOP_PARAM, PARALLEL_PARAM, Opcode, encode
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import Action, Actor, ContextState, Flow
 from ascend_hdl.formats.transfer import RegisterFile
 
 from .harness import PinBench, fields, signal, wait
+from .steps import double, start_group
 
 WORD = (1 << 64) - 1
-
-
-def double(xn):
-    return encode(Opcode.LoadXX, xdId=xn, xmId=xn, xnId=xn)
-
-
-def start_group(bench, mission, at, *body, engine=0, iterations=1, copies=1, cke_step=1):
-    """Launches a group of one loop. Returns the LoopGroup's pc; the body starts 2 after it."""
-    xn = 3 * mission
-    words = (
-        LOOP_PARAM.pack(iterNum=iterations, loopCtxId=engine),
-        PARALLEL_PARAM.pack(totalLoopNum=1, repeatNum=copies - 1),
-        OFFSET_PARAM.pack(ckeOffset=cke_step),
-    )
-    bench.set_registers(dict(enumerate(words, start=xn)))
-    loop = encode(Opcode.Loop, startInstrId=at + 2, endInstrId=at + 1 + len(body), xnId=xn)
-    bench.load(at + 1, loop, *body)
-    group = encode(Opcode.LoopGroup, startLoopInstrId=at + 1, xnId=xn + 1, xmId=xn + 2)
-    bench.launch(mission, at, group)
-    return at
 
 
 @cocotb.test()
@@ -310,3 +291,19 @@ async def nothing_starves_in_a_full_pipeline(dut):
     await bench.clock.until(lambda: len(bench.records[ports.ENDED]) == 4, 150, "the kills")
     assert {status for (status,) in bench.rows(ports.ENDED, "status")} == {Code.KILLED}
     cover("full pipeline")
+
+
+@cocotb.test()
+async def peers_get_one_cycle_in_four_even_while_contexts_are_read(dut):
+    bench = await PinBench.start(dut)
+    start_group(bench, 0, 100, double(22), iterations=8191, copies=6)
+    bench.load(0, *[double(21)] * 99)
+    bench.send(*(ports.launch(mission, 0, 99) for mission in range(1, 4)))
+    await bench.clock.until(lambda: len(bench.records[ports.FLOW]) == 10, 600, "the forks")
+    for _ in range(60):
+        bench.write_from_peer(cke=1, mask=1)
+    bench.send(*(ports.read_context(number % 4) for number in range(16)))
+    await bench.clock.until(lambda: len(bench.records[ports.CKE]) == 60, 400, "the writes")
+    assert len(bench.records[ports.CONTEXT]) > 8
+    # A write is accepted in one cycle, and gets its gap within the next four.
+    assert max(b.cycle - a.cycle for a, b in pairwise(bench.take(ports.CKE))) == 5

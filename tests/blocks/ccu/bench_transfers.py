@@ -13,25 +13,8 @@ from ascend_hdl.formats.ccu_ports import Actor, ContextState, Engine
 from ascend_hdl.formats.transfer import Guard, Operation, RegisterFile, Space, Status
 from ascend_hdl.lib.interfaces import WindowReadPort, WindowWritePort
 
-from .harness import VALID, PinBench, fields, wait
-
-TOKEN_XN, LENGTH_XN = 10, 11
-
-
-def put(bench, **operands):
-    common = {"rmtXnId": TOKEN_XN, "channelId": bench.channel}
-    return encode(Opcode.TransLocMSToRmtMem, **common | operands)
-
-
-def load(bench, **operands):
-    common = {"locXnId": TOKEN_XN, "channelId": bench.loopback}
-    return encode(Opcode.TransLocMemToLocMS, **common | operands)
-
-
-async def started(dut):
-    bench = await PinBench.start(dut)
-    bench.set_registers({TOKEN_XN: VALID})
-    return bench
+from .harness import fields, wait
+from .steps import LENGTH_XN, TOKEN_XN, load, put, started
 
 
 def launch_group(bench, *body, copies, iterations, stride=0, **offsets):

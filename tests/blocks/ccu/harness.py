@@ -19,7 +19,7 @@ from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import Completion, RemoteRegisterWrite, Status, Transfer
 from ascend_hdl.lib.replica import replica
 
-DIRECTED = "tests.blocks.ccu.bench_control,tests.blocks.ccu.bench_transfers"
+DIRECTED = ",".join(f"tests.blocks.ccu.bench_{n}" for n in ("control", "transfers", "sweeps"))
 RANDOM = "tests.blocks.ccu.bench_random"
 OUTPUTS = [port for port in ports.PORTS if port is not ports.COMMAND]
 TRANSFER, COMPLETION, REGISTER = Codec(Transfer), Codec(Completion), Codec(RemoteRegisterWrite)

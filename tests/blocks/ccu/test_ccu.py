@@ -29,6 +29,13 @@ def test_directed(size, tests):
     run_bench(Ccu(config, data_bytes=data_bytes), DIRECTED, env=env, test_filter=tests)
 
 
+@pytest.mark.long
+def test_the_longest_loop():
+    env = environment(SMALL, 32, iterations=8191)
+    options = {"sim": "verilator", "test_filter": "count_every_iteration"}
+    run_bench(Ccu(SMALL, data_bytes=32), DIRECTED, env=env, **options)
+
+
 def run_random(size, ranks, missions=2, **options):
     config, data_bytes = SIZES[size]
     block = Ranks([Ccu(config, data_bytes=data_bytes) for _ in range(ranks)])

@@ -2,6 +2,7 @@
 
 import os
 import random
+from itertools import product
 
 import cocotb
 
@@ -9,6 +10,7 @@ from ascend_cosim.bench import start
 from ascend_cosim.bench.ffts import FftsScoreboard
 from ascend_hdl.formats.ffts import (
     LEFTOVER,
+    PIPES,
     REPLY,
     SYNC_BASE_ADDRESS,
     TRACE,
@@ -199,6 +201,28 @@ async def each_pipe_has_a_wait_of_its_own(dut):
 
 
 @cocotb.test()
+async def every_pipe_can_wait_for_every_counter(dut):
+    bench = await bench_of(dut)
+    bench.launch()
+    bench.start()
+    counters = [(Op.WAIT, flag) for flag in range(16)]
+    counters += [(Op.WAIT_INTRA_BLOCK, flag) for flag in range(32) if CONFIG.intra_block]
+    random.shuffle(counters)
+    for first in range(len(counters)) if CONFIG.blocks == 2 else [0]:
+        waits = list(enumerate((counters * 2)[first : first + PIPES]))
+        for pipe, (op, flag) in waits:
+            bench.send(op, core=CUBE, flag=flag, pipe=pipe)
+        random.shuffle(waits)
+        for _, (op, flag) in waits:
+            if op == Op.WAIT:
+                bench.set(VECTOR0, Mode.CUBE_VECTOR, flag)
+                bench.set(VECTOR1, Mode.CUBE_VECTOR, flag)
+            else:
+                bench.send(Op.SET_INTRA_BLOCK, core=vector_core(flag // 16), flag=flag % 16)
+        assert await bench.replies("pipe", "flag") == [(pipe, flag) for pipe, (_, flag) in waits]
+
+
+@cocotb.test()
 async def intra_block_flags_name_one_vector_core(dut):
     bench = await bench_of(dut)
     bench.launch()
@@ -274,6 +298,27 @@ async def every_id_meets_in_every_mode(dut):
     for core, mode, flag in random.sample(sets, len(sets)):
         bench.set(core, mode, flag)
     assert sum(record.event == Event.FIRE for record in (await bench.settle())[TRACE]) == 2 * 16 * 4
+
+
+@cocotb.test()
+async def barriers_in_progress_do_not_disturb_each_other(dut):
+    """Every id has some of its cores arrived, while the others meet one at a time."""
+    bench = await bench_of(dut)
+    bench.launch(blocks=2)
+    for index in range(2):
+        bench.start(index, 0)
+    kinds = [cube_core(0), cube_core(1)], [*map(vector_core, range(4))]
+    for _ in range(6 if CONFIG.blocks == 2 else 1):
+        late = []
+        for cores, flag in random.sample(list(product(kinds, range(16))), 32):
+            order, early = random.sample(cores, len(cores)), random.randrange(len(cores))
+            for core in order[:early]:
+                bench.set(core, Mode.ALL, flag)
+            late.append((order[early:], flag))
+        for cores, flag in random.sample(late, len(late)):
+            for core in cores:
+                bench.set(core, Mode.ALL, flag)
+        assert sum(record.event == Event.FIRE for record in (await bench.settle())[TRACE]) == 32
 
 
 @cocotb.test()

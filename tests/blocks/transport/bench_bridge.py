@@ -3,6 +3,7 @@
 import random
 
 import cocotb
+import numpy as np
 
 from ascend_hdl.formats.transfer import DataType, ReduceOp, Space, Status
 from ascend_hdl.formats.transport import (
@@ -12,7 +13,7 @@ from ascend_hdl.formats.transport import (
     AccessKind,
 )
 
-from .rig import PACKET, PES, Place, Rig, number
+from .rig import CONFIG, NUMPY_TYPES, PACKET, PES, Place, Rig, number, reduced
 
 BASE, STRIDE_LOG2 = 0x1000_4000_0040, 30
 STRIDE = 1 << STRIDE_LOG2
@@ -138,3 +139,53 @@ async def scalar_accesses_return_the_old_value(dut, pe):
         rig.expect(word, after.to_bytes(4, "little"))
         await rig.finish()
         assert (access.completion.status, access.completion.value) == (Status.OK, before)
+
+
+@cocotb.test()
+async def malformed_accesses_change_nothing(dut):
+    rig = await Rig.start(dut)
+    address, swap = rig.allocate(0, 16, page_offset=0).address, AccessKind.COMPARE_SWAP
+    ops = ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN
+    malformed = [
+        *({"kind": kind, "length": length} for kind in AccessKind for length in (0, 9)),
+        *({"kind": swap, "length": length} for length in (1, 2, 3, 5, 6, 7)),
+        *({"kind": swap, "address": address + offset} for offset in (1, 2, 4)),
+        *({"kind": swap, "reduce_op": op, "reduce_dtype": DataType.INT32} for op in ops),
+        *({"reduce_op": op, "reduce_dtype": DataType.INT32, "length": 6} for op in ops),
+        *({"reduce_op": op, "reduce_dtype": DataType.INT64} for op in ops[1:]),
+    ]
+    usual = {"kind": AccessKind.STORE, "inline": 1, "address": address, "length": 8, "immediate": 1}
+    accesses = [rig.nodes[0].bridge.issue(**usual | fields) for fields in malformed]
+    await rig.finish()
+    for fields, access in zip(malformed, accesses, strict=True):
+        assert access.completion.status == Status.UNSUPPORTED, fields
+
+
+@cocotb.test()
+async def every_reduce_reaches_memory(dut):
+    rig = await Rig.start(dut)
+    for dtype, element in NUMPY_TYPES.items():
+        for op in [ReduceOp.ADD] if dtype == DataType.INT64 else list(ReduceOp)[1:]:
+            old, new = (np.array(random.randint(1, 60), element).tobytes() for _ in range(2))
+            word = rig.allocate(0, len(old))
+            rig.fill(word, old)
+            rig.expect(word, reduced(old, new, op, dtype))
+            fields = {"reduce_op": op, "reduce_dtype": dtype, "length": len(old)}
+            fields |= {"address": word.address, "immediate": int.from_bytes(new, "little")}
+            rig.nodes[0].bridge.issue(kind=AccessKind.STORE, inline=1, **fields)
+    await rig.finish()
+
+
+@cocotb.test()
+async def only_loads_use_up_the_share_of_reads(dut):
+    rig = await Rig.start(dut)
+    word, bridge = rig.allocate(0, 8, page_offset=0), rig.nodes[0].bridge
+    value = int.from_bytes(rig.read(word, 8), "little")
+    access = {"inline": 1, "address": word.address, "length": 8}
+    for kind in (AccessKind.COMPARE_SWAP, AccessKind.STORE):
+        for _ in range(min(CONFIG.read_packets * PACKET // 8, 64)):
+            bridge.issue(kind=kind, compare=value, immediate=value, **access)
+        await rig.finish()
+        load = bridge.issue(kind=AccessKind.LOAD, **access)
+        await rig.finish()
+        assert load.completion.value == value

@@ -153,6 +153,14 @@ async def clients_take_turns_packet_by_packet(dut):
 
 
 @cocotb.test()
+async def a_long_transfer_borrows_through_the_bits_of_its_length(dut):
+    rig, length = await Rig.start(dut), (1 << 14) + 1
+    for client, operation in enumerate(COPIES):
+        rig.copy(operation, rig.allocate(0, length), rig.allocate(1, length), length, client=client)
+    await rig.finish(limit=40 * length // BEAT)
+
+
+@cocotb.test()
 async def a_client_keeps_to_its_share_of_reads(dut):
     rig = await Rig.start(dut, latency=150)
     length = (CONFIG.read_packets + 2) * PACKET

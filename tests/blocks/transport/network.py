@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The bench's top: PEs around two crossbars, each unit on its own gated clock."""
 
 import json

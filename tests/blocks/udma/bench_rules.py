@@ -12,22 +12,11 @@ from ascend_hdl.formats.transfer import Status
 from ascend_hdl.formats.udma import DOORBELL, ERROR, SETUP, Anomaly
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder
 from ascend_hdl.lib.axi import ReadPort, Response
+from tests.blocks.udma.steps import NEVER, assert_rests, put
 from tests.blocks.udma.vectors import WQES, eid_of
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
-NEVER = 1 << 30
 REACH = 1 << 48
-
-
-def put(queue, **fields):
-    return queue.post(build_wqe(Opcode.WRITE, queue.setup.eid, **fields))
-
-
-async def assert_rests(bench, cycles=100):
-    await bench.clock.cycles(cycles)
-    for _ in range(20):
-        await bench.clock.cycles(1)
-        assert not bench.clock.dut.busy.value
 
 
 @cocotb.test()

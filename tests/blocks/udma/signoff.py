@@ -8,7 +8,7 @@ from .proofs import CqRoom, RetireOrder, SignalOrder
 
 BENCH = Bench(
     partial(Udma, SMALL, data_bytes=64),
-    "tests.blocks.udma.bench_random,tests.blocks.udma.bench_rules",
+    ",".join(f"tests.blocks.udma.bench_{name}" for name in ("random", "rules", "setup")),
     env={"UDMA_QUEUES": str(SMALL.queues), "UDMA_WQES": "150"},
 )
 

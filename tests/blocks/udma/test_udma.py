@@ -16,11 +16,11 @@ def run(bench, config, *, wqes=100, **options):
 
 
 def test_small_configuration():
-    run(["rules", "random"], "small")
+    run(["rules", "setup", "random"], "small")
 
 
 def test_full_configuration():
-    run(["figures", "rules", "random"], "full")
+    run(["figures", "rules", "setup", "random"], "full")
 
 
 def test_memory_ports_against_a_second_axi_model():

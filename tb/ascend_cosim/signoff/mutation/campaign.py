@@ -111,10 +111,14 @@ def check_mutants(
 
 
 def total_of(reports: Iterable[Report]) -> Report:
+    """The goal is for this, since one unit's sample is too small to judge."""
     counts: Counter[str] = Counter()
     for report in reports:
         counts.update({outcome: int(report.row[outcome.capitalize()]) for outcome in _OUTCOMES})
-    return _score("total", counts)
+    total = _score("total", counts)
+    if total.figures["score"] < KILL_GOAL:
+        total.failures.append(f"fewer than {KILL_GOAL}% of the mutants were killed")
+    return total
 
 
 def _end_with_parent() -> None:
@@ -140,7 +144,4 @@ def _score(name: str, counts: Counter[str]) -> Report:
     percent = counts["killed"] * 1000 // max(counts["killed"] + counts["survived"], 1) / 10
     row = {"Mutants": str(counts.total())}
     row |= {outcome.capitalize(): str(counts[outcome]) for outcome in _OUTCOMES}
-    report = Report(name, row | {"Score": f"{percent}%"}, figures={"score": percent})
-    if percent < KILL_GOAL:
-        report.failures.append(f"fewer than {KILL_GOAL}% of the mutants were killed")
-    return report
+    return Report(name, row | {"Score": f"{percent}%"}, figures={"score": percent})

@@ -16,7 +16,7 @@ from .mutants import SELECT, SELECT_BITS
 
 __all__ = ["is_equivalent"]
 
-_SECONDS = 25
+_SECONDS = 60
 
 
 def is_equivalent(design: Aig, mutant: int, folder: Path) -> bool:

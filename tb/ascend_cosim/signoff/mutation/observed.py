@@ -46,7 +46,7 @@ def write_observed(block: wiring.Component, graph: Path) -> None:
         *("expose a:to_ram", "expose -input a:from_ram"),
         # Verilator starts at 0, and takes that for what is undefined.
         *("setundef -zero -undriven -init", "opt_clean -purge", "dffunmap", "formalff -clk2ff"),
-        *("techmap", "aigmap", "opt_clean", "write_aiger -ascii -zinit -symbols observed.aag"),
+        *("techmap", "opt_clean", "aigmap", "write_aiger -ascii -zinit -symbols observed.aag"),
     ]
     require_yosys(out, "observed", commands)
     (out / "observed.aag").replace(graph)

@@ -1,0 +1,173 @@
+"""Each test tries every one of some resource, since a fault in a table may touch only one row."""
+
+import random
+from itertools import pairwise
+
+import cocotb
+
+from ascend_cosim.bench import StreamSink, StreamSource
+from ascend_cosim.bench.ccu.transport import request_codec
+from ascend_hdl.formats import ccu_ports as ports
+from ascend_hdl.formats.ccu import MAX_FOLD_INPUTS, Opcode, encode
+from ascend_hdl.formats.ccu import MissionStatus as Code
+from ascend_hdl.formats.ccu_ports import ContextState
+from ascend_hdl.formats.transfer import Space
+from ascend_hdl.lib.interfaces import WindowReadPort
+
+from .harness import PinBench, wait
+from .steps import LENGTH_XN, double, load, put, start_group, started
+
+
+async def states(bench):
+    return {number: context.state for number, context in (await bench.contexts()).items()}
+
+
+async def status_of(bench, *instructions):
+    bench.launch(0, 0, *instructions)
+    ((_, status, *_),) = await bench.endings()
+    return status
+
+
+@cocotb.test()
+async def every_channel_keeps_its_own_peer(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    channels = random.sample(range(bench.config.channels), bench.config.channels)
+    for spare, *others in (channels, channels[::-1]):
+        peers = [random.randrange(64) for _ in others]
+        bench.send(*map(ports.write_channel, others, peers), ports.write_channel(spare, None))
+        bench.sent["remote"] = []
+        assert await status_of(bench, *(put(bench, channelId=each) for each in others)) == Code.OK
+        assert [transfer.peer for transfer in bench.sent["remote"]] == peers
+
+    spare, *others = channels
+    bench.send(*(ports.write_channel(each, None) for each in others))
+    bench.send(ports.write_channel(spare, 1))
+    for channel in others:
+        assert await status_of(bench, put(bench, channelId=channel)) == Code.BAD_CHANNEL
+
+
+@cocotb.test()
+async def every_mission_waits_stalls_and_ends(dut):
+    bench = await started(dut)
+    missions, room = range(bench.config.missions), bench.config.operations
+    for port, transfer in (("remote", put(bench)), ("local", load(bench))):
+        bench.completes_at_once = set()
+        bench.launch(0, 100, *[transfer] * room, wait(1, 1), transfer)
+        for mission in missions[1:]:
+            bench.send(ports.launch(mission, 100 + room, 2))
+        await bench.settle()
+        assert await states(bench) == dict.fromkeys(missions, ContextState.WAITING)
+        for _ in missions:
+            bench.send(ports.write_cke(1, 1))
+            await bench.settle()
+        assert await states(bench) == dict.fromkeys(missions, ContextState.STALLED)
+        bench.completes_at_once = {port}
+        for each in bench.sent[port]:
+            bench.complete(port, each)
+        assert sorted(row[:2] for row in await bench.endings()) == [(m, Code.OK) for m in missions]
+        assert await states(bench) == {}
+
+
+@cocotb.test()
+async def every_mission_has_every_argument(dut):
+    bench = await PinBench.start(dut)
+    count = 13
+    bench.load(0, *(encode(Opcode.LoadSqeArgsToXn, xnId=n, sqeArgsId=n) for n in range(count)))
+    for mission in range(bench.config.missions):
+        args = [random.getrandbits(64) for _ in range(count)]
+        bench.send(ports.launch(mission, 0, count, args))
+        await bench.settle()
+        assert await bench.read(*map(ports.read_xn, range(count))) == args
+
+
+@cocotb.test()
+async def every_mission_can_hold_every_loop_engine(dut):
+    bench = await started(dut)
+    config = bench.config
+    copies = min(config.loop_engines, 6)
+    engine = random.randrange(config.loop_engines - copies + 1)
+    engines = range(config.missions + engine, config.missions + engine + copies)
+    for mission in range(config.missions):
+        start_group(bench, mission, 40, wait(8, 1), engine=engine, copies=copies)
+        await bench.settle()
+        parked = dict.fromkeys(engines, ContextState.WAITING)
+        assert await states(bench) == {mission: ContextState.JOINING} | parked
+        rival = (mission + 1) % config.missions
+        for each in range(copies):
+            start_group(bench, rival, 60, wait(7, 1), engine=engine + each)
+            assert [row[:2] for row in await bench.endings()] == [(rival, Code.LOOP_ENGINE_BUSY)]
+        bench.send(*(ports.write_cke(8 + copy, 1) for copy in range(copies)))
+        assert await bench.endings() == [(mission, Code.OK, mission, 41)]
+        assert await states(bench) == {}
+
+
+@cocotb.test()
+async def a_fold_checks_each_buffer_that_it_uses_and_no_other(dut):
+    bench = await started(dut)
+    bench.set_registers({LENGTH_XN: 4})
+    for count in range(2, MAX_FOLD_INPUTS + 1):
+        for place in range(MAX_FOLD_INPUTS):
+            buffers = [bench.config.buffers - 1] * MAX_FOLD_INPUTS
+            buffers[place] = random.choice((bench.config.buffers, 1 << 15))
+            fold = encode(Opcode.Max, msId=buffers, count=count, XnIdLength=LENGTH_XN)
+            assert await status_of(bench, fold) == (Code.BAD_BUFFER if place < count else Code.OK)
+
+
+@cocotb.test()
+async def an_invalid_token_names_its_side_in_every_copy(dut):
+    bench = await started(dut)
+    bench.set_registers({0: 0})
+    for opcode, token, channel, status in [
+        (Opcode.TransLocMemToLocMS, "locXnId", bench.loopback, Code.LOCAL_TOKEN),
+        (Opcode.TransLocMSToLocMem, "locXnId", bench.loopback, Code.LOCAL_TOKEN),
+        (Opcode.TransRmtMemToLocMS, "rmtXnId", bench.channel, Code.REMOTE_ACCESS),
+        (Opcode.TransLocMSToRmtMem, "rmtXnId", bench.channel, Code.REMOTE_ACCESS),
+        (Opcode.TransRmtMemToLocMem, "rmtXnId", bench.channel, Code.REMOTE_ACCESS),
+        (Opcode.TransLocMemToRmtMem, "rmtXnId", bench.channel, Code.REMOTE_ACCESS),
+    ]:
+        assert await status_of(bench, encode(opcode, channelId=channel, **{token: 0})) == status
+    assert bench.sent == {"remote": [], "local": []}
+
+
+@cocotb.test()
+async def contexts_can_be_read_while_any_number_of_missions_spin(dut):
+    bench = await PinBench.start(dut)
+    steps, spinners = 60, range(min(bench.config.missions, 4))
+    for count in range(1, len(spinners) + 1):
+        for mission in spinners[:count]:
+            bench.set_registers({mission: 1})
+            bench.load(100 * mission, *[double(mission)] * steps)
+        await bench.settle()
+        bench.send(*(ports.launch(mission, 100 * mission, steps) for mission in spinners[:count]))
+        for _ in range(40):
+            bench.write_from_peer(cke=1, mask=1)
+        asked = [random.randrange(count) for _ in range(8)]
+        bench.send(*map(ports.read_context, asked))
+        assert [status for _, status, *_ in await bench.endings()] == [Code.OK] * count
+        assert bench.rows(ports.CONTEXT, "context") == [(each,) for each in asked]
+        assert await bench.read(*map(ports.read_xn, range(count))) == [1 << steps] * count
+
+
+@cocotb.test()
+async def readers_of_the_xn_window_take_turns(dut):
+    bench = await PinBench.start(dut)
+    request, answered = request_codec(WindowReadPort(bench.data_bytes)), []
+    for name in ("source_window", "serve_window"):
+        StreamSink(bench.clock, f"{name}__response", on_item=lambda _, n=name: answered.append(n))
+        StreamSource(bench.clock, f"{name}__request").send(*[request.pack(space=Space.XN)] * 8)
+    await bench.clock.until(lambda: len(answered) == 16, 400)
+    assert all(a != b for a, b in pairwise(answered))
+
+
+@cocotb.test()
+async def loops_count_every_iteration(dut):
+    bench = await PinBench.start(dut)
+    most = bench.settings.get("iterations", 520)
+    counts = [most, most // 2 + 1, *random.sample(range(1, most), 2)]
+    bench.set_registers({30: 1} | {20 + mission: 0 for mission in range(len(counts))})
+    for mission, count in enumerate(counts):
+        step = encode(Opcode.LoadXX, xdId=20 + mission, xmId=20 + mission, xnId=30)
+        start_group(bench, mission, 10 * mission, step, engine=mission, iterations=count)
+    await bench.settle(limit=200 + 10 * most)
+    assert await bench.read(*(ports.read_xn(20 + n) for n in range(len(counts)))) == counts
