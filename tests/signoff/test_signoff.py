@@ -14,10 +14,14 @@ from ascend_cosim.export import UNITS, export_unit
 from ascend_cosim.signoff import Proof
 from ascend_cosim.signoff.coverage import check_coverage
 from ascend_cosim.signoff.formal import check_proofs, prove
+from ascend_cosim.signoff.locations import origins
 from ascend_cosim.signoff.plan import Unit
 from ascend_cosim.signoff.report import Report, record, regressions
 from ascend_cosim.signoff.synthesis import check_structure
 from ascend_cosim.signoff.testplan import check_testplan
+from ascend_cosim.sim import verilog
+from ascend_hdl.config import udma
+from ascend_hdl.udma.commands import Commands
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = sorted(path.parent.name for path in ROOT.glob("tests/blocks/*/test_*.py"))
@@ -47,6 +51,15 @@ def test_coverage_is_whole_and_falls_without_its_tests(tmp_path, monkeypatch):
     partial = check_coverage(LIB, tmp_path / "partial")
     assert "bin output stalled was not hit" in partial.failures
     assert partial.figures["toggles"] < whole.figures["toggles"]
+
+
+def test_a_branch_is_traced_to_its_condition():
+    text = verilog.emit(Commands(udma.SMALL), "block", locations=True)["block.v"]
+    lines = text.splitlines()
+    found = {lines[number - 1].strip(): origin for number, origin in origins(text).items()}
+    assert {origin.owner for origin in found.values()} == {"udma/commands.py"}
+    condition = "with m.If(setup.payload.queue < self._config.queues):"
+    assert found["installed__valid = 1'h1;"].place.text == condition
 
 
 class Counter(wiring.Component):

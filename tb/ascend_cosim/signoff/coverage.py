@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..bench.bins import BINS_VARIABLE
 from ..bench.runner import BLOCK, build_bench
 from ..sim import verilog
-from .locations import Location, location_in
+from .locations import Origin, origins
 from .plan import Bench, Testplan, Unit
 from .report import Report
 
@@ -26,7 +26,7 @@ class _Point(NamedTuple):
     build: Path
     key: str
     is_toggle: bool
-    origin: Location
+    origin: Origin
     verilog: str
 
 
@@ -40,7 +40,7 @@ def check_coverage(unit: Unit, out: Path) -> Report:
     signoff, testplan, report, hits = unit.signoff, unit.testplan, Report(unit.name), _Hits()
     for index, bench in enumerate(signoff.coverage):
         report.failures += _measure(bench, out / f"bench{index}", hits)
-    own = {point: count for point, count in hits.points.items() if signoff.owns(point.origin.file)}
+    own = {point: count for point, count in hits.points.items() if signoff.owns(point.origin.owner)}
     toggles = {point: count for point, count in own.items() if point.is_toggle}
     lines = {point: count for point, count in own.items() if not point.is_toggle}
     for exclusion in testplan.exclusion:
@@ -48,8 +48,8 @@ def check_coverage(unit: Unit, out: Path) -> Report:
             point
             for point, count in lines.items()
             if not count
-            and point.origin.file == exclusion.file
-            and exclusion.source in point.origin.text
+            and point.origin.place.file == exclusion.file
+            and exclusion.source in point.origin.place.text
         ]
         if not excluded:
             report.failures.append(
@@ -79,7 +79,8 @@ def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
     block = bench.block()
     files = verilog.emit(block, BLOCK, verilog.domains_of(block), locations=True)
     build = build_bench(block, files, "verilator", verilator_flags=_FLAGS)
-    origins = {name: _origins(text) for name, text in files.items()}
+    places = {name: origins(text) for name, text in files.items()}
+    lines = {name: text.splitlines() for name, text in files.items()}
     for seed in bench.seeds:
         folder = (out / f"seed{seed}").absolute()
         folder.mkdir(parents=True, exist_ok=True)
@@ -94,10 +95,10 @@ def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
             continue
         hits.bins.update(bins.read_text().splitlines())
         for key, fields, count in _read_points(folder / "coverage.dat"):
-            origin, text = origins.get(fields["f"], {}).get(int(fields["l"]), (None, ""))
-            if origin:
+            file, line = fields["f"], int(fields["l"])
+            if origin := places.get(file, {}).get(line):
                 is_toggle = fields["page"].startswith("v_toggle")
-                where = f"{fields['f']}:{fields['l']} {fields['o']}: {text}"
+                where = f"{file}:{line} {fields['o']}: {lines[file][line - 1].strip()[:100]}"
                 hits.points[_Point(build.folder, key, is_toggle, origin, where)] += count
 
 
@@ -106,16 +107,6 @@ def _read_points(path: Path) -> Iterator[tuple[str, dict[str, str], int]]:
         if line.startswith("C '"):
             key, _, count = line[3:].rpartition("' ")
             yield key, dict(part.split("\2", 1) for part in key.split("\1")[1:]), int(count)
-
-
-def _origins(text: str) -> dict[int, tuple[Location | None, str]]:
-    """For each line of Verilog, the last ``src`` attribute before it in its module."""
-    origins, origin = {}, None
-    for number, line in enumerate(text.splitlines(), 1):
-        if "(* src" in line:
-            origin = location_in(line)
-        origins[number] = origin, line.strip()[:100]
-    return origins
 
 
 def _table(header: list[str], rows: list[list[object]]) -> str:
@@ -139,11 +130,13 @@ def _write_page(
     toggles: dict[_Point, int],
 ) -> None:
     def tally(points: dict[_Point, int], file: str) -> str:
-        counts = [count for point, count in points.items() if point.origin.file == file]
+        counts = [count for point, count in points.items() if point.origin.owner == file]
         return f"{sum(map(bool, counts))} of {len(counts)}"
 
-    files = sorted({point.origin.file for point in (*lines, *toggles)})
-    missed = sorted((point.origin, point.verilog) for point, count in lines.items() if not count)
+    files = sorted({point.origin.owner for point in (*lines, *toggles)})
+    missed = sorted(
+        (point.origin.place, point.verilog) for point, count in lines.items() if not count
+    )
     sections = {
         "Files": _table(
             ["File", "Lines", "Toggles"], [[f, tally(lines, f), tally(toggles, f)] for f in files]
