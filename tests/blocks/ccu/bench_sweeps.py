@@ -14,12 +14,15 @@ from ascend_hdl.formats.ccu_ports import ContextState
 from ascend_hdl.formats.transfer import Space
 from ascend_hdl.lib.interfaces import WindowReadPort
 
-from .harness import PinBench, wait
+from .harness import PinBench, fields, wait
 from .steps import LENGTH_XN, double, load, put, start_group, started
 
 
 async def states(bench):
-    return {number: context.state for number, context in (await bench.contexts()).items()}
+    contexts = await bench.contexts()
+    for context in contexts.values():
+        assert context.state == ContextState.WAITING or fields(context, "cke mask") == (0, 0)
+    return {number: context.state for number, context in contexts.items()}
 
 
 async def status_of(bench, *instructions):
@@ -171,3 +174,36 @@ async def loops_count_every_iteration(dut):
         start_group(bench, mission, 10 * mission, step, engine=mission, iterations=count)
     await bench.settle(limit=200 + 10 * most)
     assert await bench.read(*(ports.read_xn(20 + n) for n in range(len(counts)))) == counts
+
+
+@cocotb.test()
+async def every_cke_keeps_its_own_bits(dut):
+    bench = await PinBench.start(dut)
+    ckes = range(bench.config.ckes)
+    masks = {cke: random.randrange(1, 1 << 16) for cke in random.sample(ckes, len(ckes) // 2)}
+    for descending in (False, True):  # The second time, the RAM holds what the clear made void.
+        bench.send(ports.clear_ckes())
+        await bench.settle()
+        for cke, mask in sorted(masks.items(), reverse=descending):
+            bench.write_from_peer(cke=cke, mask=mask)
+        for cke in ckes:
+            bench.write_from_peer(cke=cke, mask=1)
+        await bench.settle()
+        seen = bench.rows(ports.CKE, "before")[-len(ckes) :]
+        assert seen == [(masks.get(cke, 0),) for cke in ckes]
+        masks = {cke: random.randrange(1, 1 << 16) for cke in ckes if cke not in masks}
+
+
+@cocotb.test()
+async def any_bit_of_a_mask_makes_its_cke_id_count(dut):
+    bench = await PinBench.start(dut)
+    for opcode, field in (
+        (Opcode.SetCKE, "waitCKE"),
+        (Opcode.SetCKE, "setCKE"),
+        (Opcode.ClearCKE, "clearCKE"),
+    ):
+        names = f"{field}Id", "clearMask" if opcode == Opcode.ClearCKE else f"{field}Mask"
+        for mask in (0, *(1 << bit for bit in range(16))):
+            operands = dict(zip(names, (bench.config.ckes, mask), strict=True))
+            status = await status_of(bench, encode(opcode, **operands))
+            assert status == (Code.BAD_ID if mask else Code.OK), operands

@@ -322,14 +322,16 @@ async def barriers_in_progress_do_not_disturb_each_other(dut):
 
 
 @cocotb.test()
-async def commands_take_the_documented_cycles(dut):
+@cocotb.parametrize(block=[0, CONFIG.blocks - 1], mode=[Mode.ALL, Mode.VECTORS])
+async def commands_take_the_documented_cycles(dut, block, mode):
     bench = await bench_of(dut)
     bench.launch()
-    bench.start()
-    for core in (VECTOR0, VECTOR0, VECTOR1, VECTOR1):
-        bench.set(core, Mode.VECTORS, 0)
-    bench.wait(VECTOR0, 0)
-    bench.wait(VECTOR0, 0)
+    bench.start(block)
+    first, second = vector_core(2 * block), vector_core(2 * block + 1)
+    for core in (first, first, second, second):
+        bench.set(core, mode, 0)
+    bench.wait(first, 0)
+    bench.wait(first, 0)
     records = [record for record in (await bench.settle())[TRACE] if record.event != Event.FIRE]
     assert [record.cycle - records[0].cycle for record in records] == [0, 4, 8, 16, 24, 27]
 

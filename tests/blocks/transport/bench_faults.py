@@ -8,6 +8,7 @@ import cocotb
 from ascend_hdl.formats.transfer import (
     ADDRESS_BITS,
     MAX_TRANSFER_BYTES,
+    PE_BITS,
     DataType,
     Guard,
     Operation,
@@ -212,6 +213,9 @@ async def a_peer_with_no_port_is_unmapped(dut):
     for peer, operation in itertools.product((PES, 63), Operation):
         length = 8 if operation == Operation.COMPARE_SWAP else PACKET + 8
         rig.refuse(Status.REMOTE_UNMAPPED, operation, local, local._replace(pe=peer), length)
+    for bit, operation in itertools.product(range(2, PE_BITS), COPIES):  # Near its own number.
+        rig.refuse(Status.REMOTE_UNMAPPED, operation, local, local._replace(pe=1 << bit), 8)
+        rig.refuse(Status.REMOTE_UNMAPPED, operation, local, local._replace(pe=1 << bit | 1), 8)
     await rig.finish()
 
 

@@ -21,6 +21,7 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
+from .network import CLIENTS
 from .rig import (
     BEAT,
     CONFIG,
@@ -92,6 +93,7 @@ async def random_copies_and_reduces(dut, stall):
     sent = Counter()
     for pe, node in enumerate(rig.nodes):
         for record in (*node.traces[REQUEST_SENT], *node.traces[RESPONSE_SENT]):
+            assert record.peer != number(pe), "a packet for this PE went out on the link"
             sent[record.kind, number(pe), record.peer] += record.bytes * record.last
     assert +sent == expected
 
@@ -158,6 +160,35 @@ async def a_long_transfer_borrows_through_the_bits_of_its_length(dut):
     for client, operation in enumerate(COPIES):
         rig.copy(operation, rig.allocate(0, length), rig.allocate(1, length), length, client=client)
     await rig.finish(limit=40 * length // BEAT)
+
+
+@cocotb.test()
+async def each_client_cuts_transfers_of_many_packets(dut):
+    rig = await Rig.start(dut)
+    lengths = [packets * PACKET + random.randrange(PACKET) for packets in range(2, 9)]
+    for client, length in itertools.product(range(CLIENTS), lengths):
+        ends = rig.allocate(0, length), rig.allocate(1, length)
+        rig.copy(random.choice(COPIES), *ends, length, client=client)
+    await rig.finish(limit=500 + 20 * sum(lengths) // BEAT)
+
+
+@cocotb.test()
+async def memory_is_read_in_whole_bursts(dut):
+    rig, burst = await Rig.start(dut), min(16, CONFIG.buffer_beats // 4, CONFIG.packet_beats)
+    ports, bursts = ((0, "source_memory"), (1, "serve_memory"), (1, "sink_read")), Counter()
+
+    def count():
+        for pe, port in ports:
+            pin = f"pe__{number(pe)}__{port}__ar"
+            bursts[port] += bool(dut[f"{pin}__valid"].value and dut[f"{pin}__ready"].value)
+
+    rig.clock.each_cycle(count)
+    add = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
+    for operation, fields in ((Operation.WRITE, add), (Operation.READ, {})):
+        ends = (rig.allocate(pe, PACKET, page_offset=0) for pe in (0, 1))
+        rig.copy(operation, *ends, PACKET, **fields)
+    await rig.finish()
+    assert bursts == {port: CONFIG.packet_beats // burst for _, port in ports}
 
 
 @cocotb.test()

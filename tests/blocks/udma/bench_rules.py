@@ -2,6 +2,7 @@
 
 import os
 import random
+from itertools import product
 
 import cocotb
 
@@ -106,8 +107,9 @@ async def inline_bytes_follow_the_ring_round_its_end(dut):
             sent.extend(bench.memory.read(transfer.local_address, transfer.length))
 
     bench.transport.on_request = read_source
-    for opcode, size in (Opcode.WRITE, 208), (Opcode.WRITE_WITH_NOTIFY, 176):
-        for index in range(4):
+    for opcode, most in (Opcode.WRITE, 208), (Opcode.WRITE_WITH_NOTIFY, 176):
+        sizes = [most, *(size + random.randrange(16) for size in range(1, most - 16, 16))]
+        for index, size in product(range(4), sizes):
             queue, content = (
                 await bench.open(0, sq_depth_log2=2, sq_index=index),
                 random.randbytes(size),
@@ -146,25 +148,27 @@ async def order_holds_back_what_it_must_and_no_more(dut):
 
 
 @cocotb.test()
-async def a_full_cq_parks_its_queue_until_a_snoop(dut):
+@cocotb.parametrize(number=[0, 1, 2, QUEUES - 1])
+async def a_full_cq_parks_its_queue_until_a_snoop(dut, number):
     bench = UdmaBench(await start(dut))
     bench.transport.delay = lambda _: 3
-    full, other = await bench.open(0, cq_depth_log2=1), await bench.open(1)
+    full, other = await bench.open(number, cq_depth_log2=1), await bench.open(number ^ 1)
     wqes = [put(full) for _ in range(70)]
     bystanders = [put(other) for _ in range(5)]
     await assert_rests(bench, 300)
     assert all(wqe.status == CqeStatus.OK for wqe in bystanders)
     assert sum(bool(wqe.issued) for wqe in wqes) == 2
-    assert list(bench.warnings) == [(Anomaly.CQ_FULL, 0, wqes[2].index % (1 << 16))]
 
     full.consume(0)  # A repeated value makes no room.
     await assert_rests(bench, 70)
     full.consume(1, snoop=False)
     await assert_rests(bench, 10)
     assert sum(bool(wqe.issued) for wqe in wqes) == 2
+    assert list(bench.warnings) == [(Anomaly.CQ_FULL, number, wqes[2].index % (1 << 16))]
     full.consume(0)
     await assert_rests(bench, 120)
     assert sum(wqe.status == CqeStatus.OK for wqe in wqes) == 3
+    assert list(bench.warnings)[1:] == [(Anomaly.CQ_FULL, number, wqes[3].index % (1 << 16))]
 
 
 @cocotb.test()
