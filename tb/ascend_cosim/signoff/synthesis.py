@@ -84,7 +84,7 @@ def _read_figures(routed: dict[str, Any], report: Report) -> None:
         "Block RAMs": "DP16KD",
     }
     report.row = {column: str(used[cell]) for column, cell in columns.items()} | {
-        "Fmax": f"{mhz} MHz"
+        "Fmax": f"{mhz:.1f} MHz"
     }
     report.figures = {"Fmax": mhz}
     if mhz < GOAL_MHZ:

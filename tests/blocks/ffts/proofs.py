@@ -80,7 +80,8 @@ class Harness(wiring.Component):
         return self.walking & self.unit.command.op.matches(*ops)
 
     def holds(self, *conditions):
-        self.m.d.comb += [Assert(condition, src_loc_at=1) for condition in conditions]
+        for condition in conditions:  # A comprehension would hide the caller from ``src_loc_at``.
+            self.m.d.comb += Assert(condition, src_loc_at=1)
 
     def covers(self, commands, condition):
         """The condition is met if one block runs these commands. A free search takes too long."""
@@ -265,7 +266,7 @@ class NoEarlyFire(Harness):
                 is_peer = launch.members[i] & (unit.decoded.is_cube == (i in CUBES))
                 self.holds(unit.senders[i] == is_peer, ~self.to_do[i] | is_peer & self.arrived[i])
             done = (unit.senders[i] & ~self.to_do[i] & self.arrived[i] for i in CORES)
-            self.holds(unit.still_arrived == sum(done))
+            self.holds(unit.still_arrived == sum(done)[:ARRIVED_BITS])
 
 
 def tally(launch, flag, is_cube):

@@ -35,6 +35,16 @@ async def busy_inputs_take_turns_at_full_rate(dut):
 
 
 @cocotb.test()
+async def stalls_do_not_change_whose_turn_it_is(dut):
+    clock = await start(dut)
+    sink = StreamSink(clock, "o", stall=0.5)
+    for index in range(INPUTS):
+        StreamSource(clock, f"i__{index}").send(*[index] * 20)
+    await clock.until(lambda: len(sink.items) == 20 * INPUTS, limit=1000)
+    assert list(sink.items) == list(range(INPUTS)) * 20
+
+
+@cocotb.test()
 async def a_queue_holds_its_depth_and_reset_empties_it(dut):
     clock = await start(dut)
     sink, source = StreamSink(clock, "o", stall=1.0), StreamSource(clock, "i__1")
