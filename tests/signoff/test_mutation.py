@@ -42,6 +42,15 @@ def test_mutants_are_killed_and_a_run_resumes(tmp_path):
     assert said[4:] == said[2:3]
 
 
+def test_after_a_change_to_the_tests_no_kill_is_taken_on_trust(tmp_path, monkeypatch):
+    mutate(tmp_path)
+    with_bench(monkeypatch, seeds=[2])
+    said = []
+    assert mutate(tmp_path, said).row["Killed"] == "4" and len(said) == 4
+    for number in range(1, 5):
+        assert "TESTS=1 PASS=0 FAIL=1" in (tmp_path / f"runs/{number}/sim.log").read_text()
+
+
 def test_what_a_blind_bench_misses_is_listed_and_not_called_equivalent(tmp_path, monkeypatch):
     (tmp_path / "blind.py").write_text("import cocotb\n@cocotb.test()\nasync def idle(dut): pass")
     monkeypatch.syspath_prepend(tmp_path)

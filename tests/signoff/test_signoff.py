@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from amaranth import Assert, Assume, Cover, Module, Signal
-from amaranth.lib import wiring
+from amaranth.lib import memory, wiring
 
 from ascend_cosim import toolchain
 from ascend_cosim.export import UNITS, export_unit
@@ -97,6 +97,29 @@ def test_a_false_or_empty_proof_fails(tmp_path, may_step, depth, task):
 
 def test_a_unit_has_no_latch_or_loop_and_its_rams_are_inferred(tmp_path):
     assert check_structure("bridge", tmp_path, small=True) == []
+
+
+class ManyWriters(wiring.Component):
+    """No RAM of an ECP5 has three write ports."""
+
+    addresses: wiring.In(4).array(4)
+    value: wiring.Out(4)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.rows = rows = memory.Memory(shape=4, depth=16, init=[])
+        read = rows.read_port(domain="comb")
+        m.d.comb += [read.addr.eq(self.addresses[0]), self.value.eq(read.data)]
+        for address in self.addresses[1:]:
+            write = rows.write_port()
+            m.d.comb += [write.en.eq(1), write.addr.eq(address), write.data.eq(read.data + address)]
+        return m
+
+
+def test_a_ram_that_ends_up_in_flip_flops_fails(tmp_path, monkeypatch):
+    monkeypatch.setitem(UNITS, "odd", replace(UNITS["bridge"], build=lambda *_: ManyWriters()))
+    (failure,) = check_structure("odd", tmp_path, small=True)
+    assert failure.endswith("(16 rows) is not inferred as a RAM")
 
 
 @pytest.mark.parametrize("unit", UNITS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,16 +45,24 @@ class Trial:
 
     def killer(self, mutant: int, suspect: Killer | None = None) -> Killer | None:
         """The first test that fails. ``suspect`` is tried alone before the rest."""
+        folder = self.folder(mutant)
+        folder.mkdir(parents=True, exist_ok=True)
         if suspect and suspect.run < len(self.runs):
+            alone = partial(self._attempt, folder, suspect.run, f"^{re.escape(suspect.test)}$")
             with suppress(ToolchainError):  # That test may have gone.
-                if killer := self._attempt(mutant, suspect.run, f"^{re.escape(suspect.test)}$"):
-                    return killer
-        attempts = (self._attempt(mutant, n, run.test_filter) for n, run in enumerate(self.runs))
+                # It has to pass without the mutant, also when no other test has run before it.
+                if not alone(0) and alone(mutant):
+                    return suspect
+        attempts = (
+            self._attempt(folder, index, run.test_filter, mutant)
+            for index, run in enumerate(self.runs)
+        )
         return next(filter(None, attempts), None)
 
-    def _attempt(self, mutant: int, index: int, test_filter: str | None) -> Killer | None:
-        run, folder = self.runs[index], self.folder(mutant)
-        folder.mkdir(parents=True, exist_ok=True)
+    def _attempt(
+        self, folder: Path, index: int, test_filter: str | None, mutant: int
+    ) -> Killer | None:
+        run = self.runs[index]
         log = folder / "sim.log"
         _, failed = self.build.run(
             run.test_module,
