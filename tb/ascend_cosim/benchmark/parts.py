@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -73,15 +72,12 @@ def _conventional(out: Path) -> Figures:
 
 def _command(out: Path, *arguments: str, env: dict[str, str] | None = None) -> tuple[float, float]:
     """Wall seconds, and the MB resident in its largest process."""
-    command = [sys.executable, "-m", "ascend_cosim", *arguments]
-    with (out / "command.log").open("w") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=out, env=env, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise ToolchainError(f"ascend-cosim {' '.join(arguments)} failed; see {log.name}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    log, meter = out / "command.log", Path(__file__).with_name("meter.py")
+    command = [sys.executable, "-I", meter, log, sys.executable, "-m", "ascend_cosim", *arguments]
+    status, seconds, megabytes = subprocess.check_output(command, cwd=out, env=env).split()
+    if int(status):
+        raise ToolchainError(f"ascend-cosim {' '.join(arguments)} failed; see {log}")
+    return float(seconds), float(megabytes)
 
 
 def _commands(out: Path) -> Figures:
