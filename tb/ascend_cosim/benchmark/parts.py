@@ -73,7 +73,8 @@ def _conventional(out: Path) -> Figures:
 def _command(out: Path, *arguments: str, env: dict[str, str] | None = None) -> tuple[float, float]:
     """Wall seconds, and the MB resident in its largest process."""
     log, meter = out / "command.log", Path(__file__).with_name("meter.py")
-    command = [sys.executable, "-I", meter, log, sys.executable, "-m", "ascend_cosim", *arguments]
+    command = [sys.executable, "-I", str(meter), str(log), sys.executable, "-m", "ascend_cosim"]
+    command += arguments
     status, seconds, megabytes = subprocess.check_output(command, cwd=out, env=env).split()
     if int(status):
         raise ToolchainError(f"ascend-cosim {' '.join(arguments)} failed; see {log}")
