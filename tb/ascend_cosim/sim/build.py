@@ -47,6 +47,7 @@ class Build:
         waves: Path | None = None,
         wave_pes: Sequence[int] | None = None,
         wave_cycles: range | None = None,
+        test_filter: str | None = None,
     ) -> tuple[list[str], dict[str, str]]:
         """The arguments and environment of a process that runs the cocotb tests of a module."""
         from cocotb_tools import config
@@ -70,7 +71,7 @@ class Build:
             BUILD_VARIABLE: str(self.folder),
             "COCOTB_TOPLEVEL": _TOP,
             "COCOTB_TEST_MODULES": test_module,
-            "COCOTB_TEST_FILTER": "",
+            "COCOTB_TEST_FILTER": test_filter or "",
             "COCOTB_RESULTS_FILE": str(results_xml),
             "COCOTB_REWRITE_ASSERTION_FILES": "",  # Rewriting would import pytest at each start.
             "GPI_USERS": f"{_libpython()};{_python_entry_point()}",
@@ -89,9 +90,12 @@ class Build:
         results_xml: Path,
         env: Mapping[str, str] | None = None,
         log: Path | None = None,
+        test_filter: str | None = None,
     ) -> int:
         """Run that process and return its status. With no ``log``, it has the terminal."""
-        argv, environment = self.command(test_module, results_xml=results_xml, env=env)
+        argv, environment = self.command(
+            test_module, results_xml=results_xml, env=env, test_filter=test_filter
+        )
         with ExitStack() as files:
             out = files.enter_context(log.open("w")) if log else None
             return subprocess.call(argv, cwd=directory, env=environment, stdout=out, stderr=out)
