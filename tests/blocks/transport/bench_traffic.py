@@ -38,6 +38,7 @@ from .rig import (
 
 TRANSFERS = int(os.environ["TRANSFERS"])
 SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
+ROUND_TRIP = 80 + 4 * PACKET // BEAT  # Cycles that do for a packet, even with no other in flight.
 INTEGERS = [dtype for dtype in NUMPY_TYPES if dtype != DataType.FP32]
 
 
@@ -159,7 +160,7 @@ async def a_long_transfer_borrows_through_the_bits_of_its_length(dut):
     rig, length = await Rig.start(dut), (1 << 14) + 1
     for client, operation in enumerate(COPIES):
         rig.copy(operation, rig.allocate(0, length), rig.allocate(1, length), length, client=client)
-    await rig.finish(limit=40 * length // BEAT)
+    await rig.finish(limit=ROUND_TRIP * 2 * length // PACKET)
 
 
 @cocotb.test()
@@ -169,7 +170,7 @@ async def each_client_cuts_transfers_of_many_packets(dut):
     for client, length in itertools.product(range(CLIENTS), lengths):
         ends = rig.allocate(0, length), rig.allocate(1, length)
         rig.copy(random.choice(COPIES), *ends, length, client=client)
-    await rig.finish(limit=500 + 20 * sum(lengths) // BEAT)
+    await rig.finish(limit=ROUND_TRIP * CLIENTS * sum(lengths) // PACKET)
 
 
 @cocotb.test()
