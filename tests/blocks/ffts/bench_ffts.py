@@ -42,6 +42,11 @@ class Bench(FftsScoreboard):
             if base and CONFIG.needs_base_address and self.model.cores[core].block:
                 self.send(Op.SET_BASE, core=core, address=SYNC_BASE_ADDRESS)
 
+    def launch_and_start(self, blocks):
+        self.launch(blocks)
+        for index in range(blocks):
+            self.start(index)
+
     def set(self, core, mode, flag):
         self.send(Op.SET, core=core, message=message(mode, flag))
 
@@ -64,9 +69,7 @@ async def bench_of(dut):
 @cocotb.test()
 async def barrier_of_the_whole_chip_waits_for_the_last_core(dut):
     bench = await bench_of(dut)
-    bench.launch(CONFIG.blocks)
-    for index in range(CONFIG.blocks):
-        bench.start(index)
+    bench.launch_and_start(CONFIG.blocks)
     for cores in (bench.model.vectors, bench.model.cubes):
         last, *others = random.sample(cores, len(cores))
         for core in others:
@@ -289,9 +292,7 @@ async def every_count_of_every_id_is_kept_and_reported(dut):
 @cocotb.test()
 async def every_id_meets_in_every_mode(dut):
     bench = await bench_of(dut)
-    bench.launch(blocks=2)
-    for index in range(2):
-        bench.start(index, 0)
+    bench.launch_and_start(blocks=2)
     cores = [cube_core(0), cube_core(1), *map(vector_core, range(4))]
     sets = [(core, Mode.ALL) for core in cores] + [(v, m) for v in cores[2:4] for m in (1, 2)]
     sets = [(core, mode, flag) for core, mode in sets for flag in range(16)] * 2
@@ -304,9 +305,7 @@ async def every_id_meets_in_every_mode(dut):
 async def barriers_in_progress_do_not_disturb_each_other(dut):
     """Every id has some of its cores arrived, while the others meet one at a time."""
     bench = await bench_of(dut)
-    bench.launch(blocks=2)
-    for index in range(2):
-        bench.start(index, 0)
+    bench.launch_and_start(blocks=2)
     kinds = [cube_core(0), cube_core(1)], [*map(vector_core, range(4))]
     for _ in range(6 if CONFIG.blocks == 2 else 1):
         late = []

@@ -13,7 +13,7 @@ from ascend_hdl.formats.transfer import Status
 from ascend_hdl.formats.udma import DOORBELL, ERROR, SETUP, Anomaly
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder
 from ascend_hdl.lib.axi import ReadPort, Response
-from tests.blocks.udma.steps import NEVER, assert_rests, put
+from tests.blocks.udma.steps import NEVER, assert_rests, filling_a_cq_of_one, put
 from tests.blocks.udma.vectors import WQES, eid_of
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
@@ -173,10 +173,7 @@ async def a_full_cq_parks_its_queue_until_a_snoop(dut, number):
 
 @cocotb.test()
 async def no_snoop_is_lost_while_a_queue_parks(dut):
-    bench = UdmaBench(await start(dut), latency=2)
-    bench.transport.delay = lambda _: 0
-    queue = await bench.open(0, cq_depth_log2=0)
-    put(queue)
+    bench, queue = await filling_a_cq_of_one(dut)
     for delay in range(28):
         await bench.settle(200)
         put(queue)

@@ -10,7 +10,7 @@ from ascend_cosim.bench import start
 from ascend_cosim.bench.udma import UdmaBench
 from ascend_hdl.formats.udma import DOORBELL, SETUP, Anomaly
 from ascend_hdl.formats.udma_rings import CqeStatus
-from tests.blocks.udma.steps import NEVER, assert_rests, put
+from tests.blocks.udma.steps import NEVER, assert_rests, filling_a_cq_of_one, put
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
 
@@ -108,10 +108,7 @@ async def a_doorbell_may_be_a_whole_ring_ahead_and_no_more(dut):
 
 @cocotb.test()
 async def a_consumer_count_that_lags_by_any_amount_makes_no_room(dut):
-    bench = UdmaBench(await start(dut), latency=2)
-    bench.transport.delay = lambda _: 0
-    queue = await bench.open(0, cq_depth_log2=0)
-    put(queue)
+    bench, queue = await filling_a_cq_of_one(dut)
     await bench.settle(200)
     held = put(queue)
     for bit in range(16):

@@ -1,6 +1,7 @@
 """Steps that the directed tests share."""
 
-from ascend_cosim.bench.udma import build_wqe
+from ascend_cosim.bench import start
+from ascend_cosim.bench.udma import UdmaBench, build_wqe
 from ascend_hdl.formats.udma_rings import Opcode
 
 NEVER = 1 << 30
@@ -15,3 +16,12 @@ async def assert_rests(bench, cycles=100):
     for _ in range(20):
         await bench.clock.cycles(1)
         assert not bench.clock.dut.busy.value
+
+
+async def filling_a_cq_of_one(dut):
+    """A quick bench, and a queue whose one posted WQE will fill its CQ."""
+    bench = UdmaBench(await start(dut), latency=2)
+    bench.transport.delay = lambda _: 0
+    queue = await bench.open(0, cq_depth_log2=0)
+    put(queue)
+    return bench, queue
