@@ -1,12 +1,12 @@
 """Spreads requests over this machine's cores."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 
+from ..machine import usable_cores
 from ..runs.request import Request
 from ..sim import Build
 from .batch import Attempt, Batch, make_batches, run_batch
@@ -26,7 +26,7 @@ def run_locally(
     progress: Callable[[str], None],
 ) -> None:
     """Calls ``report`` on this thread. On an interrupt, every process ends before it goes on."""
-    jobs = jobs or _cores()
+    jobs = jobs or usable_cores()
     batches = make_batches(requests, jobs, _LARGEST_BATCH)
     # Each build uses every core, so they are made in turn.
     builds = [batch[0].build(build_log, progress) for batch in batches]
@@ -55,7 +55,3 @@ def run_locally(
         while not finished.empty():
             if isinstance(item := finished.get(), Attempt):
                 report(item)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

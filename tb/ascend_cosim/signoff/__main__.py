@@ -1,6 +1,5 @@
 """``python -m ascend_cosim.signoff TARGET [UNIT]...``, from the root of a checkout."""
 
-import os
 import sys
 from collections.abc import Callable
 from enum import StrEnum, auto
@@ -12,6 +11,7 @@ import typer
 
 from ..errors import ToolchainError
 from ..export import UNITS
+from ..machine import usable_cores
 from .coverage import check_coverage, write_index
 from .formal import check_proofs
 from .mutation import check_mutants, total_of
@@ -58,7 +58,7 @@ def main(
     update: Annotated[bool, typer.Option(help="Write the figures to docs/verification.")] = False,
 ) -> None:
     """Measure the RTL. Fails if a goal is missed, or a figure is below its record."""
-    checks, out = _checks(target, seed, jobs or len(os.sched_getaffinity(0))), Path("build", target)
+    checks, out = _checks(target, seed, jobs or usable_cores()), Path("build", target)
     if not checks:
         raise typer.BadParameter("no testplan under tests/blocks; run this in a checkout")
     if unknown := [name for name in units or () if name not in checks]:

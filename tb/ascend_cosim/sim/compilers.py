@@ -5,7 +5,6 @@ build runs in a scratch folder that reaches everything through links.
 """
 
 import hashlib
-import os
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from .. import cache
 from ..errors import ToolchainError
+from ..machine import usable_cores
 from ..toolchain import Toolchain
 from .runtime import RUNTIME_MODULE
 
@@ -142,7 +142,7 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
         ["verilator", "--getenv", "VERILATOR_ROOT"], env=steps.tools.environment(), text=True
     )
     make = [
-        *("make", "-C", "obj", "-f", f"{prefix}.mk", f"-j{len(os.sched_getaffinity(0))}"),
+        *("make", "-C", "obj", "-f", f"{prefix}.mk", f"-j{usable_cores()}"),
         f"VERILATOR_ROOT={steps.link('verilator', Path(root.strip()))}",
         *(f"OPT_FAST={design.optimise}", "OPT_GLOBAL=-O1", "OBJCACHE="),
     ]
