@@ -73,11 +73,11 @@ regress: .venv/.dev
 	    --dist worksteal --junitxml build/regress/gallery.xml tests/system/test_gallery.py
 
 $(SIGNOFF): .venv/.dev
-	@set -f; exec $(BIN)/python -m ascend_cosim.signoff $(call option,--seed=,SEED) \
+	@set -f; exec $(BIN)/python -m ascend_dev.signoff $(call option,--seed=,SEED) \
 	    $(call option,--jobs=,JOBS) $(call flag,--update,UPDATE) -- $@ $$ARG_UNITS
 
 bench: .venv/.dev
-	@set -f; exec $(BIN)/python -m ascend_cosim.benchmark -- $$ARG_PARTS
+	@set -f; exec $(BIN)/python -m ascend_dev.perf -- $$ARG_PARTS
 
 setup: .venv/.dev
 	@exec $(CLI) doctor --install

@@ -1,11 +1,11 @@
 """Python models of the Ascend host, AI cores and libraries: what a kernel author imports."""
 
-from .core.launch import Kernel, kernel
-from .core.pointer import Pointer
-from .errors import Fault, UsageError
-from .findings import Finding, Kind, Severity, Site
-from .parameters import Range
-from .programs import Program, Settings, program
+from .base.errors import Fault, UsageError
+from .base.findings import Finding, Kind, Severity, Site
+from .engine.pointer import Pointer
+from .host.launch import Kernel, kernel
+from .settings.parameters import Range
+from .settings.programs import Program, Settings, program
 
 __all__ = [
     "Fault",

@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from ascend_hdl.formats.ffts import SYNC_BASE_ADDRESS
 
-from .chips import Chip
-from .core.arguments import integer
-from .core.host import Host, current_host
-from .core.memory import Space
-from .core.pointer import Pointer
-from .core.process import current
-from .core.stream import Event, Marker, Stream, stream_of
-from .errors import Fault
+from .base.arguments import integer
+from .base.errors import Fault
+from .base.findings import Kind
+from .engine.memory import Space
+from .engine.pointer import Pointer
+from .engine.process import current
 from .events import Mode
-from .findings import Kind
+from .host.host import Host, current_host
+from .host.stream import Event, Marker, Stream, stream_of
+from .settings.chips import Chip
 
 __all__ = [
     "Event",

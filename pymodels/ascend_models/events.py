@@ -22,10 +22,10 @@ from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, IntEnum, auto
 from typing import TYPE_CHECKING, Any
 
-from .origin import Origin
+from .base.origin import Origin
 
 if TYPE_CHECKING:
-    from .core.memory import Allocation
+    from .engine.memory import Allocation
 
 __all__ = ["Agent", "Baton", "Broadcast", "Mode", "Observer", "Semaphore", "Update"]
 

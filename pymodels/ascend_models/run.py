@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from functools import partial
 from types import FrameType
 
+from .base.findings import Finding, Severity
+from .base.origin import Origin
+from .base.report import Report
+from .base.wait_times import Wait
 from .check import Checker
-from .core.deadlock import report_deadlock, unfinished
-from .core.failure import debug
-from .core.host import Host
-from .core.process import current
-from .core.report import Report
-from .core.watchdog import watchdog
-from .core.world import World
+from .engine.deadlock import report_deadlock, unfinished
+from .engine.process import current
+from .engine.world import World
 from .events import Observer
-from .findings import Finding, Severity
+from .frontends.python.failure import debug
+from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
-from .origin import Origin
-from .profile import Wait
-from .programs import Program, Settings
+from .host.host import Host
+from .settings.programs import Program, Settings
 
 __all__ = ["Outcome", "run_program"]
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .core.memory import Allocation
+from .base.origin import Origin
+from .engine.memory import Allocation
 from .events import Agent, Baton, Observer, Semaphore, Update
-from .origin import Origin
 
 __all__ = ["Arrow", "Moment", "Slice", "Timeline"]
 

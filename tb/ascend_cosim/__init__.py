@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ascend_models.errors import UsageError
+    from ascend_models.base.errors import UsageError
 
-    from .errors import SimulatorError, ToolchainError
-    from .result import Result
+    from .results.result import Result
     from .runs.session import Session, run
+    from .support.errors import SimulatorError, ToolchainError
 
 __all__ = ["Result", "Session", "SimulatorError", "ToolchainError", "UsageError", "run"]
 
 # Imported on first use, so that `--help` and pytest's start do not wait for numpy.
 _HOMES = {
-    "Result": ".result",
+    "Result": ".results.result",
     "Session": ".runs.session",
-    "SimulatorError": ".errors",
-    "ToolchainError": ".errors",
-    "UsageError": "ascend_models.errors",
+    "SimulatorError": ".support.errors",
+    "ToolchainError": ".support.errors",
+    "UsageError": "ascend_models.base.errors",
     "run": ".runs.session",
 }
 

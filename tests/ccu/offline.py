@@ -4,8 +4,8 @@ from ascend_hdl.config.ccu import CcuConfig
 from ascend_hdl.formats.ccu import decode
 from ascend_models import ccu
 from ascend_models.ccu.assembler import Assembler
-from ascend_models.ccu.resources import Pool
 from ascend_models.ccu.sync import ChannelEnd
+from ascend_models.drivers.ccu.resources import Pool
 
 
 def build(function, *args, peers=None, pool=None, mission=0):

@@ -13,7 +13,7 @@ from ascend_hdl.formats.ccu import Opcode, encode
 from ascend_models import UsageError
 from ascend_models.ccu.cases import disassemble_file, load_case
 from ascend_models.ccu.cases.schema import Init
-from ascend_models.ccu.disassembler import instruction_text
+from ascend_models.drivers.ccu.disassembler import instruction_text
 
 CASES = Path(__file__).parents[2] / "examples/ccu-cases"
 RING = json.loads((CASES / "ring_shift.json").read_text())

@@ -9,7 +9,7 @@ import pytest
 from ascend_hdl.config.ccu import CcuConfig
 from ascend_hdl.formats.ccu import Opcode
 from ascend_models import ccu
-from ascend_models.ccu.resources import Pool
+from ascend_models.drivers.ccu.resources import Pool
 from ascend_models.workloads.broadcast import broadcast
 from tests.ccu.offline import build, decoded, mnemonics
 

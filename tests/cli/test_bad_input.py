@@ -7,7 +7,7 @@ import pytest
 from ascend_cosim import Result, UsageError
 from ascend_cosim.runs.timing_file import load_timing
 from ascend_models import workloads
-from ascend_models.timing import PROFILES
+from ascend_models.settings.timing import PROFILES
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from ascend_cosim.benchmark.parts import _command
-from ascend_cosim.errors import ToolchainError
+from ascend_cosim.support.errors import ToolchainError
+from ascend_dev.perf.parts import _command
 
 
 def test_a_commands_memory_leaves_out_the_benchmarks_own(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from ascend_cosim import Result, toolchain
 from ascend_models import workloads
-from ascend_models.chips import CHIPS
+from ascend_models.settings.chips import CHIPS
 
 
 def test_list_shows_workloads_parameters_chips_and_timing(cli):

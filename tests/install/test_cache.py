@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from ascend_cosim import ToolchainError, cache
+from ascend_cosim import ToolchainError
+from ascend_cosim.support import cache
 
 MAKER = """
 import sys

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from ascend_models import acl, cce, kernel
+from ascend_models.aicore.core import current_core
+from ascend_models.aicore.uncached import poll_until
 from ascend_models.cce import PIPE_ALL, PIPE_MTE2, PIPE_MTE3, PIPE_S
-from ascend_models.core.aicore import current_core
-from ascend_models.core.process import current
-from ascend_models.core.uncached import poll_until
+from ascend_models.engine.process import current
 
 from .memory_only import kinds, run, run_kernel
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ascend_models import UsageError, acl, cce, kernel, program, pto
-from ascend_models.core.host import current_host
+from ascend_models.host.host import current_host
 
 from .memory_only import kinds, run, run_kernel
 
@@ -154,8 +154,8 @@ def test_the_default_limit_grows_with_the_memory_in_use(gibibytes, expected):
 
 @pytest.fixture
 def short_idle_limit(monkeypatch):
-    monkeypatch.setattr("ascend_models.core.aicore.IDLE_STEP_LIMIT", 100)
-    monkeypatch.setattr("ascend_models.core.aicore._STEPS_OF_A_LOOP", 50)
+    monkeypatch.setattr("ascend_models.aicore.core.IDLE_STEP_LIMIT", 100)
+    monkeypatch.setattr("ascend_models.aicore.core._STEPS_OF_A_LOOP", 50)
 
 
 @pytest.mark.parametrize("step", [cce.spend, lambda _: cce.pipe_barrier(cce.PIPE_ALL)])
@@ -184,7 +184,7 @@ def test_a_kernel_that_loops_in_plain_python_is_stopped(monkeypatch):
         while not ready:
             pass
 
-    monkeypatch.setattr("ascend_models.core.watchdog._CPU_SECONDS", 0.2)
+    monkeypatch.setattr("ascend_models.frontends.python.watchdog._CPU_SECONDS", 0.2)
     (finding,) = run_kernel(body, blocks=48).findings
     assert (finding.kind, finding.count) == ("deadlock", 1)
     assert finding.sites[0].line - body.__code__.co_firstlineno in (2, 3)

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import pytest
 
 from ascend_models import Range, UsageError, kernel, program
-from ascend_models.chips import CHIPS, find_chip
-from ascend_models.parameters import parse_size
-from ascend_models.timing import PROFILES, basis
+from ascend_models.settings.chips import CHIPS, find_chip
+from ascend_models.settings.parameters import parse_size
+from ascend_models.settings.timing import PROFILES, basis
 
 
 class Op(enum.Enum):

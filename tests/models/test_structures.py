@@ -4,11 +4,11 @@ import random
 
 import pytest
 
+from ascend_models.base.origin import Origin
 from ascend_models.check.clocks import MAX_IDLE_CHAINS, NOTHING, Chains, Track
 from ascend_models.check.shadow import Ranges
-from ascend_models.core.memory import Allocator, Memory
+from ascend_models.engine.memory import Allocator, Memory
 from ascend_models.events import Agent, Observer
-from ascend_models.origin import Origin
 
 from .memory_only import MemoryOnly
 

@@ -6,7 +6,7 @@ import pytest
 
 from ascend_hdl.formats import ccu_ports, udma
 from ascend_models import UsageError, workloads
-from ascend_models.core.process import current
+from ascend_models.engine.process import current
 from ascend_models.workloads import producer_consumer, syncall
 from tests.shmem.harness import passes, run
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from ascend_models import Fault, Pointer
-from ascend_models.core.memory import Allocation
+from ascend_models.drivers.udma.wqe import Route, encode
+from ascend_models.engine.memory import Allocation
 from ascend_models.shmem import Opcode, ReduceOpcode, WorkRequest
-from ascend_models.shmem.wqe import Route, encode
 
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors" / "udma_wqe.json").read_text())
 WQES = [case for case in VECTORS["cases"] if case["kind"] == "wqe"]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from ascend_cosim.errors import ToolchainError
-from ascend_cosim.signoff.mutation import check_mutants, total_of
-from ascend_cosim.signoff.mutation.aig import Aig
-from ascend_cosim.signoff.mutation.equivalence import is_equivalent
-from ascend_cosim.signoff.mutation.mutants import SELECT, SELECT_BITS
-from ascend_cosim.signoff.plan import Unit
-from ascend_cosim.signoff.report import Report
+from ascend_cosim.support.errors import ToolchainError
+from ascend_dev.signoff.mutation import check_mutants, total_of
+from ascend_dev.signoff.mutation.aig import Aig
+from ascend_dev.signoff.mutation.equivalence import is_equivalent
+from ascend_dev.signoff.mutation.mutants import SELECT, SELECT_BITS
+from ascend_dev.signoff.plan import Unit
+from ascend_dev.signoff.report import Report
 
 LIB = Unit(Path("tests/blocks/lib"))
 

@@ -11,15 +11,15 @@ from amaranth.lib import memory, wiring
 
 from ascend_cosim import toolchain
 from ascend_cosim.export import UNITS, export_unit
-from ascend_cosim.signoff import Proof
-from ascend_cosim.signoff.coverage import check_coverage
-from ascend_cosim.signoff.formal import check_proofs, prove
-from ascend_cosim.signoff.locations import origins
-from ascend_cosim.signoff.plan import Unit
-from ascend_cosim.signoff.report import Report, record, regressions
-from ascend_cosim.signoff.synthesis import check_structure
-from ascend_cosim.signoff.testplan import check_testplan
 from ascend_cosim.sim import verilog
+from ascend_dev.signoff import Proof
+from ascend_dev.signoff.coverage import check_coverage
+from ascend_dev.signoff.formal import check_proofs, prove
+from ascend_dev.signoff.locations import origins
+from ascend_dev.signoff.plan import Unit
+from ascend_dev.signoff.report import Report, record, regressions
+from ascend_dev.signoff.synthesis import check_structure
+from ascend_dev.signoff.testplan import check_testplan
 from ascend_hdl.config import udma
 from ascend_hdl.udma.commands import Commands
 

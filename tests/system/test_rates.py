@@ -1,7 +1,7 @@
 """The hardware's rates are in simulated cycles, so they are exact and can be tested."""
 
-from ascend_cosim.benchmark.goals import goal_of
-from ascend_cosim.benchmark.parts import PARTS
+from ascend_dev.perf.goals import goal_of
+from ascend_dev.perf.parts import PARTS
 
 
 def test_links_queues_and_the_ccu_reach_their_rates(tmp_path):

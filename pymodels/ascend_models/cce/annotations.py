@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..core.process import current
-from ..errors import Fault
-from ..findings import Kind
+from ..base.errors import Fault
+from ..base.findings import Kind
+from ..engine.process import current
 
 _WAIVABLE = [kind for kind in Kind if kind not in (Kind.CHECK_FAILED, Kind.DEADLOCK)]
 

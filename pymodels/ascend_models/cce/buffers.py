@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ascend_hdl.formats.transfer import ReduceOp
 
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.copies import Bursts, Copy, Operand, submit_compute
-from ..core.element import element_of
-from ..core.memory import Allocation, Space
-from ..core.pipes import Pipe
-from ..core.pointer import Pointer
-from ..errors import Fault
+from ..aicore.copies import Bursts, Copy, Operand, submit_compute
+from ..aicore.core import AiCore, current_core
+from ..aicore.pipes import Pipe
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.element import element_of
+from ..engine.memory import Allocation, Space
+from ..engine.pointer import Pointer
 from .sync import require_pipe
 
 BLOCK = 32

@@ -1,6 +1,6 @@
 """Which core this is, and the time."""
 
-from ..core.aicore import current_core
+from ..aicore.core import current_core
 
 
 def get_block_idx() -> int:

@@ -5,13 +5,13 @@ from typing import Any
 
 from ascend_hdl.formats.transfer import ReduceOp
 
-from ..core import uncached
-from ..core.aicore import current_core
-from ..core.arguments import integer
-from ..core.bridge import reduce_fields
-from ..core.memory import LINE, Space, lines_of
-from ..core.pointer import Pointer
-from ..errors import Fault
+from ..aicore import uncached
+from ..aicore.core import current_core
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..drivers.bridge import reduce_fields
+from ..engine.memory import LINE, Space, lines_of
+from ..engine.pointer import Pointer
 
 
 class CacheScope(Enum):

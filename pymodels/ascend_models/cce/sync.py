@@ -3,11 +3,11 @@
 from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.ffts import FLAGS, Message, Mode, Op
 
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.pipes import Pipe, PipeEvent
-from ..core.sync_unit import SyncUnit
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..aicore.pipes import Pipe, PipeEvent
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..drivers.ffts import SyncUnit
 
 PIPE_S = Pipe.S
 PIPE_V = Pipe.V

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from ascend_hdl.formats.ccu import SQE_ARGS, Opcode, encode
 
-from ..errors import Fault
-from ..origin import Origin, origin_of
-from .microcode import Microcode
-from .resources import Exhausted, Lease, Pool, Resource
+from ..base.errors import Fault
+from ..base.origin import Origin, origin_of
+from ..drivers.ccu.microcode import Microcode
+from ..drivers.ccu.resources import Exhausted, Lease, Pool, Resource
 
 __all__ = ["ALL_BITS", "Assembler", "Block", "BlockKind", "BuildError", "Label", "current", "whole"]
 

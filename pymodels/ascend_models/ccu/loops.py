@@ -7,10 +7,10 @@ from typing import Self
 
 from ascend_hdl.formats.ccu import LOOP_PARAM, OFFSET_PARAM, PARALLEL_PARAM, Opcode
 
+from ..drivers.ccu.resources import Resource
 from .assembler import Assembler, Block, BlockKind, BuildError, Label, current, whole
 from .control import jump
 from .operands import Variable, expect
-from .resources import Resource
 
 __all__ = [
     "MAX_CLONES",

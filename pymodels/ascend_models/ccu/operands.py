@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
 
 from ascend_hdl.formats.ccu import BUFFER_BYTES, Opcode
 
-from ..core.pointer import Pointer
+from ..drivers.ccu.resources import Resource
+from ..engine.pointer import Pointer
 from .assembler import ALL_BITS, Assembler, BlockKind, BuildError, current, whole
-from .resources import Resource
 
 __all__ = [
     "Address",

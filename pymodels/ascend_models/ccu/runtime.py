@@ -10,19 +10,19 @@ from typing import Any, Protocol
 from ascend_hdl.formats.ccu import TOKEN
 from ascend_hdl.formats.transfer import Space
 
-from ..core.host import Host, current_host
-from ..core.memory import Region
-from ..core.memory import Space as MemorySpace
-from ..core.pointer import Pointer
-from ..core.stream import Stream, stream_of
-from ..core.world import DEVICE_MEMORY, Pe, World
-from ..errors import Fault
+from ..base.errors import Fault
+from ..drivers.ccu.device import Device
+from ..drivers.ccu.disassembler import listing
+from ..drivers.ccu.microcode import Microcode, Sqe
+from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
+from ..engine.memory import Region
+from ..engine.memory import Space as MemorySpace
+from ..engine.pointer import Pointer
+from ..engine.world import DEVICE_MEMORY, Pe, World
+from ..host.host import Host, current_host
+from ..host.stream import Stream, stream_of
 from .assembler import Assembler, BuildError, whole
-from .device import Device
-from .disassembler import listing
-from .microcode import Microcode, Sqe
 from .operands import Immediate, immediate
-from .resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
 from .sync import Channel, ChannelEnd
 
 __all__ = [

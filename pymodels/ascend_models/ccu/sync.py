@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ascend_hdl.formats.ccu import Opcode
 
+from ..drivers.ccu.resources import Pool, Resource
 from .assembler import BlockKind, BuildError, current, whole
 from .operands import Event, Term, Variable, bit_mask, expect, xn_of
-from .resources import Pool, Resource
 
 __all__ = [
     "Channel",

@@ -13,6 +13,7 @@ from ascend_hdl.formats.ccu import (
 )
 from ascend_hdl.formats.transfer import MAX_TRANSFER_BYTES
 
+from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW
 from .assembler import BuildError, current, whole
 from .operands import (
     Address,
@@ -28,7 +29,6 @@ from .operands import (
     xn_of,
 )
 from .reduction import BufferReduction, ReduceOp, memory_reduction
-from .resources import LOOPBACK, XN_BYTES, XN_WINDOW
 from .sync import Channel, channel_id, event_wait
 
 __all__ = [

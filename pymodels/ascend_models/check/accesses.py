@@ -7,8 +7,8 @@ from collections.abc import Callable
 from copy import copy
 from typing import cast
 
-from ..core.memory import LINE, Allocation
-from ..origin import Origin
+from ..base.origin import Origin
+from ..engine.memory import LINE, Allocation
 from .clocks import Ticks, Track
 from .explain import Explainer
 from .shadow import Access, Cell, Role, Shadow

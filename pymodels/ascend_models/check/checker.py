@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from ..core.memory import Allocation, Space
-from ..core.report import Report
+from ..base.origin import Origin
+from ..base.report import Report
+from ..engine.memory import Allocation, Space
 from ..events import Agent, Baton, Mode, Observer, Semaphore, Update
-from ..origin import Origin
 from .accesses import Accesses
 from .clocks import NOTHING, Chains, Clock, Track
 from .explain import Explainer

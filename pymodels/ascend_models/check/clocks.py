@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.origin import Origin
 from ..events import Agent
-from ..origin import Origin
 
 __all__ = ["NOTHING", "Chains", "Clock", "Ticks", "Track"]
 

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..core.memory import Space
-from ..core.report import Report
+from ..base.findings import Kind
+from ..base.origin import Origin
+from ..base.report import Report
+from ..engine.memory import Space
 from ..events import Agent
-from ..findings import Kind
-from ..origin import Origin
 from .clocks import Clock, Track
 from .shadow import Access, Role
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from ..core.memory import LINE, Allocation, lines_of
-from ..core.report import Report
+from ..base.findings import Kind
+from ..base.report import Report
+from ..engine.memory import LINE, Allocation, lines_of
 from ..events import Update
-from ..findings import Kind
 from .clocks import NOTHING, Clock, Track
 from .explain import Explainer
 from .shadow import Access, Ranges, Role, Shadow

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ascend_hdl.formats.ffts import MAX_COUNT
 
-from ..core.report import Place, Report
+from ..base.findings import Kind
+from ..base.origin import Origin
+from ..base.report import Place, Report
 from ..events import Semaphore
-from ..findings import Kind
-from ..origin import Origin
 from .clocks import NOTHING, Clock, Track
 from .explain import Explainer
 

@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
 from enum import IntEnum, auto
 
-from ..core.memory import Allocation
-from ..origin import Origin
+from ..base.origin import Origin
+from ..engine.memory import Allocation
 from .clocks import Ticks, Track
 
 __all__ = ["Access", "Cell", "Ranges", "Role", "Shadow"]

@@ -1,7 +1,7 @@
 """The pair of calls with which the libraries put one pipe behind another."""
 
 from .. import cce
-from ..core.pipes import Pipe
+from ..aicore.pipes import Pipe
 
 
 def order_pipes(first: Pipe, then: Pipe, event_id: int = 0) -> None:

@@ -1,8 +1,8 @@
 """SYNCALL by FFTS flags."""
 
 from .. import cce
-from ..core.aicore import AiCore
-from ..core.pipes import Pipe
+from ..aicore.core import AiCore
+from ..aicore.pipes import Pipe
 from .kinds import SyncCoreType
 
 SYNC_AIC_FLAG = 11

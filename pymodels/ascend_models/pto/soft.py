@@ -13,14 +13,14 @@ import numpy as np
 from ascend_hdl.formats.transfer import ReduceOp
 
 from .. import cce
-from ..core.aicore import AiCore
-from ..core.memory import LINE, Space
-from ..core.pointer import Pointer
-from ..core.polling import Seen, sleep_until_changed
-from ..core.uncached import fetch_reduce, poll_until
-from ..core.wording import numbers_text
-from ..core.world import Pe
-from ..errors import Fault
+from ..aicore.core import AiCore
+from ..aicore.uncached import fetch_reduce, poll_until
+from ..base.errors import Fault
+from ..base.wording import numbers_text
+from ..engine.memory import LINE, Space
+from ..engine.pointer import Pointer
+from ..engine.polling import Seen, sleep_until_changed
+from ..engine.world import Pe
 from ..events import Baton
 from .events import order_pipes
 from .kinds import SyncCoreType

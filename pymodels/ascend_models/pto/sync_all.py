@@ -6,11 +6,11 @@ from typing import TypeVar
 import numpy as np
 
 from .. import cce
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.memory import Space
-from ..core.pointer import Pointer
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.memory import Space
+from ..engine.pointer import Pointer
 from .hard import hard_barrier
 from .kinds import SyncAllMode, SyncCoreType
 from .soft import SlotBarrier, counter_barrier

@@ -2,6 +2,7 @@
 
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder, ReduceOpcode
 
+from ..drivers.udma.wqe import WorkRequest
 from .atomics import (
     atomic_add,
     atomic_and,
@@ -138,7 +139,6 @@ from .waits import (
     wait_until_some,
     wait_until_some_vector,
 )
-from .wqe import WorkRequest
 
 __all__ = [
     "CMP_EQ",

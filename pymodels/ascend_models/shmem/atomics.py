@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import cce
-from ..core.pointer import Pointer
+from ..engine.pointer import Pointer
 from . import mte, udma_atomics
 from .hosted import also_on_host
 from .library import my_pe

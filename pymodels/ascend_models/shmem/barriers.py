@@ -3,23 +3,23 @@
 import numpy as np
 
 from .. import acl, cce, pto
-from ..core.aicore import AiCore, current_core
-from ..core.host import Host, current_host
-from ..core.launch import Launch
-from ..core.memory import LINE
-from ..core.pointer import Pointer
-from ..core.process import current
-from ..core.stream import Stream, stream_of
-from ..core.uncached import poll_until
-from ..core.world import Pe
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..aicore.uncached import poll_until
+from ..base.errors import Fault
+from ..drivers.udma.wqe import Opcode, WorkRequest
+from ..engine.memory import LINE
+from ..engine.pointer import Pointer
+from ..engine.process import current
+from ..engine.world import Pe
+from ..host.host import Host, current_host
+from ..host.launch import Launch
+from ..host.stream import Stream, stream_of
 from .hosted import launch
 from .library import local
 from .lifecycle import util_get_ffts_config, util_set_ffts_config
 from .queues import existing_queue, queue_to, require_udma
 from .signals import set_flag_word
 from .teams import TEAM_INVALID, TEAM_WORLD, Team, team_of
-from .wqe import Opcode, WorkRequest
 
 _WORDS_PER_LINE = LINE // 4
 _MOST_POLLERS = 8

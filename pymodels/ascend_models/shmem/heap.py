@@ -2,13 +2,13 @@
 
 from numpy.typing import DTypeLike
 
-from ..core.arguments import integer
-from ..core.element import element_of
-from ..core.host import current_host
-from ..core.memory import LINE, Allocation
-from ..core.pointer import Pointer
-from ..errors import Fault
-from ..findings import Kind
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..base.findings import Kind
+from ..engine.element import element_of
+from ..engine.memory import LINE, Allocation
+from ..engine.pointer import Pointer
+from ..host.host import current_host
 from .library import library, my_pe, world_pe
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 from .. import acl
-from ..core.host import Host, current_host
-from ..core.launch import Kernel
-from ..core.process import current
+from ..engine.process import current
 from ..events import Baton
+from ..host.host import Host, current_host
+from ..host.launch import Kernel
 from .library import local
 
 P = ParamSpec("P")

@@ -5,15 +5,15 @@ from enum import IntFlag
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.arguments import integer
-from ..core.bridge import Bridge
-from ..core.memory import Allocation, Allocator, Region
-from ..core.process import current
-from ..core.regions import RegionTable
-from ..core.stream import Stream
-from ..core.world import Pe, World
-from ..errors import Fault
-from ..origin import Origin
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..base.origin import Origin
+from ..drivers.bridge import Bridge
+from ..drivers.regions import RegionTable
+from ..engine.memory import Allocation, Allocator, Region
+from ..engine.process import current
+from ..engine.world import Pe, World
+from ..host.stream import Stream
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 

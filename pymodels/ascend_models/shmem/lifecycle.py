@@ -1,13 +1,13 @@
 """Optional set-up and tear-down, and the areas of UB that calls stage through."""
 
 from .. import acl, cce
-from ..core.arguments import integer
-from ..core.host import current_host
-from ..core.process import current
-from ..errors import Fault
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..drivers.udma.wqe import MAX_DEPTH, MIN_SQ_DEPTH
+from ..engine.process import current
+from ..host.host import current_host
 from .library import GIB, DataOpEngine, Options, Staging, library, local
 from .queues import require_udma
-from .wqe import MAX_DEPTH, MIN_SQ_DEPTH
 
 DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
 

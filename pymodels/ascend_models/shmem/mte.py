@@ -8,14 +8,14 @@ import numpy as np
 from ascend_hdl.formats.transfer import ReduceOp
 
 from .. import cce
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.memory import Space
-from ..core.pipes import Pipe
-from ..core.pointer import Pointer
-from ..core.polling import fetching
-from ..core.uncached import fetch_reduce
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..aicore.pipes import Pipe
+from ..aicore.uncached import fetch_reduce
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.memory import Space
+from ..engine.pointer import Pointer
+from ..engine.polling import fetching
 from ..pto.events import order_pipes
 from .heap import translate
 from .hosted import also_on_host

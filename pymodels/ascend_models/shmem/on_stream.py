@@ -1,7 +1,7 @@
 """Device calls that the host queues on a stream. ``None`` is the library's own stream."""
 
-from ..core.pointer import Pointer
-from ..core.stream import Stream
+from ..engine.pointer import Pointer
+from ..host.stream import Stream
 from .hosted import launch
 from .rma import getmem, putmem, quiet
 from .signals import SignalOp, signal_op

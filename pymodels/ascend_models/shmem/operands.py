@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.memory import Space
-from ..core.pointer import Pointer
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.memory import Space
+from ..engine.pointer import Pointer
 
 INTEGERS = ("int32", "uint32", "int64", "uint64")
 

@@ -15,20 +15,20 @@ from ascend_hdl.formats.udma import CQ_SNOOP, DOORBELL, SETUP
 from ascend_hdl.formats.udma_rings import BLOCK_BYTES, MAX_WQE_BLOCKS, Cqe, CqeStatus
 
 from .. import cce
-from ..chips import CHIPS
-from ..core.aicore import AiCore
-from ..core.memory import LINE, Allocation, Region, Space
-from ..core.pointer import Pointer
-from ..core.process import current
-from ..core.uncached import poll_until
-from ..core.world import Pe
-from ..errors import Fault, UsageError
+from ..aicore.core import AiCore
+from ..aicore.uncached import poll_until
+from ..base.errors import Fault, UsageError
+from ..base.origin import Origin
+from ..drivers.udma.tracking import Ledger
+from ..drivers.udma.wqe import Opcode, Route, WorkRequest, encode
+from ..engine.memory import LINE, Allocation, Region, Space
+from ..engine.pointer import Pointer
+from ..engine.process import current
+from ..engine.world import Pe
 from ..events import Agent, Mode
-from ..origin import Origin
 from ..pto.events import order_pipes
+from ..settings.chips import CHIPS
 from .library import MIB, library, world_pe
-from .tracking import Ledger
-from .wqe import Opcode, Route, WorkRequest, encode
 
 _RINGS = 0x1300_0000_0000
 _RINGS_PER_PEER = 8 * MIB

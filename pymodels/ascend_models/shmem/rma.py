@@ -3,8 +3,8 @@
 from typing import Any
 
 from .. import cce
-from ..core.memory import Space
-from ..core.pointer import Pointer
+from ..engine.memory import Space
+from ..engine.pointer import Pointer
 from .heap import translate
 from .hosted import also_on_host
 from .library import DataOpEngine, library, my_pe

@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from .. import cce
-from ..core.arguments import integer
-from ..core.pointer import Pointer
-from ..errors import Fault
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.pointer import Pointer
 from .heap import translate
 from .hosted import also_on_host
 from .mte import add_by_copy

@@ -4,15 +4,15 @@ import itertools
 
 import numpy as np
 
-from ..core.arguments import integer
-from ..core.element import element_of
-from ..core.host import current_host
-from ..core.memory import LINE, Allocation
-from ..core.pointer import Pointer
-from ..core.process import current
-from ..core.wording import pes_text
-from ..core.world import Pe, World
-from ..errors import Fault
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..base.wording import pes_text
+from ..engine.element import element_of
+from ..engine.memory import LINE, Allocation
+from ..engine.pointer import Pointer
+from ..engine.process import current
+from ..engine.world import Pe, World
+from ..host.host import current_host
 from .library import MAX_TEAMS, SYNC_COUNTERS, SYNC_POOL_BYTES, SYNC_POOLS, library, my_pe, n_pes
 
 TEAM_WORLD = 0

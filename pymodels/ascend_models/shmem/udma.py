@@ -7,19 +7,19 @@ import numpy as np
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
 
 from .. import cce
-from ..core.aicore import AiCore, current_core
-from ..core.arguments import integer
-from ..core.memory import Space
-from ..core.pipes import Pipe
-from ..core.pointer import Pointer
-from ..core.polling import fetching, unseen_by_poll_detection
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..aicore.pipes import Pipe
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..drivers.udma.wqe import WorkRequest
+from ..engine.memory import Space
+from ..engine.pointer import Pointer
+from ..engine.polling import fetching, unseen_by_poll_detection
 from .heap import translate
 from .hosted import also_on_host
 from .library import local
 from .operands import as_type, byte_count, own_memory, vector_core
 from .queues import Stage, existing_queue, queue_to, require_udma
-from .wqe import WorkRequest
 
 
 @also_on_host

@@ -7,16 +7,16 @@ from typing import Any
 from ascend_hdl.formats.udma_rings import Opcode, ReduceOpcode
 
 from .. import cce
-from ..core.aicore import AiCore, current_core
-from ..core.pointer import Pointer
-from ..core.polling import unseen_by_poll_detection
-from ..errors import Fault
+from ..aicore.core import AiCore, current_core
+from ..base.errors import Fault
+from ..drivers.udma.tracking import status_text
+from ..drivers.udma.wqe import WorkRequest
+from ..engine.pointer import Pointer
+from ..engine.polling import unseen_by_poll_detection
 from .heap import translate
 from .hosted import also_on_host
 from .operands import INTEGERS, word_of
 from .queues import queue_to, require_udma
-from .tracking import status_text
-from .wqe import WorkRequest
 
 
 @also_on_host

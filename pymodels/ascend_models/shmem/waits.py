@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import cce
-from ..core.aicore import current_core
-from ..core.arguments import integer
-from ..core.memory import LINE, Space
-from ..core.pointer import Pointer
-from ..core.polling import Seen, sleep_until_changed
-from ..core.uncached import poll_until
-from ..errors import Fault
+from ..aicore.core import current_core
+from ..aicore.uncached import poll_until
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.memory import LINE, Space
+from ..engine.pointer import Pointer
+from ..engine.polling import Seen, sleep_until_changed
 from .hosted import also_on_host
 from .operands import as_type
 

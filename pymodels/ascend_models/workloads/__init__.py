@@ -7,8 +7,8 @@ whose names start with an underscore.
 import importlib
 import pkgutil
 
-from ..errors import UsageError
-from ..programs import Program
+from ..base.errors import UsageError
+from ..settings.programs import Program
 
 __all__ = ["find", "load", "names"]
 

@@ -9,10 +9,11 @@ from unittest import mock
 
 from amaranth.lib import wiring
 
-from .. import cache, toolchain
+from .. import toolchain
 from ..sim import compilers, verilog
 from ..sim.build import library_path
 from ..sim.compilers import Design, compile_design, digest
+from ..support import cache
 from .clock import INPUTS_VARIABLE
 
 __all__ = ["BLOCK", "BenchBuild", "build_bench", "run_bench"]

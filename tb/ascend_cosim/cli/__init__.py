@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ..errors import ToolchainError
+from ..support.errors import ToolchainError
 from . import look, many, one
 from .status import Status
 
@@ -71,7 +71,7 @@ def execute(arguments: list[str]) -> int:
     except (ToolchainError, OSError) as error:
         return _refuse(str(error), Status.TOOLCHAIN)
     except ValueError as error:
-        from ascend_models.errors import UsageError
+        from ascend_models.base.errors import UsageError
 
         if not isinstance(error, UsageError):
             raise

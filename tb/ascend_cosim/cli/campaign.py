@@ -7,14 +7,14 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ..files import make_folder, write_whole
 from ..regression.batch import Attempt
 from ..regression.causes import compare_simulators, group_by_cause
 from ..regression.junit import junit_xml
 from ..regression.local import run_locally
+from ..results.summary import counted, short_path
 from ..runs.request import Request
 from ..runs.single import BUILD_LOG
-from ..summary import counted, short_path
+from ..support.files import make_folder, write_whole
 from .screen import Screen
 from .status import Status
 

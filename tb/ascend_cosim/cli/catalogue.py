@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from ascend_models import workloads
-from ascend_models.chips import CHIPS
-from ascend_models.timing import PROFILES, Timing
+from ascend_models.settings.chips import CHIPS
+from ascend_models.settings.timing import PROFILES, Timing
 
 from ..runs.request import plain_value
 from ..runs.target import find_target

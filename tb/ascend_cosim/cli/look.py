@@ -63,11 +63,11 @@ def export(
     out: o.Out = None,
 ) -> None:
     """Write a unit as stand-alone Verilog, with its data sheet."""
-    from ascend_models.errors import UsageError
+    from ascend_models.base.errors import UsageError
 
     from ..export import UNITS, export_unit
-    from ..files import make_folder
-    from ..summary import short_path
+    from ..results.summary import short_path
+    from ..support.files import make_folder
 
     if unit.lower() not in UNITS:
         raise UsageError(f"unknown unit {unit!r}; choose from {', '.join(UNITS)}")

@@ -119,10 +119,10 @@ def sweep(
     jobs: o.Jobs = None,
 ) -> Status:
     """Vary one setting, and tabulate time and bandwidth."""
-    from ..files import write_whole
     from ..regression.plot import plot
     from ..regression.sweep import Axis, csv_text, measure, table_lines
     from ..runs.request import Options, make_named_request
+    from ..support.files import write_whole
     from .campaign import Campaign
     from .screen import Screen
 

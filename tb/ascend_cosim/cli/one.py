@@ -41,10 +41,10 @@ def run(
     """Run a program on the RTL, and report what it found."""
     from rich.text import Text
 
+    from ..results.summary import short_path, summarise
     from ..runs.request import Options, make_request
     from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
-    from ..summary import short_path, summarise
-    from ..waves import WAVE_FILE, WaveFilter
+    from ..views.waves import WAVE_FILE, WaveFilter
     from .screen import Screen
 
     options = Options(
@@ -103,12 +103,12 @@ def waves(
     """
     import shlex
 
-    from ascend_models.errors import UsageError
+    from ascend_models.base.errors import UsageError
 
     from .. import toolchain
-    from ..result import RESULT_FILE, Result
+    from ..results.result import RESULT_FILE, Result
     from ..runs.target import find_target
-    from ..waves import SAVE_FILE, open_viewer
+    from ..views.waves import SAVE_FILE, open_viewer
     from . import app
     from .screen import Screen
 

@@ -7,15 +7,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ascend_models.errors import UsageError
+from ascend_models.base.errors import UsageError
 
-from .. import cache
-from ..errors import SimulatorError
-from ..result import Result
+from ..results.result import Result
 from ..runs.request import Request
 from ..runs.simulator import Simulator
 from ..runs.terminal import Transcript
 from ..sim import Build
+from ..support import cache
+from ..support.errors import SimulatorError
 
 __all__ = ["Attempt", "Batch", "make_batches", "run_batch"]
 

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ascend_models.findings import Finding
+from ascend_models.base.findings import Finding
 
 from ..runs.request import Request
 from ..runs.source import is_neighbour

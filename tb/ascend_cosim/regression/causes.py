@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from ascend_models.core.wording import numbers_text
-from ascend_models.findings import Finding, Severity
+from ascend_models.base.findings import Finding, Severity
+from ascend_models.base.wording import numbers_text
 
-from ..summary import counted, describe
+from ..results.summary import counted, describe
 from .batch import Attempt
 
 __all__ = ["Cause", "Comparison", "compare_simulators", "group_by_cause"]

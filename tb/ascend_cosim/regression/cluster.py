@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import ascend_cosim
 import ascend_hdl
 import ascend_models
-from ascend_models.errors import UsageError
+from ascend_models.base.errors import UsageError
 
-from .. import cache
-from ..errors import ToolchainError
 from ..runs.request import Request
 from ..runs.target import Target
 from ..sim.compilers import digest
 from ..sim.sources import fingerprint
+from ..support import cache
+from ..support.errors import ToolchainError
 from .batch import Attempt, Batch, make_batches, run_batch
 from .bundle import Bundle, bundle
 
@@ -83,7 +84,7 @@ def _connect(scheduler: str) -> Iterator[Any]:
 
 def _release() -> str:
     """Differs between installations that could give different results."""
-    files = ascend_hdl.__file__, ascend_models.__file__, cache.__file__
+    files = ascend_hdl.__file__, ascend_models.__file__, ascend_cosim.__file__
     return digest(fingerprint(Path(file).parent) for file in files)
 
 

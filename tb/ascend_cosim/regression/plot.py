@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import cache
+from ..support import cache
 from .sweep import Axis, Row
 
 __all__ = ["plot"]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ascend_models.errors import UsageError
-from ascend_models.parameters import parse_size
+from ascend_models.base.errors import UsageError
+from ascend_models.settings.parameters import parse_size
 
 from ..runs.request import Options
 from ..runs.timing_file import TIMING_KEYS

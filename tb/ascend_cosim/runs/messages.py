@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..result import Result
+from ..results.result import Result
 
 __all__ = [
     "CONNECTION",

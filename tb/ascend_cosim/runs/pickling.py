@@ -9,10 +9,10 @@ from typing import Any
 
 import cloudpickle
 
-from ascend_models.core.memory import Memory
-from ascend_models.core.pointer import Pointer
-from ascend_models.core.process import Process
-from ascend_models.errors import UsageError
+from ascend_models.base.errors import UsageError
+from ascend_models.engine.memory import Memory
+from ascend_models.engine.pointer import Pointer
+from ascend_models.engine.process import Process
 
 from .request import Request
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
-from ascend_models.chips import Chip
-from ascend_models.errors import UsageError
-from ascend_models.programs import MAX_SEED, POLL_LIMIT, Program, Settings
-from ascend_models.timing import Timing
+from ascend_models.base.errors import UsageError
+from ascend_models.settings.chips import Chip
+from ascend_models.settings.programs import MAX_SEED, POLL_LIMIT, Program, Settings
+from ascend_models.settings.timing import Timing
 
 from ..sim import Build, build_system
 from .target import Target, TargetLike, find_target

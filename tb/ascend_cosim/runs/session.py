@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
 
-from ascend_models.errors import UsageError
+from ascend_models.base.errors import UsageError
 
-from .. import cache
-from ..errors import ToolchainError
-from ..result import Result
-from ..waves import WaveFilter
+from ..results.result import Result
+from ..support import cache
+from ..support.errors import ToolchainError
+from ..views.waves import WaveFilter
 from .request import Options, Request, make_request
 from .simulator import Simulator
 from .single import BUILD_LOG, run_into

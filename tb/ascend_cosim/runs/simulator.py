@@ -18,12 +18,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
 
-from ascend_models.errors import UsageError
+from ascend_models.base.errors import UsageError
 
-from ..errors import SimulatorError, ToolchainError
-from ..result import Result
+from ..results.result import Result
 from ..sim import Build
-from ..waves import WAVE_FILE, WaveFilter
+from ..support.errors import SimulatorError, ToolchainError
+from ..views.waves import WAVE_FILE, WaveFilter
 from . import messages
 from .pickling import pack_request
 from .request import Request
@@ -76,7 +76,7 @@ class Simulator:
         }
         with theirs, os.fdopen(lifeline, "rb"), self.log.open("w") as log:
             argv, environment = build.command(
-                f"{__package__}.cocotb_tests",
+                f"{__package__}.worker.cocotb_tests",
                 results_xml=folder / "results.xml",
                 env=variables,
                 waves=folder / WAVE_FILE if waves else None,

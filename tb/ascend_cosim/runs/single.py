@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..files import make_folder
-from ..result import RESULT_FILE, Result
-from ..waves import SAVE_FILE, WAVE_FILE, WaveFilter
+from ..results.result import RESULT_FILE, Result
+from ..support.files import make_folder
+from ..views.waves import SAVE_FILE, WAVE_FILE, WaveFilter
 from .messages import Outputs
 from .request import Request
 from .simulator import Simulator

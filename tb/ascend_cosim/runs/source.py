@@ -8,8 +8,8 @@ from importlib import machinery
 from pathlib import Path
 from types import ModuleType
 
-from ascend_models.errors import UsageError
-from ascend_models.programs import Program
+from ascend_models.base.errors import UsageError
+from ascend_models.settings.programs import Program
 
 __all__ = ["is_neighbour", "load_source"]
 

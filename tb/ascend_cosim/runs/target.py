@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ascend_models import workloads
-from ascend_models.errors import UsageError
-from ascend_models.programs import Program
+from ascend_models.base.errors import UsageError
+from ascend_models.settings.programs import Program
 
 from .source import load_source
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from annotated_types import Ge, Le
 
-from ascend_models.errors import UsageError
-from ascend_models.timing import PROFILES, Timing, find_timing
+from ascend_models.base.errors import UsageError
+from ascend_models.settings.timing import PROFILES, Timing, find_timing
 
 __all__ = ["TIMING_KEYS", "is_profile", "load_timing", "with_values"]
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from ascend_hdl.config import ChipConfig
 
-from .. import cache, toolchain
-from ..errors import ToolchainError
+from .. import toolchain
+from ..support import cache
+from ..support.errors import ToolchainError
 from ..toolchain import Toolchain
 from .compilers import ICARUS_IMAGE, digest
 from .runtime import BUILD_VARIABLE, RUNTIME_MODULE

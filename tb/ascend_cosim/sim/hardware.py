@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ascend_hdl.formats.chip import ALL_PORTS
 from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
+from ascend_models.base.wait_times import LinkUse
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
-from ascend_models.profile import LinkUse
 
 from .channels import DOMAINS, PLANES, SLOTS, ChannelKind
 from .notes import NOTE_CHARACTERS

@@ -12,7 +12,7 @@ from ascend_hdl.chip import Chip
 from ascend_hdl.config import ChipConfig
 from ascend_hdl.transport import Crossbar
 
-from .. import cache
+from ..support import cache
 from ..toolchain import Toolchain
 from . import verilog, wrapper
 from .compilers import Design, compile_design, digest

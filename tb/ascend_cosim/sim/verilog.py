@@ -12,7 +12,7 @@ from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
-from .. import cache
+from ..support import cache
 from .rewrite import repair, streamline
 
 __all__ = [

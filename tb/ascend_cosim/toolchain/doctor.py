@@ -11,8 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import cache
-from ..errors import ToolchainError
+from ..support import cache
+from ..support.errors import ToolchainError
 from . import locked, system
 from .tools import REQUIREMENTS, Tool, Toolchain
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import cache
-from ..errors import ToolchainError
+from ..support import cache
+from ..support.errors import ToolchainError
 from .spaces import mend
 from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from .. import cache
+from ..support import cache
 from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
 
 __all__ = ["find"]

@@ -1,4 +1,4 @@
-from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.ccu import Ccu
 from ascend_hdl.config.ccu import CcuConfig
 

@@ -1,6 +1,6 @@
 from functools import partial
 
-from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.ffts import Ffts
 from ascend_hdl.formats.ffts import FLAGS
 

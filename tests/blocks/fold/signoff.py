@@ -1,6 +1,6 @@
 from functools import partial
 
-from ascend_cosim.signoff import Bench, Signoff
+from ascend_dev.signoff import Bench, Signoff
 from ascend_hdl.ccu.fold import Fold
 
 # Two lanes, so that a beat has to be shared out.

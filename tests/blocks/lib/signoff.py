@@ -1,7 +1,7 @@
 from amaranth import Assert, Cover, Module, Signal
 from amaranth.lib import wiring
 
-from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.lib.queue import Queue
 
 from .funnel import Funnel

@@ -1,6 +1,6 @@
 from functools import partial
 
-from ascend_cosim.signoff import Bench, Signoff
+from ascend_dev.signoff import Bench, Signoff
 from ascend_hdl.transport.reduce import ReduceUnit
 
 BENCH = Bench(

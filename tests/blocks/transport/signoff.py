@@ -1,6 +1,6 @@
 from functools import partial
 
-from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.config.transport import SMALL
 
 from .network import Network, bench_settings

@@ -1,6 +1,6 @@
 from functools import partial
 
-from ascend_cosim.signoff import Bench, Proof, Signoff
+from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.config.udma import SMALL
 from ascend_hdl.udma import Udma
 

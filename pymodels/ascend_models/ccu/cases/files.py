@@ -10,9 +10,9 @@ from typing import Any
 from ascend_hdl.config.ccu import CcuConfig
 from ascend_hdl.formats.ccu import INSTRUCTION_BYTES
 
-from ...errors import UsageError
-from ...programs import Program
-from ..disassembler import listing
+from ...base.errors import UsageError
+from ...drivers.ccu.disassembler import listing
+from ...settings.programs import Program
 from .runner import case_program
 from .schema import Case, parse_case
 

@@ -14,15 +14,15 @@ from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import SQE_ARGS
 from ascend_hdl.formats.transfer import Space
 
-from ...core.host import current_host
-from ...core.memory import Allocation
-from ...core.world import World
-from ...errors import UsageError
+from ...base.errors import UsageError
+from ...drivers.ccu.microcode import Sqe
+from ...drivers.ccu.monitor import transfer_ends
+from ...drivers.ccu.resources import LOOPBACK, XN_WINDOW
+from ...engine.memory import Allocation
+from ...engine.world import World
 from ...hardware import Record
-from ...programs import Program
-from ..microcode import Sqe
-from ..monitor import transfer_ends
-from ..resources import LOOPBACK, XN_WINDOW
+from ...host.host import current_host
+from ...settings.programs import Program
 from ..runtime import Runtime, watchers
 from .files import MAX_FILE_BYTES
 from .schema import parse_case

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from ascend_hdl.formats.transfer import Space
 
-from ...core import memory
-from ...core.host import Host, current_host
-from ...core.memory import LINE, Allocation
-from ...core.regions import RegionTable
-from ...core.world import World
-from ...findings import Kind
-from ...origin import Origin
-from ...programs import Program, program
-from ..device import Device
-from ..microcode import Sqe
+from ...base.findings import Kind
+from ...base.origin import Origin
+from ...drivers.ccu.device import Device
+from ...drivers.ccu.microcode import Sqe
+from ...drivers.regions import RegionTable
+from ...engine import memory
+from ...engine.memory import LINE, Allocation
+from ...engine.world import World
+from ...host.host import Host, current_host
+from ...settings.programs import Program, program
 from .schema import XN_WINDOW_BYTES, Case, Launch, Rank, RankLaunch, Region
 
 __all__ = ["case_program"]

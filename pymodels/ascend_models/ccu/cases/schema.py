@@ -24,9 +24,9 @@ from ascend_hdl.config.transport import TransportConfig
 from ascend_hdl.formats.ccu import INSTRUCTION_BYTES, SQE_ARGS
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 
-from ...errors import UsageError
-from ...programs import MAX_PES
-from ..resources import XN_BYTES
+from ...base.errors import UsageError
+from ...drivers.ccu.resources import XN_BYTES
+from ...settings.programs import MAX_PES
 
 __all__ = [
     "XN_WINDOW_BYTES",

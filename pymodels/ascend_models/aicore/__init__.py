@@ -1,0 +1,1 @@
+"""An AI core: its scalar unit, cache, pipes and flags."""

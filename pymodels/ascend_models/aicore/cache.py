@@ -1,0 +1,94 @@
+"""A core's scalar data cache: write-back, allocating on a write, and coherent with nothing."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ascend_hdl.formats.transport import AccessKind
+
+from ..base.origin import Origin
+from ..engine.memory import LINE, Allocation
+
+if TYPE_CHECKING:
+    from .core import AiCore
+
+__all__ = ["Line", "ScalarCache"]
+
+
+class Line:
+    __slots__ = ("allocation", "data", "dirty", "user_store")
+
+    def __init__(self, allocation: Allocation, data: bytes) -> None:
+        self.allocation = allocation
+        self.data = bytearray(data)
+        self.dirty = False
+        self.user_store: Origin | None = None
+        """The first store to it that the user's own code made."""
+
+
+class ScalarCache:
+    """Fully associative; the line that was used longest ago is evicted."""
+
+    def __init__(self, core: AiCore) -> None:
+        self.lines: OrderedDict[int, Line] = OrderedDict()
+        self.addends: dict[int, list[Callable[[], object]]] = {}
+        """By line, the adds of ``st_atomic`` that its next ``dcci`` publishes."""
+        self._core = core
+        self._capacity = core.world.chip.cache_bytes // LINE
+
+    def line(self, allocation: Allocation, address: int) -> Line:
+        """The line at this aligned address, fetched if it is absent."""
+        line = self.lines.get(address)
+        if line is not None:
+            self.lines.move_to_end(address)
+            return line
+        core = self._core
+        if len(self.lines) >= self._capacity:
+            self.clean(next(iter(self.lines)))
+        if allocation.pe == core.pe.number:
+            core.sleep(core.timing.cache_miss)
+            data = allocation.region.read(address, LINE)
+        else:
+            self._transfer(AccessKind.LOAD, allocation, address)
+            data = core.local_memory.read(core.staging, LINE)
+        core.events.line_filled(core.agent, allocation.pe, address)
+        core.spin.fetched(allocation, address, data)
+        line = self.lines[address] = Line(allocation, data)
+        return line
+
+    def clean(self, address: int) -> None:
+        """Write the line at this aligned address back, all of it, if it is dirty. Then drop it."""
+        line = self.lines.pop(address, None)
+        if line is not None and line.dirty:
+            self._write_back(address, line)
+        if self.addends:
+            for publish in self.addends.pop(address, ()):
+                publish()
+
+    def clean_range(self, lines: range) -> None:
+        held = lines if len(lines) <= len(self.lines) else [*self.lines, *self.addends]
+        for address in held:
+            if address in lines:
+                self.clean(address)
+
+    def clean_all(self) -> None:
+        for address in [*self.lines, *self.addends]:
+            self.clean(address)
+
+    def _write_back(self, address: int, line: Line) -> None:
+        core, allocation = self._core, line.allocation
+        is_local = allocation.pe == core.pe.number
+        core.sleep(core.timing.write_back if is_local else 1)
+        if core.observed:
+            core.events.line_written(core.agent, allocation.pe, address, core.here())
+        if is_local:
+            core.pe.memory.write(allocation.region, address, line.data)
+        else:
+            core.local_memory.write(core.staging, line.data)
+            self._transfer(AccessKind.STORE, allocation, address)
+
+    def _transfer(self, kind: AccessKind, allocation: Allocation, address: int) -> None:
+        core = self._core
+        core.bridge.perform(core, kind, allocation, address, LINE, core_address=core.staging)

@@ -1,0 +1,220 @@
+"""The work of the pipes: copies, fills and compute. Their results land late."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from ascend_hdl.formats.transfer import ReduceOp, Status
+from ascend_hdl.formats.transport import AccessKind
+
+from ..base.errors import Fault
+from ..base.origin import Origin
+from ..drivers.bridge import failure, reduce_fields
+from ..engine.memory import LINE, Space
+from ..engine.pointer import Pointer
+from ..events import Mode, Update
+from .pipes import PipeQueue
+
+if TYPE_CHECKING:
+    from .core import AiCore
+
+__all__ = ["Bursts", "Copy", "Operand", "digest", "submit_compute"]
+
+
+class Bursts(NamedTuple):
+    """In bytes. Strides run from the start of one burst to the start of the next."""
+
+    number: int
+    length: int
+    source_stride: int
+    target_stride: int
+
+    def merged(self) -> Bursts:
+        if self.source_stride == self.target_stride == self.length:
+            return Bursts(1, self.number * self.length, 0, 0)
+        return self
+
+    def reach(self, stride: int) -> int:
+        return (self.number - 1) * stride + self.length
+
+
+def digest(data: bytes) -> Hashable:
+    return data if len(data) <= LINE else (zlib.crc32(data), zlib.adler32(data))
+
+
+class Copy:
+    """It reads its source half-way through its start-up time, and lands when it ends."""
+
+    def __init__(self, queue: PipeQueue, target: Pointer, source: Pointer, bursts: Bursts) -> None:
+        self._queue = queue
+        self._core = core = queue.core
+        self._target, self._source = target.allocation, source.allocation
+        self._outward = target.space is Space.GM
+        self._is_flag = core.flagging and Space.GM in (target.space, source.space)
+        self._reduce: dict[str, int] = {}
+        bursts = bursts.merged()
+        self._length = bursts.length
+        self._addresses = [
+            (target.address + i * bursts.target_stride, source.address + i * bursts.source_stride)
+            for i in range(bursts.number)
+        ]
+        core.check_bounds(source, bursts.reach(bursts.source_stride))
+        core.check_bounds(target, bursts.reach(bursts.target_stride))
+        if self._outward and core.atomic_mode is not None:
+            self._make_atomic(target, source, bursts)
+        self._far = self._target if self._outward else self._source
+        self._by_rtl = bool(self._reduce) or self._far.pe != core.pe.number
+        if self._by_rtl:
+            core.bridge.require_reachable(self._far)
+            core.settle()
+        if self._outward:
+            core.spin.reset()
+
+    def _make_atomic(self, target: Pointer, source: Pointer, bursts: Bursts) -> None:
+        assert self._core.atomic_mode is not None
+        op, element = self._core.atomic_mode
+        element = element or target.element
+        self._reduce = reduce_fields(op, element.dtype)
+        if (target.address | bursts.length | bursts.target_stride) % element.size:
+            raise Fault(f"an atomic copy must move whole, aligned {element.dtype} elements")
+        is_one_word = bursts.number == 1 and bursts.length == element.size
+        self._is_flag |= is_one_word
+        is_sum = is_one_word and element.is_integer and op is ReduceOp.ADD
+        self._update = Update.ADD if is_sum else Update.OTHER
+
+    def start(self, origin: Origin) -> None:
+        core, queue = self._core, self._queue
+        self._origin = origin
+        self._work = queue.begin(origin)
+        if core.observed:
+            self._announce()
+        timing = core.timing
+        latency, rate = (
+            (timing.copy_out_latency, timing.copy_out_bytes)
+            if self._outward
+            else (timing.copy_in_latency, timing.copy_in_bytes)
+        )
+        streaming = len(self._addresses) * -(-self._length // rate)
+        latency += core.world.jitter(latency)
+        queue.hold()
+        if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
+            core.scheduler.after(streaming, queue.resume)
+        if self._by_rtl:
+            core.scheduler.after(latency // 2, self._hand_to_bridge)
+        else:
+            core.scheduler.after(latency // 2, self._read)
+            core.scheduler.after(latency + streaming, self._land)
+
+    def _announce(self) -> None:
+        events, agent, origin = self._core.events, self._queue.agent, self._origin
+        target, source, length = self._target, self._source, self._length
+        for to, start in self._addresses:
+            if self._is_flag and not self._outward:
+                events.access(agent, Mode.WRITE, target, to, length, origin)
+            elif self._is_flag:
+                events.access(agent, Mode.READ, source, start, length, origin)
+                update = self._update if self._reduce else Update.SET
+                data = source.region.read(start, length)
+                events.flag_write(agent, target, to, data, origin, update)
+            elif self._reduce:
+                events.access(agent, Mode.READ, source, start, length, origin)
+                events.access(agent, Mode.REDUCE, target, to, length, origin)
+            else:
+                value = digest(source.region.read(start, length)) if self._outward else None
+                events.copy(agent, target, to, source, start, length, origin, value)
+
+    def _read(self) -> None:
+        read = self._source.region.read
+        self._data = [read(start, self._length) for _, start in self._addresses]
+
+    def _land(self) -> None:
+        memory, region = self._core.pe.memory, self._target.region
+        for (to, _), data in zip(self._addresses, self._data, strict=True):
+            memory.write(region, to, data)
+        self._finish()
+
+    def _hand_to_bridge(self) -> None:
+        self._outstanding = len(self._addresses)
+        for to, start in self._addresses:
+            far, near = (to, start) if self._outward else (start, to)
+            self._core.bridge.submit(
+                self._burst_done,
+                kind=AccessKind.STORE if self._outward else AccessKind.LOAD,
+                address=far,
+                core_address=near,
+                length=self._length,
+                **self._reduce,
+            )
+
+    def _burst_done(self, status: Status, value: int) -> None:
+        if status is not Status.OK:
+            address = self._addresses[0][0 if self._outward else 1]
+            error = failure(status, self._far, address, self._length)
+            self._core.world.crashed(self._core, error, self._origin)
+            return
+        self._outstanding -= 1
+        if not self._outstanding:
+            if not self._outward:
+                read = self._target.region.read
+                self._data = [read(to, self._length) for to, _ in self._addresses]
+            self._finish()
+
+    def _finish(self) -> None:
+        core, queue = self._core, self._queue
+        if self._source.space is Space.GM:
+            for (_, start), data in zip(self._addresses, self._data, strict=True):
+                core.spin.fetched(self._source, start, data)
+                if self._is_flag:
+                    core.events.flag_read(queue.agent, self._source, start, data, self._origin)
+        queue.finish(self._work)
+        if self._is_flag and not self._outward:
+            queue.resume()
+
+
+class Operand(NamedTuple):
+    pointer: Pointer
+    size: int
+    """In bytes."""
+
+
+def submit_compute(
+    queue: PipeQueue,
+    cycles: int,
+    targets: Sequence[Operand] = (),
+    sources: Sequence[Operand] = (),
+    produce: Callable[[], bytes] = bytes,
+) -> None:
+    """Occupy a pipe, after its earlier work. What ``produce`` gives then lands at each target."""
+    core: AiCore = queue.core
+    for pointer, size in (*targets, *sources):
+        core.check_bounds(pointer, size)
+
+    def start(origin: Origin) -> None:
+        core.events.drain(queue.agent)
+        for mode, operands in ((Mode.USE, sources), (Mode.WRITE, targets)):
+            for pointer, size in operands:
+                allocation, address = pointer.allocation, pointer.address
+                core.events.access(queue.agent, mode, allocation, address, size, origin)
+            core.events.drain(queue.agent)
+        queue.hold()
+        queue.after_earlier_work(lambda: run(origin))
+
+    def run(origin: Origin) -> None:
+        try:
+            data = produce()
+        except Exception as error:
+            core.world.crashed(core, error, origin)
+        else:
+            core.scheduler.after(cycles, partial(land, data, origin, core.scheduler.now))
+
+    def land(data: bytes, origin: Origin, start: int) -> None:
+        queue.show(origin, start)
+        for pointer, _ in targets:
+            pointer.allocation.region.write(pointer.address, data)
+        queue.resume()
+
+    core.spin.reset()
+    queue.submit(start)

@@ -1,0 +1,239 @@
+"""A core's pipes, which run apart from its scalar unit, and the events that order them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from ..base.findings import Kind
+from ..base.origin import Origin
+from ..engine.process import Description
+from ..events import Agent, Baton
+
+if TYPE_CHECKING:
+    from .core import AiCore
+
+__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Work"]
+
+
+class Pipe(IntEnum):
+    S = 0
+    V = 1
+    M = 2
+    MTE1 = 3
+    MTE2 = 4
+    MTE3 = 5
+    ALL = 6
+    FIX = 7
+
+
+class Work:
+    """Something that a pipe has started. Work may finish in any order, but retires in order."""
+
+    __slots__ = ("began", "done", "on_retire")
+
+    def __init__(self, done: bool = False, on_retire: Callable[[], None] | None = None) -> None:
+        self.done = done
+        self.on_retire = on_retire
+        self.began: tuple[Origin, int]
+
+
+class PipeQueue:
+    """Starts its operations in order. Each is a function of its origin that must not block."""
+
+    def __init__(self, core: AiCore, pipe: Pipe) -> None:
+        self.core = core
+        self.pipe = pipe
+        self.agent = Agent(
+            core.pe.number,
+            f"{core.agent.name}.{pipe.name}",
+            family=(core.agent.family, pipe),
+            issuer=core.agent,
+            settled_by=f"PIPE_{pipe.name}",
+            overlapping=True,
+        )
+        self.waiting: tuple[Origin, Description] | None = None
+        """What holds the pipe, if another pipe or core has to end that."""
+        self.used = False
+        """Whether it has been given work since the scalar unit last waited for it."""
+        self._queue: deque[tuple[Callable[[Origin], None], Origin, Baton]] = deque()
+        self._started: deque[Work] = deque()
+        self._held = False
+        self._held_since = 0
+        self._pumping = False
+        self._wakes_core = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._held or self._started or self._queue)
+
+    def submit(self, start: Callable[[Origin], None]) -> None:
+        core = self.core
+        core.sleep(1)
+        while len(self._queue) + len(self._started) >= core.timing.pipe_depth:
+            self._await_progress(f"for room in PIPE_{self.pipe.name}")
+        origin, issued = core.here(), Baton()
+        core.events.issue(core.agent, issued)
+        self.used = True
+        self._queue.append((start, origin, issued))
+        self._pump()
+
+    def drain(self, description: str) -> None:
+        """Block the scalar unit until the pipe is empty."""
+        while self.busy:
+            self._await_progress(description)
+        if self.used:
+            self.used, finished = False, Baton()
+            self.core.events.release(self.agent, finished)
+            self.core.events.acquire(self.core.agent, finished)
+
+    def barrier(self, origin: Origin) -> None:
+        self.core.events.drain(self.agent)
+        self.hold()
+        self.after_earlier_work(self.resume)
+
+    def begin(self, origin: Origin) -> Work:
+        work = Work()
+        work.began = origin, self.core.scheduler.now
+        self._started.append(work)
+        return work
+
+    def finish(self, work: Work) -> None:
+        work.done = True
+        self.show(*work.began)
+        started = self._started
+        while started and started[0].done:
+            if (on_retire := started.popleft().on_retire) is not None:
+                on_retire()
+        self._progress()
+
+    def show(self, origin: Origin, start: int, waiting: bool = False) -> None:
+        """Put what the pipe did from ``start`` until now on the timeline."""
+        if self.core.timed:
+            self.core.events.spent(self.agent, origin, start, waiting=waiting)
+
+    def after_earlier_work(self, callback: Callable[[], None]) -> None:
+        if self._started:
+            self._started.append(Work(True, callback))
+        else:
+            callback()
+
+    def hold(self, waiting: tuple[Origin, Description] | None = None) -> None:
+        """Start nothing more until ``resume``."""
+        self._held, self.waiting = True, waiting
+        self._held_since = self.core.scheduler.now
+
+    def resume(self) -> None:
+        if self.waiting:
+            self.show(self.waiting[0], self._held_since, waiting=True)
+        self._held, self.waiting = False, None
+        self._pump()
+        self._progress()
+
+    def _pump(self) -> None:
+        if self._pumping:
+            return
+        self._pumping = True
+        while self._queue and not self._held:
+            start, origin, issued = self._queue.popleft()
+            self.core.events.acquire(self.agent, issued)
+            start(origin)
+        self._pumping = False
+
+    def _await_progress(self, description: str) -> None:
+        self._wakes_core = True
+        self.core.block(description)
+
+    def _progress(self) -> None:
+        if self._wakes_core:
+            self._wakes_core = False
+            self.core.wake()
+
+
+class PipeEvent:
+    """One id between two pipes of a core: ``set_flag`` and ``wait_flag``."""
+
+    def __init__(self, core: AiCore, source: Pipe, target: Pipe, number: int) -> None:
+        self.unmatched: deque[Origin] = deque()
+        """Sets for which no wait has been issued."""
+        self.name = f"event {number} from PIPE_{source.name} to PIPE_{target.name}"
+        self._core = core
+        self._source = source
+        self._target = target
+        self._early_waits = 0
+        self._fired: deque[Baton] = deque()
+        self._waiter: Callable[[], None] | None = None
+
+    def set(self) -> None:
+        core = self._core
+        if self._early_waits:
+            self._early_waits -= 1
+        else:
+            self._note_unmatched(core.here())
+        if self._source is Pipe.S:
+            core.sleep(1)
+            self._fire(self._released_by(core.agent))
+        else:
+            core.pipe(self._source).submit(self._start_set)
+
+    def wait(self) -> None:
+        core = self._core
+        if self.unmatched:
+            self.unmatched.popleft()
+        else:
+            self._early_waits += 1
+        if self._target is not Pipe.S:
+            core.pipe(self._target).submit(self._start_wait)
+            return
+        core.sleep(1)
+        if not self._fired:
+            self._waiter = core.wake
+            core.block(self._describe)
+        core.events.acquire(core.agent, self._fired.popleft())
+
+    def _note_unmatched(self, origin: Origin) -> None:
+        core = self._core
+        if self.unmatched and core.world.settings.check:
+            earlier = self.unmatched[-1]
+            core.world.report.add(
+                Kind.LOST_SIGNAL,
+                f"{core.agent} sets {self.name} at {origin.place}, with no wait_flag since it set "
+                f"it at {earlier.place}. An event is one bit: wait in between, or use another id",
+                (core.agent, origin),
+                (core.agent, earlier),
+            )
+        self.unmatched.append(origin)
+
+    def _describe(self) -> str:
+        reason = "which no set_flag matches" if self._early_waits else "whose set is held up"
+        return f"for {self.name}, {reason}"
+
+    def _released_by(self, agent: Agent) -> Baton:
+        baton = Baton()
+        self._core.events.release(agent, baton)
+        return baton
+
+    def _start_set(self, origin: Origin) -> None:
+        queue = self._core.pipe(self._source)
+        baton = self._released_by(queue.agent)
+        queue.after_earlier_work(lambda: self._fire(baton))
+
+    def _fire(self, baton: Baton) -> None:
+        self._fired.append(baton)
+        if (waiter := self._waiter) is not None:
+            self._waiter = None
+            waiter()
+
+    def _start_wait(self, origin: Origin) -> None:
+        self._core.pipe(self._target).hold((origin, self._describe))
+        if self._fired:
+            self._end_wait()
+        else:
+            self._waiter = self._end_wait
+
+    def _end_wait(self) -> None:
+        queue = self._core.pipe(self._target)
+        self._core.events.acquire(queue.agent, self._fired.popleft())
+        queue.resume()

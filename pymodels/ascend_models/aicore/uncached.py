@@ -1,0 +1,164 @@
+"""Scalar accesses that bypass the cache, atomics, and the libraries' waits on a word."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ascend_hdl.formats.transfer import ReduceOp
+from ascend_hdl.formats.transport import AccessKind
+
+from ..base.errors import Fault
+from ..drivers.bridge import reduce_fields
+from ..engine.memory import LINE, Space
+from ..engine.pointer import Pointer
+from ..engine.polling import Seen, sleep_until_changed
+from ..events import Mode, Update
+from .core import AiCore
+
+__all__ = ["compare_swap", "fetch_reduce", "load_uncached", "poll_until", "store_uncached"]
+
+
+def _word(core: AiCore, pointer: Pointer, *spaces: Space) -> int:
+    """Check an aligned word of global memory, and return its size."""
+    size = core.require("the address", pointer, Space.GM, *spaces).element.size
+    if pointer.address % size:
+        raise Fault(f"address {pointer.address:#x} is not aligned for {pointer.dtype}")
+    if pointer.space is Space.GM:
+        core.check_bounds(pointer, size)
+    return size
+
+
+def _inline(core: AiCore, kind: AccessKind, pointer: Pointer, **fields: int) -> bytes:
+    size = pointer.element.size
+    allocation, address = pointer.allocation, pointer.address
+    value = core.bridge.perform(core, kind, allocation, address, size, inline=1, **fields)
+    return value.to_bytes(8, "little")[:size]
+
+
+def _read(core: AiCore, pointer: Pointer) -> bytes:
+    if pointer.pe != core.pe.number:
+        return _inline(core, AccessKind.LOAD, pointer)
+    core.sleep(core.timing.cache_miss)
+    return pointer.allocation.region.read(pointer.address, pointer.element.size)
+
+
+def _looked_at(core: AiCore, pointer: Pointer, data: bytes) -> Any:
+    value = pointer.element.unpack(data)
+    core.spin.fetched(pointer.allocation, pointer.address, data)
+    core.spin.loaded(pointer.allocation, pointer.address, value)
+    return value
+
+
+def load_uncached(core: AiCore, pointer: Pointer) -> Any:
+    size, allocation, address = _word(core, pointer), pointer.allocation, pointer.address
+    data = _read(core, pointer)
+    if core.observed and core.flagging:
+        core.events.flag_read(core.agent, allocation, address, data, core.here())
+    elif core.observed:
+        core.events.access(core.agent, Mode.USE, allocation, address, size, core.here())
+    return _looked_at(core, pointer, data)
+
+
+def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
+    size = _word(core, pointer, Space.DEVICE)
+    allocation, address, data = pointer.allocation, pointer.address, pointer.element.pack(value)
+    core.spin.reset()
+    core.sleep(1)
+    if core.observed and allocation.space is Space.GM:
+        if core.flagging:
+            core.events.flag_write(core.agent, allocation, address, data, core.here())
+        else:
+            core.events.access(core.agent, Mode.WRITE, allocation, address, size, core.here(), data)
+    if pointer.pe != core.pe.number:
+        _inline(core, AccessKind.STORE, pointer, immediate=int.from_bytes(data, "little"))
+        return
+    if allocation.space is Space.GM:
+        core.pe.memory.write(allocation.region, address, data)
+    if (hook := core.pe.memory.store_hook(address)) is not None:
+        hook(int.from_bytes(data, "little"))
+
+
+def fetch_reduce(
+    core: AiCore, pointer: Pointer, op: ReduceOp, value: Any, fetches: bool = True
+) -> Any:
+    """An atomic update in the RTL. Unless it ``fetches``, the old value orders nothing."""
+    size, element = _word(core, pointer), pointer.element
+    allocation, address, data = pointer.allocation, pointer.address, element.pack(value)
+    fields = reduce_fields(op, element.dtype)
+    is_poll = op is ReduceOp.ADD and not any(data)
+    core.sleep(1)
+    if core.observed and not is_poll:
+        update = Update.ADD if op is ReduceOp.ADD and element.is_integer else Update.OTHER
+        core.events.flag_write(core.agent, allocation, address, data, core.here(), update)
+    operand = int.from_bytes(data, "little")
+    old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
+    if fetches:
+        core.events.flag_fetch(core.agent, allocation, address, size)
+    if is_poll:
+        return _looked_at(core, pointer, old)
+    core.spin.reset()
+    return element.unpack(old)
+
+
+def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> Any:
+    size, element = _word(core, pointer), pointer.element
+    if size not in (4, 8):
+        raise Fault(f"compare-and-swap takes a type of 4 or 8 bytes, not {element.dtype}")
+    allocation, address = pointer.allocation, pointer.address
+    data, compare = element.pack(value), element.pack(expected)
+    core.sleep(1)
+    if core.observed:
+        core.events.flag_write(core.agent, allocation, address, data, core.here(), Update.OTHER)
+    old = _inline(
+        core,
+        AccessKind.COMPARE_SWAP,
+        pointer,
+        immediate=int.from_bytes(data, "little"),
+        compare=int.from_bytes(compare, "little"),
+    )
+    core.events.flag_fetch(core.agent, allocation, address, size)
+    if old != compare:
+        return _looked_at(core, pointer, old)
+    core.spin.reset()
+    return element.unpack(old)
+
+
+def poll_until(
+    core: AiCore,
+    pointer: Pointer,
+    satisfied: Callable[[Any], bool],
+    wanted: str | Callable[[], str],
+    cached: bool = True,
+) -> Any:
+    """Read a word, on any PE, until it satisfies the wait; acquire from its writer; return it.
+
+    Each read is a ``dcci`` and a load, or an ``ld_dev`` if not ``cached``. Between reads the core
+    sleeps until the word changes. A deadlock report says "waits for <wanted>" and the value seen.
+    """
+    size, element = _word(core, pointer), pointer.element
+    allocation, address = pointer.allocation, pointer.address
+    line, offset = address & -LINE, address % LINE
+
+    def describe() -> str:
+        return f"for {wanted() if callable(wanted) else wanted}, and sees {value}"
+
+    while True:
+        if cached:
+            core.spend(2)
+            core.cache.clean(line)
+            data = bytes(core.cache.line(allocation, line).data[offset : offset + size])
+        else:
+            data = _read(core, pointer)
+        if satisfied(value := element.unpack(data)):
+            break
+        sleep_until_changed(core, [Seen(allocation, address, data)], describe)
+    core.spin.reset()
+    if core.observed:
+        core.events.flag_read(
+            core.agent,
+            allocation,
+            address,
+            data,
+            core.here(),
+            lambda written: satisfied(element.unpack(written)),
+        )
+    return value

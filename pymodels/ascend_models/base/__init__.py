@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, origins, and the words of a report."""

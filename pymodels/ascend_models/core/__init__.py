@@ -1,1 +1,0 @@
-"""The machinery under ``acl`` and ``cce``, for the other libraries to build on. Not public."""

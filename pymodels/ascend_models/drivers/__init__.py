@@ -1,0 +1,1 @@
+"""All that packs a command for the RTL, or reads one of its records."""

@@ -1,0 +1,129 @@
+"""Drives the RTL's load/store bridge, which carries every remote access and every atomic."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ascend_hdl.formats.transfer import TRANSFER_ID_BITS, DataType, ReduceOp, Status
+from ascend_hdl.formats.transport import ACCESS, ACCESS_REPLY, HEAP_WINDOW, AccessKind
+
+from ..base.errors import Fault
+from ..base.findings import Kind
+from ..engine.memory import Allocation
+from ..engine.process import Process
+from ..engine.world import Pe, World
+from ..hardware import Record
+
+__all__ = ["Bridge", "failure", "reduce_fields"]
+
+Done = Callable[[Status, int], None]
+
+_REDUCE_TYPES = {
+    "int8": DataType.INT8,
+    "int16": DataType.INT16,
+    "int32": DataType.INT32,
+    "uint8": DataType.UINT8,
+    "uint16": DataType.UINT16,
+    "uint32": DataType.UINT32,
+    "float16": DataType.FP16,
+    "float32": DataType.FP32,
+    "bfloat16": DataType.BF16,
+    "int64": DataType.INT64,
+    "uint64": DataType.INT64,
+}
+
+
+def reduce_fields(op: ReduceOp, dtype: np.dtype[Any]) -> dict[str, int]:
+    """The fields of an access that make it atomic. Raises ``Fault`` for a type that has none."""
+    code = _REDUCE_TYPES.get(dtype.name)
+    if code is None or (code is DataType.INT64 and op is not ReduceOp.ADD):
+        raise Fault(f"there is no atomic {op.name.lower()} of {dtype}")
+    return {"reduce_op": op, "reduce_dtype": code}
+
+
+def failure(status: Status, allocation: Allocation, address: int, size: int) -> Fault:
+    reason = status.name.lower().replace("_", " ")
+    message = f"the access to {allocation.describe(address, size)} failed: {reason}"
+    return Fault(message, Kind.MISUSE if status is Status.UNSUPPORTED else Kind.ACCESS_FAULT)
+
+
+def _listen(world: World) -> None:
+    def route(record: Record) -> None:
+        world.pes[record.pe].state(Bridge).on_reply(record.payload)
+
+    world.on_record(ACCESS_REPLY, route)
+
+
+class Bridge:
+    """Get it with ``pe.state(Bridge)``."""
+
+    def __init__(self, pe: Pe) -> None:
+        self._pe = pe
+        self._window = range(0)
+        self._free_ids = deque(range(1 << TRANSFER_ID_BITS))
+        self._in_flight: dict[int, Done] = {}
+        self._backlog: deque[tuple[dict[str, int], Done]] = deque()
+        pe.world.state(_listen)
+
+    def open_window(self, base: int, stride: int) -> None:
+        """From now on PE p owns the addresses from ``base + p * stride``, a power of two."""
+        pes = len(self._pe.world.pes)
+        self._window = range(base, base + pes * stride, stride)
+        fields = {"base": base, "stride_log2": stride.bit_length() - 1, "pes": pes}
+        self._pe.configure(HEAP_WINDOW, HEAP_WINDOW.codec.pack(**fields))
+
+    def require_reachable(self, allocation: Allocation) -> None:
+        window = self._window
+        if (
+            allocation.pe != self._pe.number
+            and not window.start <= allocation.address < window.stop
+        ):
+            message = f"{allocation.name} on PE {allocation.pe} is not in the symmetric heap"
+            raise Fault(f"{message}, so no other PE's core can reach it", Kind.ACCESS_FAULT)
+
+    def submit(self, done: Done, **fields: int) -> None:
+        """Start an access with these fields of ``ACCESS``. ``done`` gets its status and value."""
+        if not self._free_ids:
+            self._backlog.append((fields, done))
+            return
+        number = self._free_ids.popleft()
+        self._in_flight[number] = done
+        self._pe.send(ACCESS, ACCESS.codec.pack(id=number, **fields))
+
+    def perform(
+        self,
+        process: Process,
+        kind: AccessKind,
+        allocation: Allocation,
+        address: int,
+        length: int,
+        **fields: int,
+    ) -> int:
+        """Make an access, wait for it, and return its value."""
+        self.require_reachable(allocation)
+        process.settle()
+        replies: list[tuple[Status, int]] = []
+
+        def done(status: Status, value: int) -> None:
+            replies.append((status, value))
+            process.wake()
+
+        self.submit(done, kind=kind, address=address, length=length, **fields)
+        process.block(f"for an access to {allocation.name}")
+        status, value = replies[0]
+        if status is not Status.OK:
+            raise failure(status, allocation, address, length)
+        return value
+
+    def on_reply(self, payload: int) -> None:
+        reply = ACCESS_REPLY.codec.unpack(payload)
+        done = self._in_flight.pop(reply.id)
+        self._free_ids.append(reply.id)
+        if self._backlog:
+            fields, waiting = self._backlog.popleft()
+            self.submit(waiting, **fields)
+        done(Status(reply.status), reply.value)

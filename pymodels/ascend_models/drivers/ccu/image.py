@@ -1,0 +1,70 @@
+"""The host's copy of what one CCU holds, from which reports get their lines and names."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from ascend_hdl.formats.ccu import Instruction, decode
+
+from ...base.errors import Fault
+from ...base.origin import Origin, Waivers
+from ...engine.world import Pe
+from .disassembler import instruction_text
+
+__all__ = ["Image", "Step"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    raw: bytes
+    instruction: Instruction | None
+    """``None`` if its opcode is unknown."""
+    origin: Origin
+
+
+class Image:
+    def __init__(self, pe: Pe) -> None:
+        config = pe.world.chip.config.ccu
+        if config is None:
+            raise Fault(f"{pe.world.chip.name} has no CCU; use a 950")
+        self.config = config
+        self.steps: dict[int, Step] = {}
+        self.ones: int | None = None
+        """The CKE that holds all ones, and so is set again and again."""
+        self.xn_window: int | None = None
+        self.cke_roles: dict[int, str] = {}
+        """Such as ``notify 0 from PE 3``."""
+
+    def put(self, pc: int, raw: bytes, origin: Origin) -> None:
+        try:
+            instruction = decode(raw)
+        except ValueError:
+            self.steps[pc] = Step(raw, None, origin)
+        else:
+            named = origin._replace(call=origin.call or instruction.opcode.name)
+            self.steps[pc] = Step(raw, instruction, named)
+
+    @contextmanager
+    def waiving(self, code: range, waivers: Waivers) -> Iterator[None]:
+        """Add a launch's waivers to those that these instructions were built under."""
+        before = {pc: self.steps[pc] for pc in code} if waivers else {}
+        for pc, step in before.items():
+            origin = step.origin._replace(waivers=step.origin.waivers + waivers)
+            self.steps[pc] = replace(step, origin=origin)
+        yield
+        self.steps.update(before)
+
+    def origin(self, pc: int) -> Origin:
+        return self.steps[pc].origin if pc in self.steps else Origin(pc=pc)
+
+    def text(self, pc: int) -> str:
+        if pc not in self.steps:
+            return "no instruction was loaded there"
+        return " ".join(instruction_text(self.steps[pc].raw).split())
+
+    def context_name(self, context: int) -> str:
+        engine = context - self.config.missions
+        return f"mission{context}" if engine < 0 else f"loop{engine}"
+
+    def cke_name(self, cke: int) -> str:
+        return f"CKE {cke} ({self.cke_roles[cke]})" if cke in self.cke_roles else f"CKE {cke}"

@@ -1,0 +1,41 @@
+"""The transport's table of the memory that peers may reach, and with which token."""
+
+from ascend_hdl.formats.transfer import Space
+from ascend_hdl.formats.transport import REGION
+
+from ..base.errors import Fault
+from ..engine.world import Pe
+
+__all__ = ["RegionTable"]
+
+
+class RegionTable:
+    """Get it with ``pe.state(RegionTable)``. Changes use ``Pe.configure``, and don't block."""
+
+    def __init__(self, pe: Pe) -> None:
+        self._pe = pe
+        self._size = pe.world.chip.config.transport.regions
+        self._free = list(range(self._size))
+
+    def register(
+        self, base: int, size: int, token_id: int, token_value: int, space: Space = Space.MEMORY
+    ) -> int:
+        """Returns the entry's index. Several entries may share a token."""
+        if not self._free:
+            raise Fault(f"a PE can register at most {self._size} memory regions at a time")
+        index = self._free.pop(0)
+        entry = REGION.codec.pack(
+            index=index,
+            valid=1,
+            space=space,
+            base=base,
+            limit=base + size,
+            token_id=token_id,
+            token_value=token_value,
+        )
+        self._pe.configure(REGION, entry)
+        return index
+
+    def release(self, index: int) -> None:
+        self._pe.configure(REGION, REGION.codec.pack(index=index, valid=0))
+        self._free.append(index)

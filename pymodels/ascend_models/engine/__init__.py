@@ -1,0 +1,1 @@
+"""Simulated time and memory: the scheduler, and the processes that it runs."""

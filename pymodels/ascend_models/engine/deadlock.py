@@ -1,0 +1,71 @@
+"""Says who waits where, when a run cannot go on."""
+
+from collections import defaultdict
+from types import FrameType
+from typing import NamedTuple
+
+from ..base.findings import Kind
+from ..base.origin import Origin, origin_of
+from ..base.wording import names_text, pes_text
+from ..events import Agent
+from ..host.host import Host
+from ..host.stream import Stream
+from .world import World
+
+__all__ = ["Stuck", "report_deadlock", "unfinished"]
+
+_MOST_LINES = 24
+
+
+class Stuck(NamedTuple):
+    agent: Agent
+    origin: Origin
+    what: str
+    """Such as ``waits for flag 3``."""
+    frame: FrameType | None = None
+
+
+def unfinished(world: World) -> list[Stuck]:
+    """Everything that has work left: pipes and units, then cores, streams and hosts."""
+    ranked = [(0, stuck) for hook in world.deadlock_hooks for stuck in hook()]
+    for process in world.processes:
+        if isinstance(process, Stream) and not process.tasks:
+            continue
+        waiting = process.waiting() if callable(process.waiting) else process.waiting
+        if waiting == "":  # It only waits for others in this list.
+            continue
+        what = "is still running" if waiting is None else f"waits {waiting}"
+        origin = origin_of(process.frame, process.waivers, process.origin)
+        rank = 3 if isinstance(process, Host) else 2 if isinstance(process, Stream) else 1
+        ranked.append((rank, Stuck(process.agent, origin, what, process.frame)))
+    return [stuck for _, stuck in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def report_deadlock(world: World, headline: str, stuck: list[Stuck]) -> None:
+    states: dict[tuple[str, str], list[Stuck]] = defaultdict(list)
+    for each in stuck:
+        states[each.origin.named("").removeprefix(" at "), each.what].append(each)
+    lines = [f"{_who(group)}, in {where}: {what}" for (where, what), group in states.items()]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
+    if gone := [pe.number for pe in world.pes if pe.host.returned]:
+        lines.append(f"{pes_text(gone)} already returned from the program")
+    first_at_line: dict[object, Stuck] = {}
+    for each in stuck:
+        first_at_line.setdefault((each.origin.file, each.origin.line, each.origin.pc), each)
+    world.report.add(
+        Kind.DEADLOCK,
+        "\n  ".join([headline, *lines]),
+        *((each.agent, each.origin._replace(waivers=())) for each in first_at_line.values()),
+        frame=next((each.frame for each in stuck if each.frame), None),
+    )
+
+
+def _who(group: list[Stuck]) -> str:
+    names: dict[int, list[str]] = defaultdict(list)
+    for each in group:
+        names[each.agent.pe].append(each.agent.name)
+    pes: dict[str, list[int]] = defaultdict(list)
+    for pe, each_names in names.items():
+        pes[names_text(each_names)].append(pe)
+    return "; ".join(f"{pes_text(numbers)} {text}" for text, numbers in pes.items())

@@ -1,0 +1,242 @@
+"""One PE's address space: its regions, the named allocations in them, and who watches them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import Fault
+from ..base.findings import Kind
+from ..base.origin import Origin
+from ..events import Agent, Observer
+from ..hardware import Hardware
+
+__all__ = ["LINE", "Allocation", "Allocator", "Memory", "Region", "Space", "lines_of"]
+
+LINE = 64
+"""Bytes in a line of the scalar cache."""
+
+
+def lines_of(address: int, size: int) -> range:
+    return range(address & -LINE, address + size, LINE)
+
+
+class Space(Enum):
+    GM = "global memory"
+    UB = "UB"
+    L1 = "L1"
+    L0C = "L0C"
+    DEVICE = "device registers"
+
+
+class Region:
+    """Mapped memory, shared with the RTL. Its methods take no time and tell nobody."""
+
+    __slots__ = ("address", "array", "end", "view")
+
+    def __init__(self, address: int, array: NDArray[np.uint8]) -> None:
+        self.address = address
+        self.end = address + len(array)
+        self.array = np.asarray(array)
+        self.view = self.array.data
+
+    def read(self, address: int, size: int) -> bytes:
+        start = address - self.address
+        return self.view[start : start + size].tobytes()
+
+    def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
+        start = address - self.address
+        self.view[start : start + len(data)] = data
+
+
+_UNMAPPED = Region(0, np.zeros(0, np.uint8))
+
+
+@dataclass(eq=False, slots=True)
+class Allocation:
+    """The bytes that a pointer may reach."""
+
+    pe: int
+    address: int
+    size: int
+    name: str
+    """As a report shows it, such as ``the malloc at kernel.py:12``."""
+    region: Region = _UNMAPPED
+    space: Space = Space.GM
+    zeroed: bool = False
+    """Whether its bytes count as written from the start."""
+    checked: bool = True
+    """``False`` hides a library's own memory from the checker."""
+    rule: str = ""
+    """If it stands for a resource, the rule that a race on it breaks: that is then a misuse."""
+    freed: Origin | None = None
+    end: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.end = self.address + self.size
+
+    def describe(self, address: int, size: int) -> str:
+        """Such as ``bytes 0..63 of the malloc at kernel.py:12 on PE 1``."""
+        start = address - self.address
+        which = f"byte {start}" if size == 1 else f"bytes {start}..{start + size - 1}"
+        return f"{which} of {self.name} on PE {self.pe}"
+
+
+class Memory:
+    def __init__(self, pe: int, hardware: Hardware, events: Observer) -> None:
+        self.pe = pe
+        self.events = events
+        self._hardware = hardware
+        self._regions: list[Region] = []
+        self._starts: list[int] = []
+        self._allocations: dict[int, Allocation] = {}
+        self._watchers: dict[int, list[Callable[[], None]]] = {}
+        self._store_hooks: dict[int, Callable[[int], None]] = {}
+
+    def map(self, address: int, size: int) -> Region:
+        """Back these addresses with zeroed memory. Pages that stay untouched cost nothing."""
+        region = Region(address, self._hardware.map(self.pe, address, size))
+        self._regions.append(region)
+        return region
+
+    def unmap(self, region: Region) -> None:
+        self._regions.remove(region)
+        self._hardware.unmap(self.pe, region.address)
+
+    def region_at(self, address: int) -> Region:
+        """The region that holds ``address``, or an empty one."""
+        return next((r for r in self._regions if r.address <= address < r.end), _UNMAPPED)
+
+    def add(self, allocation: Allocation) -> Allocation:
+        """Make an allocation known, in place of the freed ones that it overlaps."""
+        first = bisect_left(self._starts, allocation.address)
+        last = bisect_left(self._starts, allocation.end)
+        if first and self._allocations[self._starts[first - 1]].end > allocation.address:
+            first -= 1
+        for start in self._starts[first:last]:
+            del self._allocations[start]
+        self._starts[first:last] = [allocation.address]
+        self._allocations[allocation.address] = allocation
+        self.events.allocated(allocation)
+        return allocation
+
+    @property
+    def allocations(self) -> list[Allocation]:
+        """Those that have not been freed."""
+        return [each for each in self._allocations.values() if each.freed is None]
+
+    def find(self, address: int) -> Allocation | None:
+        """The allocation that holds ``address``. It may have been freed."""
+        index = bisect_right(self._starts, address)
+        if index and address < (found := self._allocations[self._starts[index - 1]]).end:
+            return found
+        return None
+
+    def allocation_at(self, address: int) -> Allocation:
+        """As ``find``, but an address outside every allocation gets an empty one."""
+        return self.find(address) or Allocation(
+            self.pe, address, 0, f"the unallocated memory at {address:#x}", self.region_at(address)
+        )
+
+    def watch(self, line: int, callback: Callable[[], None]) -> None:
+        """Call back once, after the next write to this line by a model or by the RTL."""
+        if line not in self._watchers:
+            self._hardware.watch(self.pe, line, LINE)
+        self._watchers.setdefault(line, []).append(callback)
+
+    def unwatch(self, line: int, callback: Callable[[], None]) -> None:
+        if callback in (callbacks := self._watchers.get(line, [])):
+            callbacks.remove(callback)
+
+    def written(self, address: int, size: int) -> None:
+        """Tell the watchers of these bytes."""
+        if not (watchers := self._watchers):
+            return
+        lines = lines_of(address, size)
+        if len(lines) > len(watchers):
+            hit = [line for line in watchers if line in lines]
+        else:
+            hit = [line for line in lines if line in watchers]
+        for line in hit:
+            for callback in watchers.pop(line):
+                callback()
+
+    def write(self, region: Region, address: int, data: bytes | bytearray | memoryview) -> None:
+        region.write(address, data)
+        self.written(address, len(data))
+
+    def on_store(self, address: int, hook: Callable[[int], None]) -> None:
+        """Call ``hook(value)``, in the storing core, after each ``st_dev`` to this address.
+
+        The address is a word of memory, or a register in an allocation of ``Space.DEVICE``.
+        """
+        self._store_hooks[address] = hook
+
+    def store_hook(self, address: int) -> Callable[[int], None] | None:
+        return self._store_hooks.get(address)
+
+
+class Allocator:
+    """Hands out parts of a region: the smallest free range that fits, the lowest on a tie."""
+
+    def __init__(self, memory: Memory, region: Region, name: str, granule: int = LINE) -> None:
+        self._memory = memory
+        self._region = region
+        self._name = name
+        self._granule = granule
+        self._free = [(region.address, region.end)]
+        self._used_up_to = region.address
+
+    def allocate(
+        self, size: int, name: str, alignment: int = 1, zeroed: bool = False, checked: bool = True
+    ) -> Allocation:
+        """``zeroed`` clears memory that was in use before. Raises ``Fault`` if there is no room."""
+        if size < 1:
+            raise Fault(f"an allocation needs at least 1 byte, not {size}")
+        taken = self._rounded(size)
+        fits = [
+            (end - start, start, end, address)
+            for start, end in self._free
+            if (address := -(-start // alignment) * alignment) + taken <= end
+        ]
+        if not fits:
+            most = max((end - start for start, end in self._free), default=0)
+            raise Fault(f"{self._name} has no room for {size} bytes; at most {most} are free")
+        _, start, end, address = min(fits)
+        index = self._free.index((start, end))
+        rest = [(start, address), (address + taken, end)]
+        self._free[index : index + 1] = [(low, high) for low, high in rest if low < high]
+        if zeroed and address < self._used_up_to:
+            self._region.write(address, bytes(min(size, self._used_up_to - address)))
+        self._used_up_to = max(self._used_up_to, address + taken)
+        pe, region = self._memory.pe, self._region
+        return self._memory.add(
+            Allocation(pe, address, size, name, region, Space.GM, zeroed, checked)
+        )
+
+    def owns(self, allocation: Allocation) -> bool:
+        return allocation.region is self._region and allocation.size > 0
+
+    def free(self, allocation: Allocation, agent: Agent, origin: Origin) -> None:
+        if not self.owns(allocation):
+            raise Fault(f"{allocation.name} is not in {self._name}")
+        if allocation.freed is not None:
+            message = f"{allocation.name} was freed already, at {allocation.freed.place}"
+            raise Fault(message, Kind.ACCESS_FAULT)
+        self._memory.events.freed(agent, allocation, origin)
+        allocation.freed = origin
+        start, end = allocation.address, allocation.address + self._rounded(allocation.size)
+        index = bisect_left(self._free, (start, end))
+        if index < len(self._free) and self._free[index][0] == end:
+            end = self._free.pop(index)[1]
+        if index and self._free[index - 1][1] == start:
+            start = self._free.pop(index - 1)[0]
+        insort(self._free, (start, end))
+
+    def _rounded(self, size: int) -> int:
+        return -(-size // self._granule) * self._granule

@@ -1,0 +1,1 @@
+"""The front end for programs that are written in Python."""

@@ -1,0 +1,1 @@
+"""A PE's host, its streams, and the launch of kernels."""

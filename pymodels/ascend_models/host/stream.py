@@ -1,0 +1,117 @@
+"""Streams, which run the host's tasks one after another, and events, which order streams."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..base.errors import Fault
+from ..base.origin import Origin
+from ..engine.process import Process
+from ..events import Agent, Baton
+
+if TYPE_CHECKING:
+    from .host import Host
+
+__all__ = ["Event", "Marker", "Stream", "stream_of"]
+
+
+class _Task(NamedTuple):
+    name: str
+    run: Callable[[], object]
+    origin: Origin
+    queued: Baton
+
+
+class Marker:
+    """A point in a stream that others can wait for."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.reached = False
+        self._baton = Baton()
+        self._waiters: list[Process] = []
+        stream.enqueue("marker", self._reach)
+
+    def wait(self, process: Process) -> None:
+        process.sync()
+        if not self.reached:
+            self._waiters.append(process)
+            process.block(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
+        process.events.acquire(process.agent, self._baton)
+
+    def _reach(self) -> None:
+        self.stream.events.release(self.stream.agent, self._baton)
+        self.reached = True
+        for waiter in self._waiters:
+            waiter.wake()
+
+
+class Event:
+    """What ``acl.create_event`` returns."""
+
+    def __init__(self) -> None:
+        self.marker: Marker | None = None
+
+
+class Stream(Process):
+    """What ``acl.create_stream`` returns."""
+
+    def __init__(self, host: Host, name: str) -> None:
+        agent = Agent(host.pe.number, name, issuer=host.agent, settled_by="synchronize_stream")
+        super().__init__(host.pe, agent, Origin(), self._serve)
+        self.destroyed = False
+        self.tasks: deque[_Task] = deque()
+        """The running one first."""
+        self._host = host
+        host.streams.append(self)
+        self.start()
+
+    @property
+    def activity(self) -> str:
+        task = self.tasks[0]
+        return f"which is in {task.name} from {task.origin.place}"
+
+    def enqueue(self, name: str, run: Callable[[], object]) -> None:
+        """From the host, after its ``call()``: run ``run()`` once the earlier tasks are done.
+
+        It runs as this process, so it may sleep and block. ``self.agent`` then comes after the
+        host's call and the earlier tasks, and ``self.origin`` is the host's line. Before the task
+        returns, that agent must acquire from whatever the task started.
+        """
+        task = _Task(name, run, self._host.here(), Baton())
+        self.events.issue(self._host.agent, task.queued, task.origin)
+        self._host.spin.reset()
+        self.tasks.append(task)
+        if len(self.tasks) == 1:
+            self.wake()
+
+    def _serve(self) -> None:
+        while True:
+            while not self.tasks:
+                self.origin = Origin()
+                self.block("for a task")
+            task = self.tasks[0]
+            self.origin, self.waivers = task.origin, task.origin.waivers
+            self.events.acquire(self.agent, task.queued)
+            began = self.time
+            task.run()
+            self.sync()
+            if task.name not in ("marker", "stream_wait_event"):
+                span = self._host.device_span
+                self._host.device_span = range(min(span.start, began) if span else began, self.time)
+            self.tasks.popleft()
+
+
+def stream_of(host: Host, stream: Stream | None) -> Stream:
+    """Check a stream that the user passed. ``None`` is the default stream."""
+    if stream is None:
+        return host.default_stream
+    if not isinstance(stream, Stream):
+        raise Fault(f"expected a stream from acl.create_stream(), not {stream!r}")
+    if stream.pe is not host.pe:
+        raise Fault(f"{stream.agent.name} belongs to PE {stream.pe.number}")
+    if stream.destroyed:
+        raise Fault(f"{stream.agent.name} was destroyed")
+    return stream

@@ -1,0 +1,1 @@
+"""What decides a run: the program, its parameters, the chip and the timing."""

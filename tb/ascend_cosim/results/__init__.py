@@ -1,0 +1,1 @@
+"""A run's result, as an object, as result.json and in words."""

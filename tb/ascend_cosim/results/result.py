@@ -1,0 +1,113 @@
+"""What a run gives back, and its form as result.json."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from ascend_models.base.errors import UsageError
+from ascend_models.base.findings import Finding, Severity
+from ascend_models.base.wait_times import LinkUse, Wait
+
+from ..support.files import write_whole
+
+__all__ = ["RESULT_FILE", "Result"]
+
+RESULT_FILE = "result.json"
+_FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    target: str
+    chip: str
+    pes: int
+    sim: str
+    seed: int
+    params: Mapping[str, bool | int | float | str | None]
+    """Every parameter of the program, defaults included."""
+    cycles: int
+    device_cycles: int = 0
+    """The longest span of one PE's stream tasks, from first to last: the hosts' set-up left out."""
+    data_digest: str = ""
+    """A hash of all that the RTL wrote to memory, and where."""
+    replay: str
+    """The command that repeats this run."""
+    findings: tuple[Finding, ...]
+    """Errors first, then warnings."""
+    waived: tuple[Finding, ...] = ()
+    """Findings that the source waives. They do not count for the verdict."""
+    links: tuple[LinkUse, ...] = ()
+    """Each link that carried payload."""
+    waits: tuple[Wait, ...] = ()
+    """The lines with the longest waits, longest first."""
+    returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """What ``main`` returned on each PE. It is not part of result.json."""
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == Severity.ERROR)
+
+    @property
+    def passed(self) -> bool:
+        return not self.errors
+
+    @property
+    def verdict(self) -> Literal["pass", "fail"]:
+        return "pass" if self.passed else "fail"
+
+    def summary(self) -> str:
+        """The findings and the verdict, as the command line prints them."""
+        from .summary import summarise
+
+        return summarise(self).plain
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of result.json."""
+        return {
+            "format": _FORMAT,
+            "verdict": self.verdict,
+            "cycles": self.cycles,
+            "seed": self.seed,
+            "replay": self.replay,
+            "target": self.target,
+            "chip": self.chip,
+            "pes": self.pes,
+            "sim": self.sim,
+            "device_cycles": self.device_cycles,
+            "data_digest": self.data_digest,
+            "params": dict(self.params),
+            "findings": [asdict(each, dict_factory=_present) for each in self.findings],
+            "waived": [asdict(each, dict_factory=_present) for each in self.waived],
+            "links": [asdict(each) for each in self.links],
+            "waits": [asdict(each, dict_factory=_present) for each in self.waits],
+        }
+
+    def write(self, folder: Path) -> None:
+        write_whole(folder / RESULT_FILE, json.dumps(self.to_dict(), indent=2) + "\n")
+
+    @classmethod
+    def read(cls, path: str | PathLike[str]) -> "Result":
+        """Read a result.json, given its path or its folder's. Raises ``UsageError``."""
+        from pydantic import TypeAdapter, ValidationError
+
+        file = Path(path) / RESULT_FILE if Path(path).is_dir() else Path(path)
+        try:
+            document = json.loads(file.read_bytes())
+            if not isinstance(document, dict) or document.get("format") != _FORMAT:
+                raise UsageError(f"its format is not {_FORMAT}")
+            return TypeAdapter(cls).validate_python(document)
+        except OSError as error:
+            cause = error.strerror
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except ValueError as error:
+            cause = str(error)
+        raise UsageError(f"cannot read the result {file}: {cause}")
+
+
+def _present(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if value is not None}

@@ -1,0 +1,101 @@
+"""A result in words, for the terminal."""
+
+import linecache
+from collections import Counter
+from pathlib import Path
+from textwrap import indent
+
+from rich.text import Text
+
+from ascend_models.base.findings import Finding, Severity, Site
+
+from .result import Result
+
+__all__ = ["counted", "describe", "place", "short_path", "summarise"]
+
+_MOST_PLACES = 6
+_MOST_WAITS = 3
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def short_path(path: str | Path) -> str:
+    """Relative to the current folder, if it lies inside it."""
+    whole, here = Path(path), Path.cwd()
+    return str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
+
+
+def place(site: Site) -> str:
+    """Such as ``kernel.py:12``, ``kernel.py:12 (pc 7)`` or ``pc 7``; empty if it has none."""
+    if site.file is None:
+        return "" if site.pc is None else f"pc {site.pc}"
+    line = f"{short_path(site.file)}:{site.line}"
+    return line if site.pc is None else f"{line} (pc {site.pc})"
+
+
+def describe(finding: Finding) -> Text:
+    """The message, and under it each source line that it is about."""
+    headline, _, detail = finding.message.partition("\n")
+    label, colour = str(finding.severity), "red" if finding.severity == Severity.ERROR else "yellow"
+    if finding.waived is not None:
+        label, colour = "waived", "blue"
+    text = Text.assemble((f"{label}: {finding.kind}", f"bold {colour}"), ": ", (headline, "bold"))
+    if finding.count > 1:
+        text.append(f" ({finding.count:,} times)", "dim")
+    if finding.waived is not None:
+        return text.append(f"\n  because: {finding.waived}")
+    if detail:
+        text.append(f"\n{indent(detail, '  ')}")
+    places = {place(site): site for site in finding.sites if place(site)}
+    for where, site in list(places.items())[:_MOST_PLACES]:
+        source = linecache.getline(site.file or "", site.line or 0).strip()
+        if source and source not in detail:
+            text.append(f"\n  {where}", "cyan").append(f"  {source}")
+    return text
+
+
+def _where_the_cycles_went(result: Result) -> Text:
+    text = Text()
+    if result.links:
+        link = max(result.links, key=lambda link: link.payload_flits)
+        text.append("\nBusiest link: ", "dim").append(
+            f"PE {link.pe}'s {link.plane}s, {counted(link.payload_flits, 'payload flit')} in "
+            f"{counted(link.cycles, 'cycle')} ({link.payload_flits / link.cycles:.0%})"
+        )
+    if result.waits:
+        text.append("\nLongest waits, in cycles:", "dim")
+    for wait in result.waits[:_MOST_WAITS]:
+        text.append(f"\n  {wait.cycles:>9,}  ").append(place(wait.site), "cyan")
+        text.append(f"  {wait.call}".rstrip()).append(
+            f" (PE {wait.site.pe} {wait.site.agent})", "dim"
+        )
+    return text
+
+
+def summarise(result: Result) -> Text:
+    blocks = [describe(finding) for finding in (*result.findings, *result.waived)]
+    severities = Counter(str(finding.severity) for finding in result.findings)
+    tally = [counted(count, severity) for severity, count in severities.items()]
+    if result.waived:
+        tally.append(f"{len(result.waived)} waived")
+    parameters = " ".join(f"{name}={value}" for name, value in result.params.items())
+    setting = [
+        f"{counted(result.pes, 'PE')} of {result.chip}",
+        parameters,
+        f"seed {result.seed}",
+        result.sim,
+    ]
+    verdict = Text.assemble(
+        (result.verdict.upper(), "bold green" if result.passed else "bold red"),
+        " ",
+        (result.target, "bold"),
+        f": {', '.join([counted(result.cycles, 'cycle'), *tally])}",
+        (f" ({', '.join(filter(None, setting))})", "dim"),
+    )
+    if result.passed:
+        verdict.append(_where_the_cycles_went(result))
+    else:
+        verdict.append("\nReplay: ", "dim").append(result.replay)
+    return Text("\n\n").join([*blocks, verdict])

@@ -1,0 +1,149 @@
+"""The cocotb tests of a simulator process. Each takes its run from the process that started it."""
+
+import gc
+import json
+import linecache
+import os
+import pickle
+import random
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import cocotb
+import numpy as np
+
+from ascend_models.base.errors import UsageError
+from ascend_models.run import run_program
+from ascend_models.settings.programs import Program
+
+from ...results.result import Result
+from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
+from ...views.pictures import Pictures
+from .. import messages
+from ..pickling import pack_returns
+from ..request import Request, plain_value
+from .streams import forwarded_streams
+
+__all__: list[str] = []
+
+_connection = Connection(int(os.environ[messages.CONNECTION]))
+os.set_inheritable(_connection.fileno(), False)
+
+
+async def _run(dut: Any, job: messages.Job) -> messages.Finished:
+    sys.path[:] = job.search_path
+    os.chdir(job.directory)
+    linecache.checkcache()
+    request: Request = pickle.loads(job.request)
+    random.seed(request.options.seed)
+    np.random.seed(request.options.seed)
+    with request.target.load() as program:
+        settings = request.settings(program)
+        system = HardwareSettings(
+            pes=settings.pes,
+            seed=settings.seed,
+            memory_latency=settings.timing.memory_latency,
+            link_latency=settings.timing.link_latency,
+        )
+        pictures = Pictures(job.outputs, settings)
+        with _recording(program, request.target.name, job.outputs.microcode) as watched:
+            run = partial(
+                run_program, program=watched, settings=settings, observers=pictures.observers
+            )
+            outcome = await drive(dut, system, run)
+    result = Result(
+        target=request.target.name,
+        chip=settings.chip.name,
+        pes=settings.pes,
+        sim=request.options.sim,
+        seed=settings.seed,
+        params={name: plain_value(value) for name, value in settings.params.items()},
+        cycles=outcome.cycles,
+        device_cycles=outcome.device_cycles,
+        data_digest=data_digest(),
+        replay=request.replay,
+        findings=outcome.findings,
+        waived=outcome.waived,
+        links=link_use(settings.pes),
+        waits=outcome.waits,
+    )
+    pictures.write(result)
+    return messages.Finished(result, pack_returns(outcome.returns) if job.keep_returns else None)
+
+
+@contextmanager
+def _recording(program: Program, name: str, file: Path | None) -> Iterator[Program]:
+    """The program to run so that its CCU launches end up in ``file``, if there is one."""
+    if file is None:
+        yield program
+        return
+    from ascend_models.ccu.cases import Recorder
+
+    recorder = Recorder(name)
+    yield recorder.watch(program)
+    try:
+        recorder.write(file)
+    except UsageError as error:  # The run's own result still counts.
+        print(f"error: {error}", file=sys.stderr)
+
+
+async def _serve_one(dut: Any, job: messages.Job) -> str | None:
+    """Run a job and answer it. Returns why it failed, if it did."""
+    try:
+        with forwarded_streams(_connection):
+            finished = await _run(dut, job)
+    except UsageError as error:
+        _connection.send(messages.Refused(str(error)))
+        return str(error)
+    except Exception as error:
+        traceback.print_exc()
+        sys.stderr.flush()
+        _connection.send(messages.Broken(" ".join(f"{type(error).__name__}: {error}".split())))
+        raise
+    _connection.send(finished)
+    return "\n".join(f"{each.kind}: {each.message}" for each in finished.result.errors) or None
+
+
+async def _one_run(dut: Any) -> None:
+    failure = await _serve_one(dut, _connection.recv())
+    if failure:
+        raise AssertionError(failure)
+
+
+async def _any_number_of_runs(dut: Any) -> None:
+    while True:
+        try:
+            job = _connection.recv()
+        except EOFError:
+            return
+        await _serve_one(dut, job)
+
+
+def _register(name: str, body: Callable[[Any], Awaitable[None]]) -> None:
+    async def test(dut: Any) -> None:
+        await body(dut)
+
+    globals()[f"test_{len(globals())}"] = cocotb.test(name=name)(test)
+
+
+def _end_with_the_starter() -> None:
+    os.read(int(os.environ[messages.LIFELINE]), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+gc.freeze()
+gc.enable()
+threading.Thread(target=_end_with_the_starter, daemon=True).start()
+if _names := json.loads(os.environ[messages.TEST_NAMES]):
+    for _name in _names:
+        _register(_name, _one_run)
+else:
+    _register("session", _any_number_of_runs)

@@ -1,0 +1,1 @@
+"""Errors, files and the cache, which every other package uses."""

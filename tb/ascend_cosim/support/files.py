@@ -1,0 +1,32 @@
+"""Writing into the output folder."""
+
+import os
+from pathlib import Path
+
+from ascend_models.base.errors import UsageError
+
+__all__ = ["make_folder", "write_whole"]
+
+
+def make_folder(folder: Path) -> Path:
+    """Returns its absolute path."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the output folder {folder}: {error.strerror}") from None
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UsageError(f"cannot write to the output folder {folder}; choose another with --out")
+    return folder.absolute()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, and never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,1 @@
+"""Pictures of a run: the Perfetto timeline, and waves for GTKWave."""

@@ -1,0 +1,126 @@
+"""The parts of the benchmark. Each returns its figures, and keeps its logs in a folder."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ascend_cosim.sim import build_system
+from ascend_cosim.support.errors import ToolchainError
+from ascend_hdl.config import ASCEND_950
+
+if TYPE_CHECKING:
+    from ascend_cosim.bench.runner import BenchBuild
+
+__all__ = ["PARTS", "Figures"]
+
+Figures = dict[str, float]
+
+_INSIDE = f"{__package__}.inside"
+
+
+def _measure(function: str, out: Path, run: Callable[[dict[str, str], Path], object]) -> Figures:
+    figures, log = out / "figures.json", out / "sim.log"
+    figures.unlink(missing_ok=True)
+    run(
+        {"ASCEND_COSIM_MEASURE": f"{__package__}.{function}", "ASCEND_COSIM_FIGURES": str(figures)},
+        log,
+    )
+    if not figures.exists():
+        raise ToolchainError(f"the measurement failed; see {log}")
+    return dict(json.loads(figures.read_text()))
+
+
+def _on_the_product(function: str, pes: int) -> Callable[[Path], Figures]:
+    def part(out: Path) -> Figures:
+        build = build_system(ASCEND_950, pes, "verilator", log=out / "build.log")
+        xml = out / "results.xml"
+        return _measure(
+            function,
+            out,
+            lambda env, log: build.run(_INSIDE, directory=out, results_xml=xml, env=env, log=log),
+        )
+
+    return part
+
+
+def _flat_build() -> "BenchBuild":
+    from ascend_cosim.bench.runner import BLOCK, build_bench
+    from ascend_cosim.sim import verilog
+    from ascend_hdl.lib.pinned import Pinned
+    from ascend_hdl.system import System
+
+    from .speed import REFERENCE
+
+    block = Pinned(System(ASCEND_950, REFERENCE["pes"]))
+    return build_bench(block, verilog.emit(block, BLOCK), "verilator", optimise="-O1")
+
+
+def _conventional(out: Path) -> Figures:
+    build = _flat_build()
+    return _measure(
+        "conventional:measure_conventional",
+        out,
+        lambda env, log: build.run(_INSIDE, out, seed=1, env=env, log=log),
+    )
+
+
+def _command(out: Path, *arguments: str, env: dict[str, str] | None = None) -> tuple[float, float]:
+    """Wall seconds, and the MB resident in its largest process."""
+    log, meter = out / "command.log", Path(__file__).with_name("meter.py")
+    command = [sys.executable, "-I", str(meter), str(log), sys.executable, "-m", "ascend_cosim"]
+    command += arguments
+    status, seconds, megabytes = subprocess.check_output(command, cwd=out, env=env).split()
+    if int(status):
+        raise ToolchainError(f"ascend-cosim {' '.join(arguments)} failed; see {log}")
+    return float(seconds), float(megabytes)
+
+
+def _commands(out: Path) -> Figures:
+    from ascend_models import workloads
+
+    def best(*commands: tuple[str, ...]) -> list[tuple[float, float]]:
+        """They take turns, so that a noisy moment does not favour one."""
+        rounds = [[_command(out, *command) for command in commands] for _ in range(3)]
+        return [min(each) for each in zip(*rounds, strict=True)]
+
+    figures, costs = {"help_seconds": best(("--help",))[0][0]}, []
+    for name in workloads.names():
+        checked, unchecked = best(("run", name), ("run", name, "--no-check"))
+        figures[f"{name}_seconds"], figures[f"{name}_mb"] = checked
+        costs.append(checked[0] / unchecked[0])
+    figures["worst_checker_cost"] = max(costs)
+    figures["slowest_workload_seconds"] = max(figures[f"{n}_seconds"] for n in workloads.names())
+    for mib in (1, 10):
+        size = f"size={mib}MiB"
+        figures[f"allgather_2x{mib}m_mb"] = _command(
+            out, "run", "allgather", "--pes=2", "-p", size
+        )[1]
+    return figures
+
+
+def _sixty_four(out: Path) -> Figures:
+    from ascend_cosim.support import cache
+
+    with tempfile.TemporaryDirectory() as empty:
+        tools = cache.cache_dir() / "tools"
+        if tools.exists():
+            Path(empty, "tools").symlink_to(tools)
+        env = os.environ | {"ASCEND_COSIM_CACHE": empty}
+        first, second = (_command(out, "run", "allgather", "--pes=64", env=env)[0] for _ in "12")
+    return {"allgather_64_build_seconds": first - second, "allgather_64_seconds": second}
+
+
+PARTS: dict[str, Callable[[Path], Figures]] = {
+    "rates": _on_the_product("rates:measure_rates", 8),
+    "limit": _on_the_product("speed:measure_limit", 8),
+    "conventional": _conventional,
+    "scaling": _on_the_product("speed:measure_scaling", 64),
+    "checker": _on_the_product("speed:measure_checker", 8),
+    "commands": _commands,
+    "64-pes": _sixty_four,
+}

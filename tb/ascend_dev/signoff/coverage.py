@@ -1,0 +1,160 @@
+"""Functional bins, and Verilator's line and toggle coverage, merged over a unit's benches."""
+
+import html
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_cosim.bench.bins import BINS_VARIABLE
+from ascend_cosim.bench.runner import BLOCK, build_bench
+from ascend_cosim.sim import verilog
+
+from .locations import Origin, origins
+from .plan import Bench, Testplan, Unit
+from .report import Report
+
+__all__ = ["check_coverage", "write_index"]
+
+LINE_GOAL = 95.0
+_FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024")
+
+
+class _Point(NamedTuple):
+    """One of Verilator's coverage points. Benches that share a build share their points."""
+
+    build: Path
+    key: str
+    is_toggle: bool
+    origin: Origin
+    verilog: str
+
+
+@dataclass
+class _Hits:
+    points: Counter[_Point] = field(default_factory=Counter)
+    bins: set[str] = field(default_factory=set)
+
+
+def check_coverage(unit: Unit, out: Path) -> Report:
+    signoff, testplan, report, hits = unit.signoff, unit.testplan, Report(unit.name), _Hits()
+    for index, bench in enumerate(signoff.coverage):
+        report.failures += _measure(bench, out / f"bench{index}", hits)
+    own = {point: count for point, count in hits.points.items() if signoff.owns(point.origin.owner)}
+    toggles = {point: count for point, count in own.items() if point.is_toggle}
+    lines = {point: count for point, count in own.items() if not point.is_toggle}
+    for exclusion in testplan.exclusion:
+        excluded = [
+            point
+            for point, count in lines.items()
+            if not count
+            and point.origin.place.file == exclusion.file
+            and exclusion.source in point.origin.place.text
+        ]
+        if not excluded:
+            report.failures.append(
+                f"nothing is left to exclude at {exclusion.file}: {exclusion.source}"
+            )
+        for point in excluded:
+            del lines[point]
+        report.details.append(
+            f"- Excluded, {len(excluded)} at `{exclusion.source}` in {exclusion.file}: "
+            f"{exclusion.reason}"
+        )
+
+    bins = {name: int(name in hits.bins) for name in testplan.bins}
+    for name, counts in (("Bins", bins), ("Lines", lines), ("Toggles", toggles)):
+        reached = sum(map(bool, counts.values()))
+        percent = reached * 1000 // max(len(counts), 1) / 10
+        report.row[name] = f"{percent}% ({reached} of {len(counts)})"
+        report.figures[name.lower()] = percent
+    report.failures += [f"bin {name} was not hit" for name in sorted(testplan.bins - hits.bins)]
+    if report.figures["lines"] < LINE_GOAL:
+        report.failures.append(f"line coverage is below {LINE_GOAL}%")
+    _write_page(out / "index.html", testplan, hits.bins, lines, toggles)
+    return report
+
+
+def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
+    block = bench.block()
+    files = verilog.emit(block, BLOCK, verilog.domains_of(block), locations=True)
+    build = build_bench(block, files, "verilator", verilator_flags=_FLAGS)
+    places = {name: origins(text) for name, text in files.items()}
+    lines = {name: text.splitlines() for name, text in files.items()}
+    for seed in bench.seeds:
+        folder = (out / f"seed{seed}").absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        bins, log = folder / "bins.txt", folder / "sim.log"
+        bins.write_text("")
+        env = {**bench.env, BINS_VARIABLE: str(bins)}
+        ran, failed = build.run(
+            bench.test_module, folder, seed=seed, test_filter=bench.test_filter, env=env, log=log
+        )
+        if failed or not ran:
+            yield f"{bench.test_module} failed with seed {seed}; see {log}"
+            continue
+        hits.bins.update(bins.read_text().splitlines())
+        for key, fields, count in _read_points(folder / "coverage.dat"):
+            file, line = fields["f"], int(fields["l"])
+            if origin := places.get(file, {}).get(line):
+                is_toggle = fields["page"].startswith("v_toggle")
+                where = f"{file}:{line} {fields['o']}: {lines[file][line - 1].strip()[:100]}"
+                hits.points[_Point(build.folder, key, is_toggle, origin, where)] += count
+
+
+def _read_points(path: Path) -> Iterator[tuple[str, dict[str, str], int]]:
+    for line in path.read_text().splitlines():
+        if line.startswith("C '"):
+            key, _, count = line[3:].rpartition("' ")
+            yield key, dict(part.split("\2", 1) for part in key.split("\1")[1:]), int(count)
+
+
+def _table(header: list[str], rows: list[list[object]]) -> str:
+    cells = ["".join(f"<th>{html.escape(name)}" for name in header)]
+    cells += ["".join(f"<td>{html.escape(str(cell))}" for cell in row) for row in rows]
+    return "<table><tr>" + "\n<tr>".join(cells) + "</table>"
+
+
+def _page(title: str, body: str) -> str:
+    style = "body{font:14px sans-serif;margin:2em}td,th{text-align:left;padding:2px 12px 2px 0}"
+    title = html.escape(title)
+    head = f"<!doctype html><meta charset=utf-8><title>{title}</title><style>{style}</style>"
+    return f"{head}\n<h1>{title}</h1>\n{body}\n"
+
+
+def _write_page(
+    path: Path,
+    testplan: Testplan,
+    bins: set[str],
+    lines: dict[_Point, int],
+    toggles: dict[_Point, int],
+) -> None:
+    def tally(points: dict[_Point, int], file: str) -> str:
+        counts = [count for point, count in points.items() if point.origin.owner == file]
+        return f"{sum(map(bool, counts))} of {len(counts)}"
+
+    files = sorted({point.origin.owner for point in (*lines, *toggles)})
+    missed = sorted(
+        (point.origin.place, point.verilog) for point, count in lines.items() if not count
+    )
+    sections = {
+        "Files": _table(
+            ["File", "Lines", "Toggles"], [[f, tally(lines, f), tally(toggles, f)] for f in files]
+        ),
+        "Bins": _table(
+            ["Requirement", "Bin", "Hit"],
+            [[r.id, b, "yes" if b in bins else "NO"] for r in testplan.requirement for b in r.bins],
+        ),
+        "Lines not reached": _table(
+            ["Where", "Amaranth", "Verilog"], [[o, o.text, v] for o, v in missed]
+        ),
+    }
+    body = "\n".join(f"<h2>{name}</h2>\n{table}" for name, table in sections.items())
+    path.write_text(_page(f"Coverage: {testplan.title}", body))
+
+
+def write_index(out: Path, reports: list[Report]) -> None:
+    links = " ".join(f'<a href="{r.unit}/index.html">{r.unit}</a>' for r in reports)
+    table = _table(["Unit", *reports[0].row], [[r.unit, *r.row.values()] for r in reports])
+    (out / "index.html").write_text(_page("Coverage", f"{table}\n<p>{links}"))
