@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from ascend_cosim import Result, UsageError
-from ascend_cosim.runs.timing_file import load_timing
 from ascend_models import workloads
 from ascend_models.settings.timing import PROFILES
+from ascend_models.settings.timing_file import load_timing
 
 
 @pytest.fixture

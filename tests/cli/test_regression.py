@@ -15,7 +15,8 @@ from ascend_cosim.regression.batch import Attempt
 from ascend_cosim.regression.causes import compare_simulators
 from ascend_cosim.regression.junit import junit_xml
 from ascend_cosim.regression.sweep import Axis, csv_text, measure
-from ascend_cosim.runs.request import Options, make_request
+from ascend_cosim.runs.request import make_request
+from ascend_models.settings.options import Options
 
 ICARUS = ("--sim", "icarus")
 # The testbench seeds `random` with the run's seed, so a program can tell which one it has.

@@ -117,4 +117,4 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and "explore" in done.stdout
-    assert not imported & {"numpy", "amaranth", "cocotb", "pydantic", "rich", "ascend_models"}
+    assert not imported & {"numpy", "amaranth", "cocotb", "pydantic", "rich", "ascend_hdl"}

@@ -1,1 +1,1 @@
-"""What decides a run: the program, its parameters, the chip and the timing."""
+"""What decides a run: the options, the program, its parameters, the chip and the timing."""

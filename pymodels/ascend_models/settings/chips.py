@@ -13,6 +13,8 @@ KIB = 1024
 
 @dataclass(frozen=True)
 class Chip:
+    """One part number: its cores, its clock and the sizes of its memories."""
+
     name: str
     config: ChipConfig
     """The RTL of its family."""

@@ -42,6 +42,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Parameter:
+    """One argument of a program's ``main``, with the values that it accepts."""
+
     name: str
     type: Any
     default: Any

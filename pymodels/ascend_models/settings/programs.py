@@ -8,36 +8,34 @@ from typing import Any
 
 from ..base.errors import UsageError
 from .chips import CHIPS, Chip, find_chip
+from .options import Options
 from .parameters import Parameter, Range, parameters_of
-from .timing import Timing, find_timing
+from .timing import Timing
+from .timing_file import load_timing, with_assignments
 
-__all__ = ["MAX_PES", "MAX_SEED", "POLL_LIMIT", "Program", "Settings", "program", "require_plain"]
+__all__ = ["MAX_PES", "Program", "Settings", "program", "require_plain"]
 
 MAX_PES = 64
-MAX_SEED = (1 << 32) - 1
-POLL_LIMIT = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """All that decides a run. ``Program.settings`` makes one from unchecked input."""
+class Settings(Options):
+    """A run's options, with all that they name looked up and the program's defaults filled in.
 
-    chip: Chip
-    pes: int
-    seed: int = 0
+    ``Program.settings`` makes one. A ``max_cycles`` of ``None`` stands for the timing's
+    ``cycle_limit``.
+    """
+
+    chip: Chip = field()  # type: ignore[assignment]
+    pes: int = field()
     params: Mapping[str, Any] = field(default_factory=dict)
-    timing: Timing = field(default_factory=Timing)
-    max_cycles: int | None = None
-    """``None`` takes the timing profile's ``cycle_limit``."""
-    poll_limit: int = POLL_LIMIT
-    """Unchanged reads after which the author's own poll loop counts as stuck."""
-    check: bool = True
-    pdb: bool = False
-    """Open the debugger, on this process's terminal, in the frame of the first error."""
+    timing: Timing = field(default_factory=Timing)  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Program:
+    """A host's ``main`` with its defaults and limits: what ``@program`` makes of a function."""
+
     main: Callable[..., object]
     chip: str = "950"
     pes: int = 1
@@ -59,41 +57,27 @@ class Program:
     def parameters(self) -> dict[str, Parameter]:
         return parameters_of(self.main)
 
-    def settings(
-        self,
-        *,
-        chip: str | None = None,
-        pes: int | None = None,
-        seed: int = 0,
-        params: Mapping[str, object] | None = None,
-        timing: Timing | str = "default",
-        max_cycles: int | None = None,
-        poll_limit: int = POLL_LIMIT,
-        check: bool = True,
-        pdb: bool = False,
-    ) -> Settings:
-        """Fill in the program's defaults, and check everything. Raises ``UsageError``.
+    def settings(self, **given: object) -> Settings:
+        """Check the keywords, which are the fields of ``Options``. Raises ``UsageError``.
 
-        It needs no hardware. The values of ``params`` are text or Python values.
+        It needs no hardware. ``timing`` may also be a ``Timing``, and the values of ``params`` are
+        text or Python values.
         """
-        pes = self.pes if pes is None else pes
-        _require("the PE count", pes, self.pe_range)
-        _require("the PE count", pes, Range(1, MAX_PES))
-        _require("the seed", seed, Range(0, MAX_SEED))
-        _require("the poll limit", poll_limit, Range(1, 1 << 40))
-        if max_cycles is not None:
-            _require("the cycle limit", max_cycles, Range(1, 1 << 40))
-        settings = Settings(
-            chip=self._find_chip(self.chip if chip is None else chip),
-            pes=pes,
-            seed=seed,
-            params=self._bind(params or {}),
-            timing=find_timing(timing) if isinstance(timing, str) else timing,
-            max_cycles=max_cycles,
-            poll_limit=poll_limit,
-            check=check,
-            pdb=pdb,
-        )
+        timing = given.pop("timing") if isinstance(given.get("timing"), Timing) else None
+        options = Options().changed(**given)
+        if not isinstance(timing, Timing):
+            timing = load_timing(options.timing)
+        pes = self.pes if options.pes is None else options.pes
+        for limits in (self.pe_range, Range(1, MAX_PES)):
+            if pes not in limits:
+                raise UsageError(f"the PE count must be {limits}, not {pes!r}")
+        found: dict[str, Any] = {
+            "chip": self._find_chip(self.chip if options.chip is None else options.chip),
+            "pes": pes,
+            "params": self._bind(options.params),
+            "timing": with_assignments(timing, options.timing_values),
+        }
+        settings = Settings(**(vars(options) | found))
         if self.validate is not None:
             self.validate(settings)
         return settings
@@ -125,11 +109,6 @@ def require_plain(function: Callable[..., object], role: str) -> None:
     tests = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
     if any(test(function) for test in tests):
         raise UsageError(f"{role} must be a plain function, with no async and no yield")
-
-
-def _require(what: str, value: int, limits: Range) -> None:
-    if not isinstance(value, int) or value not in limits:
-        raise UsageError(f"{what} must be {limits}, not {value!r}")
 
 
 def program(

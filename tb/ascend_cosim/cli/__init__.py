@@ -1,6 +1,7 @@
 """The ``ascend-cosim`` command.
 
-Each command imports what it needs when it runs, so that ``--help`` does not wait for numpy.
+Each command has a module of its own, and imports what it needs when it runs, so that ``--help``
+does not wait for numpy.
 """
 
 import gc
@@ -11,22 +12,24 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from ascend_models.base.errors import UsageError
+
 from ..support.errors import ToolchainError
-from . import look, many, one
+from . import disasm, doctor, explore, export, listing, regress, run, sweep, waves
 from .status import Status
 
 __all__ = ["app", "main"]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(one.run)
-app.command()(one.waves)
-app.command()(many.explore)
-app.command()(many.sweep)
-app.command()(many.regress)
-app.command("list")(look.list_all)
-app.command()(look.disasm)
-app.command()(look.export)
-app.command()(look.doctor)
+app.command()(run.run)
+app.command()(waves.waves)
+app.command()(explore.explore)
+app.command()(sweep.sweep)
+app.command()(regress.regress)
+app.command("list")(listing.list_all)
+app.command()(disasm.disasm)
+app.command()(export.export)
+app.command()(doctor.doctor)
 
 
 @app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -70,11 +73,7 @@ def execute(arguments: list[str]) -> int:
         return Status.INTERRUPTED
     except (ToolchainError, OSError) as error:
         return _refuse(str(error), Status.TOOLCHAIN)
-    except ValueError as error:
-        from ascend_models.base.errors import UsageError
-
-        if not isinstance(error, UsageError):
-            raise
+    except UsageError as error:
         return _refuse(str(error), Status.USAGE)
 
 

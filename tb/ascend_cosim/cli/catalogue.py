@@ -6,11 +6,11 @@ from rich.text import Text
 
 from ascend_models import workloads
 from ascend_models.settings.chips import CHIPS
+from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.timing import PROFILES, Timing
+from ascend_models.settings.timing_file import TIMING_KEYS
 
-from ..runs.request import plain_value
 from ..runs.target import find_target
-from ..runs.timing_file import TIMING_KEYS
 
 __all__ = ["describe", "everything"]
 

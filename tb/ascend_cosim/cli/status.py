@@ -6,6 +6,8 @@ __all__ = ["Status"]
 
 
 class Status(IntEnum):
+    """What the process exits with. ``FAILED`` is a finding of severity error."""
+
     PASSED = 0
     FAILED = 1
     USAGE = 2

@@ -1,5 +1,6 @@
 """Spreads requests over the workers of a Dask scheduler."""
 
+import functools
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -13,13 +14,12 @@ import ascend_models
 from ascend_models.base.errors import UsageError
 
 from ..runs.request import Request
-from ..runs.target import Target
 from ..sim.compilers import digest
 from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.errors import ToolchainError
 from .batch import Attempt, Batch, make_batches, run_batch
-from .bundle import Bundle, bundle
+from .bundle import Bundle, bundle, restore
 
 __all__ = ["run_on_cluster"]
 
@@ -42,11 +42,11 @@ def run_on_cluster(
 
         threads = sum(client.nthreads().values())
         progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
-        bundles = {target: bundle(target) for target in {each.target for each in requests}}
+        bundle_once = functools.cache(bundle)
         release = _release()
         futures = {}
         for batch in make_batches(requests, max(threads, 1), _LARGEST_BATCH):
-            task = _Task(batch, {each.target: bundles[each.target] for each in batch})
+            task = _Task(batch, [bundle_once(each.target, each.options.paths()) for each in batch])
             futures[client.submit(task.run, timeout, release, pure=False)] = batch
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
@@ -91,7 +91,7 @@ def _release() -> str:
 class _Task:
     """One batch, with all that a worker needs to run it."""
 
-    def __init__(self, batch: Batch, bundles: dict[Target, Bundle]) -> None:
+    def __init__(self, batch: Batch, bundles: list[Bundle]) -> None:
         self._batch, self._bundles = batch, bundles
 
     def run(self, timeout: float | None, release: str) -> list[Attempt]:
@@ -107,11 +107,9 @@ class _Task:
         folder = cache.scratch("logs")
         build = self._batch[0].build(folder / "build.log", lambda _: None)
         try:
-            copies = [
-                self._bundles[request.target].unpack(request, folder / str(index))
-                for index, request in enumerate(self._batch)
-            ]
+            roots = [folder / f"copy-{index}" for index in range(len(self._batch))]
+            copies = list(map(Bundle.unpack, self._bundles, self._batch, roots))
             attempts = list(run_batch(build, copies, timeout, lambda: state.state == "cancelled"))
-            return list(map(Bundle.restore, attempts, self._batch))
+            return list(map(restore, attempts, self._batch, roots))
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 
-from ..machine import usable_cores
 from ..runs.request import Request
 from ..sim import Build
+from ..support.files import usable_cores
 from .batch import Attempt, Batch, make_batches, run_batch
 
 __all__ = ["run_locally"]

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ascend_models.base.errors import UsageError
+from ascend_models.settings.options import Options
 from ascend_models.settings.parameters import parse_size
+from ascend_models.settings.timing_file import TIMING_KEYS
 
-from ..runs.request import Options
-from ..runs.timing_file import TIMING_KEYS
 from .batch import Attempt
 
 __all__ = ["Axis", "Row", "csv_text", "measure", "table_lines"]
@@ -88,6 +88,8 @@ _PLAIN = _Convention(lambda n: 1, lambda n: 1)
 
 
 class Row(NamedTuple):
+    """One run in a sweep's table. The bandwidths are in bytes a cycle."""
+
     target: str
     value: int
     size: int | None = None

@@ -1,5 +1,5 @@
 """Takes a run from what the user asked for to its result.
 
 ``request`` checks the input, ``simulator`` starts a cocotb process and hands it jobs, and
-``cocotb_tests`` runs them inside that process. ``session`` is the public way in.
+``worker`` runs them inside that process. ``session`` is the public way in.
 """

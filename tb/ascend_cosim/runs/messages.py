@@ -4,11 +4,10 @@ The starter sends a ``Job``. The simulator sends any number of ``Output`` and ``
 ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the simulator.
 """
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from ..results.result import Result
+from ..views.outputs import Outputs
 
 __all__ = [
     "CONNECTION",
@@ -18,7 +17,6 @@ __all__ = [
     "Finished",
     "Job",
     "Output",
-    "Outputs",
     "Prompt",
     "Refused",
 ]
@@ -31,18 +29,9 @@ TEST_NAMES = "ASCEND_COSIM_TESTS"
 """The variable that holds a JSON list: the name of each job's cocotb test."""
 
 
-class Outputs(NamedTuple):
-    """Files that the simulator writes for a run."""
-
-    microcode: Path | None = None
-    """The run's CCU launches."""
-    trace: Path | None = None
-    save_file: Path | None = None
-    wave_pes: Sequence[int] | None = None
-    """The PEs that the save file lists, if not all."""
-
-
 class Job(NamedTuple):
+    """One run to do, with what the simulator needs to stand in for the starting process."""
+
     request: bytes
     """A pickled ``Request``, which may need ``search_path`` to be read."""
     search_path: list[str]
@@ -65,12 +54,14 @@ class Prompt(NamedTuple):
 
 
 class Finished(NamedTuple):
+    """The run ended, passed or not. ``returns`` is what each PE's ``main`` returned, pickled."""
+
     result: Result
     returns: bytes | None
 
 
 class Refused(NamedTuple):
-    """A ``UsageError``."""
+    """The run raised a ``UsageError``, which the starter raises again."""
 
     message: str
 

@@ -3,17 +3,17 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Self, TypedDict, Unpack
+from typing import Any, Self
 
 from ascend_models.base.errors import UsageError
+from ascend_models.settings.options import Options
 
 from ..results.result import Result
 from ..support import cache
 from ..support.errors import ToolchainError
 from ..views.waves import WaveFilter
-from .request import Options, Request, make_request
+from .request import Request, make_request
 from .simulator import Simulator
 from .single import BUILD_LOG, run_into
 from .target import TargetLike
@@ -42,42 +42,24 @@ class Session:
         self,
         target: TargetLike,
         *,
-        chip: str | None = None,
-        pes: int | None = None,
-        sim: str | None = None,
-        seed: int | None = None,
-        params: Mapping[str, object] | None = None,
-        timing: str | os.PathLike[str] | Mapping[str, int] = "default",
-        max_cycles: int | None = None,
-        poll_limit: int | None = None,
-        check: bool = True,
         timeout: float | None = None,
         out: str | os.PathLike[str] | None = None,
         waves: bool = False,
+        **options: Any,
     ) -> Result:
         """Run a workload, a file or a ``@program``, and return its result, on failure too.
 
-        The arguments are the command line's options; ``timing`` may also be a mapping of keys. A
-        run with ``out`` gets a process of its own, and writes result.json and its logs there.
+        ``options`` are the command line's, such as ``chip``, ``pes``, ``seed`` and ``params``; they
+        are the fields of ``Options``. ``timing`` may also be a mapping of keys. A run with ``out``
+        gets a process of its own, and writes result.json and its logs there.
 
         Raises ``UsageError`` for bad input, ``SimulatorError`` if the simulator crashes or passes
         the ``timeout``, and ``ToolchainError`` if it cannot be built. The session stays usable.
         """
         if waves and out is None:
             raise UsageError("waves=True needs out=, the folder to write them to")
-        options = Options(
-            chip=chip,
-            pes=pes,
-            sim=sim or self._sim,
-            seed=0 if seed is None else seed,
-            params=params or {},
-            timing="default" if isinstance(timing, Mapping) else os.fspath(timing),
-            timing_values=timing if isinstance(timing, Mapping) else {},
-            max_cycles=max_cycles,
-            poll_limit=poll_limit,
-            check=check,
-        )
-        request = make_request(target, options)
+        sim = options.pop("sim", None) or self._sim
+        request = make_request(target, Options().changed(sim=sim, **options))
         timeout = self._timeout if timeout is None else timeout
         if out is None:
             result = self._run_shared(request, timeout)
@@ -123,22 +105,7 @@ class Session:
             raise
 
 
-class _RunOptions(TypedDict, total=False):
-    chip: str | None
-    pes: int | None
-    sim: str | None
-    seed: int | None
-    params: Mapping[str, object] | None
-    timing: str | os.PathLike[str] | Mapping[str, int]
-    max_cycles: int | None
-    poll_limit: int | None
-    check: bool
-    timeout: float | None
-    out: str | os.PathLike[str] | None
-    waves: bool
-
-
-def run(target: TargetLike, **options: Unpack[_RunOptions]) -> Result:
+def run(target: TargetLike, **options: Any) -> Result:
     """Run one workload, file or ``@program``. The arguments are those of ``Session.run``."""
     with Session() as session:
         return session.run(target, **options)

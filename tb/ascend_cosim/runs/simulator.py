@@ -23,6 +23,7 @@ from ascend_models.base.errors import UsageError
 from ..results.result import Result
 from ..sim import Build
 from ..support.errors import SimulatorError, ToolchainError
+from ..views.outputs import Outputs
 from ..views.waves import WAVE_FILE, WaveFilter
 from . import messages
 from .pickling import pack_request
@@ -109,7 +110,7 @@ class Simulator:
         *,
         timeout: float | None = None,
         keep_returns: bool = False,
-        outputs: messages.Outputs | None = None,
+        outputs: Outputs | None = None,
     ) -> Result:
         """After a ``SimulatorError`` or an interrupt, the process is gone."""
         search_path = [str(Path(entry).absolute()) for entry in sys.path]
@@ -118,7 +119,7 @@ class Simulator:
             search_path,
             str(Path.cwd()),
             keep_returns,
-            outputs or messages.Outputs(),
+            outputs or Outputs(),
         )
         try:
             answer = self._converse(job, terminal, timeout)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..results.result import RESULT_FILE, Result
 from ..support.files import make_folder
+from ..views.outputs import Outputs
 from ..views.waves import SAVE_FILE, WAVE_FILE, WaveFilter
-from .messages import Outputs
 from .request import Request
 from .simulator import Simulator
 from .terminal import Terminal

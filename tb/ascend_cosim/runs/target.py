@@ -21,6 +21,8 @@ TargetLike = str | os.PathLike[str] | Program
 
 @dataclass(frozen=True)
 class Target:
+    """What to run. With no ``file`` and no ``program``, ``name`` is a workload's."""
+
     name: str
     file: Path | None = None
     function: str | None = None

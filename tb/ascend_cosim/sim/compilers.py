@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..machine import usable_cores
 from ..support import cache
 from ..support.errors import ToolchainError
+from ..support.files import usable_cores
 from ..toolchain import Toolchain
 from .runtime import RUNTIME_MODULE
 

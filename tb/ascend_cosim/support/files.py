@@ -1,11 +1,15 @@
-"""Writing into the output folder."""
+"""What the testbench needs of this machine: an output folder, whole files, and its cores."""
 
 import os
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
 
-__all__ = ["make_folder", "write_whole"]
+__all__ = ["make_folder", "usable_cores", "write_whole"]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def make_folder(folder: Path) -> Path:

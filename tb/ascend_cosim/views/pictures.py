@@ -7,10 +7,10 @@ from ascend_models.settings.programs import Settings
 from ascend_models.timeline import Timeline
 
 from ..results.result import Result
-from ..runs.messages import Outputs
 from ..sim.hardware import commanded_units
 from ..sim.runtime import runtime
 from .narrator import Narrator
+from .outputs import Outputs
 from .perfetto import write_trace
 
 __all__ = ["Pictures"]

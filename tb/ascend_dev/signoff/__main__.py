@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from ascend_cosim.export import UNITS
-from ascend_cosim.machine import usable_cores
 from ascend_cosim.support.errors import ToolchainError
+from ascend_cosim.support.files import usable_cores
 
 from .coverage import check_coverage, write_index
 from .formal import check_proofs

@@ -22,6 +22,7 @@ import numpy as np
 
 from ascend_models.base.errors import UsageError
 from ascend_models.run import run_program
+from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
 
 from ...results.result import Result
@@ -29,7 +30,7 @@ from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
 from ...views.pictures import Pictures
 from .. import messages
 from ..pickling import pack_returns
-from ..request import Request, plain_value
+from ..request import Request
 from .streams import forwarded_streams
 
 __all__: list[str] = []

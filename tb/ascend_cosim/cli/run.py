@@ -1,23 +1,22 @@
-"""The commands about one run: ``run`` and ``waves``."""
+"""``ascend-cosim run``: one run, and its report."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from ascend_models.settings.options import Options
+
 from . import options as o
+from .run_options import with_run_options
 from .status import Status
 
-__all__ = ["run", "waves"]
+__all__ = ["run"]
 
 
+@with_run_options(interactive=True)
 def run(
     target: o.Target,
-    chip: o.Chip = None,
-    pes: o.Pes = None,
-    sim: o.Sim = "verilator",
-    seed: o.Seed = 0,
-    params: o.Params = None,
+    options: Options,
     waves: Annotated[bool, Option("--waves", help="Write an FST and a GTKWave save file.")] = False,
     wave_pes: Annotated[
         str | None, Option(metavar="0,2-3", help="Write waves, of these PEs only.")
@@ -27,13 +26,7 @@ def run(
     ] = None,
     trace: Annotated[bool, Option("--trace", help="Write a timeline for Perfetto.")] = False,
     out: o.Out = None,
-    timing: o.Timing = "default",
-    timing_values: o.TimingValues = None,
-    max_cycles: o.MaxCycles = None,
-    poll_limit: o.PollLimit = None,
-    check: o.Check = True,
     timeout: o.Timeout = None,
-    pdb: Annotated[bool, Option("--pdb", help="Debug in the frame of the first error.")] = False,
     dump_microcode: Annotated[
         bool, Option("--dump-microcode", help="Write the CCU launches as a ccu-case file.")
     ] = False,
@@ -42,24 +35,11 @@ def run(
     from rich.text import Text
 
     from ..results.summary import short_path, summarise
-    from ..runs.request import Options, make_request
+    from ..runs.request import make_request
     from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
     from ..views.waves import WAVE_FILE, WaveFilter
     from .screen import Screen
 
-    options = Options(
-        chip=chip,
-        pes=pes,
-        sim=sim,
-        seed=seed,
-        params=o.assignments("-p", params),
-        timing=timing,
-        timing_values=o.timing_values(timing_values),
-        max_cycles=max_cycles,
-        poll_limit=poll_limit,
-        check=check,
-        pdb=pdb,
-    )
     request = make_request(target, options)
     folder = out or o.default_folder("run", request.target.name)
     recording = None
@@ -91,36 +71,3 @@ def run(
         return Status.FAILED
     had_no_microcode = dump_microcode and not (folder / MICROCODE_FILE).exists()
     return Status.USAGE if had_no_microcode else Status.PASSED
-
-
-def waves(
-    target: o.Target,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The folder of that run.")] = None,
-) -> None:
-    """Open the waves of the last `run --waves` in GTKWave.
-
-    If there are none, it first repeats the last run, or the default one, to record them.
-    """
-    import shlex
-
-    from ascend_models.base.errors import UsageError
-
-    from .. import toolchain
-    from ..results.result import RESULT_FILE, Result
-    from ..runs.target import find_target
-    from ..views.waves import SAVE_FILE, open_viewer
-    from . import app
-    from .screen import Screen
-
-    found = find_target(target)
-    folder = out or o.default_folder("run", found.name)
-    if not (folder / SAVE_FILE).exists():
-        arguments = ["run", found.argument]
-        if (folder / RESULT_FILE).exists():
-            arguments[2:] = shlex.split(Result.read(folder).replay)[3:]
-        app([*arguments, "--waves", f"--out={folder}"], standalone_mode=False)
-        if not (folder / SAVE_FILE).exists():
-            raise UsageError(f"{found.name} takes no cycles, so it has no waves to open")
-    with Screen() as screen:
-        viewer = toolchain.provide("gtkwave", screen.progress)
-    open_viewer(folder.absolute(), viewer)

@@ -1,41 +1,48 @@
 """``--timing``: the name of a profile, or a TOML file that changes one."""
 
 import tomllib
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
 from annotated_types import Ge, Le
 
-from ascend_models.base.errors import UsageError
-from ascend_models.settings.timing import PROFILES, Timing, find_timing
+from ..base.errors import UsageError
+from .timing import PROFILES, Timing, find_timing
 
-__all__ = ["TIMING_KEYS", "is_profile", "load_timing", "with_values"]
+__all__ = ["TIMING_KEYS", "load_timing", "with_assignments"]
 
 TIMING_KEYS = tuple(key for key in Timing.model_fields if key != "name")
 
 
-def is_profile(choice: str) -> bool:
-    return choice.lower() in PROFILES
-
-
 def load_timing(choice: str) -> Timing:
     """A file's keys replace those of the profile that its ``profile`` key names."""
-    if is_profile(choice):
+    if choice.lower() in PROFILES:
         return find_timing(choice)
     try:
         values = tomllib.loads(Path(choice).read_text(encoding="utf-8-sig"))
         base = find_timing(str(values.pop("profile", "default")))
-        return with_values(base, values).model_copy(update={"name": Path(choice).stem})
+        return _with_values(base, values).model_copy(update={"name": Path(choice).stem})
     except OSError as error:
         raise UsageError(
             f"cannot read the timing file {choice!r} ({error.strerror}); "
-            f"give a TOML file, or one of the profiles {', '.join(PROFILES)}"
+            f"give a TOML file, or choose from {', '.join(PROFILES)}"
         ) from None
     except ValueError as error:
         raise UsageError(f"{choice}: {error}") from None
 
 
-def with_values(timing: Timing, values: dict[str, object]) -> Timing:
+def with_assignments(timing: Timing, values: Mapping[str, object]) -> Timing:
+    """Apply ``-t KEY=N``. Text that is no number is refused together with the key's range."""
+
+    def number(value: object) -> object:
+        is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 20
+        return int(str(value)) if is_digits else value
+
+    return _with_values(timing, {key: number(value) for key, value in values.items()})
+
+
+def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
     for key, value in values.items():
         if key not in TIMING_KEYS:
             likely = get_close_matches(key, TIMING_KEYS, 1)

@@ -1,0 +1,85 @@
+"""The options of a run, each declared once.
+
+A field of ``Options`` is a flag of ``run``, ``explore``, ``regress`` and ``sweep``, a keyword of
+``ascend_cosim.run``, a part of the replay command, and an attribute of the run's ``Settings``.
+``--help`` reads this module, so it must not import numpy or pydantic.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .option_model import OptionModel, option
+
+__all__ = ["SIMULATORS", "Options"]
+
+SIMULATORS = ("verilator", "icarus")
+
+_LIMITS = (1, 1 << 40)
+
+
+def _is_timing_file(choice: str) -> bool:
+    from .timing import PROFILES
+
+    return choice.lower() not in PROFILES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(OptionModel):
+    """The choices that decide a run, as the user gave them. ``None`` leaves one to the program."""
+
+    chip: str | None = option(
+        None, metavar="CHIP", help="Such as 910B1 or 950; `list` shows them.", always_replayed=True
+    )
+    pes: int | None = option(
+        None, metavar="N", help="The number of PEs.", noun="PE count", always_replayed=True
+    )
+    sim: str = option(
+        "verilator",
+        help="The simulator.",
+        noun="simulator",
+        choices=SIMULATORS,
+        always_replayed=True,
+    )
+    seed: int = option(
+        0,
+        metavar="N",
+        help="0 is the plain schedule; others skew and stall.",
+        limits=(0, (1 << 32) - 1),
+        always_replayed=True,
+    )
+    params: Mapping[str, object] = option(
+        {}, "-p", "--param", metavar="NAME=VALUE", help="Set a parameter of the program's main."
+    )
+    timing: str = option(
+        "default",
+        metavar="PROFILE|FILE",
+        help="A timing profile, or a TOML file.",
+        is_path=_is_timing_file,
+    )
+    timing_values: Mapping[str, object] = option(
+        {}, "-t", "--timing-key", metavar="KEY=N", help="Set one timing key."
+    )
+    max_cycles: int | None = option(
+        None,
+        metavar="N",
+        help="End as a deadlock after this many cycles.",
+        noun="cycle limit",
+        limits=_LIMITS,
+    )
+    poll_limit: int = option(
+        10_000,
+        metavar="N",
+        help="Unchanged reads after which a program's own poll loop is stuck.",
+        limits=_LIMITS,
+    )
+    check: bool = option(True, help="Look for races and stale data.")
+    pdb: bool = option(False, help="Debug in the frame of the first error.", interactive=True)
+
+    @classmethod
+    def spelt_out(cls, keywords: Mapping[str, object]) -> Mapping[str, object]:
+        """From Python, ``timing`` may also be a mapping of keys."""
+        if isinstance(keys := keywords.get("timing"), Mapping):
+            others = keywords.get("timing_values")
+            values = {**keys, **others} if isinstance(others, Mapping) else keys
+            return {**keywords, "timing": None, "timing_values": values}
+        return keywords

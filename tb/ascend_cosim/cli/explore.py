@@ -1,0 +1,31 @@
+"""``ascend-cosim explore``: one program under many seeds."""
+
+from ascend_models.settings.options import Options
+
+from . import options as o
+from .run_options import with_run_options
+from .status import Status
+
+__all__ = ["explore"]
+
+
+@with_run_options(without={"seed"})
+def explore(
+    target: o.Target,
+    *,
+    seeds: o.Seeds = 20,
+    first_seed: o.FirstSeed = 0,
+    options: Options,
+    out: o.Out = None,
+    timeout: o.Timeout = o.CAMPAIGN_TIMEOUT,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> Status:
+    """Try many schedules of one program, and group equal findings."""
+    from ..runs.request import make_request
+    from .campaigns import report, run_campaign
+
+    request = make_request(target, options)
+    requests = [request.with_seed(first_seed + index) for index in range(seeds)]
+    folder = out or o.default_folder("explore", request.target.name)
+    return report(run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler))

@@ -1,0 +1,28 @@
+"""``ascend-cosim export``: a unit as stand-alone Verilog."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ascend_models.base.errors import UsageError
+
+from . import options as o
+
+__all__ = ["export"]
+
+
+def export(
+    unit: Annotated[str, Argument(metavar="UNIT", help="Such as ffts, udma, ccu or transport.")],
+    small: Annotated[bool, Option("--small", help="In the configuration for FPGAs.")] = False,
+    out: o.Out = None,
+) -> None:
+    """Write a unit as stand-alone Verilog, with its data sheet."""
+    from ..export import UNITS, export_unit
+    from ..results.summary import short_path
+    from ..support.files import make_folder
+
+    if unit.lower() not in UNITS:
+        raise UsageError(f"unknown unit {unit!r}; choose from {', '.join(UNITS)}")
+    folder = make_folder(out or o.default_folder("export"))
+    for file in export_unit(unit.lower(), folder, small=small):
+        print(short_path(file))

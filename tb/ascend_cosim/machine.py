@@ -1,9 +1,0 @@
-"""What this machine offers."""
-
-import os
-
-__all__ = ["usable_cores"]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
