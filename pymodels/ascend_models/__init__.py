@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .base.errors import Fault, UsageError
-    from .base.findings import Finding, Kind, Severity, Site
+    from .base.findings import Finding, Frame, Kind, Severity, Site
     from .engine.pointer import Pointer
-    from .host.launch import Kernel, kernel
+    from .frontends.python.kernel import kernel
+    from .host.launch import Kernel
     from .settings.parameters import Range
     from .settings.programs import Program, Settings, program
 
 __all__ = [
     "Fault",
     "Finding",
+    "Frame",
     "Kernel",
     "Kind",
     "Pointer",
@@ -31,6 +33,7 @@ __all__ = [
 _HOMES = {
     "Fault": ".base.errors",
     "Finding": ".base.findings",
+    "Frame": ".base.findings",
     "Kernel": ".host.launch",
     "Kind": ".base.findings",
     "Pointer": ".engine.pointer",
@@ -40,7 +43,7 @@ _HOMES = {
     "Severity": ".base.findings",
     "Site": ".base.findings",
     "UsageError": ".base.errors",
-    "kernel": ".host.launch",
+    "kernel": ".frontends.python.kernel",
     "program": ".settings.programs",
 }
 

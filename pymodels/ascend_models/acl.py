@@ -10,10 +10,11 @@ from ascend_hdl.formats.ffts import SYNC_BASE_ADDRESS
 from .base.arguments import integer
 from .base.errors import Fault
 from .base.findings import Kind
-from .engine.memory import Space
+from .base.memory import MemorySpace
+from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
-from .events import Mode
+from .events import AccessMode
 from .host.host import Host, current_host
 from .host.stream import Event, Marker, Stream, stream_of
 from .settings.chips import Chip
@@ -68,14 +69,15 @@ def malloc(size: int) -> Pointer:
     host = current_host()
     size = integer("the size", size, low=1)
     host.call()
-    return Pointer(host.pe.device_memory.allocate(size, f"the malloc at {host.here().place}"))
+    return Pointer(host.pe.device_memory.allocate(size, allocation_name("malloc", host.here())))
 
 
 def free(pointer: Pointer) -> None:
     """Give back what ``malloc`` returned. It waits for no stream."""
     host = current_host()
     if _own(host, pointer).offset:
-        raise Fault(f"free needs the start of {pointer.allocation.name}, not byte {pointer.offset}")
+        call, name = host.here().call, pointer.allocation.name
+        raise Fault(f"{call} needs the start of {name}, not byte {pointer.offset}")
     host.call()
     host.pe.device_memory.free(pointer.allocation, host.agent, host.here())
 
@@ -99,11 +101,11 @@ def write(pointer: Pointer, array: ArrayLike | bytes) -> None:
     if not size:
         return
     host.check_bounds(pointer, size)
-    host.spin.reset()
+    host.polls.reset()
     if host.flagging:
         host.events.flag_write(host.agent, allocation, address, bytes(data), host.here())
     else:
-        host.events.access(host.agent, Mode.WRITE, allocation, address, size, host.here())
+        host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, host.here())
     host.pe.memory.write(allocation.region, address, data)
 
 
@@ -128,10 +130,11 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
     if host.flagging:
         host.events.flag_read(host.agent, allocation, address, data.tobytes(), host.here())
     else:
-        host.events.access(host.agent, Mode.INSPECT, allocation, address, size, host.here())
+        host.events.access(host.agent, AccessMode.READ, allocation, address, size, host.here())
+        host.events.partly_used(host.agent, allocation, address, size, host.here())
     if size <= _POLLED_BYTES:
-        host.spin.fetched(allocation, address, seen := data.tobytes())
-        host.spin.loaded(allocation, address, seen)
+        host.polls.fetched(allocation, address, seen := data.tobytes())
+        host.polls.loaded(allocation, address, seen, None)
     return data.view(pointer.dtype)
 
 
@@ -193,12 +196,13 @@ def synchronize_event(event: Event) -> None:
 
 def _event(event: Event) -> Event:
     if not isinstance(event, Event):
-        raise Fault(f"expected an event from acl.create_event(), not {event!r}")
+        maker = current().spell("acl.create_event()")
+        raise Fault(f"expected an event from {maker}, not {event!r}")
     return event
 
 
 def _own(host: Host, pointer: Pointer) -> Pointer:
-    if not isinstance(pointer, Pointer) or pointer.space is not Space.GM:
+    if not isinstance(pointer, Pointer) or pointer.space is not MemorySpace.GM:
         raise Fault(f"expected a pointer to global memory, not {type(pointer).__name__}")
     if pointer.pe != host.pe.number:
         message = f"a host reaches only its own PE's memory, and this is PE {pointer.pe}'s"

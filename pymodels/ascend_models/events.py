@@ -3,8 +3,8 @@
 The models report what hosts, cores and pipes do. The library of a unit turns that unit's trace
 records into the same events. An operation that runs by itself, such as a WQE, is an ``Agent``::
 
-    events.issue(core.agent, posted, origin)      # at the doorbell; ``posted`` is a Baton
-    wqe = Agent(pe, "udma", family=queue, issuer=core.agent, settled_by="udma_quiet(3)")
+    events.issue(core.agent, posted, origin)      # at the doorbell; ``posted`` is a SyncPoint
+    wqe = Agent(pe, "udma", AgentKind.WQE, family=queue, issuer=core.agent)
     events.acquire(wqe, posted)                   # when the unit starts it
     events.copy(wqe, target, dst, source, src, size, origin)
     events.flag_write(wqe, signals, address, data, origin)
@@ -20,49 +20,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, IntEnum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .base.agents import Agent
+from .base.memory import Allocation
 from .base.origin import Origin
 
-if TYPE_CHECKING:
-    from .engine.memory import Allocation
-
-__all__ = ["Agent", "Baton", "Broadcast", "Mode", "Observer", "Semaphore", "Update"]
+__all__ = ["AccessMode", "Broadcast", "Observer", "Semaphore", "SyncPoint", "Update"]
 
 
-class Agent:
-    """Something that acts: a host, a stream, a scalar unit, a pipe, a WQE or a CCU context.
-
-    ``family`` groups short-lived agents that follow each other, such as the WQEs of one queue, so
-    that they can share room in the clocks. ``issuer`` and ``settled_by`` let a report say which
-    call is missing. The accesses of an ``overlapping`` agent are unordered until it drains.
-    """
-
-    __slots__ = ("family", "issuer", "name", "overlapping", "pe", "settled_by", "track")
-
-    def __init__(
-        self,
-        pe: int,
-        name: str,
-        *,
-        family: Hashable = None,
-        issuer: Agent | None = None,
-        settled_by: str = "",
-        overlapping: bool = False,
-    ) -> None:
-        self.pe = pe
-        self.name = name
-        self.family = (pe, name) if family is None else family
-        self.issuer = issuer
-        self.settled_by = settled_by
-        self.overlapping = overlapping
-        self.track: Any = None  # The checker's.
-
-    def __str__(self) -> str:
-        return f"PE {self.pe} {self.name}"
-
-
-class Baton:
+class SyncPoint:
     """Carries order: whoever acquires it comes after all that was released into it so far."""
 
     __slots__ = ("clock", "takers")
@@ -83,17 +50,17 @@ class Semaphore:
         self.state: Any = None  # The checker's.
 
 
-class Mode(IntEnum):
+class AccessMode(IntEnum):
     """The reads come before ``WRITE``."""
 
     READ = auto()
     """The bytes are only moved, so they need not have been written."""
     USE = auto()
     """Their value matters."""
-    INSPECT = auto()
-    """The host fetches them, and uses some."""
+    CACHED_READ = auto()
+    """A ``READ`` through the scalar cache, within one line."""
     CACHED_USE = auto()
-    """A load through the scalar cache, within one line."""
+    """A ``USE`` through the scalar cache, within one line."""
     WRITE = auto()
     CACHED_WRITE = auto()
     """A store through the scalar cache, within one line."""
@@ -119,14 +86,14 @@ class Observer:
     shows_time = False
     """Set it to get ``reached`` and ``spent``."""
 
-    def release(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
-        """All that ``agent`` did or knows goes into ``baton``. Name the user's call, if any."""
+    def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
+        """All that ``agent`` did or knows goes into ``point``. Name the user's call, if any."""
 
-    def issue(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
+    def issue(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
         """A release that starts an operation. It leaves out the agent's posted writes."""
 
-    def acquire(self, agent: Agent, baton: Baton) -> None:
-        """What ``agent`` does next comes after the releases into ``baton``."""
+    def acquire(self, agent: Agent, point: SyncPoint) -> None:
+        """What ``agent`` does next comes after the releases into ``point``."""
 
     def drain(self, agent: Agent) -> None:
         """The agent's overlapping accesses and posted writes have finished."""
@@ -143,7 +110,7 @@ class Observer:
     def access(
         self,
         agent: Agent,
-        mode: Mode,
+        mode: AccessMode,
         allocation: Allocation,
         address: int,
         size: int,
@@ -152,18 +119,23 @@ class Observer:
     ) -> None:
         """Two writes of one range with one ``value``, the bytes or a digest, do not race."""
 
+    def partly_used(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        """Of these bytes, which the agent has just read, some matter: the rest may be padding."""
+
     def private_load(
         self,
         agent: Agent,
         allocation: Allocation,
         address: int,
         size: int,
-        origin: Callable[[], Origin],
-        exposed: Origin | None = None,
+        origin: Origin,
+        exposed: bool,
     ) -> None:
         """A cheaper ``USE`` of UB, which its core's writes yet to be reported are sure to follow.
 
-        If the block's cube core can write that UB too, ``exposed`` is the origin.
+        It is ``exposed`` if the block's cube core can write that UB too.
         """
 
     def copy(
@@ -204,8 +176,12 @@ class Observer:
         seen: bytes,
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
+        used: bool = True,
     ) -> None:
-        """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``."""
+        """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``.
+
+        Unless the value is ``used``, nobody need have written it.
+        """
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         """An atomic returned the word's old value: acquire from every write of it so far."""
@@ -222,7 +198,7 @@ class Observer:
         """Clear bits without waiting for them."""
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[Baton], origin: Origin
+        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
     ) -> None:
         """These sets, of which ``agent``'s came last, together add 1 to each FFTS counter."""
 

@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from types import FrameType
 
-from .base.findings import Finding, Severity
+from .base.agents import Agent, AgentKind
+from .base.findings import Finding, Frame, Kind, Severity
 from .base.origin import Origin
 from .base.report import Report
 from .base.wait_times import Wait
 from .check import Checker
 from .engine.deadlock import report_deadlock, unfinished
-from .engine.process import current
 from .engine.world import World
 from .events import Observer
-from .frontends.python.failure import debug
+from .frontends.python.source import PythonSource
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
 from .host.host import Host
@@ -65,26 +64,28 @@ def run_program(
     listeners = [make(now) for make in observers]
     if settings.check:
         listeners.append(Checker(report))
-    world = World(hardware, settings, report, listeners)
+    world = World(hardware, settings, report, listeners, PythonSource)
     if settings.pdb:
         report.on_error = partial(_debug_once, world)
     code = program.main.__code__
-    for pe in world.pes:
-        main = partial(program.main, **settings.params)
-        pe.host = Host(pe, main, Origin(code.co_filename, code.co_firstlineno))
-        pe.host.start(world.jitter(settings.timing.skew))
-    try:
-        with watchdog(), _seldom_collecting():
-            completed = _run_to_the_end(world)
-        if completed:
-            for hook in world.exit_hooks:
-                hook()
-        world.events.finish(completed)
-        findings = report.findings()
-    finally:
-        world.closed, report.on_error = True, None
-        for process in list(world.processes):
-            process.kill()
+    entry = Frame(code.co_filename, code.co_firstlineno, code.co_name)
+    with world.cleanup:
+        try:
+            for pe in world.pes:
+                main = partial(program.main, **settings.params)
+                pe.host = Host(pe, main, Origin(entry.file, entry.line, stack=(entry,)))
+                pe.host.start(world.jitter(settings.timing.skew))
+            with watchdog(), _seldom_collecting():
+                completed = _run_to_the_end(world)
+            if completed:
+                for hook in world.exit_hooks:
+                    hook()
+            world.events.finish(completed)
+            findings = report.findings()
+        finally:
+            world.closed, report.on_error = True, None
+            for process in list(world.processes):
+                process.kill()
     return Outcome(
         world.scheduler.now,
         tuple(finding for finding in findings if finding.waived is None),
@@ -109,10 +110,10 @@ def _seldom_collecting() -> Iterator[None]:
 def _run_to_the_end(world: World) -> bool:
     """Returns whether everything finished."""
     while in_time := _run_to_the_limit(world):
-        dozing = next((each for each in world.processes if each.spin.dozing), None)
+        dozing = next((each for each in world.processes if each.polls.dozing), None)
         if dozing is None or world.failed:
             break
-        dozing.spin.resume()
+        dozing.polls.resume()
     if world.failed:
         return False
     stuck = unfinished(world)
@@ -142,14 +143,13 @@ def _why_it_ended(world: World, in_time: bool) -> str:
     return f"the run reached its limit of {scheduler.limit} cycles; raise --max-cycles for more"
 
 
-def _debug_once(world: World, finding: Finding, frame: FrameType | None) -> None:
-    """Stop in ``frame``, or else in a host or core that the finding names."""
+def _debug_once(world: World, finding: Finding, agents: list[Agent]) -> None:
+    """Stop in a host or core that the finding names: a race's later access, or a hang's cause."""
     world.report.on_error = None
-    frames = {
-        (each.pe.number, each.agent.name): sys._getframe() if each is current() else each.frame
-        for each in world.processes
-    }
-    named = (
-        frames.get((site.pe, site.agent.partition(".")[0])) for site in reversed(finding.sites)
-    )
-    debug(finding, filter(None, (frame, *named)))
+    print(f"{finding.kind}: {finding.message}", file=sys.stderr)
+    processes = {process.agent: process for process in world.processes}
+    for agent in agents if finding.kind is Kind.DEADLOCK else reversed(agents):
+        process = processes.get(agent.issuer or agent if agent.kind is AgentKind.PIPE else agent)
+        if process is not None and process.source.debug(finding):
+            return
+    print("None of the program's frames is left to stop in.", file=sys.stderr)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .base.agents import Agent
+from .base.memory import Allocation
 from .base.origin import Origin
-from .engine.memory import Allocation
-from .events import Agent, Baton, Observer, Semaphore, Update
+from .events import Observer, Semaphore, SyncPoint, Update
 
 __all__ = ["Arrow", "Moment", "Slice", "Timeline"]
 
@@ -46,7 +47,7 @@ class Timeline(Observer):
         self.arrows: list[Arrow] = []
         self._now = now
         self._open: dict[Agent, Slice] = {}
-        self._releases: dict[Baton, Moment] = {}
+        self._releases: dict[SyncPoint, Moment] = {}
         self._words: dict[tuple[int, int], deque[tuple[bytes, Moment]]] = defaultdict(
             lambda: deque(maxlen=_RECENT_WRITES)
         )
@@ -75,11 +76,11 @@ class Timeline(Observer):
         for agent in list(self._open):
             self.reached(agent, None, False)
 
-    def release(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
-        self._releases[baton] = Moment(agent, self._now(), origin)
+    def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
+        self._releases[point] = Moment(agent, self._now(), origin)
 
-    def acquire(self, agent: Agent, baton: Baton) -> None:
-        self._point(self._releases.get(baton), agent, None)
+    def acquire(self, agent: Agent, point: SyncPoint) -> None:
+        self._point(self._releases.get(point), agent, None)
 
     def flag_write(
         self,
@@ -100,6 +101,7 @@ class Timeline(Observer):
         seen: bytes,
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
+        used: bool = True,
     ) -> None:
         for offset in range(0, len(seen), 4):
             if writes := self._words.get((allocation.pe, address + offset)):
@@ -123,9 +125,9 @@ class Timeline(Observer):
             self._point(signal, agent, origin)
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[Baton], origin: Origin
+        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
     ) -> None:
-        own = (self._releases.get(baton) for baton in sets)
+        own = (self._releases.get(point) for point in sets)
         fired = Moment(agent, self._now(), origin)
         last_set = next((moment for moment in own if moment and moment.agent is agent), fired)
         for counter in counters:

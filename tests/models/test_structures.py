@@ -4,11 +4,12 @@ import random
 
 import pytest
 
+from ascend_models.base.agents import Agent, AgentKind
 from ascend_models.base.origin import Origin
-from ascend_models.check.clocks import MAX_IDLE_CHAINS, NOTHING, Chains, Track
+from ascend_models.check.clocks import MAX_IDLE_CHAINS, NOTHING, AgentClock, Chains
 from ascend_models.check.shadow import Ranges
 from ascend_models.engine.memory import Allocator, Memory
-from ascend_models.events import Agent, Observer
+from ascend_models.events import Observer
 
 from .memory_only import MemoryOnly
 
@@ -44,9 +45,9 @@ def test_clocks_match_dictionaries(seed):
 def test_operations_that_nobody_waits_for_use_bounded_room():
     chains = Chains()
     for _ in range(3 * MAX_IDLE_CHAINS):
-        track = Track(Agent(0, "udma"), chains)
-        track.stamp()
-        track.end()
+        actor = AgentClock(Agent(0, "udma", AgentKind.WQE), chains)
+        actor.stamp()
+        actor.end()
     assert chains.count == MAX_IDLE_CHAINS
 
 
@@ -55,7 +56,9 @@ def test_allocations_never_overlap_and_free_space_merges():
     heap = Allocator(memory, memory.map(1 << 20, 1 << 20), "the heap", granule=16)
     for _ in range(300):
         if live and rng.random() < 0.45:
-            heap.free(live.pop(rng.randrange(len(live))), Agent(0, "host"), Origin())
+            heap.free(
+                live.pop(rng.randrange(len(live))), Agent(0, "host", AgentKind.HOST), Origin()
+            )
             continue
         alignment = 1 << rng.randrange(9)
         new = heap.allocate(rng.randint(1, 500), "some", alignment, zeroed=True)
@@ -66,5 +69,5 @@ def test_allocations_never_overlap_and_free_space_merges():
         live.append(new)
         assert all(memory.find(each.end - 1) is each for each in live)
     for each in live:
-        heap.free(each, Agent(0, "host"), Origin())
+        heap.free(each, Agent(0, "host", AgentKind.HOST), Origin())
     assert heap.allocate(1 << 20, "all").address == 1 << 20

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from ascend_models import Fault, Pointer
+from ascend_models.base.memory import Allocation
 from ascend_models.drivers.udma.wqe import Route, encode
-from ascend_models.engine.memory import Allocation
 from ascend_models.shmem import Opcode, ReduceOpcode, WorkRequest
 
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors" / "udma_wqe.json").read_text())

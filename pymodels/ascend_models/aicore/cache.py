@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ascend_hdl.formats.transport import AccessKind
 
+from ..base.memory import LINE, Allocation
 from ..base.origin import Origin
-from ..engine.memory import LINE, Allocation
 
 if TYPE_CHECKING:
     from .core import AiCore
@@ -54,7 +54,7 @@ class ScalarCache:
             self._transfer(AccessKind.LOAD, allocation, address)
             data = core.local_memory.read(core.staging, LINE)
         core.events.line_filled(core.agent, allocation.pe, address)
-        core.spin.fetched(allocation, address, data)
+        core.polls.fetched(allocation, address, data)
         line = self.lines[address] = Line(allocation, data)
         return line
 

@@ -11,11 +11,11 @@ from ascend_hdl.formats.transfer import ReduceOp, Status
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
+from ..base.memory import LINE, MemorySpace
 from ..base.origin import Origin
 from ..drivers.bridge import failure, reduce_fields
-from ..engine.memory import LINE, Space
 from ..engine.pointer import Pointer
-from ..events import Mode, Update
+from ..events import AccessMode, Update
 from .pipes import PipeQueue
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ class Copy:
         self._queue = queue
         self._core = core = queue.core
         self._target, self._source = target.allocation, source.allocation
-        self._outward = target.space is Space.GM
-        self._is_flag = core.flagging and Space.GM in (target.space, source.space)
+        self._outward = target.space is MemorySpace.GM
+        self._is_flag = core.flagging and MemorySpace.GM in (target.space, source.space)
         self._reduce: dict[str, int] = {}
         bursts = bursts.merged()
         self._length = bursts.length
@@ -71,7 +71,7 @@ class Copy:
             core.bridge.require_reachable(self._far)
             core.settle()
         if self._outward:
-            core.spin.reset()
+            core.polls.reset()
 
     def _make_atomic(self, target: Pointer, source: Pointer, bursts: Bursts) -> None:
         assert self._core.atomic_mode is not None
@@ -113,15 +113,15 @@ class Copy:
         target, source, length = self._target, self._source, self._length
         for to, start in self._addresses:
             if self._is_flag and not self._outward:
-                events.access(agent, Mode.WRITE, target, to, length, origin)
+                events.access(agent, AccessMode.WRITE, target, to, length, origin)
             elif self._is_flag:
-                events.access(agent, Mode.READ, source, start, length, origin)
+                events.access(agent, AccessMode.READ, source, start, length, origin)
                 update = self._update if self._reduce else Update.SET
                 data = source.region.read(start, length)
                 events.flag_write(agent, target, to, data, origin, update)
             elif self._reduce:
-                events.access(agent, Mode.READ, source, start, length, origin)
-                events.access(agent, Mode.REDUCE, target, to, length, origin)
+                events.access(agent, AccessMode.READ, source, start, length, origin)
+                events.access(agent, AccessMode.REDUCE, target, to, length, origin)
             else:
                 value = digest(source.region.read(start, length)) if self._outward else None
                 events.copy(agent, target, to, source, start, length, origin, value)
@@ -153,7 +153,7 @@ class Copy:
         if status is not Status.OK:
             address = self._addresses[0][0 if self._outward else 1]
             error = failure(status, self._far, address, self._length)
-            self._core.world.crashed(self._core, error, self._origin)
+            self._core.fail(error, self._origin)
             return
         self._outstanding -= 1
         if not self._outstanding:
@@ -164,9 +164,9 @@ class Copy:
 
     def _finish(self) -> None:
         core, queue = self._core, self._queue
-        if self._source.space is Space.GM:
+        if self._source.space is MemorySpace.GM:
             for (_, start), data in zip(self._addresses, self._data, strict=True):
-                core.spin.fetched(self._source, start, data)
+                core.polls.fetched(self._source, start, data)
                 if self._is_flag:
                     core.events.flag_read(queue.agent, self._source, start, data, self._origin)
         queue.finish(self._work)
@@ -194,7 +194,7 @@ def submit_compute(
 
     def start(origin: Origin) -> None:
         core.events.drain(queue.agent)
-        for mode, operands in ((Mode.USE, sources), (Mode.WRITE, targets)):
+        for mode, operands in ((AccessMode.USE, sources), (AccessMode.WRITE, targets)):
             for pointer, size in operands:
                 allocation, address = pointer.allocation, pointer.address
                 core.events.access(queue.agent, mode, allocation, address, size, origin)
@@ -206,7 +206,7 @@ def submit_compute(
         try:
             data = produce()
         except Exception as error:
-            core.world.crashed(core, error, origin)
+            core.fail(error, origin)
         else:
             core.scheduler.after(cycles, partial(land, data, origin, core.scheduler.now))
 
@@ -216,5 +216,5 @@ def submit_compute(
             pointer.allocation.region.write(pointer.address, data)
         queue.resume()
 
-    core.spin.reset()
+    core.polls.reset()
     queue.submit(start)

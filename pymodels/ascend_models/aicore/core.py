@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -11,19 +10,21 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from ascend_hdl.formats.ffts import MAX_CORES
 from ascend_hdl.formats.transfer import ReduceOp
 
+from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.findings import Kind
-from ..base.origin import Origin, origin_of
+from ..base.memory import Allocation, MemorySpace, Region
+from ..base.origin import Origin
+from ..base.vocabulary import spell
 from ..drivers.bridge import Bridge
 from ..engine import process
 from ..engine.element import Element
-from ..engine.memory import LINE, Allocation, Region, Space, lines_of
 from ..engine.pointer import Pointer
 from ..engine.process import Description, Process
 from ..engine.world import Pe
-from ..events import Agent, Mode, Update
 from .cache import ScalarCache
 from .pipes import Pipe, PipeEvent, PipeQueue
+from .scalar import ScalarUnit, Use
 
 if TYPE_CHECKING:
     from ..host.launch import Block
@@ -49,8 +50,7 @@ def _map_core_memory(pe: Pe) -> Region:
 class AiCore(Process):
     def __init__(self, block: Block, number: int, subblock: int | None) -> None:
         """``number`` is the physical core's. A cube core has no ``subblock``."""
-        self.group = block
-        """Its block."""
+        self.block = block
         self.launch = launch = block.launch
         self.number = number
         self.is_cube = subblock is None
@@ -62,14 +62,16 @@ class AiCore(Process):
         agent = Agent(
             pe.number,
             name,
+            AgentKind.CORE,
             family=(pe.number, number),
             issuer=host,
-            settled_by="synchronize_stream",
+            settled_by=spell("synchronize_stream", launch.origin),
         )
         super().__init__(pe, agent, launch.origin, self._run)
         self.bridge = pe.state(Bridge)
         self.cache = ScalarCache(self)
         self.pipes: dict[Pipe, PipeQueue] = {}
+        self.scalar = ScalarUnit(self)
         self.pipe_events: dict[tuple[Pipe, Pipe, int], PipeEvent] = {}
         self.atomic_mode: tuple[ReduceOp, Element | None] | None = None
         """What copies to global memory do there, instead of overwriting."""
@@ -78,10 +80,7 @@ class AiCore(Process):
         self.first_flag_call: Origin | None = None
         self.ended = False
         self._base = CORE_MEMORY + number * _CORE_STRIDE
-        self._buffers: dict[Space, Allocation] = {}
-        self._ub: Allocation | None = None
-        self._subscript: tuple[object, Origin] = (None, self.origin)
-        self._shares_ub = bool(launch.cubes) and self.world.chip.is_950
+        self._buffers: dict[MemorySpace, Allocation] = {}
         self._state: dict[object, Any] = {}
 
     @cached_property
@@ -99,12 +98,16 @@ class AiCore(Process):
             self._state[make] = make(self)
         return cast(T, self._state[make])
 
-    def buffer(self, space: Space) -> Allocation:
+    def buffer(self, space: MemorySpace) -> Allocation:
         """Its UB, L1 or L0C."""
         if space not in self._buffers:
             chip = self.world.chip
-            size = {Space.UB: chip.ub_bytes, Space.L1: chip.l1_bytes, Space.L0C: chip.l0c_bytes}
-            address = self._base + (_L0C_OFFSET if space is Space.L0C else 0)
+            size = {
+                MemorySpace.UB: chip.ub_bytes,
+                MemorySpace.L1: chip.l1_bytes,
+                MemorySpace.L0C: chip.l0c_bytes,
+            }
+            address = self._base + (_L0C_OFFSET if space is MemorySpace.L0C else 0)
             start = address - CORE_MEMORY
             region = Region(address, self.local_memory.array[start : start + size[space]])
             name = f"{self.agent.name}'s {space.value}"
@@ -113,23 +116,24 @@ class AiCore(Process):
             self.events.allocated(buffer)
         return self._buffers[space]
 
-    def require(self, role: str, pointer: object, *spaces: Space) -> Pointer:
+    def require(self, role: str, pointer: object, *spaces: MemorySpace) -> Pointer:
         """Check that an argument points into one of these spaces, and that this core has it."""
         if not isinstance(pointer, Pointer):
             raise Fault(f"{role} must be a pointer, not {type(pointer).__name__}")
-        space = pointer.allocation.space
+        self.require_reach(role, pointer.allocation, *spaces)
+        return pointer
+
+    def require_reach(self, role: str, allocation: Allocation, *spaces: MemorySpace) -> None:
+        space = allocation.space
         if space not in spaces:
             wanted = " or ".join(each.value for each in spaces)
             raise Fault(f"{role} must point into {wanted}, not {space.value}")
         if (
-            space not in (Space.GM, Space.DEVICE)
-            and self._buffers.get(space) is not pointer.allocation
+            space not in (MemorySpace.GM, MemorySpace.DEVICE)
+            and self._buffers.get(space) is not allocation
         ):
             kind = "a cube" if self.is_cube else "a vector"
-            raise Fault(
-                f"{role} points into {pointer.allocation.name}, which {kind} core cannot reach"
-            )
-        return pointer
+            raise Fault(f"{role} points into {allocation.name}, which {kind} core cannot reach")
 
     def require_950(self, what: str) -> None:
         if not self.world.chip.is_950:
@@ -149,8 +153,8 @@ class AiCore(Process):
     def spend(self, cycles: int) -> None:
         """Take local time. A loop that never syncs still meets the run's limits."""
         self.time += cycles
-        self.spin.idle_steps += 1
-        if self.time > self.scheduler.limit or self.spin.idle_steps > IDLE_STEP_LIMIT:
+        self.polls.idle_steps += 1
+        if self.time > self.scheduler.limit or self.polls.idle_steps > IDLE_STEP_LIMIT:
             self._meet_a_limit()
 
     def sleep(self, cycles: int) -> None:
@@ -158,124 +162,27 @@ class AiCore(Process):
         self.sync()
 
     def _meet_a_limit(self) -> None:
-        steps = self.spin.idle_steps
+        steps = self.polls.idle_steps
         if self.world.settings.max_cycles is None and steps > _STEPS_OF_A_LOOP:
             self.scheduler.stop()  # The other cores are likely to be in the same endless loop.
-            self.block(f"in a loop that has done nothing that others could see for {steps} steps")
+            self.suspend(f"in a loop that has done nothing that others could see for {steps} steps")
         elif self.time > self.scheduler.limit:
             self.sync()
         else:
-            self.spin.idle_steps = 0
+            self.polls.idle_steps = 0
 
-    def block(self, description: Description) -> None:
+    def suspend(self, description: Description) -> None:
         start, origin = self.scheduler.now, self.here()
-        super().block(description)
+        super().suspend(description)
         self.world.waits.add(self.pe.number, self.agent.name, origin, self.scheduler.now - start)
 
-    def load(self, pointer: Pointer, address: int) -> Any:
-        allocation, element = pointer.allocation, pointer.element
-        size, offset = element.size, address % LINE
-        if not allocation.address <= address <= allocation.end - size or allocation.freed:
-            self.check_bounds(pointer, size, address)
-        self.time += 1
-        if allocation.space is not Space.GM:
-            region = allocation.region
-            is_private = self._reach_ub(pointer)
-            (value,) = element.unpack_from(region.view, address - region.address)
-            if self.observed and is_private:
-                origin = self._at_subscript() if self._shares_ub else None
-                self.events.private_load(self.agent, allocation, address, size, self.here, origin)
-            elif self.observed:
-                self.events.access(self.agent, Mode.USE, allocation, address, size, self.here())
-        elif offset + size > LINE or self.flagging:
-            value = element.unpack(self._load_lines(allocation, address, size))
-        else:
-            (value,) = element.unpack_from(
-                self.cache.line(allocation, address - offset).data, offset
-            )
-            if self.observed:
-                mode = Mode.CACHED_USE
-                self.events.access(
-                    self.agent, mode, allocation, address, size, self._at_subscript()
-                )
-        self.spin.loaded(allocation, address, value)
-        return value
+    def load(self, allocation: Allocation, address: int, element: Element) -> Any:
+        origin = self.here() if self.observed else None
+        data = self.scalar.load(allocation, address, element.size, origin, Use.VALUE, element)
+        return element.unpack_from(data, 0)[0]
 
-    def _at_subscript(self) -> Origin:
-        """``here``, for the ``p[i]`` that called ``load``. A loop repeats one many times."""
-        frame = sys._getframe(3)
-        place = (frame, frame.f_lasti, self.waivers)
-        if place != self._subscript[0]:
-            self._subscript = (place, origin_of(frame, self.waivers, self.origin))
-        return self._subscript[1]
-
-    def load_bytes(self, pointer: Pointer, size: int) -> bytes:
-        """Scalar loads of global memory, 8 bytes a cycle."""
-        self.check_bounds(self.require("the address", pointer, Space.GM), size)
-        self.spend(-(-size // 8))
-        return self._load_lines(pointer.allocation, pointer.address, size)
-
-    def store(self, pointer: Pointer, address: int, data: bytes) -> None:
-        """Scalar stores, of any length, to global memory or UB: 8 bytes a cycle."""
-        allocation, size = pointer.allocation, len(data)
-        if not allocation.address <= address <= allocation.end - size or allocation.freed:
-            self.check_bounds(pointer, size, address)
-        self.spend(-(-size // 8))
-        origin = self.here() if self.observed else self.origin
-        if allocation.space is not Space.GM:
-            self._reach_ub(pointer)
-            if allocation.region.read(address, size) != data:
-                allocation.region.write(address, data)
-                self.spin.reset()
-            self.events.access(self.agent, Mode.POSTED_WRITE, allocation, address, size, origin)
-            return
-        for start in lines_of(address, size):
-            first = max(start, address)
-            part = data[first - address : start + LINE - address]
-            line = self.cache.line(allocation, start)
-            line.data[first - start : first - start + len(part)] = part
-            line.dirty = True
-            if self.observed:
-                self._announce_store(allocation, first, part, origin)
-                if line.user_store is None and not origin.call and allocation.checked:
-                    line.user_store = origin
-        self.spin.reset()
-
-    def store_bytes(self, pointer: Pointer, data: bytes) -> None:
-        self.store(pointer, pointer.address, data)
-
-    def _announce_store(
-        self, allocation: Allocation, address: int, data: bytes, origin: Origin
-    ) -> None:
-        if self.flagging:
-            self.events.flag_write(self.agent, allocation, address, data, origin, Update.CACHED_SET)
-        else:
-            mode = Mode.CACHED_WRITE
-            self.events.access(self.agent, mode, allocation, address, len(data), origin, data)
-
-    def _load_lines(self, allocation: Allocation, address: int, size: int) -> bytes:
-        data = b""
-        for start in lines_of(address, size):
-            first = max(start, address)
-            line = self.cache.line(allocation, start)
-            part = bytes(line.data[first - start : address + size - start])
-            data += part
-            if self.observed and self.flagging:
-                self.events.flag_read(self.agent, allocation, first, part, self.here())
-            elif self.observed:
-                mode = Mode.CACHED_USE
-                self.events.access(self.agent, mode, allocation, first, len(part), self.here())
-        return data
-
-    def _reach_ub(self, pointer: Pointer) -> bool:
-        """Catch up with the pipes. Returns whether they are idle."""
-        if pointer.allocation is not self._ub:
-            self._ub = self.require("a scalar access", pointer, Space.GM, Space.UB).allocation
-        for queue in self.pipes.values():
-            if queue.used and queue.busy:
-                self.sync()
-                return False
-        return True
+    def store(self, allocation: Allocation, address: int, data: bytes) -> None:
+        self.scalar.store(allocation, address, data, self.here() if self.observed else None)
 
     def _run(self) -> None:
         launch, events = self.launch, self.events
@@ -291,7 +198,7 @@ class AiCore(Process):
         for agent in (self.agent, *(queue.agent for queue in self.pipes.values())):
             events.end(agent)
         self.ended = True
-        self.group.core_ended()
+        self.block.core_ended()
 
     def _report_leftovers(self) -> None:
         report, agent = self.world.report, self.agent

@@ -19,7 +19,7 @@ def flag_name(intra_block: bool, flag: int) -> str:
 
 
 def describe_wait(core: AiCore, intra_block: bool, flag: int) -> str:
-    if core.launch.kernel.is_librarys:
+    if core.launch.kernel.internal:
         return ""  # The core that it waits for says why, in the user's terms.
     wanted = core.flag_waits[intra_block, flag] + 1
     cause = _intra_block_cause if intra_block else _cause
@@ -27,7 +27,7 @@ def describe_wait(core: AiCore, intra_block: bool, flag: int) -> str:
 
 
 def _intra_block_cause(core: AiCore, flag: int, wanted: int) -> str:
-    block = core.group
+    block = core.block
     if core.is_cube:
         senders, sent = block.vectors[flag // FLAGS : flag // FLAGS + 1], flag % FLAGS
     else:
@@ -38,7 +38,7 @@ def _intra_block_cause(core: AiCore, flag: int, wanted: int) -> str:
 
 
 def _cause(core: AiCore, flag: int, wanted: int) -> str:
-    launch, block = core.launch, core.group
+    launch, block = core.launch, core.block
     cores = [each for begun in launch.begun for each in begun.cores]
     alike = [each for each in cores if each.is_cube == core.is_cube]
     if any(each.flag_sets[Mode.ALL, flag] for each in alike):

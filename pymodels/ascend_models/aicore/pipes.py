@@ -7,10 +7,11 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from ..base.agents import Agent, AgentKind
 from ..base.findings import Kind
 from ..base.origin import Origin
 from ..engine.process import Description
-from ..events import Agent, Baton
+from ..events import SyncPoint
 
 if TYPE_CHECKING:
     from .core import AiCore
@@ -49,16 +50,16 @@ class PipeQueue:
         self.agent = Agent(
             core.pe.number,
             f"{core.agent.name}.{pipe.name}",
+            AgentKind.PIPE,
             family=(core.agent.family, pipe),
             issuer=core.agent,
             settled_by=f"PIPE_{pipe.name}",
-            overlapping=True,
         )
         self.waiting: tuple[Origin, Description] | None = None
         """What holds the pipe, if another pipe or core has to end that."""
         self.used = False
         """Whether it has been given work since the scalar unit last waited for it."""
-        self._queue: deque[tuple[Callable[[Origin], None], Origin, Baton]] = deque()
+        self._queue: deque[tuple[Callable[[Origin], None], Origin, SyncPoint]] = deque()
         self._started: deque[Work] = deque()
         self._held = False
         self._held_since = 0
@@ -74,7 +75,7 @@ class PipeQueue:
         core.sleep(1)
         while len(self._queue) + len(self._started) >= core.timing.pipe_depth:
             self._await_progress(f"for room in PIPE_{self.pipe.name}")
-        origin, issued = core.here(), Baton()
+        origin, issued = core.here(), SyncPoint()
         core.events.issue(core.agent, issued)
         self.used = True
         self._queue.append((start, origin, issued))
@@ -85,7 +86,7 @@ class PipeQueue:
         while self.busy:
             self._await_progress(description)
         if self.used:
-            self.used, finished = False, Baton()
+            self.used, finished = False, SyncPoint()
             self.core.events.release(self.agent, finished)
             self.core.events.acquire(self.core.agent, finished)
 
@@ -144,7 +145,7 @@ class PipeQueue:
 
     def _await_progress(self, description: str) -> None:
         self._wakes_core = True
-        self.core.block(description)
+        self.core.suspend(description)
 
     def _progress(self) -> None:
         if self._wakes_core:
@@ -163,7 +164,7 @@ class PipeEvent:
         self._source = source
         self._target = target
         self._early_waits = 0
-        self._fired: deque[Baton] = deque()
+        self._fired: deque[SyncPoint] = deque()
         self._waiter: Callable[[], None] | None = None
 
     def set(self) -> None:
@@ -190,7 +191,7 @@ class PipeEvent:
         core.sleep(1)
         if not self._fired:
             self._waiter = core.wake
-            core.block(self._describe)
+            core.suspend(self._describe)
         core.events.acquire(core.agent, self._fired.popleft())
 
     def _note_unmatched(self, origin: Origin) -> None:
@@ -210,18 +211,18 @@ class PipeEvent:
         reason = "which no set_flag matches" if self._early_waits else "whose set is held up"
         return f"for {self.name}, {reason}"
 
-    def _released_by(self, agent: Agent) -> Baton:
-        baton = Baton()
-        self._core.events.release(agent, baton)
-        return baton
+    def _released_by(self, agent: Agent) -> SyncPoint:
+        point = SyncPoint()
+        self._core.events.release(agent, point)
+        return point
 
     def _start_set(self, origin: Origin) -> None:
         queue = self._core.pipe(self._source)
-        baton = self._released_by(queue.agent)
-        queue.after_earlier_work(lambda: self._fire(baton))
+        point = self._released_by(queue.agent)
+        queue.after_earlier_work(lambda: self._fire(point))
 
-    def _fire(self, baton: Baton) -> None:
-        self._fired.append(baton)
+    def _fire(self, point: SyncPoint) -> None:
+        self._fired.append(point)
         if (waiter := self._waiter) is not None:
             self._waiter = None
             waiter()

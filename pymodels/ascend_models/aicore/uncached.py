@@ -7,22 +7,22 @@ from ascend_hdl.formats.transfer import ReduceOp
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
+from ..base.memory import LINE, MemorySpace
 from ..drivers.bridge import reduce_fields
-from ..engine.memory import LINE, Space
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
-from ..events import Mode, Update
+from ..events import AccessMode, Update
 from .core import AiCore
 
 __all__ = ["compare_swap", "fetch_reduce", "load_uncached", "poll_until", "store_uncached"]
 
 
-def _word(core: AiCore, pointer: Pointer, *spaces: Space) -> int:
+def _word(core: AiCore, pointer: Pointer, *spaces: MemorySpace) -> int:
     """Check an aligned word of global memory, and return its size."""
-    size = core.require("the address", pointer, Space.GM, *spaces).element.size
+    size = core.require("the address", pointer, MemorySpace.GM, *spaces).element.size
     if pointer.address % size:
         raise Fault(f"address {pointer.address:#x} is not aligned for {pointer.dtype}")
-    if pointer.space is Space.GM:
+    if pointer.space is MemorySpace.GM:
         core.check_bounds(pointer, size)
     return size
 
@@ -43,8 +43,8 @@ def _read(core: AiCore, pointer: Pointer) -> bytes:
 
 def _looked_at(core: AiCore, pointer: Pointer, data: bytes) -> Any:
     value = pointer.element.unpack(data)
-    core.spin.fetched(pointer.allocation, pointer.address, data)
-    core.spin.loaded(pointer.allocation, pointer.address, value)
+    core.polls.fetched(pointer.allocation, pointer.address, data)
+    core.polls.loaded(pointer.allocation, pointer.address, data, pointer.element)
     return value
 
 
@@ -54,24 +54,26 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     if core.observed and core.flagging:
         core.events.flag_read(core.agent, allocation, address, data, core.here())
     elif core.observed:
-        core.events.access(core.agent, Mode.USE, allocation, address, size, core.here())
+        core.events.access(core.agent, AccessMode.USE, allocation, address, size, core.here())
     return _looked_at(core, pointer, data)
 
 
 def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
-    size = _word(core, pointer, Space.DEVICE)
+    size = _word(core, pointer, MemorySpace.DEVICE)
     allocation, address, data = pointer.allocation, pointer.address, pointer.element.pack(value)
-    core.spin.reset()
+    core.polls.reset()
     core.sleep(1)
-    if core.observed and allocation.space is Space.GM:
+    if core.observed and allocation.space is MemorySpace.GM:
         if core.flagging:
             core.events.flag_write(core.agent, allocation, address, data, core.here())
         else:
-            core.events.access(core.agent, Mode.WRITE, allocation, address, size, core.here(), data)
+            core.events.access(
+                core.agent, AccessMode.WRITE, allocation, address, size, core.here(), data
+            )
     if pointer.pe != core.pe.number:
         _inline(core, AccessKind.STORE, pointer, immediate=int.from_bytes(data, "little"))
         return
-    if allocation.space is Space.GM:
+    if allocation.space is MemorySpace.GM:
         core.pe.memory.write(allocation.region, address, data)
     if (hook := core.pe.memory.store_hook(address)) is not None:
         hook(int.from_bytes(data, "little"))
@@ -95,7 +97,7 @@ def fetch_reduce(
         core.events.flag_fetch(core.agent, allocation, address, size)
     if is_poll:
         return _looked_at(core, pointer, old)
-    core.spin.reset()
+    core.polls.reset()
     return element.unpack(old)
 
 
@@ -118,7 +120,7 @@ def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> A
     core.events.flag_fetch(core.agent, allocation, address, size)
     if old != compare:
         return _looked_at(core, pointer, old)
-    core.spin.reset()
+    core.polls.reset()
     return element.unpack(old)
 
 
@@ -151,7 +153,7 @@ def poll_until(
         if satisfied(value := element.unpack(data)):
             break
         sleep_until_changed(core, [Seen(allocation, address, data)], describe)
-    core.spin.reset()
+    core.polls.reset()
     if core.observed:
         core.events.flag_read(
             core.agent,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-__all__ = ["Finding", "Kind", "Severity", "Site"]
+__all__ = ["Finding", "Frame", "Kind", "Severity", "Site"]
 
 
 class Severity(StrEnum):
@@ -31,6 +31,15 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
+class Frame:
+    """One level of a call stack: the line that a function of the user's is at."""
+
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
 class Site:
     """Who did something, and at which line of the user's source or which microcode address."""
 
@@ -39,6 +48,8 @@ class Site:
     file: str | None = None
     line: int | None = None
     pc: int | None = None
+    stack: tuple[Frame, ...] = ()
+    """The user's frames, innermost first, so the first is at ``file`` and ``line``."""
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,40 @@
-"""Which line of the user's source an action comes from.
+"""Where in the user's source an action comes from. A front end works that out."""
 
-Every module of this package, the workloads aside, is library code and is passed over.
-"""
-
-import os
+from collections.abc import Hashable
+from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
-from types import FrameType
 from typing import NamedTuple
 
-from .findings import Kind
+from .findings import Frame, Kind, Site
 
-__all__ = ["Origin", "Waivers", "is_library", "origin_of"]
+__all__ = ["Language", "Origin", "Waivers", "call_path", "callers"]
 
 Waivers = tuple[tuple[Kind, str], ...]
+"""Kinds of finding that the author accepts, each with its reason."""
 
-_LIBRARY = f"{Path(__file__).parents[1]}{os.sep}"
-_WORKLOADS = f"{_LIBRARY}workloads{os.sep}"
+
+class Language(StrEnum):
+    """What a piece of the user's source is written in. Advice uses that language's names."""
+
+    PYTHON = "Python"
+    CPP = "C++"
 
 
 class Origin(NamedTuple):
+    """The line of the user's, or the microcode address, that an action is made for."""
+
     file: str | None = None
     line: int | None = None
     call: str = ""
     """The library function that the line called, or an opcode. Empty for ``p[i]``."""
     pc: int | None = None
     waivers: Waivers = ()
+    in_library: bool = False
+    """Whether SHMEM or PTO makes the action for the user, and not a subscript or an intrinsic."""
+    stack: tuple[Frame, ...] = ()
+    """The user's frames, innermost first, so the first is at ``file`` and ``line``."""
+    language: Language = Language.PYTHON
 
     @property
     def place(self) -> str:
@@ -38,26 +48,27 @@ class Origin(NamedTuple):
         """Such as ``barrier_all at kernel.py:12``."""
         return f"{self.call or otherwise} at {self.place}"
 
-
-class _LibraryFiles(dict[str, bool]):
-    def __missing__(self, file: str) -> bool:
-        ours = file.startswith(_LIBRARY) and not file.startswith(_WORKLOADS)
-        self[file] = ours or file.endswith("contextlib.py")
-        return self[file]
+    def site(self, pe: int, agent: str) -> Site:
+        return Site(pe, agent, self.file, self.line, self.pc, self.stack)
 
 
-_library_files = _LibraryFiles()
-is_library = _library_files.__getitem__
+def call_path(at: Origin | Site) -> Hashable:
+    """Equal for actions at one line that was reached through the same calls, recursion aside."""
+    return (at.file, at.line, callers(at.stack)) if at.file else at.pc
 
 
-def origin_of(frame: FrameType | None, waivers: Waivers, fallback: Origin) -> Origin:
-    """The innermost line of the user's on this stack. A library's own kernel has none."""
-    call = ""
-    while frame is not None:
-        code = frame.f_code
-        if not _library_files[code.co_filename]:
-            name = "" if call[:1] == "_" else call
-            return tuple.__new__(Origin, (code.co_filename, frame.f_lineno, name, None, waivers))
-        call = code.co_name
-        frame = frame.f_back
-    return fallback._replace(waivers=waivers) if waivers else fallback
+@lru_cache(maxsize=1024)
+def callers(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    """The frames that lead to the first, innermost first, as if no function had recursed."""
+    outermost = {(frame.file, frame.function): depth for depth, frame in enumerate(stack)}
+    kept: list[Frame] = []
+    depth = 0
+    while depth < len(stack):
+        frame = stack[depth]
+        # A comprehension or a lambda is a second frame at the line that holds it.
+        if not kept or (frame.file, frame.line) != (kept[-1].file, kept[-1].line):
+            kept.append(frame)
+        if frame.function and not frame.function.startswith("<"):  # Nameless ones may differ.
+            depth = outermost[frame.file, frame.function]
+        depth += 1
+    return tuple(kept[1:])

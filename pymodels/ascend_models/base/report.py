@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from types import FrameType
 
-from ..events import Agent
+from .agents import Agent
 from .findings import Finding, Kind, Severity, Site
-from .origin import Origin
+from .origin import Origin, call_path
 
 __all__ = ["Place", "Report"]
 
@@ -16,7 +15,8 @@ Place = tuple[Agent, Origin]
 class Report:
     def __init__(self, now: Callable[[], int]) -> None:
         self._now = now
-        self.on_error: Callable[[Finding, FrameType | None], None] | None = None
+        self.on_error: Callable[[Finding, list[Agent]], None] | None = None
+        """Called with each new error, and the agent of each of its sites."""
         self._findings: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
 
@@ -27,16 +27,12 @@ class Report:
         *places: Place,
         severity: Severity | None = None,
         key: Hashable = None,
-        frame: FrameType | None = None,
     ) -> None:
-        """Findings of one kind at the same lines, or with the same ``key``, count as one.
-
-        ``frame`` is where a debugger should stop, if not in the running process.
-        """
+        """Findings of one kind with the same call stacks, or the same ``key``, count as one."""
         origins = [origin for _, origin in places]
         reason = next((why for o in origins for waived, why in o.waivers if waived == kind), None)
         if key is None:
-            key = _lines(origins)
+            key = _paths(origins)
         key = (kind, key, severity, reason)
         if key in self._findings:
             self._counts[key] += 1
@@ -45,17 +41,17 @@ class Report:
             kind,
             severity or kind.severity,
             message if isinstance(message, str) else message(),
-            tuple(Site(agent.pe, agent.name, o.file, o.line, o.pc) for agent, o in places),
+            tuple(origin.site(agent.pe, agent.name) for agent, origin in places),
             waived=reason,
             cycle=self._now(),
         )
         self._findings[key], self._counts[key] = finding, 1
         if self.on_error and reason is None and finding.severity is Severity.ERROR:
-            self.on_error(finding, frame)
+            self.on_error(finding, [agent for agent, _ in places])
 
     def withdraw(self, kind: Kind, *origins: Origin) -> None:
         """The finding at these lines has turned out to follow from another."""
-        self._findings.pop((kind, _lines(origins), None, None), None)
+        self._findings.pop((kind, _paths(origins), None, None), None)
 
     def findings(self) -> list[Finding]:
         """Errors before warnings, each in the order in which they were found.
@@ -64,16 +60,16 @@ class Report:
         """
         found = [replace(each, count=self._counts[key]) for key, each in self._findings.items()]
         errors = [each for each in found if each.severity is Severity.ERROR]
-        faulty = {line for each in errors if each.waived is None for line in _lines(each.sites)}
+        faulty = {line for each in errors if each.waived is None for line in _paths(each.sites)}
         return errors + [
             each
             for each in found
             if each.severity is Severity.WARNING
             and not (
-                each.kind is Kind.LEFTOVER and each.waived is None and _lines(each.sites) <= faulty
+                each.kind is Kind.LEFTOVER and each.waived is None and _paths(each.sites) <= faulty
             )
         ]
 
 
-def _lines(places: Iterable[Origin | Site]) -> frozenset[Hashable]:
-    return frozenset((each.file, each.line) if each.file else each.pc for each in places)
+def _paths(places: Iterable[Origin | Site]) -> frozenset[Hashable]:
+    return frozenset(map(call_path, places))

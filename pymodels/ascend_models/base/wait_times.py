@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from .findings import Site
-from .origin import Origin
+from .origin import Origin, call_path
 
 __all__ = ["LinkUse", "Wait", "WaitTally"]
 
@@ -43,6 +43,6 @@ class WaitTally:
     def longest(self) -> tuple[Wait, ...]:
         by_line: dict[object, Wait] = {}
         for (pe, agent, at), cycles in self._cycles.most_common():
-            wait = Wait(Site(pe, agent, at.file, at.line, at.pc), at.call, cycles)
-            by_line.setdefault((at.file, at.line, at.call) if at.file else at.pc, wait)
+            wait = Wait(at.site(pe, agent), at.call, cycles)
+            by_line.setdefault((call_path(at), at.call), wait)
         return tuple(wait for wait in by_line.values() if wait.cycles)[:_MOST_WAITS]

@@ -14,8 +14,8 @@ from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..base.memory import Allocation, MemorySpace
 from ..engine.element import element_of
-from ..engine.memory import Allocation, Space
 from ..engine.pointer import Pointer
 from .sync import require_pipe
 
@@ -25,12 +25,12 @@ BLOCK = 32
 Shape = int | Sequence[int]
 
 
-def _pointer(space: Space, byte_offset: int, dtype: DTypeLike) -> Pointer:
+def _pointer(space: MemorySpace, byte_offset: int, dtype: DTypeLike) -> Pointer:
     """Code that cube and vector cores share may name a buffer that only the other kind has."""
     core = current_core()
     owner: AiCore | None = core
-    if core.is_cube == (space is Space.UB):
-        owner = next((each for each in core.group.cores if each.is_cube != core.is_cube), None)
+    if core.is_cube == (space is MemorySpace.UB):
+        owner = next((each for each in core.block.cores if each.is_cube != core.is_cube), None)
     if owner is None:
         name = f"{space.value} (no core of this launch has one)"
         buffer = Allocation(core.pe.number, 0, 0, name, space=space)
@@ -41,28 +41,33 @@ def _pointer(space: Space, byte_offset: int, dtype: DTypeLike) -> Pointer:
 
 def ubuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
     """A pointer into this vector core's UB."""
-    return _pointer(Space.UB, byte_offset, dtype)
+    return _pointer(MemorySpace.UB, byte_offset, dtype)
 
 
 def cbuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
     """A pointer into this cube core's L1."""
-    return _pointer(Space.L1, byte_offset, dtype)
+    return _pointer(MemorySpace.L1, byte_offset, dtype)
 
 
 def cc(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
     """A pointer into this cube core's L0C, where matrix results gather."""
-    return _pointer(Space.L0C, byte_offset, dtype)
+    return _pointer(MemorySpace.L0C, byte_offset, dtype)
 
 
 def _aligned(role: str, pointer: Pointer, stride: int = 0) -> Pointer:
-    if pointer.space is not Space.GM and (pointer.address | stride) % BLOCK:
+    if pointer.space is not MemorySpace.GM and (pointer.address | stride) % BLOCK:
         what = f"stride {stride}" if stride % BLOCK else f"offset {pointer.offset}"
         raise Fault(f"{role} in {pointer.space.value} must be 32 B aligned, and {what} is not")
     return pointer
 
 
 def _copy(
-    pipe: Pipe, dst: Pointer, to: Space | None, src: Pointer, start: Space, bursts: Bursts
+    pipe: Pipe,
+    dst: Pointer,
+    to: MemorySpace | None,
+    src: Pointer,
+    start: MemorySpace,
+    bursts: Bursts,
 ) -> None:
     core = current_core()
     if to is not None:
@@ -99,28 +104,56 @@ def copy_gm_to_ubuf(
     dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
 ) -> None:
     """On MTE2. The last three are in 32 B units, and a gap lies between two bursts."""
-    _copy(Pipe.MTE2, dst, Space.UB, src, Space.GM, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    _copy(
+        Pipe.MTE2,
+        dst,
+        MemorySpace.UB,
+        src,
+        MemorySpace.GM,
+        _in_blocks(n_burst, len_burst, src_gap, dst_gap),
+    )
 
 
 def copy_ubuf_to_gm(
     dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
 ) -> None:
     """On MTE3, with the arguments of ``copy_gm_to_ubuf``."""
-    _copy(Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    _copy(
+        Pipe.MTE3,
+        dst,
+        MemorySpace.GM,
+        src,
+        MemorySpace.UB,
+        _in_blocks(n_burst, len_burst, src_gap, dst_gap),
+    )
 
 
 def copy_ubuf_to_ubuf(
     dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
 ) -> None:
     """On the vector pipe."""
-    _copy(Pipe.V, dst, Space.UB, src, Space.UB, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    _copy(
+        Pipe.V,
+        dst,
+        MemorySpace.UB,
+        src,
+        MemorySpace.UB,
+        _in_blocks(n_burst, len_burst, src_gap, dst_gap),
+    )
 
 
 def copy_gm_to_cbuf(
     dst: Pointer, src: Pointer, sid: int, n_burst: int, len_burst: int, src_gap: int, dst_gap: int
 ) -> None:
     """On a cube core's MTE2."""
-    _copy(Pipe.MTE2, dst, Space.L1, src, Space.GM, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    _copy(
+        Pipe.MTE2,
+        dst,
+        MemorySpace.L1,
+        src,
+        MemorySpace.GM,
+        _in_blocks(n_burst, len_burst, src_gap, dst_gap),
+    )
 
 
 def copy_cbuf_to_gm(
@@ -129,7 +162,14 @@ def copy_cbuf_to_gm(
     """On a cube core's MTE3, which 950 lacks."""
     if current_core().world.chip.is_950:
         raise Fault("a 950 cube core cannot copy L1 to global memory; go through copy_cbuf_to_ubuf")
-    _copy(Pipe.MTE3, dst, Space.GM, src, Space.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    _copy(
+        Pipe.MTE3,
+        dst,
+        MemorySpace.GM,
+        src,
+        MemorySpace.L1,
+        _in_blocks(n_burst, len_burst, src_gap, dst_gap),
+    )
 
 
 def copy_cbuf_to_ubuf(
@@ -144,11 +184,13 @@ def copy_cbuf_to_ubuf(
     """950: from a cube core's L1 to the UB of its block's vector core ``subblock``, on MTE1."""
     core = current_core()
     core.require_950("a copy from L1 to UB")
-    if not isinstance(dst, Pointer) or dst.space is not Space.UB or not core.group.vectors:
+    if not isinstance(dst, Pointer) or dst.space is not MemorySpace.UB or not core.block.vectors:
         raise Fault("the destination must point into the UB of a vector core of this block")
-    owner = core.group.vectors[integer("subblock", subblock, 0, len(core.group.vectors) - 1)]
-    dst = Pointer(owner.buffer(Space.UB)) + dst.offset
-    _copy(Pipe.MTE1, dst, None, src, Space.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap))
+    owner = core.block.vectors[integer("subblock", subblock, 0, len(core.block.vectors) - 1)]
+    dst = Pointer(owner.buffer(MemorySpace.UB)) + dst.offset
+    _copy(
+        Pipe.MTE1, dst, None, src, MemorySpace.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap)
+    )
 
 
 def copy_gm_to_ubuf_align(
@@ -163,7 +205,12 @@ def copy_gm_to_ubuf_align(
 ) -> None:
     """On MTE2. All in bytes; a stride runs from start to start, and defaults to ``length``."""
     _copy(
-        Pipe.MTE2, dst, Space.UB, src, Space.GM, _in_bytes(n_burst, length, src_stride, dst_stride)
+        Pipe.MTE2,
+        dst,
+        MemorySpace.UB,
+        src,
+        MemorySpace.GM,
+        _in_bytes(n_burst, length, src_stride, dst_stride),
     )
 
 
@@ -179,7 +226,12 @@ def copy_ubuf_to_gm_align(
 ) -> None:
     """On MTE3, with the arguments of ``copy_gm_to_ubuf_align``."""
     _copy(
-        Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_bytes(n_burst, length, src_stride, dst_stride)
+        Pipe.MTE3,
+        dst,
+        MemorySpace.GM,
+        src,
+        MemorySpace.UB,
+        _in_bytes(n_burst, length, src_stride, dst_stride),
     )
 
 
@@ -195,7 +247,12 @@ def copy_ubuf_to_gm_align_v2(
 ) -> None:
     """``copy_ubuf_to_gm_align`` with the 950's order of arguments."""
     _copy(
-        Pipe.MTE3, dst, Space.GM, src, Space.UB, _in_bytes(n_burst, length, src_stride, dst_stride)
+        Pipe.MTE3,
+        dst,
+        MemorySpace.GM,
+        src,
+        MemorySpace.UB,
+        _in_bytes(n_burst, length, src_stride, dst_stride),
     )
 
 
@@ -204,12 +261,14 @@ def copy_matrix_cc_to_gm(
 ) -> None:
     """On FIX: ``rows`` rows of ``count`` elements from L0C, ``dst_stride`` elements apart."""
     core = current_core()
-    size = core.require("the source", src, Space.L0C).itemsize
-    if core.require("the destination", dst, Space.GM).dtype != src.dtype:
+    size = core.require("the source", src, MemorySpace.L0C).itemsize
+    if core.require("the destination", dst, MemorySpace.GM).dtype != src.dtype:
         raise Fault(f"FIX converts no type here: L0C holds {src.dtype}, and dst is {dst.dtype}")
     length = size * integer("count", count)
     stride = None if dst_stride is None else size * integer("dst_stride", dst_stride)
-    _copy(Pipe.FIX, dst, Space.GM, src, Space.L0C, _in_bytes(rows, length, None, stride))
+    _copy(
+        Pipe.FIX, dst, MemorySpace.GM, src, MemorySpace.L0C, _in_bytes(rows, length, None, stride)
+    )
 
 
 def _set_atomic(op: ReduceOp, dtype: DTypeLike | None) -> None:
@@ -239,7 +298,7 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     ``config`` has the repeats at bit 0, the 32 B blocks of each at bit 16, and their gap at bit 32.
     """
     core = current_core()
-    _aligned("the destination", core.require("the destination", dst, Space.L1))
+    _aligned("the destination", core.require("the destination", dst, MemorySpace.L1))
     config = integer("config", config)
     repeats, blocks, gap = (config >> shift & 0x7FFF for shift in (0, 16, 32))
     if not repeats or not blocks:
@@ -274,7 +333,11 @@ def compute(
     call. ``count`` is in elements: one number, or a count or shape for ``dst`` and for each source.
     """
     core, pointers = current_core(), (dst, *sources)
-    result, inputs = (Space.L0C, (Space.L1, Space.L0C)) if core.is_cube else (Space.UB, (Space.UB,))
+    result, inputs = (
+        (MemorySpace.L0C, (MemorySpace.L1, MemorySpace.L0C))
+        if core.is_cube
+        else (MemorySpace.UB, (MemorySpace.UB,))
+    )
     _aligned("the destination", core.require("the destination", dst, result))
     for source in sources:
         _aligned("a source", core.require("a source", source, *inputs))

@@ -5,7 +5,7 @@ from ..aicore.core import current_core
 
 def get_block_idx() -> int:
     """The block, from 0. A cube core and its vector cores share it."""
-    return current_core().group.index
+    return current_core().block.index
 
 
 def get_block_num() -> int:
@@ -41,5 +41,5 @@ def get_system_cycle() -> int:
     """The system counter, which runs at 50 MHz, or at 1 GHz on 950: slower than the core."""
     core = current_core()
     core.spend(1)
-    core.spin.timed = True
+    core.polls.timed = True
     return core.time * core.world.chip.counter_mhz // core.world.chip.core_mhz

@@ -9,8 +9,8 @@ from ..aicore import uncached
 from ..aicore.core import current_core
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..base.memory import LINE, MemorySpace, lines_of
 from ..drivers.bridge import reduce_fields
-from ..engine.memory import LINE, Space, lines_of
 from ..engine.pointer import Pointer
 
 
@@ -49,7 +49,7 @@ def dcci(
     if target is CACHELINE_UB:
         return
     if scope is SINGLE_CACHE_LINE:
-        core.cache.clean(core.require("the address", pointer, Space.GM).address & -LINE)
+        core.cache.clean(core.require("the address", pointer, MemorySpace.GM).address & -LINE)
     elif scope is ENTIRE_DATA_CACHE:
         core.spend(len(core.cache.lines))
         core.cache.clean_all()
@@ -60,7 +60,7 @@ def dcci(
 def dcci_cachelines(pointer: Pointer, size: int) -> None:
     """``dcci`` each line that these ``size`` bytes touch."""
     core = current_core()
-    address = core.require("the address", pointer, Space.GM).address
+    address = core.require("the address", pointer, MemorySpace.GM).address
     lines = lines_of(address, size) if (size := integer("the size", size)) else range(0)
     core.spend(2 * len(lines))
     core.cache.clean_range(lines)
@@ -85,7 +85,7 @@ def dsb(scope: BarrierScope = DSB_ALL) -> None:
 
 
 def _at(pointer: Pointer, offset: int) -> Pointer:
-    pointer = current_core().require("the address", pointer, Space.GM, Space.DEVICE)
+    pointer = current_core().require("the address", pointer, MemorySpace.GM, MemorySpace.DEVICE)
     offset = integer("the offset", offset, -(1 << 15), (1 << 15) - 1)
     return Pointer(pointer.allocation, pointer.address + offset, pointer.element)
 
@@ -103,7 +103,7 @@ def st_dev(value: Any, pointer: Pointer, offset: int = 0) -> None:
 def st_atomic(value: Any, pointer: Pointer) -> None:
     """Add to an element atomically, at the next ``dcci`` of its line."""
     core = current_core()
-    core.check_bounds(core.require("the address", pointer, Space.GM), pointer.itemsize)
+    core.check_bounds(core.require("the address", pointer, MemorySpace.GM), pointer.itemsize)
     reduce_fields(ReduceOp.ADD, pointer.dtype)
     core.spend(1)
     core.cache.addends.setdefault(pointer.address & -LINE, []).append(

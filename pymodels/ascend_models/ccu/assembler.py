@@ -1,7 +1,6 @@
 """Collects a kernel's instructions while its Python function runs, and lays them out."""
 
 import operator
-import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,9 +12,10 @@ from typing import Any, TypeVar
 from ascend_hdl.formats.ccu import SQE_ARGS, Opcode, encode
 
 from ..base.errors import Fault
-from ..base.origin import Origin, origin_of
+from ..base.origin import Origin
 from ..drivers.ccu.microcode import Microcode
 from ..drivers.ccu.resources import Exhausted, Lease, Pool, Resource
+from ..frontends.python.stack import calling_origin
 
 __all__ = ["ALL_BITS", "Assembler", "Block", "BlockKind", "BuildError", "Label", "current", "whole"]
 
@@ -26,15 +26,11 @@ Operand = int | Sequence[int] | Callable[[], int]
 """A callable is a value that is known only once the kernel is laid out."""
 
 
-def _here() -> Origin:
-    return origin_of(sys._getframe(), (), Origin())
-
-
 class BuildError(Fault):
     """A kernel asks for something that the CCU cannot do. The message starts with its line."""
 
     def __init__(self, message: str, origin: Origin | None = None) -> None:
-        super().__init__(f"{(origin or _here()).place}: {message}")
+        super().__init__(f"{(origin or calling_origin()).place}: {message}")
 
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
@@ -107,7 +103,7 @@ class Assembler:
     """One kernel in the making."""
 
     def __init__(
-        self, pool: Pool, mission: int, token: int, here: Callable[[], Origin] = _here
+        self, pool: Pool, mission: int, token: int, here: Callable[[], Origin] = calling_origin
     ) -> None:
         self.pool = pool
         self.token = token

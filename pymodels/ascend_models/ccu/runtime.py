@@ -11,12 +11,11 @@ from ascend_hdl.formats.ccu import TOKEN
 from ascend_hdl.formats.transfer import Space
 
 from ..base.errors import Fault
+from ..base.memory import MemorySpace, Region
 from ..drivers.ccu.device import Device
 from ..drivers.ccu.disassembler import listing
 from ..drivers.ccu.microcode import Microcode, Sqe
 from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
-from ..engine.memory import Region
-from ..engine.memory import Space as MemorySpace
 from ..engine.pointer import Pointer
 from ..engine.world import DEVICE_MEMORY, Pe, World
 from ..host.host import Host, current_host

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from copy import copy
 from typing import cast
 
+from ..base.memory import LINE, Allocation
 from ..base.origin import Origin
-from ..engine.memory import LINE, Allocation
-from .clocks import Ticks, Track
+from .clocks import AgentClock, Ticks
 from .explain import Explainer
 from .shadow import Access, Cell, Role, Shadow
 
@@ -21,13 +21,13 @@ class _Line:
 
     __slots__ = ("chain", "filled", "stores", "tick")
 
-    def __init__(self, track: Track) -> None:
+    def __init__(self, actor: AgentClock) -> None:
         self.stores: dict[tuple[int, int], Access] = {}
-        self.fill(track)
+        self.fill(actor)
 
-    def fill(self, track: Track) -> None:
-        self.tick, self.chain, self.filled = track.stamp(), track.chain, track.clock
-        track.tick += 1
+    def fill(self, actor: AgentClock) -> None:
+        self.tick, self.chain, self.filled = actor.stamp(), actor.chain, actor.clock
+        actor.tick += 1
 
     def holds(self, write: Access) -> bool:
         """Whether the write is sure to have been in memory when the line was fetched."""
@@ -38,8 +38,8 @@ class _Line:
         return self.filled.knows(write.chain, write.visible)
 
 
-def _line_of(track: Track, address: int) -> _Line:
-    return cast(_Line, track.lines[address & -LINE])
+def _line_of(actor: AgentClock, address: int) -> _Line:
+    return cast(_Line, actor.lines[address & -LINE])
 
 
 class Accesses:
@@ -50,15 +50,17 @@ class Accesses:
         """By UB, its core's private loads. They stay out of the shadow, which they would split."""
         self._last_exposed: Access | None = None
 
-    def expose(self, track: Track, ub: Allocation, address: int, size: int, origin: Origin) -> None:
+    def expose(
+        self, actor: AgentClock, ub: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
         load = self._last_exposed  # It stands for a loop's later loads too, but for their bytes.
-        if not (load and load.origin is origin and load.track is track and load.tick == track.tick):
-            load = self._last_exposed = Access(track, Role.READ, ub, address, size, origin)
+        if not (load and load.origin is origin and load.actor is actor and load.tick == actor.tick):
+            load = self._last_exposed = Access(actor, Role.READ, ub, address, size, origin)
         self._exposed[ub.pe, ub.address][address, size] = load
 
     def read(self, read: Access) -> None:
-        track, address, chain = read.track, read.address, read.chain
-        base = (_line_of(track, address).filled if read.cached else track.clock).base
+        actor, address, chain = read.actor, read.address, read.chain
+        base = (_line_of(actor, address).filled if read.cached else actor.clock).base
         checked: tuple[Access, ...] = ()
         for page, first, last in self.shadows[read.allocation.pe].spans(
             address, address + read.size
@@ -72,7 +74,7 @@ class Accesses:
                     continue
                 checked = cell.writes
                 for write in checked:
-                    if write.track is not track or not (write.cached and read.cached):
+                    if write.actor is not actor or not (write.cached and read.cached):
                         self._check_read(write, read, checked)
 
     def write(self, write: Access) -> None:
@@ -80,7 +82,7 @@ class Accesses:
         if loads := self._exposed.get((write.allocation.pe, write.allocation.address)):
             self._check_exposed(loads, write)
         if write.cached:
-            _line_of(write.track, address).stores[address, write.size] = write
+            _line_of(write.actor, address).stores[address, write.size] = write
         for page, first, last in self.shadows[write.allocation.pe].spans(
             address, address + write.size
         ):
@@ -113,9 +115,9 @@ class Accesses:
             )
         )
 
-    def free(self, track: Track, allocation: Allocation, origin: Origin) -> None:
+    def free(self, actor: AgentClock, allocation: Allocation, origin: Origin) -> None:
         self.write(
-            Access(track, Role.FREE, allocation, allocation.address, allocation.size, origin)
+            Access(actor, Role.FREE, allocation, allocation.address, allocation.size, origin)
         )
 
     def forget(self, allocation: Allocation) -> None:
@@ -125,45 +127,45 @@ class Accesses:
             for page, first, last in shadow.spans(start, end):
                 page.replace(first, last, Cell((), {}))
 
-    def line_filled(self, track: Track, line: int) -> None:
-        track.lines[line] = _Line(track)
+    def line_filled(self, actor: AgentClock, line: int) -> None:
+        actor.lines[line] = _Line(actor)
 
-    def line_vouched_for(self, track: Track, address: int) -> None:
+    def line_vouched_for(self, actor: AgentClock, address: int) -> None:
         """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
-        if address & -LINE in track.lines:
-            _line_of(track, address).fill(track)
+        if address & -LINE in actor.lines:
+            _line_of(actor, address).fill(actor)
 
-    def line_written(self, track: Track, pe: int, address: int) -> None:
-        line = cast(_Line, track.lines.pop(address))
+    def line_written(self, actor: AgentClock, pe: int, address: int) -> None:
+        line = cast(_Line, actor.lines.pop(address))
         if not line.stores:
             return
         stores = list(line.stores.values())
         latest = max(stores, key=lambda store: store.tick)
         # Whoever sees a store that was the core's last step has seen its write-back too.
-        tick = latest.tick if latest.tick == track.tick - 1 else track.stamp()
-        track.tick += 1
+        tick = latest.tick if latest.tick == actor.tick - 1 else actor.stamp()
+        actor.tick += 1
         dirty = 0
         for store in stores:
             store.visible = store.visible or tick
             dirty |= _mask(store.address - address, store.size)
-        rest = Access(track, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
+        rest = Access(actor, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
         rest.tick = tick
         for start, end, cell in self.shadows[pe].cells(address, address + LINE):
             is_own = not _mask(start - address, end - start) & ~dirty
             if not is_own:
-                cell.reads[~track.chain] = rest
+                cell.reads[~actor.chain] = rest
             for write in cell.writes:
-                if (write.track is track and write.cached) or line.holds(write):
+                if (write.actor is actor and write.cached) or line.holds(write):
                     continue
                 if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
 
     def _check_exposed(self, loads: dict[tuple[int, int], Access], write: Access) -> None:
-        writer = write.track.agent
-        if next(iter(loads.values())).track.agent in (writer, writer.issuer):
+        writer = write.actor.agent
+        if next(iter(loads.values())).actor.agent in (writer, writer.issuer):
             return
         for (address, size), load in list(loads.items()):
-            if load.precedes(write.track):  # And so all later writes, which are this pipe's too.
+            if load.precedes(write.actor):  # And so all later writes, which are this pipe's too.
                 del loads[address, size]
             elif address < write.address + write.size and write.address < address + size:
                 racing = copy(load)
@@ -171,15 +173,15 @@ class Accesses:
                 self._explain.race(racing, write)
 
     def _check_read(self, write: Access, read: Access, writes: tuple[Access, ...]) -> None:
-        track = read.track
+        actor = read.actor
         problem: Callable[[Access, Access], None]
-        if not write.precedes(track):
+        if not write.precedes(actor):
             problem = self._explain.race
         elif write.role is Role.FREE:
             problem = self._explain.used_after_free
-        elif write.cached and not _is_visible(write, track):
+        elif write.cached and not _is_visible(write, actor):
             problem = self._explain.not_written_back
-        elif read.cached and not _line_of(track, read.address).holds(write):
+        elif read.cached and not _line_of(actor, read.address).holds(write):
             problem = self._explain.cached_too_early
         else:
             return
@@ -188,11 +190,11 @@ class Accesses:
 
     def _check_write(self, cell: Cell, write: Access) -> bool:
         """Returns whether the cell's history still matters, since this write may pass it."""
-        track, is_twin = write.track, False
+        actor, is_twin = write.actor, False
         for other in cell.writes:
             if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
                 continue
-            if not other.precedes(track):
+            if not other.precedes(actor):
                 if other.equals(write):
                     is_twin = True
                 else:
@@ -202,7 +204,7 @@ class Accesses:
             elif other.cached and _may_land_after(other, write):
                 self._explain.lost_write(other, write)
         for other in cell.reads.values():
-            if other.precedes(track):
+            if other.precedes(actor):
                 continue
             if other.role is Role.WRITE_BACK:
                 if write.role is not Role.FREE:
@@ -229,25 +231,25 @@ def _replaces(write: Access, other: Access) -> bool:
     return write.chain == other.chain and write.role is other.role
 
 
-def _is_visible(store: Access, track: Track) -> bool:
-    """Whether a cached store is sure to be in memory, as ``track`` sees it."""
+def _is_visible(store: Access, actor: AgentClock) -> bool:
+    """Whether a cached store is sure to be in memory, as ``actor`` sees it."""
     if store.visible is None:
         return False
-    return store.track is track or track.clock.knows(store.chain, store.visible)
+    return store.actor is actor or actor.clock.knows(store.chain, store.visible)
 
 
 def _may_land_after(store: Access, write: Access) -> bool:
     """A store that is still in its cache is looked at later, when it is written back."""
     if store.visible is None or write.role is Role.FREE or store.equals(write):
         return False
-    return not _is_visible(store, write.track)
+    return not _is_visible(store, write.actor)
 
 
 def _serves(write: Access, read: Access) -> bool:
-    track = read.track
+    actor = read.actor
     if read.cached:
-        return (write.cached and write.track is track) or _line_of(track, read.address).holds(write)
-    return write.precedes(track) and (not write.cached or _is_visible(write, track))
+        return (write.cached and write.actor is actor) or _line_of(actor, read.address).holds(write)
+    return write.precedes(actor) and (not write.cached or _is_visible(write, actor))
 
 
 def _overtook(write: Access, stores: list[Access]) -> bool:
@@ -259,7 +261,7 @@ def _overtook(write: Access, stores: list[Access]) -> bool:
         and Role.WRITE in (store.role, write.role)
         and (
             write.clock.knows(store.chain, store.tick)
-            or (write.track is store.track and write.tick > store.tick)
+            or (write.actor is store.actor and write.tick > store.tick)
         )
         for store in stores
     )

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
+from ..base.agents import Agent
+from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Report
-from ..engine.memory import Allocation, Space
-from ..events import Agent, Baton, Mode, Observer, Semaphore, Update
+from ..events import AccessMode, Observer, Semaphore, SyncPoint, Update
 from .accesses import Accesses
-from .clocks import NOTHING, Chains, Clock, Track
+from .clocks import NOTHING, AgentClock, Chains, Clock
 from .explain import Explainer
 from .flags import Flags
 from .semaphores import Semaphores
@@ -17,6 +18,8 @@ from .shadow import Access, Ranges, Role
 __all__ = ["Checker"]
 
 _RECEIVERS_BEFORE_FOLDING = 3
+_CACHED_READS = (AccessMode.CACHED_USE, AccessMode.CACHED_READ)
+_USES = (AccessMode.CACHED_USE, AccessMode.USE)
 
 
 class Checker(Observer):
@@ -29,11 +32,11 @@ class Checker(Observer):
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
 
-    def _track(self, agent: Agent) -> Track:
-        if agent.track is None:
-            agent.track = Track(agent, self.chains)
-        track: Track = agent.track
-        return track
+    def _actor(self, agent: Agent) -> AgentClock:
+        if agent.actor is None:
+            agent.actor = AgentClock(agent, self.chains)
+        actor: AgentClock = agent.actor
+        return actor
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
@@ -41,50 +44,50 @@ class Checker(Observer):
             self._flags[pe] = Flags(shadow, self._defined[pe], self._explain, self._report)
         return self._flags[pe]
 
-    def release(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
-        track = self._track(agent)
+    def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
+        actor = self._actor(agent)
         if origin is not None:
-            track.note_sync(origin)
-        _pass(baton, track.release())
+            actor.note_sync(origin)
+        _pass(point, actor.release())
 
-    def issue(self, agent: Agent, baton: Baton, origin: Origin | None = None) -> None:
-        _pass(baton, self._track(agent).issue())
+    def issue(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
+        _pass(point, self._actor(agent).issue())
 
-    def acquire(self, agent: Agent, baton: Baton) -> None:
-        if (clock := baton.clock) is None:
+    def acquire(self, agent: Agent, point: SyncPoint) -> None:
+        if (clock := point.clock) is None:
             return
-        track = self._track(agent)
-        baton.takers += 1
-        if baton.takers == _RECEIVERS_BEFORE_FOLDING:
-            clock = baton.clock = clock.folded()
-        track.learn(clock)
-        if agent.issuer is not None and (issuer := agent.issuer.track) and issuer.chain >= 0:
-            track.issued = max(track.issued, clock.tick_of(issuer.chain))
+        actor = self._actor(agent)
+        point.takers += 1
+        if point.takers == _RECEIVERS_BEFORE_FOLDING:
+            clock = point.clock = clock.folded()
+        actor.learn(clock)
+        if agent.issuer is not None and (issuer := agent.issuer.actor) and issuer.chain >= 0:
+            actor.issued = max(actor.issued, clock.tick_of(issuer.chain))
 
     def drain(self, agent: Agent) -> None:
-        track = self._track(agent)
-        if agent.overlapping or track.side >= 0:
-            track.clock = track.release()
+        actor = self._actor(agent)
+        if agent.overlapping or actor.side >= 0:
+            actor.clock = actor.release()
 
     def end(self, agent: Agent) -> None:
-        if agent.track is not None:
-            agent.track.end()
+        if agent.actor is not None:
+            agent.actor.end()
 
     def allocated(self, allocation: Allocation) -> None:
         defined = self._defined[allocation.pe]
         (defined.add if allocation.zeroed else defined.remove)(allocation.address, allocation.end)
         self._accesses.forget(allocation)
-        if allocation.space is Space.GM:
+        if allocation.space is MemorySpace.GM:
             self._flags_of(allocation.pe).forget(allocation)
 
     def freed(self, agent: Agent, allocation: Allocation, origin: Origin) -> None:
         if allocation.checked:
-            self._accesses.free(self._track(agent), allocation, origin)
+            self._accesses.free(self._actor(agent), allocation, origin)
 
     def access(
         self,
         agent: Agent,
-        mode: Mode,
+        mode: AccessMode,
         allocation: Allocation,
         address: int,
         size: int,
@@ -93,22 +96,27 @@ class Checker(Observer):
     ) -> None:
         if not allocation.checked or not size:
             return
-        track = agent.track or self._track(agent)
+        actor = agent.actor or self._actor(agent)
         defined, end = self._defined[allocation.pe], address + size
-        if mode < Mode.WRITE:
-            read = Access(track, Role.READ, allocation, address, size, origin)
-            read.cached = mode is Mode.CACHED_USE
+        if mode < AccessMode.WRITE:
+            read = Access(actor, Role.READ, allocation, address, size, origin)
+            read.cached = mode in _CACHED_READS
             self._accesses.read(read)
-            if mode is Mode.READ or defined.covers(address, end):
-                return
-            if mode is not Mode.INSPECT or not defined.within(address, end):
+            if mode in _USES and not defined.covers(address, end):
                 self._explain.uninitialised(read)
             return
-        write = self._write(track, mode, allocation, address, size, origin, value)
+        write = self._write(actor, mode, allocation, address, size, origin, value)
         if not defined.covers(address, end):
-            if mode is Mode.REDUCE:
+            if mode is AccessMode.REDUCE:
                 self._explain.uninitialised(write)
             defined.add(address, end)
+
+    def partly_used(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        if allocation.checked and not self._defined[allocation.pe].within(address, address + size):
+            read = Access(self._actor(agent), Role.READ, allocation, address, size, origin)
+            self._explain.uninitialised(read)
 
     def private_load(
         self,
@@ -116,41 +124,43 @@ class Checker(Observer):
         allocation: Allocation,
         address: int,
         size: int,
-        origin: Callable[[], Origin],
-        exposed: Origin | None = None,
+        origin: Origin,
+        exposed: bool,
     ) -> None:
-        track, end = agent.track or self._track(agent), address + size
+        actor, end = agent.actor or self._actor(agent), address + size
         writes = self._accesses.shadows[allocation.pe].writes_of(address, end)
         if not (
             writes
             and self._defined[allocation.pe].covers(address, end)
-            and (writes is track.known_writes or all(write.precedes(track) for write in writes))
+            and (writes is actor.known_writes or all(write.precedes(actor) for write in writes))
         ):
-            self.access(agent, Mode.USE, allocation, address, size, origin())
+            self.access(agent, AccessMode.USE, allocation, address, size, origin)
             return
-        track.known_writes = writes
-        if exposed is not None:
-            self._accesses.expose(track, allocation, address, size, exposed)
+        actor.known_writes = writes
+        if exposed:
+            self._accesses.expose(actor, allocation, address, size, origin)
 
     def _write(
         self,
-        track: Track,
-        mode: Mode,
+        actor: AgentClock,
+        mode: AccessMode,
         allocation: Allocation,
         address: int,
         size: int,
         origin: Origin,
         value: Hashable,
     ) -> Access:
-        role = Role.ATOMIC if mode is Mode.REDUCE else Role.WRITE
-        write = Access(track, role, allocation, address, size, origin, mode is Mode.POSTED_WRITE)
+        role = Role.ATOMIC if mode is AccessMode.REDUCE else Role.WRITE
+        write = Access(
+            actor, role, allocation, address, size, origin, mode is AccessMode.POSTED_WRITE
+        )
         write.value = value
-        if mode is Mode.CACHED_WRITE:
+        if mode is AccessMode.CACHED_WRITE:
             write.cached, write.visible = True, None
         self._accesses.write(write)
-        if allocation.space is Space.GM:
+        if allocation.space is MemorySpace.GM:
             self._flags_of(allocation.pe).plain_write(write)
-            track.tick += 1  # Any write may turn out to be a flag, and so a release.
+            actor.tick += 1  # Any write may turn out to be a flag, and so a release.
         return write
 
     def copy(
@@ -166,21 +176,21 @@ class Checker(Observer):
     ) -> None:
         if not size:
             return
-        track, read = self._track(agent), None
+        actor, read = self._actor(agent), None
         if source.checked:
-            read = Access(track, Role.READ, source, source_address, size, origin)
+            read = Access(actor, Role.READ, source, source_address, size, origin)
             self._accesses.read(read)
             if self._accesses.puts_back(read, target, target_address):
                 # No reader can tell. Like a read, it still needs an order with every write.
-                self.access(agent, Mode.READ, target, target_address, size, origin)
+                self.access(agent, AccessMode.READ, target, target_address, size, origin)
                 return
         if not target.checked:
             return
         defined, end = self._defined[source.pe], source_address + size
         is_whole = not source.checked or defined.covers(source_address, end)
         parts = [] if is_whole else defined.within(source_address, end)
-        write = self._write(track, Mode.WRITE, target, target_address, size, origin, value)
-        if target.space is Space.DEVICE:
+        write = self._write(actor, AccessMode.WRITE, target, target_address, size, origin, value)
+        if target.space is MemorySpace.DEVICE:
             write.source = read
         defined, shift = self._defined[target.pe], target_address - source_address
         if is_whole:
@@ -191,10 +201,10 @@ class Checker(Observer):
                 defined.add(start + shift, stop + shift)
 
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
-        self._accesses.line_filled(self._track(agent), line)
+        self._accesses.line_filled(self._actor(agent), line)
 
     def line_written(self, agent: Agent, pe: int, line: int, origin: Origin) -> None:
-        self._accesses.line_written(self._track(agent), pe, line)
+        self._accesses.line_written(self._actor(agent), pe, line)
 
     def flag_write(
         self,
@@ -205,9 +215,9 @@ class Checker(Observer):
         origin: Origin,
         update: Update = Update.SET,
     ) -> None:
-        track, size = self._track(agent), len(data)
-        track.note_sync(origin)
-        write = Access(track, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
+        actor, size = self._actor(agent), len(data)
+        actor.note_sync(origin)
+        write = Access(actor, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
         write.cached = update is Update.CACHED_SET
         if update in (Update.SET, Update.CACHED_SET):
             write.value = data
@@ -215,7 +225,7 @@ class Checker(Observer):
         if allocation.checked:
             self._accesses.write(write)
         self._defined[allocation.pe].add(address, address + size)
-        track.tick += 1
+        actor.tick += 1
 
     def flag_read(
         self,
@@ -225,46 +235,47 @@ class Checker(Observer):
         seen: bytes,
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
+        used: bool = True,
     ) -> None:
-        track = self._track(agent)
-        read = Access(track, Role.READ, allocation, address, len(seen), origin)
-        self._flags_of(allocation.pe).read(read, seen, satisfies)
-        self._accesses.line_vouched_for(track, address)
+        actor = self._actor(agent)
+        read = Access(actor, Role.READ, allocation, address, len(seen), origin)
+        self._flags_of(allocation.pe).read(read, seen, satisfies, used)
+        self._accesses.line_vouched_for(actor, address)
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         for clock in self._flags_of(allocation.pe).history(address, size):
-            self._track(agent).learn(clock)
+            self._actor(agent).learn(clock)
 
     def set_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
-        track = self._track(agent)
-        track.note_sync(origin)
-        self._semaphores.set_bits(track, register, mask, origin)
+        actor = self._actor(agent)
+        actor.note_sync(origin)
+        self._semaphores.set_bits(actor, register, mask, origin)
 
     def wait_bits(
         self, agent: Agent, register: Semaphore, mask: int, origin: Origin, clear: bool = True
     ) -> None:
-        self._semaphores.wait_bits(self._track(agent), register, mask, origin, clear)
+        self._semaphores.wait_bits(self._actor(agent), register, mask, origin, clear)
 
     def clear_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
         self._semaphores.clear_bits(register, mask)
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[Baton], origin: Origin
+        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
     ) -> None:
         clock = NOTHING
-        for baton in sets:
-            clock = clock.joined(baton.clock)
+        for point in sets:
+            clock = clock.joined(point.clock)
         if len(counters) > _RECEIVERS_BEFORE_FOLDING:
             clock = clock.folded()
         self._semaphores.count_up(counters, clock, (agent, origin))
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
-        self._semaphores.count_down(self._track(agent), counter, origin)
+        self._semaphores.count_down(self._actor(agent), counter, origin)
 
     def finish(self, completed: bool) -> None:
         if completed:
             self._semaphores.report_leftovers()
 
 
-def _pass(baton: Baton, clock: Clock) -> None:
-    baton.clock = clock if baton.clock is None else baton.clock.joined(clock)
+def _pass(point: SyncPoint, clock: Clock) -> None:
+    point.clock = clock if point.clock is None else point.clock.joined(clock)

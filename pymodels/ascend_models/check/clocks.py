@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.agents import Agent
 from ..base.origin import Origin
-from ..events import Agent
 
-__all__ = ["NOTHING", "Chains", "Clock", "Ticks", "Track"]
+__all__ = ["NOTHING", "AgentClock", "Chains", "Clock", "Ticks"]
 
 MAX_IDLE_CHAINS = 256
 """Of one family. Past it, a new agent counts as coming after the one that ended longest ago."""
@@ -108,16 +108,16 @@ class Chains:
         self.count = 0
         self._idle: dict[Hashable, list[_Idle]] = defaultdict(list)
 
-    def take(self, family: Hashable, track: Track) -> tuple[int, int]:
-        """A chain for this track, and its first free tick."""
+    def take(self, family: Hashable, actor: AgentClock) -> tuple[int, int]:
+        """A chain for this actor, and its first free tick."""
         idle = self._idle[family]
         for index, each in enumerate(idle):
-            if track.clock.knows(each.chain, each.last_used):
+            if actor.clock.knows(each.chain, each.last_used):
                 del idle[index]
                 return each.chain, each.next_tick
         if len(idle) >= MAX_IDLE_CHAINS:
             oldest = idle.pop(0)
-            track.learn(oldest.clock.stamped(oldest.chain, oldest.last_used))
+            actor.learn(oldest.clock.stamped(oldest.chain, oldest.last_used))
             return oldest.chain, oldest.next_tick
         self.count += 1
         return self.count - 1, 1
@@ -126,7 +126,7 @@ class Chains:
         self._idle[family].append(idle)
 
 
-class Track:
+class AgentClock:
     """What the checker keeps of an agent.
 
     Its *side* chain stamps what must stay apart from the rest: a scalar unit's posted writes, which
@@ -194,15 +194,15 @@ class Track:
 
     def note_sync(self, origin: Origin) -> None:
         """It is about to release, in the user's call at ``origin``."""
-        track, tick = self, self.tick
+        actor, tick = self, self.tick
         if self.agent.overlapping and self.agent.issuer is not None:
-            track, tick = self.agent.issuer.track, self.issued
-        if track.syncs is None:
-            track.syncs = deque(maxlen=_SYNCS_KEPT)
-        if not track.syncs or track.syncs[-1][1] != origin:
-            track.syncs.append((tick, origin))
+            actor, tick = self.agent.issuer.actor, self.issued
+        if actor.syncs is None:
+            actor.syncs = deque(maxlen=_SYNCS_KEPT)
+        if not actor.syncs or actor.syncs[-1][1] != origin:
+            actor.syncs.append((tick, origin))
         else:
-            track.syncs[-1] = (tick, origin)
+            actor.syncs[-1] = (tick, origin)
 
     def end(self) -> None:
         family, clock = self.agent.family, self.clock

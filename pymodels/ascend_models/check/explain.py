@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..base.agents import Agent, AgentKind
 from ..base.findings import Kind
-from ..base.origin import Origin
+from ..base.memory import MemorySpace
+from ..base.origin import Origin, call_path
 from ..base.report import Report
-from ..engine.memory import Space
-from ..events import Agent
-from .clocks import Clock, Track
+from ..base.vocabulary import flag_advice, spell
+from .clocks import AgentClock, Clock
 from .shadow import Access, Role
 
 __all__ = ["Explainer"]
@@ -62,7 +63,7 @@ class Explainer:
                 earlier,
                 later,
                 lambda: (
-                    f"{earlier.track.agent} ({_call(earlier)}) and {later.track.agent} "
+                    f"{earlier.actor.agent} ({_call(earlier)}) and {later.actor.agent} "
                     f"({_call(later)}) use {later.allocation.name}, with no order between the two"
                     f"\n{rule}"
                 ),
@@ -75,7 +76,7 @@ class Explainer:
                 free,
                 other,
                 lambda: (
-                    f"{free.track.agent} frees {free.allocation.name} ({_call(free)}), while "
+                    f"{free.actor.agent} frees {free.allocation.name} ({_call(free)}), while "
                     f"{_does(other, free)} with no order between the two\n"
                     f"{_missing_step(earlier, later)}"
                 ),
@@ -92,7 +93,7 @@ class Explainer:
             earlier,
             later,
             lambda: (
-                f"{_does(earlier, later)}, and {later.track.agent} {_verb(later)} them "
+                f"{_does(earlier, later)}, and {later.actor.agent} {_verb(later)} them "
                 f"({_call(later)}), with no order between the two\n{_missing_step(earlier, later)}"
             ),
         )
@@ -111,7 +112,7 @@ class Explainer:
             store,
             read,
             lambda: (
-                f"{_does(read, store)}, but what {store.track.agent} stored there "
+                f"{_does(read, store)}, but what {store.actor.agent} stored there "
                 f"({_call(store)}) may still be in its scalar cache\n"
                 f"no dcci of that line between the store and {_next_step(store, read)}"
             ),
@@ -124,7 +125,7 @@ class Explainer:
             read,
             lambda: (
                 f"{_does(read, write)} from a cache line that may predate the write by "
-                f"{write.track.agent} ({_call(write)})\n"
+                f"{write.actor.agent} ({_call(write)})\n"
                 f"no dcci of that line after the wait or barrier, and before {_call(read)}"
             ),
         )
@@ -136,7 +137,7 @@ class Explainer:
             store,
             victim,
             lambda: (
-                f"{_does(victim, victim)}, and {store.track.agent} can erase them when it writes "
+                f"{_does(victim, victim)}, and {store.actor.agent} can erase them when it writes "
                 f"back the 64 B line that it dirtied ({_call(store)})\n"
                 "give each writer a line of its own, or order them with a dcci before the "
                 "later store and after the earlier one"
@@ -147,20 +148,20 @@ class Explainer:
         self._report.add(
             Kind.UNINITIALISED_READ,
             lambda: (
-                f"{access.track.agent} uses "
+                f"{access.actor.agent} uses "
                 f"{access.allocation.describe(access.address, access.size)} ({_call(access)}), "
                 "but nobody has written that value"
             ),
-            (access.track.agent, access.origin),
+            (access.actor.agent, access.origin),
         )
 
     def _strayed(self, access: Access, other: Access) -> bool:
         """Report an access that meets the other only by an overrun, or through freed memory."""
-        own, place = access.allocation, (access.track.agent, access.origin)
+        own, place = access.allocation, (access.actor.agent, access.origin)
         if own is other.allocation:
             return False
         if (freed := own.freed) is not None:
-            host = Agent(own.pe, "host")
+            host = Agent(own.pe, "host", AgentKind.HOST)
             message = f"{_does(access, access)}, which was freed at {freed.place}"
             self._report.add(Kind.ACCESS_FAULT, message, place, (host, freed))
         elif access.address < own.address or access.address + access.size > own.end:
@@ -177,12 +178,12 @@ class Explainer:
             self._add(kind, first, second, message)
 
     def _add(self, kind: Kind, first: Access, second: Access, message: Callable[[], str]) -> None:
-        places = ((access.track.agent, access.origin) for access in (first, second))
+        places = ((access.actor.agent, access.origin) for access in (first, second))
         self._report.add(kind, message, *places)
 
 
 def _lines(first: Access, second: Access) -> frozenset[object]:
-    return frozenset((first.origin[:2], second.origin[:2]))
+    return frozenset((call_path(first.origin), call_path(second.origin)))
 
 
 def _verb(access: Access) -> str:
@@ -198,20 +199,20 @@ def _does(access: Access, other: Access) -> str:
     start = max(access.address, other.address)
     end = min(access.address + access.size, other.address + other.size)
     where = access.allocation.describe(start, end - start)
-    return f"{access.track.agent} {_verb(access)} {where} ({_call(access)})"
+    return f"{access.actor.agent} {_verb(access)} {where} ({_call(access)})"
 
 
-def _next_sync(track: Track, tick: int, other: Access) -> str | None:
-    """The first release of ``track`` after ``tick``, if ``other`` comes after such a release."""
-    if other.clock.knows(track.chain, tick + 1):
-        for at, origin in track.syncs or ():
+def _next_sync(actor: AgentClock, tick: int, other: Access) -> str | None:
+    """The first release of ``actor`` after ``tick``, if ``other`` comes after such a release."""
+    if other.clock.knows(actor.chain, tick + 1):
+        for at, origin in actor.syncs or ():
             if at > tick:
                 return origin.named("the flag")
     return None
 
 
 def _next_step(store: Access, read: Access) -> str:
-    return _next_sync(store.track, store.tick, read) or _call(read)
+    return _next_sync(store.actor, store.tick, read) or _call(read)
 
 
 def _missing_step(earlier: Access, later: Access) -> str:
@@ -219,43 +220,44 @@ def _missing_step(earlier: Access, later: Access) -> str:
     if step is not None:
         return step
     advice = "put a barrier, or a signal and a wait, between them"
-    is_word = max(earlier.size, later.size) <= 8 and earlier.allocation.space is Space.GM
-    could_poll = (each.role is Role.READ and each.origin.pc is None for each in (earlier, later))
-    if is_word and any(could_poll):
-        return f"{advice}; or, if the word is a flag, poll it inside cce.flag_access()"
+    is_word = max(earlier.size, later.size) <= 8 and earlier.allocation.space is MemorySpace.GM
+    read, write = (earlier, later) if earlier.role is Role.READ else (later, earlier)
+    if is_word and read.role is Role.READ and read.origin.pc is None:
+        return f"{advice}; or, if the word is a flag, {flag_advice(read.origin, write.origin)}"
     return advice
 
 
 def _unsettled(first: Access, second: Access) -> str | None:
     """The wait that is missing, if the program starts ``first`` before ``second``."""
-    agent, other = first.track.agent, second.track.agent
-    if first.chain == first.track.side and other.issuer is agent and not agent.overlapping:
+    agent, other = first.actor.agent, second.actor.agent
+    if first.chain == first.actor.side and other.issuer is agent and not agent.overlapping:
         if second.issued:
             step = f"set_flag and wait_flag(PIPE_S, {other.settled_by})"
             return f"no {step} between {_call(first)} and {_call(second)}"
         return None
     issued, what = first.issued, _call(first)
-    while (issuer := agent.issuer) is not None and issuer.track is not None:
-        track: Track = issuer.track
+    while (issuer := agent.issuer) is not None and issuer.actor is not None:
+        actor: AgentClock = issuer.actor
         step = "pipe_barrier(PIPE_ALL)" if agent.overlapping else agent.settled_by
         until = None
         if other is issuer:
-            if second.chain == track.side or second.tick > issued:
+            if second.chain == actor.side or second.tick > issued:
                 until = _call(second)
                 if agent.overlapping:
                     step = f"set_flag and wait_flag({agent.settled_by}, PIPE_S)"
         elif other.issuer is issuer:
             if second.issued > issued:
                 until = _call(second)
-                if agent.overlapping and first.origin.call.endswith("_nbi"):
-                    step = "shmem.quiet()"  # The call spans two pipes; ordering one is no cure.
+                if agent.overlapping and first.origin.in_library:
+                    # The call spans two pipes, so ordering one of them is no cure.
+                    step = f"{spell('shmem.quiet', first.origin)}()"
                 elif agent.overlapping and other is agent:
                     step = f"pipe_barrier({agent.settled_by})"
                 elif agent.overlapping and other.overlapping:
                     step = f"set_flag and wait_flag({agent.settled_by}, {other.settled_by})"
-        elif second.clock.knows(track.chain, issued + 1):
-            until = _next_sync(track, issued, second) or _call(second)
+        elif second.clock.knows(actor.chain, issued + 1):
+            until = _next_sync(actor, issued, second) or _call(second)
         if until is not None and step:
             return f"no {step} between {what} and {until}"
-        agent, issued, what = issuer, track.issued, f"the launch that runs {_call(first)}"
+        agent, issued, what = issuer, actor.issued, f"the launch that runs {_call(first)}"
     return None

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..base.findings import Kind
+from ..base.memory import LINE, Allocation, lines_of
+from ..base.origin import call_path
 from ..base.report import Report
-from ..engine.memory import LINE, Allocation, lines_of
 from ..events import Update
-from .clocks import NOTHING, Clock, Track
+from .clocks import NOTHING, AgentClock, Clock
 from .explain import Explainer
 from .shadow import Access, Ranges, Role, Shadow
 
@@ -29,11 +30,11 @@ class _Entry:
     is_set: bool
     readers: int = 0
 
-    def hand_to(self, track: Track) -> None:
+    def hand_to(self, actor: AgentClock) -> None:
         self.readers += 1
         if self.readers == _READERS_BEFORE_FOLDING:
             self.clock = self.clock.folded()
-        track.clock = track.clock.joined(self.clock)
+        actor.clock = actor.clock.joined(self.clock)
 
 
 class _Word:
@@ -99,11 +100,13 @@ class Flags:
         for line in lines_of(write.address, write.size):
             self._enter(self._words(line), line, write, data, update)
 
-    def read(self, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None) -> None:
+    def read(
+        self, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None, used: bool
+    ) -> None:
         garbage = not self._defined.covers(read.address, read.address + read.size)
         for word in self._overlapping(read.address, read.size):
             garbage |= self._acquire(word, read, seen, satisfies)
-        if garbage and read.size <= _WORD_BYTES and read.allocation.checked:
+        if used and garbage and read.size <= _WORD_BYTES and read.allocation.checked:
             self._explain.uninitialised(read)
 
     def history(self, address: int, size: int) -> Iterator[Clock]:
@@ -189,7 +192,7 @@ class Flags:
         self, word: _Word, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None
     ) -> bool:
         """Returns whether the read may have found the word before anybody wrote it."""
-        track, entries = read.track, word.entries
+        actor, entries = read.actor, word.entries
         start, end = max(word.address, read.address), min(word.end, read.address + read.size)
         first, last = start - read.address, end - read.address
         part = slice(start - word.address, end - word.address)
@@ -202,7 +205,7 @@ class Flags:
             return satisfies(seen[:first] + entry.data[part] + seen[last:])
 
         known = len(entries) - 1  # Writes before the latest one that it knows are overwritten.
-        while known >= 0 and not entries[known].write.precedes(track):
+        while known >= 0 and not entries[known].write.precedes(actor):
             known -= 1
         for index in range(max(known, 0), len(entries)):
             if fits(entries[index]):
@@ -211,21 +214,21 @@ class Flags:
             # It saw a value that we could not work out, or writes landed in another order.
             for entry in entries[max(known, 0) :]:
                 if entry.data is None:
-                    entry.hand_to(track)
+                    entry.hand_to(actor)
             if earlier := next((each for each in reversed(entries) if fits(each)), None):
-                earlier.hand_to(track)
+                earlier.hand_to(actor)
             elif not entries[-1].is_set and any(seen[first:last]):
-                track.learn(word.total)
+                actor.learn(word.total)
             return word.garbage and known < 0
         entry = entries[index]
         if index != known or not entry.is_set:
-            entry.hand_to(track)
+            entry.hand_to(actor)
             is_repeat = False
         else:
             is_wait = read.size <= _WORD_BYTES and (satisfies is not None or any(seen))
             is_repeat = is_wait and self._is_repeat(word, read, index)
         if read.size <= _WORD_BYTES and not is_repeat:
-            waiter = (track.agent.pe, track.agent.name)
+            waiter = (actor.agent.pe, actor.agent.name)
             if word.taken.get(waiter) is not entry:
                 word.taken[waiter] = entry
                 word.repeats.pop(waiter, None)
@@ -233,26 +236,26 @@ class Flags:
 
     def _is_repeat(self, word: _Word, read: Access, index: int) -> bool:
         """Whether the set at ``index`` also ended this waiter's last wait."""
-        key = (read.track.agent.pe, read.track.agent.name)
+        key = (read.actor.agent.pe, read.actor.agent.name)
         if word.taken.get(key) is not word.entries[index]:
             return False
         word.repeats.setdefault(key, [])[_SETS_KEPT:] = [read]
         for later in word.entries[index + 1 : index + 2]:
             if self._check_repeat(word, key, read, later):
-                read.track.learn(later.clock)  # What follows from this fault is no other.
+                read.actor.learn(later.clock)  # What follows from this fault is no other.
         return True
 
     def _check_repeat(self, word: _Word, key: tuple[int, str], wait: Access, later: _Entry) -> bool:
         """One set ended two waits. If its sender repeats it, the second wait was for that."""
         taken = word.taken[key]
-        sender, first_sender = later.write.track.agent, taken.write.track.agent
+        sender, first_sender = later.write.actor.agent, taken.write.actor.agent
         if (
             later.data != taken.data
             or (sender.pe, sender.name) != (first_sender.pe, first_sender.name)
             or later.clock.knows(wait.chain, wait.tick)
         ):
             return False
-        signal, waiter = later.write.origin, wait.track.agent
+        signal, waiter = later.write.origin, wait.actor.agent
         self._report.add(
             Kind.LOST_SIGNAL,
             f"{waiter} waits on {wait.allocation.describe(wait.address, wait.size)} "
@@ -261,7 +264,7 @@ class Flags:
             "signal a value that rises with the round, or reset the word behind a barrier",
             (waiter, wait.origin),
             (sender, signal),
-            key=wait.origin[:2],
+            key=call_path(wait.origin),
         )
         self._explain.early_wait(later.clock, wait.chain, wait.tick, wait.origin, signal)
         word.taken[key] = later
@@ -284,7 +287,7 @@ def _sum(word: _Word, add: Access, addend: bytes) -> bytes | None:
     """The word after this add, if the adds land in the order in which they were made."""
     last = word.entries[-1] if word.entries else None
     before = last.data if last else None
-    if last is None or (before is None and last.is_set and last.write.precedes(add.track)):
+    if last is None or (before is None and last.is_set and last.write.precedes(add.actor)):
         before = add.allocation.region.read(word.address, word.end - word.address)
     if before is None or len(before) != len(addend):
         return None

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ascend_hdl.formats.ffts import MAX_COUNT
 
 from ..base.findings import Kind
-from ..base.origin import Origin
+from ..base.origin import Origin, call_path
 from ..base.report import Place, Report
 from ..events import Semaphore
-from .clocks import NOTHING, Clock, Track
+from .clocks import NOTHING, AgentClock, Clock
 from .explain import Explainer
 
 __all__ = ["Semaphores"]
@@ -40,9 +40,9 @@ class _Counter:
     """Those that no later set has had to rely on yet."""
 
 
-def _wait(track: Track, origin: Origin) -> _Wait:
-    tick = track.stamp()
-    return _Wait((track.agent, origin), track.chain, tick)
+def _wait(actor: AgentClock, origin: Origin) -> _Wait:
+    tick = actor.stamp()
+    return _Wait((actor.agent, origin), actor.chain, tick)
 
 
 def _at(place: Place) -> str:
@@ -56,8 +56,8 @@ class Semaphores:
         self._report = report
         self._counters: list[_Counter] = []
 
-    def set_bits(self, track: Track, register: Semaphore, mask: int, origin: Origin) -> None:
-        clock, place = track.release(), (track.agent, origin)
+    def set_bits(self, actor: AgentClock, register: Semaphore, mask: int, origin: Origin) -> None:
+        clock, place = actor.release(), (actor.agent, origin)
         for number, bit in _bits(register, mask):
             wait = bit.last_wait
             if wait is not None and not bit.sets and not clock.knows(wait.chain, wait.tick):
@@ -76,14 +76,14 @@ class Semaphores:
                 bit.sets.append(place)
 
     def wait_bits(
-        self, track: Track, register: Semaphore, mask: int, origin: Origin, clear: bool
+        self, actor: AgentClock, register: Semaphore, mask: int, origin: Origin, clear: bool
     ) -> None:
         bits = list(_bits(register, mask))
         for _, bit in bits:
-            track.learn(bit.clock)
+            actor.learn(bit.clock)
         if not clear:
             return
-        wait = _wait(track, origin)
+        wait = _wait(actor, origin)
         for number, bit in bits:
             if len(bit.sets) > 1:
                 first, second = bit.sets
@@ -95,7 +95,7 @@ class Semaphores:
                     second,
                     wait.place,
                     first,
-                    key=frozenset(o[:2] if o.file else o.pc for o in (second[1], origin)),
+                    key=frozenset(map(call_path, (second[1], origin))),
                 )
             bit.clock, bit.sets, bit.last_wait = NOTHING, [], wait
 
@@ -119,11 +119,11 @@ class Semaphores:
                     place,
                 )
 
-    def count_down(self, track: Track, semaphore: Semaphore, origin: Origin) -> None:
+    def count_down(self, actor: AgentClock, semaphore: Semaphore, origin: Origin) -> None:
         counter = self._counter(semaphore)
         if counter.pending:
-            track.learn(counter.pending.popleft()[0])
-        counter.waits.append(_wait(track, origin))
+            actor.learn(counter.pending.popleft()[0])
+        counter.waits.append(_wait(actor, origin))
 
     def report_leftovers(self) -> None:
         for counter in self._counters:

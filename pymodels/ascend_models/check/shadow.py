@@ -6,9 +6,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
 from enum import IntEnum, auto
 
+from ..base.memory import Allocation
 from ..base.origin import Origin
-from ..engine.memory import Allocation
-from .clocks import Ticks, Track
+from .clocks import AgentClock, Ticks
 
 __all__ = ["Access", "Cell", "Ranges", "Role", "Shadow"]
 
@@ -27,6 +27,7 @@ class Role(IntEnum):
 
 class Access:
     __slots__ = (
+        "actor",
         "address",
         "allocation",
         "cached",
@@ -38,14 +39,13 @@ class Access:
         "size",
         "source",
         "tick",
-        "track",
         "value",
         "visible",
     )
 
     def __init__(
         self,
-        track: Track,
+        actor: AgentClock,
         role: Role,
         allocation: Allocation,
         address: int,
@@ -53,11 +53,11 @@ class Access:
         origin: Origin,
         aside: bool = False,
     ) -> None:
-        self.tick = track.stamp_aside() if aside else track.stamp()
-        self.chain = track.side if aside else track.chain
-        self.track = track
-        self.clock = track.clock
-        self.issued = track.issued
+        self.tick = actor.stamp_aside() if aside else actor.stamp()
+        self.chain = actor.side if aside else actor.chain
+        self.actor = actor
+        self.clock = actor.clock
+        self.issued = actor.issued
         self.role = role
         self.allocation = allocation
         self.address = address
@@ -70,10 +70,10 @@ class Access:
         self.visible: int | None = self.tick
         """The tick at which a write reaches memory. ``None`` while it is only in a cache."""
 
-    def precedes(self, track: Track) -> bool:
-        if self.track is track and not track.agent.overlapping:
+    def precedes(self, actor: AgentClock) -> bool:
+        if self.actor is actor and not actor.agent.overlapping:
             return True
-        base, recent = track.clock  # ``Clock.knows``, spelt out on the checker's hottest path.
+        base, recent = actor.clock  # ``Clock.knows``, spelt out on the checker's hottest path.
         chain, tick = self.chain, self.tick
         return (chain < len(base) and base.item(chain) >= tick) or recent.get(chain, 0) >= tick
 

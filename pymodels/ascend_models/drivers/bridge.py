@@ -13,7 +13,7 @@ from ascend_hdl.formats.transport import ACCESS, ACCESS_REPLY, HEAP_WINDOW, Acce
 
 from ..base.errors import Fault
 from ..base.findings import Kind
-from ..engine.memory import Allocation
+from ..base.memory import Allocation
 from ..engine.process import Process
 from ..engine.world import Pe, World
 from ..hardware import Record
@@ -113,7 +113,7 @@ class Bridge:
             process.wake()
 
         self.submit(done, kind=kind, address=address, length=length, **fields)
-        process.block(f"for an access to {allocation.name}")
+        process.suspend(f"for an access to {allocation.name}")
         status, value = replies[0]
         if status is not Status.OK:
             raise failure(status, allocation, address, length)

@@ -12,10 +12,12 @@ from ascend_hdl.formats.ffts import COMMAND, Answer, Mode, Op
 
 from ..aicore.flag_waits import describe_wait, flag_name
 from ..aicore.pipes import Pipe
+from ..base.agents import Agent
 from ..base.findings import Kind
 from ..base.origin import Origin
+from ..base.vocabulary import spell
 from ..engine.world import Pe, World
-from ..events import Agent, Baton, Semaphore
+from ..events import Semaphore, SyncPoint
 from ..hardware import Record
 
 if TYPE_CHECKING:
@@ -25,13 +27,18 @@ if TYPE_CHECKING:
 __all__ = ["SyncUnit"]
 
 _REFUSALS = {
-    Answer.BAD_MESSAGE: "the message is malformed; build it with ffts_msg, in mode 0, 1 or 2",
+    Answer.BAD_MESSAGE: "the message is malformed; build it with {}, in mode 0, 1 or 2",
     Answer.BAD_FLAG: "this core has no flag of that id",
     Answer.NO_PARTNER: "the launch's ratio leaves no core that this mode could reach",
     Answer.TOO_MANY_SETS: "it has 15 sets of this flag that its peers have not matched",
-    Answer.DISABLED: "the kernel has ffts=False",
+    Answer.DISABLED: "the kernel has {}",
     Answer.BASE_MISSING: "on this chip, each core must call set_ffts_base_addr first",
-    Answer.BASE_WRONG: "the base address is not the one from acl.get_hardware_sync_addr()",
+    Answer.BASE_WRONG: "the base address is not the one from {}",
+}
+_NAMED_IN_REFUSAL = {
+    Answer.BAD_MESSAGE: "ffts_msg",
+    Answer.DISABLED: "ffts=False",
+    Answer.BASE_WRONG: "acl.get_hardware_sync_addr()",
 }
 
 
@@ -42,7 +49,7 @@ class _Caller(NamedTuple):
 
 
 def _begin_call(core: AiCore) -> None:
-    core.spin.reset()
+    core.polls.reset()
     core.first_flag_call = core.first_flag_call or core.here()
 
 
@@ -70,8 +77,8 @@ class SyncUnit:
         self._tags = itertools.cycle(range(1, 1 << 16))
         self._callers: dict[int, _Caller] = {}
         self._waits: dict[tuple[int, int], Callable[[], None]] = {}
-        self._sent: dict[int, Baton] = {}
-        self._unmatched: dict[tuple[int, int, int], deque[tuple[_Caller, Baton]]] = defaultdict(
+        self._sent: dict[int, SyncPoint] = {}
+        self._unmatched: dict[tuple[int, int, int], deque[tuple[_Caller, SyncPoint]]] = defaultdict(
             deque
         )
         self._counters: dict[tuple[int, bool, int], Semaphore] = {}
@@ -100,14 +107,14 @@ class SyncUnit:
         """Send a set once the earlier work of ``pipe`` is done. ``mode`` is only for reports."""
 
         def prepare(agent: Agent, origin: Origin) -> Callable[[], None]:
-            baton = Baton()
-            core.events.release(agent, baton, origin)
+            point = SyncPoint()
+            core.events.release(agent, point, origin)
 
             def send() -> None:
                 tag = self._tag(core, agent, origin)
                 core.flag_sets[mode, flag] += 1
                 if core.observed:
-                    self._sent[tag] = baton
+                    self._sent[tag] = point
                 if op is Op.SET_INTRA_BLOCK:
                     fields["flag"] = flag
                 self._send(op, tag=tag, core=core.number, pipe=pipe, **fields)
@@ -164,7 +171,7 @@ class SyncUnit:
         if pipe is Pipe.S:
             core.sleep(1)
             ask(core.agent, origin := core.here(), core.wake)
-            core.block(describe)
+            core.suspend(describe)
             take(core.agent, origin)
         else:
             core.pipe(pipe).submit(start)
@@ -214,7 +221,9 @@ class SyncUnit:
             flag = flag_name(reply.intra_block, reply.flag)
             reason = f"it takes the receiver's counter of {flag} past 15, which ends the kernel"
         else:
-            reason = _REFUSALS[answer]
+            # The host gets the base address and sets up the launch, and the kernel does the rest.
+            author = origin if answer is Answer.BAD_MESSAGE else core.launch.origin
+            reason = _REFUSALS[answer].format(spell(_NAMED_IN_REFUSAL.get(answer, ""), author))
         message = f"{agent}: FFTS refused {origin.named('a call')}: {reason}"
         if answer in (Answer.OVERFLOW, Answer.TOO_MANY_SETS):
             self._world.report.add(Kind.FLAG_OVERFLOW, message, place)

@@ -1,20 +1,19 @@
 """Says who waits where, when a run cannot go on."""
 
 from collections import defaultdict
-from types import FrameType
 from typing import NamedTuple
 
+from ..base.agents import Agent, AgentKind
 from ..base.findings import Kind
-from ..base.origin import Origin, origin_of
+from ..base.origin import Origin, call_path
 from ..base.wording import names_text, pes_text
-from ..events import Agent
-from ..host.host import Host
-from ..host.stream import Stream
 from .world import World
 
 __all__ = ["Stuck", "report_deadlock", "unfinished"]
 
 _MOST_LINES = 24
+_RANKS = {AgentKind.CORE: 1, AgentKind.STREAM: 2, AgentKind.HOST: 3}
+"""Those that wait for others come after them, so that the cause is near the top."""
 
 
 class Stuck(NamedTuple):
@@ -22,22 +21,18 @@ class Stuck(NamedTuple):
     origin: Origin
     what: str
     """Such as ``waits for flag 3``."""
-    frame: FrameType | None = None
 
 
 def unfinished(world: World) -> list[Stuck]:
     """Everything that has work left: pipes and units, then cores, streams and hosts."""
     ranked = [(0, stuck) for hook in world.deadlock_hooks for stuck in hook()]
     for process in world.processes:
-        if isinstance(process, Stream) and not process.tasks:
-            continue
         waiting = process.waiting() if callable(process.waiting) else process.waiting
-        if waiting == "":  # It only waits for others in this list.
+        if waiting == "":  # It is idle, or only waits for others in this list.
             continue
         what = "is still running" if waiting is None else f"waits {waiting}"
-        origin = origin_of(process.frame, process.waivers, process.origin)
-        rank = 3 if isinstance(process, Host) else 2 if isinstance(process, Stream) else 1
-        ranked.append((rank, Stuck(process.agent, origin, what, process.frame)))
+        origin = process.where_suspended()
+        ranked.append((_RANKS[process.agent.kind], Stuck(process.agent, origin, what)))
     return [stuck for _, stuck in sorted(ranked, key=lambda entry: entry[0])]
 
 
@@ -52,12 +47,11 @@ def report_deadlock(world: World, headline: str, stuck: list[Stuck]) -> None:
         lines.append(f"{pes_text(gone)} already returned from the program")
     first_at_line: dict[object, Stuck] = {}
     for each in stuck:
-        first_at_line.setdefault((each.origin.file, each.origin.line, each.origin.pc), each)
+        first_at_line.setdefault((call_path(each.origin), each.origin.pc), each)
     world.report.add(
         Kind.DEADLOCK,
         "\n  ".join([headline, *lines]),
         *((each.agent, each.origin._replace(waivers=())) for each in first_at_line.values()),
-        frame=next((each.frame for each in stuck if each.frame), None),
     )
 
 

@@ -4,87 +4,16 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from enum import Enum
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..base.agents import Agent
 from ..base.errors import Fault
 from ..base.findings import Kind
+from ..base.memory import LINE, UNMAPPED, Allocation, MemorySpace, Region, lines_of
 from ..base.origin import Origin
-from ..events import Agent, Observer
+from ..events import Observer
 from ..hardware import Hardware
 
-__all__ = ["LINE", "Allocation", "Allocator", "Memory", "Region", "Space", "lines_of"]
-
-LINE = 64
-"""Bytes in a line of the scalar cache."""
-
-
-def lines_of(address: int, size: int) -> range:
-    return range(address & -LINE, address + size, LINE)
-
-
-class Space(Enum):
-    GM = "global memory"
-    UB = "UB"
-    L1 = "L1"
-    L0C = "L0C"
-    DEVICE = "device registers"
-
-
-class Region:
-    """Mapped memory, shared with the RTL. Its methods take no time and tell nobody."""
-
-    __slots__ = ("address", "array", "end", "view")
-
-    def __init__(self, address: int, array: NDArray[np.uint8]) -> None:
-        self.address = address
-        self.end = address + len(array)
-        self.array = np.asarray(array)
-        self.view = self.array.data
-
-    def read(self, address: int, size: int) -> bytes:
-        start = address - self.address
-        return self.view[start : start + size].tobytes()
-
-    def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
-        start = address - self.address
-        self.view[start : start + len(data)] = data
-
-
-_UNMAPPED = Region(0, np.zeros(0, np.uint8))
-
-
-@dataclass(eq=False, slots=True)
-class Allocation:
-    """The bytes that a pointer may reach."""
-
-    pe: int
-    address: int
-    size: int
-    name: str
-    """As a report shows it, such as ``the malloc at kernel.py:12``."""
-    region: Region = _UNMAPPED
-    space: Space = Space.GM
-    zeroed: bool = False
-    """Whether its bytes count as written from the start."""
-    checked: bool = True
-    """``False`` hides a library's own memory from the checker."""
-    rule: str = ""
-    """If it stands for a resource, the rule that a race on it breaks: that is then a misuse."""
-    freed: Origin | None = None
-    end: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.end = self.address + self.size
-
-    def describe(self, address: int, size: int) -> str:
-        """Such as ``bytes 0..63 of the malloc at kernel.py:12 on PE 1``."""
-        start = address - self.address
-        which = f"byte {start}" if size == 1 else f"bytes {start}..{start + size - 1}"
-        return f"{which} of {self.name} on PE {self.pe}"
+__all__ = ["Allocator", "Memory"]
 
 
 class Memory:
@@ -110,7 +39,7 @@ class Memory:
 
     def region_at(self, address: int) -> Region:
         """The region that holds ``address``, or an empty one."""
-        return next((r for r in self._regions if r.address <= address < r.end), _UNMAPPED)
+        return next((r for r in self._regions if r.address <= address < r.end), UNMAPPED)
 
     def add(self, allocation: Allocation) -> Allocation:
         """Make an allocation known, in place of the freed ones that it overlaps."""
@@ -173,7 +102,7 @@ class Memory:
     def on_store(self, address: int, hook: Callable[[int], None]) -> None:
         """Call ``hook(value)``, in the storing core, after each ``st_dev`` to this address.
 
-        The address is a word of memory, or a register in an allocation of ``Space.DEVICE``.
+        The address is a word of memory, or a register in an allocation of ``MemorySpace.DEVICE``.
         """
         self._store_hooks[address] = hook
 
@@ -216,7 +145,7 @@ class Allocator:
         self._used_up_to = max(self._used_up_to, address + taken)
         pe, region = self._memory.pe, self._region
         return self._memory.add(
-            Allocation(pe, address, size, name, region, Space.GM, zeroed, checked)
+            Allocation(pe, address, size, name, region, MemorySpace.GM, zeroed, checked)
         )
 
     def owns(self, allocation: Allocation) -> bool:

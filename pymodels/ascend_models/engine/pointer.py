@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..base.errors import Fault
+from ..base.memory import Allocation, MemorySpace
 from . import process
 from .element import Element, element_of
-from .memory import Allocation, Space
 
 __all__ = ["Pointer"]
 
@@ -50,7 +50,7 @@ class Pointer:
         return self.allocation.pe
 
     @property
-    def space(self) -> Space:
+    def space(self) -> MemorySpace:
         return self.allocation.space
 
     @property
@@ -73,11 +73,13 @@ class Pointer:
         return self + -index(other)
 
     def __getitem__(self, i: SupportsIndex) -> Any:
-        return process.running.load(self, self.address + _index(i) * self.element.size)
+        return process.running.load(
+            self.allocation, self.address + _index(i) * self.element.size, self.element
+        )
 
     def __setitem__(self, i: SupportsIndex, value: Any) -> None:
         address = self.address + _index(i) * self.element.size
-        process.running.store(self, address, self.element.pack(value))
+        process.running.store(self.allocation, address, self.element.pack(value))
 
     def __int__(self) -> int:
         return self.address

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..frontends.python.loop_state import loop_state
-from .memory import Allocation, lines_of
+from ..base.memory import Allocation, lines_of
+from .element import Element
 
 if TYPE_CHECKING:
     from .process import Description, Process
 
-__all__ = ["Seen", "Spin", "fetching", "sleep_until_changed", "unseen_by_poll_detection"]
+__all__ = ["PollDetector", "Seen", "fetching", "sleep_until_changed", "unseen_by_poll_detection"]
 
 _REFETCHES_BEFORE_SLEEP = 4
 _MOST_ADDRESSES = 1024
@@ -36,7 +35,7 @@ class Seen(NamedTuple):
 
 def sleep_until_changed(process: Process, seen: Iterable[Seen], description: Description) -> None:
     """Block until memory differs from something in ``seen``. The caller then reads it again."""
-    process.spin.reset()
+    process.polls.reset()
     _sleep(process, list(seen), description)
 
 
@@ -49,7 +48,7 @@ def _sleep(process: Process, seen: list[Seen], description: Description) -> None
         for each in seen
         for line in lines_of(each.address, len(each.data))
     ]
-    process.block(description)
+    process.suspend(description)
     for watch in watches:
         watch.memory.unwatch(watch.line, watch)
 
@@ -57,11 +56,11 @@ def _sleep(process: Process, seen: list[Seen], description: Description) -> None
 @contextmanager
 def unseen_by_poll_detection(process: Process) -> Iterator[None]:
     """What a library does in here, such as its ring traffic, is no progress of the user's loop."""
-    users_loop, process.spin = process.spin, Spin(process)
+    users_loop, process.polls = process.polls, PollDetector(process)
     try:
         yield
     finally:
-        process.spin = users_loop
+        process.polls = users_loop
 
 
 @contextmanager
@@ -74,7 +73,7 @@ def fetching(process: Process, allocation: Allocation, address: int, size: int) 
         process.sync()
         data = allocation.region.read(address, size)  # The get finds these, or newer ones.
         yield
-    process.spin.fetched(allocation, address, data)
+    process.polls.fetched(allocation, address, data)
 
 
 class _Watch:
@@ -92,7 +91,7 @@ class _Watch:
             self.process.wake()
 
 
-class Spin:
+class PollDetector:
     """Notices a loop of the author's own that reads the same values again and again.
 
     Such a loop sleeps until memory changes. It may be bounded, so the run resumes it when nothing
@@ -115,7 +114,7 @@ class Spin:
 
     def __init__(self, process: Process) -> None:
         self._process = process
-        self.values: dict[int, Any] = {}
+        self.values: dict[int, bytes] = {}
         """What each address gave since the process last did something that others could see."""
         self.repeats = 0
         self.idle_steps = 0
@@ -149,8 +148,10 @@ class Spin:
             self._fetched[key] = Seen(allocation, address, data)
             self._refetches = 0
 
-    def loaded(self, allocation: Allocation, address: int, value: Any) -> None:
-        """The process has looked at a value. This is where it may sleep."""
+    def loaded(
+        self, allocation: Allocation, address: int, value: bytes, element: Element | None
+    ) -> None:
+        """The process has looked at these bytes, as that type. This is where it may sleep."""
         values = self.values
         if values.get(address) != value:
             if len(values) >= _MOST_ADDRESSES:
@@ -162,7 +163,7 @@ class Spin:
         self.repeats += 1
         refetching = self._refetches >= _REFETCHES_BEFORE_SLEEP * max(len(self._fetched), 1)
         if refetching or self.repeats >= self._process.world.settings.poll_limit * len(values):
-            describe = partial(self._describe, allocation, value, refetching)
+            describe = partial(self._describe, allocation, value, element, refetching)
             self._pause(describe, address, refetching)
 
     def resume(self) -> None:
@@ -193,7 +194,7 @@ class Spin:
         """Whether the loop keeps coming back to one state, and so counts no tries."""
         if self.timed or self._returns < 0:
             return False
-        state = loop_state(sys._getframe())
+        state = self._process.source.loop_state()
         if state is None:
             self._returns = -1
         elif self._state is None:
@@ -202,8 +203,10 @@ class Spin:
             self._returns += 1
         return self._returns >= _RETURNS_OF_AN_ENDLESS_LOOP
 
-    def _describe(self, allocation: Allocation, value: Any, refetching: bool) -> str:
-        shown = value if isinstance(value, int | float) else "the same bytes"
+    def _describe(
+        self, allocation: Allocation, value: bytes, element: Element | None, refetching: bool
+    ) -> str:
+        shown = "the same bytes" if element is None else element.unpack(value)
         text = f"in a loop that keeps reading {shown} from {allocation.name}"
         if not refetching:
             return f"{text}, and never fetches it again: a poll needs a dcci before each load"

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from greenlet import GreenletExit, greenlet
 
-from ..base.errors import Fault
-from ..base.findings import Kind, Severity
-from ..base.origin import Origin, Waivers, origin_of
-from ..events import Agent
-from .polling import Spin
+from ..base.agents import Agent
+from ..base.errors import Fault, UsageError
+from ..base.findings import Kind
+from ..base.memory import Allocation
+from ..base.origin import Origin, Waivers
+from ..base.vocabulary import spell
+from .element import Element
+from .polling import PollDetector
 
 if TYPE_CHECKING:
     from .pointer import Pointer
@@ -44,9 +45,14 @@ class Process:
         self.waiting: Description | None = None
         self.flagging = False
         """Whether it is inside ``cce.flag_access()``."""
-        self.spin = Spin(self)
+        self.polls = PollDetector(self)
         self._body = body
-        self._greenlet = greenlet(self._main, world.greenlet)
+        self.greenlet = greenlet(self._main, world.greenlet)
+        self.library_call = ""
+        """The call that it is in, if that came through a wrapper which many calls share."""
+        self.source = world.front_end(self)
+        """Says where it is. A body in another language puts its own here when it starts."""
+        self._last_waived: tuple[Origin | None, Waivers, Origin] = (None, (), origin)
 
     def start(self, delay: int = 0) -> None:
         self.time = self.scheduler.now + delay
@@ -72,7 +78,7 @@ class Process:
         while self.world.configuring:
             self.sleep(4)
 
-    def block(self, description: Description) -> None:
+    def suspend(self, description: Description) -> None:
         """Sleep until ``wake``. Sync first, and then test what you wait for."""
         self.waiting = description
         if self.timed:
@@ -81,56 +87,87 @@ class Process:
         self.time = max(self.time, self.scheduler.now)
 
     def wake(self, delay: int = 0) -> None:
-        """End its ``block``. Does nothing if it is not blocked."""
+        """End its ``suspend``. Does nothing if it is not suspended."""
         if self.waiting is not None:
             self.waiting = None
             self.scheduler.after(delay, self._resume)
 
     def here(self) -> Origin:
         """The user's line that this process, which must be the running one, is at."""
-        return origin_of(sys._getframe(1), self.waivers, self.origin)
+        origin = self.source.here() or self.origin
+        return self._waived(origin) if self.waivers else origin
 
-    @property
-    def frame(self) -> FrameType | None:
-        """Where it is suspended."""
-        return self._greenlet.gr_frame
+    def where_suspended(self) -> Origin:
+        return self.source.where_suspended() or self.origin
 
-    def report(self, kind: Kind, message: str, severity: Severity | None = None) -> None:
-        """Record a finding at the user's current line, and carry on. ``Fault`` ends the process."""
-        self.world.report.add(kind, message, (self.agent, self.here()), severity=severity)
+    def _waived(self, origin: Origin) -> Origin:
+        if origin is not self._last_waived[0] or self.waivers is not self._last_waived[1]:
+            added = tuple(each for each in self.waivers if each not in origin.waivers)
+            waived = origin._replace(waivers=added + origin.waivers)
+            self._last_waived = (origin, self.waivers, waived)
+        return self._last_waived[2]
 
-    def check_bounds(self, pointer: Pointer, size: int, address: int | None = None) -> None:
+    def spell(self, name: str) -> str:
+        """Python's name for a call or a constant, in the language of the running code."""
+        return spell(name, self.here())
+
+    def fail(self, error: BaseException, at: Origin | None = None) -> None:
+        """Report an error that it raised, or that its operation from ``at`` met.
+
+        The others run on, since what they do next may show the cause.
+        """
+        if isinstance(error, UsageError):
+            raise error  # Out of the scheduler, and so out of the run.
+        self.world.failed = True
+        if isinstance(error, Fault):
+            kind, summary = error.kind, str(error)
+        else:
+            kind, summary = Kind.CHECK_FAILED, f"{type(error).__name__}: {str(error).strip()}"
+        origin, detail = self.source.failure(error, at)
+        message = f"{self.agent}: {summary.removesuffix(': ')}" + (detail and f"\n{detail}")
+        place = (self.agent, (origin or self.origin)._replace(waivers=()))
+        self.world.report.add(kind, message, place)
+
+    def check_bounds(self, pointer: Pointer, size: int) -> None:
+        self.check_range(pointer.allocation, pointer.address, size)
+
+    def check_range(
+        self, allocation: Allocation, address: int, size: int, origin: Origin | None = None
+    ) -> None:
         """Report ``size`` bytes that leave their allocation; raise if they leave memory."""
-        allocation = pointer.allocation
-        address = pointer.address if address is None else address
         if allocation.freed is not None:
             problem = f"which was freed at {allocation.freed.place}"
         elif address < allocation.address or address + size > allocation.end:
             problem = f"which has {allocation.size} bytes"
         else:
             return
-        what = self.here().call or "a scalar access"
+        origin = origin or self.here()
+        what = origin.call or "a scalar access"
         message = f"{what} reaches {allocation.describe(address, size)}, {problem}"
         if address < allocation.region.address or address + size > allocation.region.end:
             raise Fault(message, Kind.ACCESS_FAULT)
         if self.world.settings.check:
-            places = [(self.agent, self.here())]
+            places = [(self.agent, origin)]
             if allocation.freed is not None:
                 places.append((self.world.pes[allocation.pe].host.agent, allocation.freed))
             self.world.report.add(Kind.ACCESS_FAULT, f"{self.agent}: {message}", *places)
 
-    def load(self, pointer: Pointer, address: int) -> Any:
-        raise Fault("only a kernel can load through a pointer; on the host, use acl.read")
+    def load(self, allocation: Allocation, address: int, element: Element) -> Any:
+        """What ``p[i]`` does."""
+        advice = f"on the host, use {self.spell('acl.read')}"
+        raise Fault(f"only a kernel can load through a pointer; {advice}")
 
-    def store(self, pointer: Pointer, address: int, data: bytes) -> None:
-        raise Fault("only a kernel can store through a pointer; on the host, use acl.write")
+    def store(self, allocation: Allocation, address: int, data: bytes) -> None:
+        """What ``p[i] = value`` does."""
+        advice = f"on the host, use {self.spell('acl.write')}"
+        raise Fault(f"only a kernel can store through a pointer; {advice}")
 
     def kill(self) -> None:
         """Unwind it, at the end of the run."""
         global running
         running = self
         try:
-            self._greenlet.throw(GreenletExit)
+            self.greenlet.throw(GreenletExit)
         finally:
             running = _NOBODY
 
@@ -147,7 +184,7 @@ class Process:
         global running
         running = self
         try:
-            self._greenlet.switch()
+            self.greenlet.switch()
         finally:
             running = _NOBODY
 
@@ -158,7 +195,7 @@ class Process:
             raise
         except BaseException as error:  # Such as SystemExit, and pytest's failures.
             if not self.world.closed:
-                self.world.crashed(self, error)
+                self.fail(error)
         finally:
             del self.world.processes[self]
             if self.timed and not self.world.closed:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -11,16 +12,15 @@ from greenlet import getcurrent
 
 from ascend_hdl.formats.port import Port
 
-from ..base.errors import UsageError
-from ..base.origin import Origin
+from ..base.memory import LINE
 from ..base.report import Report
 from ..base.wait_times import WaitTally
 from ..events import Broadcast, Observer
-from ..frontends.python.failure import report_exception
 from ..hardware import Hardware, Record
 from ..settings.programs import Settings
-from .memory import LINE, Allocator, Memory
+from .memory import Allocator, Memory
 from .scheduler import Scheduler
+from .source import Source
 
 if TYPE_CHECKING:
     from ..host.host import Host
@@ -38,13 +38,22 @@ T = TypeVar("T")
 
 class World:
     def __init__(
-        self, hardware: Hardware, settings: Settings, report: Report, observers: Sequence[Observer]
+        self,
+        hardware: Hardware,
+        settings: Settings,
+        report: Report,
+        observers: Sequence[Observer],
+        front_end: Callable[[Process], Source],
     ) -> None:
         self.hardware = hardware
         self.settings = settings
         self.chip = settings.chip
         self.timing = settings.timing
         self.report = report
+        self.front_end = front_end
+        """Gives each new process its ``Source``."""
+        self.cleanup = ExitStack()
+        """Closed however the run ends, after its processes have been killed."""
         self.observed = bool(observers)
         """Whether anybody listens to ``events``. Skip costly preparation of events if not."""
         self.timed = any(each.shows_time for each in observers)
@@ -83,13 +92,6 @@ class World:
     def jitter(self, most: int) -> int:
         """A delay of up to ``most`` cycles; none under seed 0."""
         return int(self.random.random() * (most + 1)) if self.settings.seed else 0
-
-    def crashed(self, process: Process, error: BaseException, at: Origin | None = None) -> None:
-        """The others run on, since what they do next may show the cause."""
-        if isinstance(error, UsageError):
-            raise error  # Out of the scheduler, and so out of the run.
-        self.failed = True
-        report_exception(process, error, at or process.origin)
 
 
 class Pe:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.findings import Kind
 from ..base.origin import Origin
+from ..base.vocabulary import spell
 from ..base.wording import pes_text
 from ..engine.process import Process, current
 from ..engine.world import Pe, World
-from ..events import Agent, Baton
+from ..events import SyncPoint
 from .stream import Stream
 
 __all__ = ["Host", "current_host"]
@@ -26,7 +28,7 @@ class _Meeting:
     what: str
     origin: Origin
     values: dict[int, Any] = field(default_factory=dict)
-    baton: Baton = field(default_factory=Baton)
+    point: SyncPoint = field(default_factory=SyncPoint)
 
 
 def _open_meetings(world: World) -> dict[tuple[int, ...], _Meeting]:
@@ -35,7 +37,7 @@ def _open_meetings(world: World) -> dict[tuple[int, ...], _Meeting]:
 
 class Host(Process):
     def __init__(self, pe: Pe, main: Callable[[], object], origin: Origin) -> None:
-        super().__init__(pe, Agent(pe.number, "host"), origin, self._run)
+        super().__init__(pe, Agent(pe.number, "host", AgentKind.HOST), origin, self._run)
         self.streams: list[Stream] = []
         self.device_span: range | None = None
         """The cycles from the start of its streams' first task to the end of their last."""
@@ -62,25 +64,26 @@ class Host(Process):
         """
         group = tuple(range(len(self.world.pes)) if members is None else members)
         if self.pe.number not in group:
-            raise Fault(f"{what} is among {pes_text(group)}, which leaves this PE out")
+            raise Fault(f"{self.spell(what)} is among {pes_text(group)}, which leaves this PE out")
         self.call()
-        self.spin.reset()
+        self.polls.reset()
         meetings, origin = self.world.state(_open_meetings), self.here()
         meeting = meetings.setdefault(group, _Meeting(what, origin))
         if meeting.what != what:
             raise Fault(
-                f"host collectives do not match: this is {what}, but {pes_text(meeting.values)} "
-                f"called {meeting.what} at {meeting.origin.place}"
+                f"host collectives do not match: this is {spell(what, origin)}, but "
+                f"{pes_text(meeting.values)} called {spell(meeting.what, meeting.origin)} "
+                f"at {meeting.origin.place}"
             )
         meeting.values[self.pe.number] = value
-        self.events.release(self.agent, meeting.baton, origin)
+        self.events.release(self.agent, meeting.point, origin)
         if len(meeting.values) < len(group):
-            self.block(lambda: f"in {what} {self._absentees(group, meeting)}")
+            self.suspend(lambda: f"in {spell(what, origin)} {self._absentees(group, meeting)}")
         else:
             del meetings[group]
             for number in group:
                 self.world.pes[number].host.wake()
-        self.events.acquire(self.agent, meeting.baton)
+        self.events.acquire(self.agent, meeting.point)
         self.sleep(self.timing.host_barrier + self.world.jitter(self.timing.skew))
         return [meeting.values[number] for number in group]
 
@@ -100,11 +103,12 @@ class Host(Process):
         self.returned = True
         for stream in self.streams if self.world.settings.check else ():
             if stream.tasks:
+                origin = stream.tasks[0].origin
                 message = (
                     f"{self.agent} returns without waiting for {stream.agent.name}, "
-                    f"{stream.activity}: call synchronize_stream"
+                    f"{stream.activity}: call {spell('synchronize_stream', origin)}"
                 )
-                self.world.report.add(Kind.LEFTOVER, message, (self.agent, stream.tasks[0].origin))
+                self.world.report.add(Kind.LEFTOVER, message, (self.agent, origin))
 
 
 def current_host() -> Host:

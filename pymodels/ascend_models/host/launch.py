@@ -1,4 +1,4 @@
-"""``@kernel``, its launch on a stream, and the sharing of a PE's cores among launches."""
+"""A kernel, its launch on a stream, and the sharing of a PE's cores among launches."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from ..base.errors import Fault, UsageError
 from ..drivers.ffts import SyncUnit
 from ..engine.deadlock import Stuck
 from ..engine.world import Pe
-from ..events import Baton
+from ..events import SyncPoint
 from ..settings.programs import require_plain
 from .host import current_host
 from .stream import Stream, stream_of
 
-__all__ = ["Block", "Kernel", "Launch", "kernel"]
+__all__ = ["Block", "Kernel", "Launch"]
 
 MAX_BLOCKS = 65535
 RATIOS = ((0, 1), (1, 0), (1, 1), (1, 2))
@@ -38,7 +38,8 @@ class Kernel:
         self.name: str = getattr(function, "__name__", "kernel")
         self.cubes, self.vectors = ratio
         self.ffts = ffts
-        self.is_librarys = False
+        self.internal = False
+        """Whether a library launches it for a host call of the user's."""
 
     def __getitem__(self, where: int | tuple[int, Stream | None]) -> Callable[..., None]:
         def launch(*args: Any, **keywords: Any) -> None:
@@ -69,13 +70,6 @@ def _blocks_and_stream(where: Any) -> tuple[int, Stream | None]:
     return blocks, stream
 
 
-def kernel(
-    *, ratio: Sequence[int] = (1, 2), ffts: bool = True
-) -> Callable[[Callable[..., object]], Kernel]:
-    """Mark device code. Each block has ``ratio`` = (cube, vector) cores, and each runs it."""
-    return lambda function: Kernel(function, ratio, ffts)
-
-
 class Launch:
     def __init__(
         self,
@@ -91,7 +85,7 @@ class Launch:
         self.blocks = blocks
         self.args, self.keywords = args, keywords
         self.origin = stream.origin
-        self.started, self.finished = Baton(), Baton()
+        self.started, self.finished = SyncPoint(), SyncPoint()
         self.begun: list[Block] = []
         self.running = 0
         self.number = 0
@@ -104,9 +98,9 @@ class Launch:
         stream.events.release(stream.agent, self.started)
         stream.sleep(stream.timing.launch)
         stream.pe.state(Dispatcher).add(self)
-        stream.block(self._describe)
+        stream.suspend(self._describe)
         while self.faulted:
-            stream.block("")
+            stream.suspend("")
         stream.events.acquire(stream.agent, self.finished)
 
     def _describe(self) -> str:
@@ -192,5 +186,5 @@ class Dispatcher:
                 if queue.waiting is not None:
                     origin, what = queue.waiting
                     if text := what() if callable(what) else what:
-                        stuck.append(Stuck(queue.agent, origin, f"waits {text}", core.frame))
+                        stuck.append(Stuck(queue.agent, origin, f"waits {text}"))
         return stuck

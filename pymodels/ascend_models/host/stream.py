@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.origin import Origin
+from ..base.vocabulary import spell
 from ..engine.process import Process
-from ..events import Agent, Baton
+from ..events import SyncPoint
 
 if TYPE_CHECKING:
     from .host import Host
@@ -21,7 +23,7 @@ class _Task(NamedTuple):
     name: str
     run: Callable[[], object]
     origin: Origin
-    queued: Baton
+    queued: SyncPoint
 
 
 class Marker:
@@ -30,7 +32,7 @@ class Marker:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.reached = False
-        self._baton = Baton()
+        self._point = SyncPoint()
         self._waiters: list[Process] = []
         stream.enqueue("marker", self._reach)
 
@@ -38,11 +40,11 @@ class Marker:
         process.sync()
         if not self.reached:
             self._waiters.append(process)
-            process.block(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
-        process.events.acquire(process.agent, self._baton)
+            process.suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
+        process.events.acquire(process.agent, self._point)
 
     def _reach(self) -> None:
-        self.stream.events.release(self.stream.agent, self._baton)
+        self.stream.events.release(self.stream.agent, self._point)
         self.reached = True
         for waiter in self._waiters:
             waiter.wake()
@@ -59,7 +61,8 @@ class Stream(Process):
     """What ``acl.create_stream`` returns."""
 
     def __init__(self, host: Host, name: str) -> None:
-        agent = Agent(host.pe.number, name, issuer=host.agent, settled_by="synchronize_stream")
+        wait = host.spell("synchronize_stream")
+        agent = Agent(host.pe.number, name, AgentKind.STREAM, issuer=host.agent, settled_by=wait)
         super().__init__(host.pe, agent, Origin(), self._serve)
         self.destroyed = False
         self.tasks: deque[_Task] = deque()
@@ -71,7 +74,7 @@ class Stream(Process):
     @property
     def activity(self) -> str:
         task = self.tasks[0]
-        return f"which is in {task.name} from {task.origin.place}"
+        return f"which is in {spell(task.name, task.origin)} from {task.origin.place}"
 
     def enqueue(self, name: str, run: Callable[[], object]) -> None:
         """From the host, after its ``call()``: run ``run()`` once the earlier tasks are done.
@@ -80,9 +83,9 @@ class Stream(Process):
         host's call and the earlier tasks, and ``self.origin`` is the host's line. Before the task
         returns, that agent must acquire from whatever the task started.
         """
-        task = _Task(name, run, self._host.here(), Baton())
+        task = _Task(name, run, self._host.here(), SyncPoint())
         self.events.issue(self._host.agent, task.queued, task.origin)
-        self._host.spin.reset()
+        self._host.polls.reset()
         self.tasks.append(task)
         if len(self.tasks) == 1:
             self.wake()
@@ -91,7 +94,7 @@ class Stream(Process):
         while True:
             while not self.tasks:
                 self.origin = Origin()
-                self.block("for a task")
+                self.suspend("")
             task = self.tasks[0]
             self.origin, self.waivers = task.origin, task.origin.waivers
             self.events.acquire(self.agent, task.queued)
@@ -109,7 +112,7 @@ def stream_of(host: Host, stream: Stream | None) -> Stream:
     if stream is None:
         return host.default_stream
     if not isinstance(stream, Stream):
-        raise Fault(f"expected a stream from acl.create_stream(), not {stream!r}")
+        raise Fault(f"expected a stream from {host.spell('acl.create_stream()')}, not {stream!r}")
     if stream.pe is not host.pe:
         raise Fault(f"{stream.agent.name} belongs to PE {stream.pe.number}")
     if stream.destroyed:

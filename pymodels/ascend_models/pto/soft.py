@@ -16,12 +16,12 @@ from .. import cce
 from ..aicore.core import AiCore
 from ..aicore.uncached import fetch_reduce, poll_until
 from ..base.errors import Fault
+from ..base.memory import LINE, MemorySpace
 from ..base.wording import numbers_text
-from ..engine.memory import LINE, Space
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
 from ..engine.world import Pe
-from ..events import Baton
+from ..events import SyncPoint
 from .events import order_pipes
 from .kinds import SyncCoreType
 
@@ -63,7 +63,7 @@ def counter_barrier(core: AiCore, counter: Pointer, cores: int) -> None:
 
 @dataclass
 class _Meeting:
-    baton: Baton = field(default_factory=Baton)
+    point: SyncPoint = field(default_factory=SyncPoint)
     inside: int = 0
 
 
@@ -87,7 +87,7 @@ class SlotBarrier:
         self._core, self._slots, self._cores = core, slots, cores
         self._ub, self._l1 = ub, l1
         self._by_proxy = core.world.chip.is_950 and core_type is not SyncCoreType.AIV_ONLY
-        if self._by_proxy and not (core_type is SyncCoreType.MIX and core.group.cores[1:]):
+        if self._by_proxy and not (core_type is SyncCoreType.MIX and core.block.cores[1:]):
             raise Fault(
                 "on 950 a vector core of the same block has to write a cube core's slot; "
                 "leave out the UB and L1 workspaces to use the counter form"
@@ -114,14 +114,15 @@ class SlotBarrier:
     def _slot(self, number: int) -> Pointer:
         return self._slots + number * _SLOT
 
-    def _tile(self, name: str, tile: Pointer | None, space: Space) -> Pointer:
+    def _tile(self, name: str, tile: Pointer | None, space: MemorySpace) -> Pointer:
         if not isinstance(tile, Pointer) or tile.space is not space:
+            name = self._core.spell(name)
             raise Fault(f"the slot form needs {name}, a pointer into {space.value}, on this core")
         return tile.cast(np.int32)
 
     @property
     def _ub_tile(self) -> Pointer:
-        return self._tile("ub_workspace", self._ub, Space.UB)
+        return self._tile("ub_workspace", self._ub, MemorySpace.UB)
 
     @property
     def _proxy_tile(self) -> Pointer:
@@ -138,14 +139,14 @@ class SlotBarrier:
             _acquire(core, slot, last, last)  # It warns of a workspace that nobody zeroed.
             meeting = core.pe.state(_meetings)[self._slots.address, last + 1]
             meeting.inside += 1
-            core.events.release(core.agent, meeting.baton, core.here())
+            core.events.release(core.agent, meeting.point, core.here())
         return last + 1
 
     def _leave(self, generation: int) -> None:
         core, key = self._core, (self._slots.address, generation)
         if core.observed:
             meetings = core.pe.state(_meetings)
-            core.events.acquire(core.agent, meetings[key].baton)
+            core.events.acquire(core.agent, meetings[key].point)
             meetings[key].inside -= 1
             if not meetings[key].inside:
                 del meetings[key]
@@ -166,7 +167,7 @@ class SlotBarrier:
         return generation
 
     def _publish_from_cube(self) -> int:
-        slot, tile = self._slot(self._own), self._tile("l1_workspace", self._l1, Space.L1)
+        slot, tile = self._slot(self._own), self._tile("l1_workspace", self._l1, MemorySpace.L1)
         _refresh(slot)
         with cce.flag_access():
             generation = self._arrive(slot[0])
@@ -208,7 +209,7 @@ class SlotBarrier:
             core.spend(2)
             core.cache.clean(line)
             core.cache.line(slots.allocation, line)
-        core.spin.reset()
+        core.polls.reset()
 
     def _poll_by_copy(self) -> None:
         core, slots, tile = self._core, self._slots, self._ub_tile

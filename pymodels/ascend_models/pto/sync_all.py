@@ -9,7 +9,7 @@ from .. import cce
 from ..aicore.core import AiCore, current_core
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..engine.memory import Space
+from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 from .hard import hard_barrier
 from .kinds import SyncAllMode, SyncCoreType
@@ -43,8 +43,10 @@ def syncall(
         return
     if gm_workspace is None:
         raise Fault("a soft syncall needs a workspace of zeroed global memory")
-    workspace = core.require("the workspace", gm_workspace, Space.GM).cast(np.int32)
-    cores = integer("used_cores", used_cores, 0, 1 << 18) or _launched_cores(core, core_type)
+    workspace = core.require("the workspace", gm_workspace, MemorySpace.GM).cast(np.int32)
+    cores = integer(core.spell("used_cores"), used_cores, 0, 1 << 18) or _launched_cores(
+        core, core_type
+    )
     if ub_workspace is None and l1_workspace is None:
         counter_barrier(core, workspace, cores)
     else:
@@ -56,18 +58,19 @@ def _choose(name: str, choices: type[E], given: str) -> E:
     try:
         return choices(given)
     except ValueError:
+        name = current_core().spell(name)
         raise Fault(f"{name} must be one of {', '.join(choices)}, not {given!r}") from None
 
 
 def _launched_cores(core: AiCore, core_type: SyncCoreType) -> int:
-    launch = core.launch
+    launch, argument = core.launch, core.spell("used_cores")
     if core_type is SyncCoreType.MIX:
         if not (launch.cubes and launch.vectors):
-            raise Fault("a soft mix syncall that spans two kernels needs used_cores")
+            raise Fault(f"a soft mix syncall that spans two kernels needs {argument}")
         return launch.blocks * (1 + launch.vectors)
     if cce.get_subblockdim() > 1:
         raise Fault(
             "a soft vector-only syncall counts one core a block by default, and would let half of "
-            f"this 1:2 launch through early; pass used_cores={2 * launch.blocks}"
+            f"this 1:2 launch through early; pass {argument}={2 * launch.blocks}"
         )
     return launch.blocks

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ascend_hdl.formats.udma_rings import Opcode
+
 from .. import acl, cce, pto
 from ..aicore.core import AiCore, current_core
 from ..aicore.uncached import poll_until
 from ..base.errors import Fault
-from ..drivers.udma.wqe import Opcode, WorkRequest
-from ..engine.memory import LINE
+from ..base.memory import LINE
+from ..drivers.udma.wqe import WorkRequest
 from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe

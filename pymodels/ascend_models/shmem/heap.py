@@ -5,10 +5,12 @@ from numpy.typing import DTypeLike
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.findings import Kind
+from ..base.memory import LINE, Allocation
+from ..base.vocabulary import allocation_name, spell
 from ..engine.element import element_of
-from ..engine.memory import LINE, Allocation
 from ..engine.pointer import Pointer
-from ..host.host import current_host
+from ..engine.process import current
+from ..host.host import Host, current_host
 from .library import library, my_pe, world_pe
 
 
@@ -38,17 +40,18 @@ def zeros(count: int, dtype: DTypeLike) -> Pointer:
 
 def _allocate(call: str, size: int, alignment: int = 1, zeroed: bool = False) -> Pointer:
     host, shared = current_host(), library()
-    size, name = integer("the size", size, low=1), f"the {call} at {host.here().place}"
+    size, name = integer("the size", size, low=1), allocation_name(call, host.here())
     own = shared.heaps[my_pe()].allocator.allocate(size, name, alignment, zeroed)
     requests = host.all_gather(f"shmem.{call}", (own, alignment))
+    called = host.here().call
     for other, their_alignment in requests:
         if other.size != size:
             raise Fault(
-                f"{call} asks for {size} bytes here, but for {other.size} on PE {other.pe}. "
+                f"{called} asks for {size} bytes here, but for {other.size} on PE {other.pe}. "
                 "The heap is symmetric: ask for the largest size on every PE"
             )
         if their_alignment != alignment:
-            raise Fault(f"{call} aligns to {alignment} here, {their_alignment} on PE {other.pe}")
+            raise Fault(f"{called} aligns to {alignment} here, {their_alignment} on PE {other.pe}")
     shared.twins[own] = [allocation for allocation, _ in requests]
     return Pointer(own)
 
@@ -60,7 +63,7 @@ def free(pointer: Pointer | None) -> None:
         return
     twins, own = _twins("what is freed", pointer), pointer.allocation
     if pointer.offset:
-        raise Fault(f"free needs the start of {own.name}, not byte {pointer.offset}")
+        raise Fault(f"{host.here().call} needs the start of {own.name}, not byte {pointer.offset}")
     for twin, freed in zip(twins, host.all_gather("shmem.free", own), strict=True):
         if freed is not twin:
             raise Fault(f"this PE frees {own.name}, but PE {freed.pe} frees {freed.name}")
@@ -84,7 +87,7 @@ def _twins(role: str, pointer: Pointer) -> list[Allocation]:
     if twins is None:
         raise Fault(
             f"{role} must be in the symmetric heap, but it points into {pointer.allocation.name}; "
-            "allocate it with shmem.malloc",
+            f"allocate it with {_host_spells('shmem.malloc')}",
             Kind.ACCESS_FAULT,
         )
     if pointer.pe != my_pe():
@@ -94,3 +97,9 @@ def _twins(role: str, pointer: Pointer) -> list[Allocation]:
             Kind.ACCESS_FAULT,
         )
     return twins
+
+
+def _host_spells(name: str) -> str:
+    """A kernel's own origin is that of its launch, which is in the host's language."""
+    process = current()
+    return spell(name, process.here() if isinstance(process, Host) else process.origin)

@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar, cast
 
 from .. import acl
 from ..engine.process import current
-from ..events import Baton
+from ..events import SyncPoint
 from ..host.host import Host, current_host
 from ..host.launch import Kernel
 from .library import local
@@ -21,24 +21,29 @@ def launch(
     """Queue one block of ``body``, named after the user's call. ``None`` is SHMEM's own stream."""
     host, kernel = current_host(), Kernel(body, ratio, ffts=ratio[0] > 0)
     origin = host.here()
-    kernel.name, kernel.is_librarys = origin.call, True
-    host.events.release(host.agent, Baton(), origin)  # So that a race can name this call.
+    kernel.name, kernel.internal = origin.call, True
+    host.events.release(host.agent, SyncPoint(), origin)  # So that a race can name this call.
     kernel[1, local().stream if stream is None else stream]()
 
 
 def also_on_host(function: Callable[P, R]) -> Callable[P, R]:
     """The host runs the call on the library's stream, and waits unless its name ends in _nbi."""
 
-    def call(*args: P.args, **keywords: P.kwargs) -> R:
-        if not isinstance(current(), Host):
-            return function(*args, **keywords)
-        results: list[R] = []
-        launch(None, lambda: results.append(function(*args, **keywords)))
-        if function.__name__.endswith("_nbi"):
-            return cast(R, None)
-        acl.synchronize_stream(local().stream)
-        return results[0]
+    @functools.wraps(function)
+    def _call(*args: P.args, **keywords: P.kwargs) -> R:
+        process = current()
+        outer, process.library_call = process.library_call, process.library_call or name
+        try:
+            if not isinstance(process, Host):
+                return function(*args, **keywords)
+            results: list[R] = []
+            launch(None, lambda: results.append(function(*args, **keywords)))
+            if name.endswith("_nbi"):
+                return cast(R, None)
+            acl.synchronize_stream(local().stream)
+            return results[0]
+        finally:
+            process.library_call = outer
 
-    # Findings name a call after the code that the user's line entered.
-    call.__code__ = call.__code__.replace(co_name=function.__name__)
-    return functools.wraps(function)(call)
+    name = function.__name__
+    return _call

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..base.memory import Allocation, Region
 from ..base.origin import Origin
 from ..drivers.bridge import Bridge
 from ..drivers.regions import RegionTable
-from ..engine.memory import Allocation, Allocator, Region
+from ..engine.memory import Allocator
 from ..engine.process import current
 from ..engine.world import Pe, World
 from ..host.stream import Stream

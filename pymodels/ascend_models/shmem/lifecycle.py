@@ -26,7 +26,8 @@ def init_attr(
     """
     host, shared = current_host(), library()
     if data_op_engine_type not in (DATA_OP_MTE, DATA_OP_UDMA, DATA_OP_MTE | DATA_OP_UDMA):
-        raise Fault(f"the engine must be DATA_OP_MTE or DATA_OP_UDMA, not {data_op_engine_type!r}")
+        engines = " or ".join(map(host.spell, ("DATA_OP_MTE", "DATA_OP_UDMA")))
+        raise Fault(f"the engine must be {engines}, not {data_op_engine_type!r}")
     if data_op_engine_type & DATA_OP_UDMA:
         require_udma()
     options = Options(
@@ -35,12 +36,13 @@ def init_attr(
         _depth("sq_depth", sq_depth, MIN_SQ_DEPTH),
         _depth("cq_depth", sq_depth if cq_depth is None else cq_depth, 2),
     )
+    call = host.spell("init_attr")
     if shared.started:
-        raise Fault("init_attr must come once, on every PE, before the heap or a barrier is used")
+        raise Fault(f"{call} must come once, on every PE, before the heap or a barrier is used")
     for pe, theirs in enumerate(host.all_gather("init_attr", options)):
         for name, value in vars(options).items():
             if (other := getattr(theirs, name)) != value:
-                raise Fault(f"init_attr has {name} = {value} here, but {other} on PE {pe}")
+                raise Fault(f"{call} has {name} = {value} here, but {other} on PE {pe}")
     shared.options, shared.started = options, True
 
 

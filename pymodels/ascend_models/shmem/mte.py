@@ -13,7 +13,7 @@ from ..aicore.pipes import Pipe
 from ..aicore.uncached import fetch_reduce
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..engine.memory import Space
+from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 from ..engine.polling import fetching
 from ..pto.events import order_pipes
@@ -117,12 +117,14 @@ def _copy(
     core, rows, default = vector_core(), _rows(dst, src, count), local().mte
     if not rows.number or not rows.length:
         return
-    if Space.UB in (dst.space, src.space):
-        copy = cce.copy_gm_to_ubuf_align if dst.space is Space.UB else cce.copy_ubuf_to_gm_align
+    if MemorySpace.UB in (dst.space, src.space):
+        copy = (
+            cce.copy_gm_to_ubuf_align if dst.space is MemorySpace.UB else cce.copy_ubuf_to_gm_align
+        )
         strides = {"src_stride": rows.source_stride, "dst_stride": rows.target_stride}
         copy(dst, src, 0, rows.number, rows.length, **strides)
         return
-    buf = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, Space.UB)
+    buf = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, MemorySpace.UB)
     room = default.size if ub_size is None else integer("ub_size", ub_size, low=dst.itemsize)
     sync_id = default.sync_id if sync_id is None else sync_id
     _await_addend(core)

@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from ..aicore.core import AiCore, current_core
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..engine.memory import Space
+from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 
 INTEGERS = ("int32", "uint32", "int64", "uint64")
@@ -36,15 +36,16 @@ def byte_count(dst: Pointer, src: Pointer, count: int) -> int:
 
 
 def own_memory(core: AiCore, role: str, value: object) -> Pointer:
-    found = core.require(role, value, Space.GM)
+    found = core.require(role, value, MemorySpace.GM)
     if found.pe != core.pe.number:
         raise Fault(f"{role} must be in this PE's own memory, not in PE {found.pe}'s")
     return found
 
 
-def vector_core(hint: str = "") -> AiCore:
+def vector_core(otherwise: str = "") -> AiCore:
     core = current_core()
     if core.is_cube:
+        hint = otherwise and f", or {core.spell(otherwise)}"
         raise Fault(
             f"{core.here().call} goes through UB, which a cube core lacks; "
             f"call it on vector cores only{hint}"

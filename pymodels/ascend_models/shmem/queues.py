@@ -12,20 +12,21 @@ import numpy as np
 
 from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.udma import CQ_SNOOP, DOORBELL, SETUP
-from ascend_hdl.formats.udma_rings import BLOCK_BYTES, MAX_WQE_BLOCKS, Cqe, CqeStatus
+from ascend_hdl.formats.udma_rings import BLOCK_BYTES, MAX_WQE_BLOCKS, Cqe, CqeStatus, Opcode
 
 from .. import cce
 from ..aicore.core import AiCore
 from ..aicore.uncached import poll_until
+from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
+from ..base.memory import LINE, Allocation, MemorySpace, Region
 from ..base.origin import Origin
 from ..drivers.udma.tracking import Ledger
-from ..drivers.udma.wqe import Opcode, Route, WorkRequest, encode
-from ..engine.memory import LINE, Allocation, Region, Space
+from ..drivers.udma.wqe import Route, WorkRequest, encode
 from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe
-from ..events import Agent, Mode
+from ..events import AccessMode
 from ..pto.events import order_pipes
 from ..settings.chips import CHIPS
 from .library import MIB, library, world_pe
@@ -117,7 +118,7 @@ class QueuePair:
         self._context = self._sq + _CONTEXT_OFFSET
         self._cq_doorbell = (self._context + LINE).cast(np.uint32)
         page = Allocation(
-            pe.number, _DOORBELL_PAGES + peer * _PAGE, _PAGE, name, space=Space.DEVICE
+            pe.number, _DOORBELL_PAGES + peer * _PAGE, _PAGE, name, space=MemorySpace.DEVICE
         )
         self._doorbell = (Pointer(page) + _DOORBELL_OFFSET).cast(np.uint32)
 
@@ -125,7 +126,9 @@ class QueuePair:
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False
         rule = "its counters have no lock: give each peer to one core"
-        self._claim = Allocation(pe.number, page.address, 1, name, space=Space.DEVICE, rule=rule)
+        self._claim = Allocation(
+            pe.number, page.address, 1, name, space=MemorySpace.DEVICE, rule=rule
+        )
         self._set_up(pe)
 
     def _set_up(self, pe: Pe) -> None:
@@ -177,7 +180,9 @@ class QueuePair:
             return self._scratch + 8 * (counters.head % self._depth)
 
     def _load_counters(self, core: AiCore) -> _Counters:
-        return _Counters(*_COUNTERS.unpack(core.load_bytes(self._context, _COUNTERS.size)))
+        at = self._context
+        data = core.scalar.load(at.allocation, at.address, _COUNTERS.size, None)
+        return _Counters(*_COUNTERS.unpack(data))
 
     @contextmanager
     def _counters(self, core: AiCore) -> Iterator[_Counters]:
@@ -189,16 +194,19 @@ class QueuePair:
             raise Fault(
                 f"two cores use the UDMA queue to PE {self.peer}: {agent.name} did so in "
                 f"{origin.named('a call')}, and this core has stale counters. Give each peer to "
-                "one core; to hand a peer over, quiet() on both cores, with a sync in between"
+                f"one core; to hand a peer over, {core.spell('quiet')}() on both cores, with a "
+                "sync in between"
             )
         origin = core.here()
         self._in_use, self._last_user = True, (core.agent, origin)
         # Two cores that only this schedule kept apart are as wrong.
-        core.events.access(core.agent, Mode.WRITE, self._claim, self._claim.address, 1, origin)
+        core.events.access(
+            core.agent, AccessMode.WRITE, self._claim, self._claim.address, 1, origin
+        )
         try:
             yield counters
             self._true_counters = counters.pack()
-            core.store_bytes(self._context, self._true_counters)
+            core.store(self._context.allocation, self._context.address, self._true_counters)
         finally:
             self._in_use = False
 
@@ -220,7 +228,9 @@ class QueuePair:
         slots = [self._sq + (head + i) % depth * BLOCK_BYTES for i in range(blocks)]
         if stage is None:
             for i, slot in enumerate(slots):
-                core.store_bytes(slot, wqe[i * BLOCK_BYTES : (i + 1) * BLOCK_BYTES])
+                core.store(
+                    slot.allocation, slot.address, wqe[i * BLOCK_BYTES : (i + 1) * BLOCK_BYTES]
+                )
                 cce.dcci(slot)
         else:
             _copy_through(core, stage, wqe, slots)
@@ -258,7 +268,7 @@ class QueuePair:
 
 def _copy_through(core: AiCore, stage: Stage, wqe: bytes, slots: list[Pointer]) -> None:
     buffer, sync_id = stage
-    core.store_bytes(buffer, wqe)
+    core.store(buffer.allocation, buffer.address, wqe)
     order_pipes(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
     for i, slot in enumerate(slots):
         cce.copy_ubuf_to_gm_align(slot, buffer + i * BLOCK_BYTES, 0, 1, BLOCK_BYTES)

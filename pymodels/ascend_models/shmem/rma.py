@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import cce
-from ..engine.memory import Space
+from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 from .heap import translate
 from .hosted import also_on_host
@@ -48,7 +48,7 @@ def _udma_count(own_side: Pointer, count: Extent, pe: int) -> int | None:
         DataOpEngine.UDMA not in library().options.data_op_engine_type
         or pe == my_pe()
         or isinstance(count, NonContiguousCopyParam)
-        or pointer("the local side", own_side).space is not Space.GM
+        or pointer("the local side", own_side).space is not MemorySpace.GM
     ):
         return None
     return count

@@ -8,6 +8,7 @@ from .. import cce
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..engine.pointer import Pointer
+from ..engine.process import current
 from .heap import translate
 from .hosted import also_on_host
 from .mte import add_by_copy
@@ -40,7 +41,8 @@ def signal_op(sig_addr: Pointer, signal: int, sig_op: SignalOp, pe: int) -> None
         add_by_copy(word, signal)
         cce.pipe_barrier(cce.PIPE_ALL)
     else:
-        raise Fault(f"the operation must be SIGNAL_SET or SIGNAL_ADD, not {sig_op!r}")
+        operations = " or ".join(map(current().spell, ("SIGNAL_SET", "SIGNAL_ADD")))
+        raise Fault(f"the operation must be {operations}, not {sig_op!r}")
 
 
 def set_flag_word(word: Pointer, value: float) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..base.memory import LINE, Allocation
 from ..base.wording import pes_text
 from ..engine.element import element_of
-from ..engine.memory import LINE, Allocation
 from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe, World
@@ -72,7 +72,8 @@ def team_of(team: int) -> Team:
     found = _find(team)
     if found is None:
         if team == TEAM_INVALID:
-            raise Fault("the team is TEAM_INVALID: this PE is not one of its members")
+            invalid = current().spell("TEAM_INVALID")
+            raise Fault(f"the team is {invalid}: this PE is not one of its members")
         raise Fault(f"this PE has no team {team}: it was destroyed, or never made")
     return found
 

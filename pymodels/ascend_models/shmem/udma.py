@@ -11,8 +11,8 @@ from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..base.memory import MemorySpace
 from ..drivers.udma.wqe import WorkRequest
-from ..engine.memory import Space
 from ..engine.pointer import Pointer
 from ..engine.polling import fetching, unseen_by_poll_detection
 from .heap import translate
@@ -119,9 +119,10 @@ def _stage(buf: Pointer | None, sync_id: int | None, wqe_pipe: Pipe) -> Stage | 
     if wqe_pipe is Pipe.S:
         return None
     if wqe_pipe is not Pipe.MTE3:
-        raise Fault(f"wqe_pipe must be PIPE_MTE3 or PIPE_S, not {wqe_pipe!r}")
-    core, default = vector_core(", or pass wqe_pipe=PIPE_S"), local().udma
-    buffer = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, Space.UB)
+        name = current_core().spell("wqe_pipe")
+        raise Fault(f"{name} must be PIPE_MTE3 or PIPE_S, not {wqe_pipe!r}")
+    core, default = vector_core("pass wqe_pipe=PIPE_S"), local().udma
+    buffer = cce.ubuf(default.offset) if buf is None else core.require("buf", buf, MemorySpace.UB)
     if buffer.address % 32:
         raise Fault(f"buf must be 32 B aligned, and offset {buffer.offset} is not")
     sync_id = default.sync_id if sync_id is None else integer("sync_id", sync_id, 0, 7)

@@ -147,8 +147,8 @@ def _fetch(
         cce.dcci(scratch)
         old: int = scratch[0]
     if changes(old):
-        core.spin.reset()
+        core.polls.reset()
     elif polls:
-        core.spin.fetched(word.allocation, word.address, word.element.pack(old))
-        core.spin.loaded(word.allocation, word.address, old)
+        core.polls.fetched(word.allocation, word.address, word.element.pack(old))
+        core.polls.loaded(word.allocation, word.address, word.element.pack(old), word.element)
     return old

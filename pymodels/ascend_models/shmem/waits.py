@@ -16,7 +16,7 @@ from ..aicore.core import current_core
 from ..aicore.uncached import poll_until
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..engine.memory import LINE, Space
+from ..base.memory import LINE, MemorySpace
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
 from .hosted import also_on_host
@@ -85,19 +85,17 @@ class _Condition(NamedTuple):
     def test(self) -> bool:
         """As ``look``, but the author's loop around it may sleep until the word changes."""
         holds, seen = self.look()
-        current_core().spin.loaded(
-            seen.allocation, seen.address, self.word.element.unpack(seen.data)
-        )
+        current_core().polls.loaded(seen.allocation, seen.address, seen.data, self.word.element)
         return holds
 
 
 def _condition(word: Pointer, cmp: int, value: Any) -> _Condition:
     core = current_core()
-    core.check_bounds(core.require("the address", word, Space.GM), word.itemsize)
+    core.check_bounds(core.require("the address", word, MemorySpace.GM), word.itemsize)
     if word.address % word.itemsize:
         raise Fault(f"address {word.address:#x} is not aligned for {word.dtype}")
     if cmp not in _OPERATORS:
-        names = ", ".join(f"CMP_{each.name}" for each in Cmp)
+        names = ", ".join(core.spell(f"CMP_{each.name}") for each in Cmp)
         raise Fault(f"the comparison must be one of {names}, not {cmp!r}")
     return _Condition(word, cmp, word.element.unpack(word.element.pack(value)))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from ascend_models.base.findings import Finding, Severity
+from ascend_models.base.origin import call_path
 from ascend_models.base.wording import numbers_text
 
 from ..results.summary import counted, describe
@@ -62,10 +63,10 @@ def _replay_order(attempt: Attempt) -> tuple[int, bool, str]:
 
 
 def _identity(trouble: Finding | str) -> Hashable:
-    """A seed changes which PE fails and when, and not the kind or the lines."""
+    """A seed changes which PE fails and when, and not the kind or the call stacks."""
     if isinstance(trouble, str):
         return _without_numbers(trouble)
-    places = {(site.file, site.line) if site.file else site.pc for site in trouble.sites} - {None}
+    places = set(map(call_path, trouble.sites)) - {None}
     what = frozenset(places) or _without_numbers(trouble.message.partition("\n")[0])
     return trouble.kind, trouble.severity, what
 

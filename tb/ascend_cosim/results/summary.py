@@ -8,6 +8,7 @@ from textwrap import indent
 from rich.text import Text
 
 from ascend_models.base.findings import Finding, Severity, Site
+from ascend_models.base.origin import call_path, callers
 
 from .result import Result
 
@@ -36,7 +37,7 @@ def place(site: Site) -> str:
 
 
 def describe(finding: Finding) -> Text:
-    """The message, and under it each source line that it is about."""
+    """The message, and under it each source line that it is about, with its callers."""
     headline, _, detail = finding.message.partition("\n")
     label, colour = str(finding.severity), "red" if finding.severity == Severity.ERROR else "yellow"
     if finding.waived is not None:
@@ -48,12 +49,22 @@ def describe(finding: Finding) -> Text:
         return text.append(f"\n  because: {finding.waived}")
     if detail:
         text.append(f"\n{indent(detail, '  ')}")
-    places = {place(site): site for site in finding.sites if place(site)}
-    for where, site in list(places.items())[:_MOST_PLACES]:
-        source = linecache.getline(site.file or "", site.line or 0).strip()
-        if source and source not in detail:
-            text.append(f"\n  {where}", "cyan").append(f"  {source}")
+    sites = {(place(site), call_path(site)): site for site in finding.sites if place(site)}
+    for site in list(sites.values())[:_MOST_PLACES]:
+        source, outer = _source(site.file, site.line), callers(site.stack)
+        if source and source in detail:  # A traceback has shown it, with its callers.
+            continue
+        if source or outer:
+            text.append(f"\n  {place(site)}", "cyan").append(f"  {source}".rstrip())
+        for frame in outer:
+            text.append("\n    called from ", "dim")
+            text.append(f"{short_path(frame.file)}:{frame.line}", "cyan")
+            text.append(f"  {_source(frame.file, frame.line)}".rstrip())
     return text
+
+
+def _source(file: str | None, line: int | None) -> str:
+    return linecache.getline(file or "", line or 0).strip()
 
 
 def _where_the_cycles_went(result: Result) -> Text:
@@ -71,6 +82,8 @@ def _where_the_cycles_went(result: Result) -> Text:
         text.append(f"  {wait.call}".rstrip()).append(
             f" (PE {wait.site.pe} {wait.site.agent})", "dim"
         )
+        for frame in callers(wait.site.stack)[:1]:
+            text.append(f", called from {short_path(frame.file)}:{frame.line}", "dim")
     return text
 
 

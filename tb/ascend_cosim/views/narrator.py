@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from ascend_models.base.agents import Agent
 from ascend_models.base.origin import Origin
-from ascend_models.events import Agent, Observer
+from ascend_models.events import Observer
 
 from ..sim.hardware import add_note
 from ..sim.notes import agent_slots

@@ -11,9 +11,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from ascend_models.base.agents import Agent
 from ascend_models.base.findings import Finding
 from ascend_models.base.origin import Origin
-from ascend_models.events import Agent
 from ascend_models.timeline import Arrow, Moment, Slice, Timeline
 
 from ..support.files import write_whole

@@ -15,10 +15,10 @@ from ascend_hdl.formats.ccu import SQE_ARGS
 from ascend_hdl.formats.transfer import Space
 
 from ...base.errors import UsageError
+from ...base.memory import Allocation
 from ...drivers.ccu.microcode import Sqe
 from ...drivers.ccu.monitor import transfer_ends
 from ...drivers.ccu.resources import LOOPBACK, XN_WINDOW
-from ...engine.memory import Allocation
 from ...engine.world import World
 from ...hardware import Record
 from ...host.host import current_host

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ascend_hdl.formats.transfer import Space
 
+from ...base import memory
 from ...base.findings import Kind
+from ...base.memory import LINE, Allocation
 from ...base.origin import Origin
 from ...drivers.ccu.device import Device
 from ...drivers.ccu.microcode import Sqe
 from ...drivers.regions import RegionTable
-from ...engine import memory
-from ...engine.memory import LINE, Allocation
 from ...engine.world import World
 from ...host.host import Host, current_host
 from ...settings.programs import Program, program

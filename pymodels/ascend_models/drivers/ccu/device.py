@@ -10,11 +10,11 @@ from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import TOKEN, MissionStatus
 from ascend_hdl.formats.transfer import Space
 
+from ...base.agents import Agent, AgentKind
 from ...base.findings import Kind
-from ...base.origin import Origin
+from ...base.origin import Origin, call_path
 from ...engine.process import Process
 from ...engine.world import Pe, World
-from ...events import Agent
 from ...hardware import Record
 from ..regions import RegionTable
 from .image import Image
@@ -97,7 +97,7 @@ class Device:
         process.settle()
         mission.queue.append(process)
         while mission.queue[0] is not process:
-            process.block(f"for CCU mission {sqes[0].mission}, which another stream is using")
+            process.suspend(f"for CCU mission {sqes[0].mission}, which another stream is using")
         with self.image.waiving(code, process.waivers):
             succeeded = all(self._run_sqe(process, mission, sqe, about) for sqe in sqes)
         mission.queue.popleft()
@@ -116,7 +116,7 @@ class Device:
         self._monitor.launch(process, sqe.mission)
         self.pe.send(ports.COMMAND, ports.launch(*sqe))
         while not replies:
-            process.block(f"for {about}" if about else "")
+            process.suspend(f"for {about}" if about else "")
         mission.ending = None
         end = ports.ENDED.codec.unpack(replies[0].payload)
         status = MissionStatus(end.status)
@@ -129,7 +129,7 @@ class Device:
         self, status: MissionStatus, mission: int, context: int, pc: int, about: str
     ) -> None:
         world, origin = self.pe.world, self.image.origin(pc)
-        agent = Agent(self.pe.number, self.image.context_name(context))
+        agent = Agent(self.pe.number, self.image.context_name(context), AgentKind.CCU)
         lines = [
             f"{agent}: {origin.named('the instruction')} stopped mission {mission} with status "
             f"{status:#06x}: {status.description}",
@@ -139,8 +139,8 @@ class Device:
         ]
         kind = Kind.ACCESS_FAULT if status in _ACCESS_FAULTS else Kind.MISUSE
         message = "\n  ".join(filter(None, lines))
-        place = origin.file, origin.line, pc if origin.file is None else None
-        world.report.add(kind, message, (agent, origin._replace(waivers=())), key=(status, place))
+        path = call_path(origin)
+        world.report.add(kind, message, (agent, origin._replace(waivers=())), key=(status, path))
 
     def _ended(self, record: Record) -> None:
         ending = self._missions[ports.ENDED.codec.unpack(record.payload).mission].ending

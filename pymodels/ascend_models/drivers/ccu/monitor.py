@@ -17,12 +17,14 @@ from ascend_hdl.formats.ccu_ports import Actor, Engine, Flow
 from ascend_hdl.formats.port import Port
 from ascend_hdl.formats.transfer import RegisterFile, Space
 
+from ...base.agents import Agent, AgentKind
 from ...base.findings import Kind
+from ...base.memory import MemorySpace
 from ...base.origin import Origin
-from ...engine.memory import Space as MemorySpace
+from ...base.vocabulary import spell
 from ...engine.process import Process
 from ...engine.world import Pe, World
-from ...events import Agent, Baton, Mode
+from ...events import AccessMode, SyncPoint
 from .image import Image
 from .registers import GSA
 from .storage import Span, Storage
@@ -61,8 +63,8 @@ class _Operation:
 class _Mission:
     agent: Agent
     launched_at: int
-    done: Baton = field(default_factory=Baton)
-    loops_done: Baton = field(default_factory=Baton)
+    done: SyncPoint = field(default_factory=SyncPoint)
+    loops_done: SyncPoint = field(default_factory=SyncPoint)
     unawaited: dict[_Operation, None] = field(default_factory=dict)
     failure: str = ""
 
@@ -122,7 +124,8 @@ class UnitMonitor:
         self._setters.clear()
 
     def launch(self, process: Process, mission: int) -> None:
-        agent = self._start(mission, process.agent, process.origin, "synchronize_stream")
+        wait = spell("synchronize_stream", process.origin)
+        agent = self._start(mission, process.agent, process.origin, wait)
         if previous := self._missions.get(mission):  # A mission runs one SQE at a time.
             self._events.acquire(agent, previous.done)
         self._missions[mission] = _Mission(agent, self._now())
@@ -213,8 +216,12 @@ class UnitMonitor:
         ends = sources[0], targets[0]
         operation.spans = tuple(span for span in ends if span.allocation.space is MemorySpace.GM)
         if transfer.reduces or not all(map(_fits, operation.spans)):
-            self._access(operation, Mode.USE if transfer.reduces else Mode.READ, sources)
-            self._access(operation, Mode.REDUCE if transfer.reduces else Mode.WRITE, targets)
+            self._access(
+                operation, AccessMode.USE if transfer.reduces else AccessMode.READ, sources
+            )
+            self._access(
+                operation, AccessMode.REDUCE if transfer.reduces else AccessMode.WRITE, targets
+            )
             return
         for into, out_of in _pieces(targets, sources):
             self._events.copy(agent, into.allocation, into.address, *out_of, origin)
@@ -228,9 +235,9 @@ class UnitMonitor:
             return self._storage.spans(Space.BUFFER, address, min(size, BUFFER_BYTES))
 
         for index in range(fold.count):
-            self._access(operation, Mode.USE, buffer(index, fold.length))
+            self._access(operation, AccessMode.USE, buffer(index, fold.length))
         for index, start in enumerate(range(0, written, BUFFER_BYTES)):
-            self._access(operation, Mode.WRITE, buffer(index, written - start))
+            self._access(operation, AccessMode.WRITE, buffer(index, written - start))
 
     def on_completion(self, completion: Any) -> None:
         operation = self._operations[completion.engine, completion.id]
@@ -249,13 +256,13 @@ class UnitMonitor:
 
     def _start(self, context: int, parent: Agent, origin: Origin, settled_by: str) -> Agent:
         name = self._image.context_name(context)
-        agent = Agent(self._pe, name, issuer=parent, settled_by=settled_by)
+        agent = Agent(self._pe, name, AgentKind.CCU, issuer=parent, settled_by=settled_by)
         self._follow(parent, agent, origin)
         self._contexts[context] = agent
         return agent
 
     def _follow(self, parent: Agent, child: Agent, origin: Origin) -> None:
-        started = Baton()
+        started = SyncPoint()
         self._events.issue(parent, started, origin)
         self._events.acquire(child, started)
 
@@ -266,6 +273,7 @@ class UnitMonitor:
         agent = Agent(
             self._pe,
             context.name,
+            AgentKind.CCU,
             family=(self._pe, context.name, "operations"),
             issuer=context,
             settled_by="" if is_sync else wait,
@@ -310,7 +318,7 @@ class UnitMonitor:
                         (agent, origin),
                     )
 
-    def _access(self, operation: _Operation, mode: Mode, spans: Iterable[Span]) -> None:
+    def _access(self, operation: _Operation, mode: AccessMode, spans: Iterable[Span]) -> None:
         for allocation, address, size in spans:
             if inside := min(size, allocation.end - address):
                 agent, origin = operation.agent, operation.origin

@@ -7,9 +7,9 @@ from typing import Any
 from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu_ports import ContextState
 
+from ...base.agents import Agent, AgentKind
 from ...base.wording import numbers_text
 from ...engine.deadlock import Stuck
-from ...events import Agent
 from ...hardware import Hardware, Record
 from .image import Image
 
@@ -64,4 +64,6 @@ def _describe(pe: int, image: Image, contexts: list[Any]) -> Iterator[Stuck]:
                 f"waits for bits {mask:#06x} of CKEs {numbers_text(ckes)}, which hold {value:#06x}"
             )
         for each in group:
-            yield Stuck(Agent(pe, image.context_name(each.context)), image.origin(pc), what)
+            yield Stuck(
+                Agent(pe, image.context_name(each.context), AgentKind.CCU), image.origin(pc), what
+            )

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ascend_hdl.formats.ccu import BUFFER_BYTES
 from ascend_hdl.formats.transfer import ADDRESS_BITS, Space
 
+from ...base.agents import Agent
 from ...base.findings import Kind
+from ...base.memory import Allocation, MemorySpace
 from ...base.origin import Origin
-from ...engine.memory import Allocation
-from ...engine.memory import Space as MemorySpace
 from ...engine.world import Pe
-from ...events import Agent, Mode, Semaphore
+from ...events import AccessMode, Semaphore
 from .image import Image
 from .registers import Effect, effect_of, register_name
 from .resources import XN_BYTES
@@ -60,9 +60,9 @@ class Storage:
         if shared := self._shared:
             for key in (*uses, *sources):
                 if key in shared:
-                    self._access(agent, Mode.READ, key, pc)
+                    self._access(agent, AccessMode.READ, key, pc)
             if target in shared:
-                self._access(agent, Mode.WRITE, target, pc)
+                self._access(agent, AccessMode.WRITE, target, pc)
         if target is not None:
             undefined = next((key for key in sources if key not in self._defined), None)
             self._assign(target, defined=undefined is None)
@@ -75,7 +75,7 @@ class Storage:
     def write_register(self, agent: Agent, key: int, origin: Origin, defined: bool) -> None:
         """An operation, perhaps a peer's, has set out to write this register."""
         register = self._register(key)
-        self._events.access(agent, Mode.WRITE, register, register.address, XN_BYTES, origin)
+        self._events.access(agent, AccessMode.WRITE, register, register.address, XN_BYTES, origin)
         self._assign(key, defined)
 
     def window_registers(self, space: int, address: int, size: int) -> range:
@@ -114,7 +114,7 @@ class Storage:
         else:
             self._defined.discard(key)
 
-    def _access(self, agent: Agent, mode: Mode, key: int, pc: int) -> None:
+    def _access(self, agent: Agent, mode: AccessMode, key: int, pc: int) -> None:
         register = self._shared[key]
         self._events.access(
             agent, mode, register, register.address, XN_BYTES, self.image.origin(pc)

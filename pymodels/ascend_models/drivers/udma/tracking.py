@@ -14,12 +14,13 @@ from ascend_hdl.formats.udma_rings import CqeStatus, Opcode, PlaceOrder
 
 from ...aicore.copies import digest
 from ...aicore.core import AiCore
+from ...base.agents import Agent, AgentKind
 from ...base.findings import Kind
+from ...base.memory import Allocation
 from ...base.origin import Origin
 from ...engine.deadlock import Stuck
-from ...engine.memory import Allocation
 from ...engine.world import World
-from ...events import Agent, Baton, Mode, Update
+from ...events import AccessMode, SyncPoint, Update
 from ...hardware import Record
 from .wqe import WorkRequest
 
@@ -45,8 +46,8 @@ class Wqe:
     """It was posted inside ``cce.flag_access()``."""
     fetches: bool
     """Its poster uses the old value of this atomic."""
-    posted: Baton = field(default_factory=Baton)
-    completed: Baton = field(default_factory=Baton)
+    posted: SyncPoint = field(default_factory=SyncPoint)
+    completed: SyncPoint = field(default_factory=SyncPoint)
     status: CqeStatus = CqeStatus.OK
     fetched_at: int = 0
 
@@ -62,7 +63,7 @@ class Ledger:
         """The latest WQE that had to wait for room in the CQ."""
         self._world = world
         self._events = world.events
-        self._ordered, self._reads = Baton(), Baton()
+        self._ordered, self._reads = SyncPoint(), SyncPoint()
         world.state(_Listener).ledgers[pe, peer] = self
 
     def post(
@@ -72,9 +73,10 @@ class Ledger:
         agent = Agent(
             self.pe,
             "udma",
+            AgentKind.WQE,
             family=(self.pe, "udma", self.peer),
             issuer=core.agent,
-            settled_by=f"udma_quiet({self.peer})",
+            settled_by=f"{core.spell('udma_quiet')}({self.peer})",
         )
         wqe = Wqe(request, agent, core.here(), blocks, core.flagging, fetches)
         self.open[head & INDEX_MASK] = wqe
@@ -113,7 +115,9 @@ class Ledger:
             address, size = record.remote_address, record.length
             if wqe.fetches:
                 events.flag_fetch(agent, request.remote.allocation, request.remote.address, size)
-            events.access(agent, Mode.WRITE, self._local(wqe, address), address, size, wqe.origin)
+            events.access(
+                agent, AccessMode.WRITE, self._local(wqe, address), address, size, wqe.origin
+            )
         else:
             self._announce_data(wqe, request.remote.allocation, record)
         # A WQE that waits for this one starts after it completes, so an early release is exact.
@@ -134,7 +138,7 @@ class Ledger:
         is_reduce = record.reduce_op != ReduceOp.NONE
         if local is not None and record.operation == Operation.READ:
             if wqe.is_flag:
-                events.access(agent, Mode.WRITE, local, near, size, origin)
+                events.access(agent, AccessMode.WRITE, local, near, size, origin)
             else:
                 events.copy(agent, local, near, remote, far, size, origin)
         elif local is not None and request.inline is None and not (is_reduce or wqe.is_flag):
@@ -150,14 +154,14 @@ class Ledger:
         request, agent, origin, events = wqe.request, wqe.agent, wqe.origin, self._events
         assert request.remote is not None
         if local is not None:
-            events.access(agent, Mode.READ, local, near, size, origin)
+            events.access(agent, AccessMode.READ, local, near, size, origin)
         if request.reduce is not None:
             if size == request.remote.itemsize:
                 events.flag_write(agent, remote, far, bytes(size), origin, Update.OTHER)
             else:
-                events.access(agent, Mode.REDUCE, remote, far, size, origin)
+                events.access(agent, AccessMode.REDUCE, remote, far, size, origin)
         elif not wqe.is_flag:
-            events.access(agent, Mode.WRITE, remote, far, size, origin)
+            events.access(agent, AccessMode.WRITE, remote, far, size, origin)
         elif local is not None:
             events.flag_write(agent, remote, far, local.region.read(near, size), origin)
         else:
@@ -194,7 +198,9 @@ class Ledger:
             self.held = record.index
             return
         wqe = self.open.get(record.index) or next(reversed(self.open.values()), None)
-        place = (wqe.agent, wqe.origin) if wqe else (Agent(self.pe, "udma"), Origin())
+        place = (
+            (wqe.agent, wqe.origin) if wqe else (Agent(self.pe, "udma", AgentKind.WQE), Origin())
+        )
         problem = anomaly.name.lower().replace("_", " ")
         message = f"PE {self.pe}'s UDMA queue to PE {self.peer} is corrupt: {problem}"
         self._world.report.add(Kind.MISUSE, message, place)
@@ -242,7 +248,7 @@ class _Listener:
     def _held(self) -> Iterator[Stuck]:
         for ledger in self.ledgers.values():
             if ledger.held is not None and (wqe := ledger.open.get(ledger.held)):
-                what = f"waits for room in the CQ, which only udma_quiet({ledger.peer}) empties"
+                what = f"waits for room in the CQ, which only {wqe.agent.settled_by} empties"
                 yield Stuck(wqe.agent, wqe.origin, what)
 
     def _report_leftovers(self) -> None:
@@ -251,7 +257,7 @@ class _Listener:
         for ledger in self.ledgers.values():
             if wqe := next(reversed(ledger.open.values()), None):
                 message = (
-                    f"PE {ledger.pe} ends with no udma_quiet({ledger.peer}) after "
+                    f"PE {ledger.pe} ends with no {wqe.agent.settled_by} after "
                     f"{wqe.origin.named('the WQE')}, so the transfer may still be under way"
                 )
                 self._world.report.add(Kind.LEFTOVER, message, (wqe.agent, wqe.origin))

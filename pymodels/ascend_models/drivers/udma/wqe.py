@@ -10,7 +10,6 @@ from ascend_hdl.formats.udma_rings import (
     BLOCK_BYTES,
     MAX_WQE_BLOCKS,
     NotifySegment,
-    Opcode,
     PlaceOrder,
     ReduceOpcode,
     Sge,
@@ -21,7 +20,7 @@ from ...base.errors import Fault
 from ...engine.pointer import Pointer
 from ..bridge import reduce_fields
 
-__all__ = ["MAX_DEPTH", "MIN_SQ_DEPTH", "Opcode", "Route", "WorkRequest", "encode"]
+__all__ = ["MAX_DEPTH", "MIN_SQ_DEPTH", "Route", "WorkRequest", "encode"]
 
 MAX_DEPTH = 32768
 MIN_SQ_DEPTH = MAX_WQE_BLOCKS

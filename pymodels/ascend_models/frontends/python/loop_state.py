@@ -5,7 +5,7 @@ from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, None
 
 import numpy as np
 
-from ...base.origin import is_library
+from .stack import users_frames
 
 __all__ = ["loop_state"]
 
@@ -18,19 +18,17 @@ class _Opaque(Exception):
     """A value that could change unseen, such as an iterator."""
 
 
-def loop_state(frame: FrameType | None) -> list[object] | None:
+def loop_state(top: FrameType) -> list[object] | None:
     """Equal results mean the same place, with the same variables. ``None`` if we cannot tell."""
     state: list[object] = []
     try:
-        while frame is not None:
-            if not is_library(frame.f_code.co_filename):
-                state += (frame.f_code, frame.f_lineno)
-                used = (frame.f_globals.get(name) for name in frame.f_code.co_names)
-                for part in _parts([*frame.f_locals.values(), *used]):
-                    state.append(part)
-                    if len(state) > _MOST_ITEMS:
-                        return None
-            frame = frame.f_back
+        for frame in users_frames(top):
+            state += (frame.f_code, frame.f_lineno)
+            used = (frame.f_globals.get(name) for name in frame.f_code.co_names)
+            for part in _parts([*frame.f_locals.values(), *used]):
+                state.append(part)
+                if len(state) > _MOST_ITEMS:
+                    return None
     except (_Opaque, RecursionError):
         return None
     return state

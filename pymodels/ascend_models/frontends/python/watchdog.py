@@ -9,6 +9,7 @@ from ...aicore.core import AiCore
 from ...base.errors import Fault
 from ...base.findings import Kind
 from ...engine import process
+from .source import PythonSource
 
 __all__ = ["watchdog"]
 
@@ -28,7 +29,7 @@ def watchdog() -> Iterator[None]:
     def look(*_: object) -> None:
         nonlocal last, looks
         core = process.running
-        if type(core) is not AiCore:
+        if type(core) is not AiCore or not isinstance(core.source, PythonSource):
             return
         looks = looks + 1 if (core, core.time) == last else 0
         last = (core, core.time)

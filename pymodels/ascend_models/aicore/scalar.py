@@ -1,0 +1,154 @@
+"""A core's loads and stores, of any size and alignment: to UB, and through its cache."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from ..base.memory import LINE, Allocation, MemorySpace, lines_of
+from ..base.origin import Origin
+from ..engine.element import Element, element_of
+from ..events import AccessMode, Update
+
+if TYPE_CHECKING:
+    from .core import AiCore
+
+__all__ = ["ScalarUnit", "Use"]
+
+_INTEGERS = {size: element_of(f"i{size}") for size in (1, 2, 4, 8)}
+
+
+class Use(Enum):
+    """How much of what a load finds matters, and so has to have been written."""
+
+    VALUE = auto()
+    """Every byte."""
+    PART = auto()
+    """Some byte, as in the copy of a struct that has padding."""
+    NONE = auto()
+    """None, as in the load that comes before the store to a bit-field."""
+
+
+class ScalarUnit:
+    """Moves 8 bytes a cycle. An ``origin`` of ``None`` is the line that the core is at."""
+
+    def __init__(self, core: AiCore) -> None:
+        self._core = core
+        self._ub: Allocation | None = None
+        self._shares_ub = bool(core.launch.cubes) and core.world.chip.is_950
+
+    def load(
+        self,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin | None,
+        use: Use = Use.VALUE,
+        element: Element | None = None,
+    ) -> bytes:
+        """The report of an endless poll shows the value as ``element``, or else as an integer."""
+        core = self._core
+        if not size:
+            return b""
+        if not allocation.address <= address <= allocation.end - size or allocation.freed:
+            core.check_range(allocation, address, size, origin)
+        core.time += (size + 7) >> 3
+        origin = (origin or core.here()) if core.observed else None
+        offset = address % LINE
+        if allocation.space is not _GM:
+            is_private = self._reach_ub(allocation)
+            data = allocation.region.read(address, size)
+            if origin is not None:
+                self._announce_ub_load(allocation, address, size, origin, use, is_private)
+        elif offset + size > LINE or core.flagging or use is not _VALUE:
+            data = self._load_lines(allocation, address, size, origin, use)
+        else:  # The same as ``_load_lines``, and quicker, for what most loads are.
+            data = bytes(core.cache.line(allocation, address - offset).data[offset : offset + size])
+            if origin is not None:
+                core.events.access(core.agent, _CACHED_USE, allocation, address, size, origin)
+        if use is not _VALUE and use is Use.PART and origin is not None:
+            core.events.partly_used(core.agent, allocation, address, size, origin)
+        core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
+        return data
+
+    def store(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin | None
+    ) -> None:
+        core, size = self._core, len(data)
+        if not size:
+            return
+        if not allocation.address <= address <= allocation.end - size or allocation.freed:
+            core.check_range(allocation, address, size, origin)
+        core.spend((size + 7) >> 3)
+        origin = (origin or core.here()) if core.observed else None
+        if allocation.space is not _GM:
+            self._reach_ub(allocation)
+            if allocation.region.read(address, size) != data:
+                allocation.region.write(address, data)
+                core.polls.reset()
+            if origin is not None:
+                core.events.access(core.agent, _POSTED_WRITE, allocation, address, size, origin)
+            return
+        for start in lines_of(address, size):
+            first = max(start, address)
+            part = data[first - address : start + LINE - address]
+            line = core.cache.line(allocation, start)
+            line.data[first - start : first - start + len(part)] = part
+            line.dirty = True
+            if origin is not None:
+                self._announce_store(allocation, first, part, origin)
+                if line.user_store is None and not origin.in_library and allocation.checked:
+                    line.user_store = origin
+        core.polls.reset()
+
+    def _announce_ub_load(
+        self, ub: Allocation, address: int, size: int, origin: Origin, use: Use, is_private: bool
+    ) -> None:
+        agent, events = self._core.agent, self._core.events
+        if is_private and use is _VALUE:
+            events.private_load(agent, ub, address, size, origin, self._shares_ub)
+        else:
+            mode = AccessMode.USE if use is _VALUE else AccessMode.READ
+            events.access(agent, mode, ub, address, size, origin)
+
+    def _announce_store(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin
+    ) -> None:
+        agent, events = self._core.agent, self._core.events
+        if self._core.flagging:
+            events.flag_write(agent, allocation, address, data, origin, Update.CACHED_SET)
+        else:
+            events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, data)
+
+    def _load_lines(
+        self, allocation: Allocation, address: int, size: int, origin: Origin | None, use: Use
+    ) -> bytes:
+        core, parts, used = self._core, [], use is _VALUE
+        for start in lines_of(address, size):
+            first = max(start, address)
+            line = core.cache.line(allocation, start)
+            parts.append(part := bytes(line.data[first - start : address + size - start]))
+            if origin is not None and core.flagging:
+                core.events.flag_read(core.agent, allocation, first, part, origin, used=used)
+            elif origin is not None:
+                mode = _CACHED_USE if used else AccessMode.CACHED_READ
+                core.events.access(core.agent, mode, allocation, first, len(part), origin)
+        return b"".join(parts)
+
+    def _reach_ub(self, allocation: Allocation) -> bool:
+        """Catch up with the pipes. Returns whether they are idle."""
+        core = self._core
+        if allocation is not self._ub:
+            core.require_reach("a scalar access", allocation, _GM, MemorySpace.UB)
+            self._ub = allocation
+        for queue in core.pipes.values():
+            if queue.used and queue.busy:
+                core.sync()
+                return False
+        return True
+
+
+# Looking a member up in its enum costs as much as a tenth of a load.
+_GM, _VALUE = MemorySpace.GM, Use.VALUE
+_CACHED_USE, _CACHED_WRITE = AccessMode.CACHED_USE, AccessMode.CACHED_WRITE
+_POSTED_WRITE = AccessMode.POSTED_WRITE

@@ -1,0 +1,81 @@
+"""Mapped memory, and the named allocations in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .origin import Origin
+
+__all__ = ["LINE", "UNMAPPED", "Allocation", "MemorySpace", "Region", "lines_of"]
+
+LINE = 64
+"""Bytes in a line of the scalar cache."""
+
+
+def lines_of(address: int, size: int) -> range:
+    return range(address & -LINE, address + size, LINE)
+
+
+class MemorySpace(Enum):
+    GM = "global memory"
+    UB = "UB"
+    L1 = "L1"
+    L0C = "L0C"
+    DEVICE = "device registers"
+
+
+class Region:
+    """Mapped memory, shared with the RTL. Its methods take no time and tell nobody."""
+
+    __slots__ = ("address", "array", "end", "view")
+
+    def __init__(self, address: int, array: NDArray[np.uint8]) -> None:
+        self.address = address
+        self.end = address + len(array)
+        self.array = np.asarray(array)
+        self.view = self.array.data
+
+    def read(self, address: int, size: int) -> bytes:
+        start = address - self.address
+        return self.view[start : start + size].tobytes()
+
+    def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
+        start = address - self.address
+        self.view[start : start + len(data)] = data
+
+
+UNMAPPED = Region(0, np.zeros(0, np.uint8))
+
+
+@dataclass(eq=False, slots=True)
+class Allocation:
+    """The bytes that a pointer may reach."""
+
+    pe: int
+    address: int
+    size: int
+    name: str
+    """As a report shows it, such as ``the malloc at kernel.py:12``."""
+    region: Region = UNMAPPED
+    space: MemorySpace = MemorySpace.GM
+    zeroed: bool = False
+    """Whether its bytes count as written from the start."""
+    checked: bool = True
+    """``False`` hides a library's own memory from the checker."""
+    rule: str = ""
+    """If it stands for a resource, the rule that a race on it breaks: that is then a misuse."""
+    freed: Origin | None = None
+    end: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.end = self.address + self.size
+
+    def describe(self, address: int, size: int) -> str:
+        """Such as ``bytes 0..63 of the malloc at kernel.py:12 on PE 1``."""
+        start = address - self.address
+        which = f"byte {start}" if size == 1 else f"bytes {start}..{start + size - 1}"
+        return f"{which} of {self.name} on PE {self.pe}"

@@ -1,0 +1,45 @@
+"""How the machine asks a front end where a process is in the user's code."""
+
+import traceback
+from typing import NamedTuple
+
+from ..base.errors import Fault
+from ..base.findings import Finding
+from ..base.origin import Origin
+
+__all__ = ["Failure", "Source"]
+
+
+class Failure(NamedTuple):
+    """What a front end can tell of an exception that ended a process."""
+
+    origin: Origin | None
+    detail: str = ""
+    """Lines to show under the message, such as a traceback."""
+
+
+class Source:
+    """The user's code that one process runs. These defaults say that it runs none."""
+
+    def here(self) -> Origin | None:
+        """Where the process is. It is the one that is running."""
+        return None
+
+    def where_suspended(self) -> Origin | None:
+        """Where the process is, while it is not running."""
+        return None
+
+    def loop_state(self) -> object | None:
+        """Equal results mean the same place, with the same variables. ``None`` if unknown."""
+        return None
+
+    def failure(self, error: BaseException, at: Origin | None) -> Failure:
+        """Explain an error that the process raised, or that its operation from ``at`` met."""
+        if isinstance(error, Fault):
+            return Failure(at or self.here())
+        # No code of the user's could have raised it, so show where the models did.
+        return Failure(at or self.here(), "".join(traceback.format_exception(error)).rstrip())
+
+    def debug(self, finding: Finding) -> bool:
+        """Open a debugger in the user's code. Returns whether there was any to stop in."""
+        return False
