@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, connect, flipped
 
 from .ccu import Ccu
 from .config import ChipConfig
+from .config.topology import CABLES, domains_of
 from .ffts import Ffts
 from .formats.chip import ports_of
 from .formats.transfer import PE_BITS
@@ -22,30 +23,33 @@ _MEMORY_PORTS = {
     "transport": ("source_memory", "serve_memory", "sink_read", "sink_write"),
     "udma": ("memory_read", "memory_write"),
 }
-_LINKS = ("request_tx", "request_rx", "response_tx", "response_rx")
-_INNER_DOMAINS = {"transport": ("reduce",), "ccu": ("fold",)}
 
 
 class Chip(wiring.Component):
-    """The units that ``config`` names. Each software and memory port has its unit's name in front.
+    """One PE: the units that ``config`` names, joined.
 
-    Every name in ``domains`` is a clock domain, with an output ``<name>_busy``. The domains are
-    synchronous with each other, and each needs an edge only while it is busy.
+    Every name in ``domains`` is a clock domain. They are synchronous with each other, and each
+    needs an edge only while it is busy.
+
+    Latency: that of the units; it adds no register.
+
+    Ports:
+        pe: The number of this PE.
+        <unit>_<port>: Each software port and each AXI4 port of each unit, such as
+            ``udma_doorbell``.
+        request_tx, request_rx, response_tx, response_rx: The links to the two planes of the switch.
+        <domain>_busy: High while that domain needs a clock edge.
     """
 
     def __init__(self, config: ChipConfig) -> None:
         self.config = config
         self._units = _units_of(config)
-        self.domains = tuple(
-            domain for name in self._units for domain in (name, *_INNER_DOMAINS.get(name, ()))
-        )
-        self._exported = {port.path: (port.unit, port.name) for port in ports_of(config)}
-        self._exported |= {link: ("transport", link) for link in _LINKS}
+        self.domains = tuple(domain for name in self._units for domain in domains_of(name))
+        self._exported = {port.path: (port.owner, port.name) for port in ports_of(config)}
+        self._exported |= {cable.pe_port: ("transport", cable.pe_port) for cable in CABLES}
         for name in self._units:
             self._exported[f"{name}_busy"] = (name, "busy")
-            self._exported |= {
-                f"{d}_busy": (name, f"{d}_busy") for d in _INNER_DOMAINS.get(name, ())
-            }
+            self._exported |= {f"{d}_busy": (name, f"{d}_busy") for d in domains_of(name)[1:]}
             self._exported |= {
                 f"{name}_{port}": (name, port) for port in _MEMORY_PORTS.get(name, ())
             }
@@ -58,7 +62,7 @@ class Chip(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         for name, unit in self._units.items():
-            domains = ("sync", *_INNER_DOMAINS.get(name, ()))
+            domains = ("sync", *domains_of(name)[1:])
             m.submodules[name] = DomainRenamer(name)(replica(platform, name, unit, domains))
             if "pe" in unit.signature.members:
                 m.d.comb += unit.pe.eq(self.pe)
@@ -83,6 +87,8 @@ class Chip(wiring.Component):
 
 
 def _units_of(config: ChipConfig) -> dict[str, wiring.Component]:
+    if config.ccu and config.dies > 1:
+        raise ValueError(f"the transport reaches one CCU, so dies must be 1, not {config.dies}")
     data_bytes = config.transport.data_bytes
     clients = 1 + bool(config.udma) + 2 * bool(config.ccu)
     units = {

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from .chip import Chip
-from .config import ChipConfig
+from .config.topology import PLANES, Topology
 from .formats.chip import ports_of
 from .formats.port import PortKind
 from .lib import axi
@@ -18,14 +18,22 @@ __all__ = ["System"]
 
 
 class System(wiring.Component):
-    """The whole design as one block, with no gated clock. Port names start with ``pe<n>_``.
+    """The whole design as one block, with no gated clock.
 
-    Memory ports stay as they are. Each software port becomes ``_valid``, ``_bits`` and, for a
-    command, ``_ready``. ``working`` is high while any unit is busy.
+    Each name but ``working`` starts with ``pe<n>_``.
+
+    Latency: that of the units. The links are bare wires, and memory is outside.
+
+    Ports:
+        <memory port>: Each AXI4 port of ``Chip``, as it is.
+        <software port>_valid, _bits, _ready: Each software port of ``Chip``. Only a command has
+            ``_ready``.
+        working: High while any unit is busy.
     """
 
-    def __init__(self, config: ChipConfig, pes: int) -> None:
-        self._config = config
+    def __init__(self, topology: Topology) -> None:
+        self._topology = topology
+        config, pes = topology.chip, topology.pes
         self._chips = [Chip(config) for _ in range(pes)]
         self.memory_ports = {
             name: member
@@ -54,20 +62,22 @@ class System(wiring.Component):
             self._export(m, f"pe{pe}_", chip)
             for domain in chip.domains:
                 working |= getattr(chip, f"{domain}_busy")
-        for plane in ("request", "response"):
-            crossbar = Crossbar(self._config.transport, len(self._chips))
-            m.submodules[plane] = replica(platform, "crossbar", crossbar)
-            working |= crossbar.busy
-            for chip, rx, tx in zip(self._chips, crossbar.rx, crossbar.tx, strict=True):
-                connect(m, getattr(chip, f"{plane}_tx"), rx)
-                connect(m, tx, getattr(chip, f"{plane}_rx"))
+        topology, planes = self._topology, {}
+        for name in PLANES:
+            planes[name] = Crossbar(topology.chip.transport, topology.switch_ports)
+            m.submodules[name] = replica(platform, "crossbar", planes[name])
+            working |= planes[name].busy
+        for pe, chip in enumerate(self._chips):
+            for cable in topology.cables:
+                switch_end = getattr(planes[cable.plane], cable.switch_port)[pe]
+                connect(m, getattr(chip, cable.pe_port), switch_end)
         m.d.comb += self.working.eq(working)
         return m
 
     def _export(self, m: Module, prefix: str, chip: Chip) -> None:
         for name in self.memory_ports:
             connect(m, flipped(getattr(self, prefix + name)), getattr(chip, name))
-        for port in ports_of(self._config):
+        for port in ports_of(self._topology.chip):
             inner, stem = getattr(chip, port.path), prefix + port.path
             valid, bits = getattr(self, f"{stem}_valid"), getattr(self, f"{stem}_bits")
             if port.kind is PortKind.COMMAND:

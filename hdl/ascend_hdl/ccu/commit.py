@@ -16,13 +16,30 @@ from .missions import Missions
 from .operations import Dispatch
 from .report import Outcome
 from .scheduler import changes
-from .steps import Kind, Phase, Step
+from .steps import TURNS, Kind, Phase, Step
 
 __all__ = ["Commit"]
 
 
 class Commit(wiring.Component):
-    """``action`` is the command that a HOST or PROBE step serves. ``outcome`` is for reports."""
+    """Makes each step take effect: on its context, its mission, a CKE and the engines.
+
+    Latency: none; the parts that it drives register the effects.
+
+    Ports:
+        step: The step that commits.
+        action: The command that a HOST or PROBE step serves.
+        room: A bit for each engine that can take an operation.
+        cke: The one CKE that the step touches.
+        cke_wake: The contexts that this access to it wakes.
+        forking: Starts the loops of a LoopGroup, and frees their engines.
+        dispatch: Starts an operation.
+        store: The new record of the step's own context.
+        spawn: The record of a loop that the step starts.
+        changes: Tells the scheduler which contexts leave, start and wake.
+        running, dying: A bit for each mission that is launched, and for each that has a fault.
+        outcome: What came of the step, for the reports.
+    """
 
     def __init__(self, config: CcuConfig) -> None:
         self._config = config
@@ -49,7 +66,7 @@ class Commit(wiring.Component):
         m = Module()
         m.submodules.missions = missions = self._missions
         step, outcome, leave = self.step, self.outcome, self.changes.leave
-        is_turn = (step.kind != Kind.NONE) & (step.kind < Kind.PROBE)
+        is_turn = step.kind.matches(*TURNS)
         is_cke = step.cke < self._config.ckes
         m.d.comb += [
             # Unless the step decides otherwise, its context runs on from where it is.

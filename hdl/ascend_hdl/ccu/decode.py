@@ -58,6 +58,7 @@ _LOADS = {
     Opcode.LoadXX: (RegisterFile.XN, "xdId"),
 }
 _FOLDS = {Opcode.Add: ReduceOp.ADD, Opcode.Max: ReduceOp.MAX, Opcode.Min: ReduceOp.MIN}
+_REDUCE_TYPES = [t for t in DataType if t not in (DataType.BF16_SATURATING, DataType.INT64)]
 _REDUCE_OPS = {
     ReduceOpCode.SUM: ReduceOp.ADD,
     ReduceOpCode.MAX: ReduceOp.MAX,
@@ -70,10 +71,18 @@ def _read(port: Any, index: Value, used: Value | int = 1) -> list[Any]:
 
 
 class Decoder(wiring.Component):
-    """Combinational. ``dying`` has a bit for each mission that has a fault.
+    """Turns a context's instruction into a step.
 
     An instruction that waits and then acts takes two steps. So each step touches one CKE, and
     operands are read after the wait that guards them has passed.
+
+    Latency: none.
+
+    Ports:
+        turn, word: The context whose turn it is, and its instruction.
+        dying: A bit for each mission that has a fault, and so must stop.
+        step: What to do.
+        reads: The registers that the step needs.
     """
 
     def __init__(self, config: CcuConfig) -> None:
@@ -260,7 +269,7 @@ class Decoder(wiring.Component):
                     m.d.comb += self.step.reduce_op.eq(op)
         with m.If(~fields.reduceOpCode.matches(*_REDUCE_OPS)):
             self._fail(m, MissionStatus.BAD_REDUCE)
-        with m.If(fields.reduceDataType > DataType.BF16):
+        with m.If(~fields.reduceDataType.matches(*_REDUCE_TYPES)):
             self._fail(m, MissionStatus.BAD_REDUCE)
 
     def _sync(self, m: Module, opcode: Opcode, fields: Any) -> None:

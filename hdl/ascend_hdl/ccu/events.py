@@ -18,10 +18,19 @@ __all__ = ["Events"]
 
 
 class Events(wiring.Component):
-    """Offers a ``step`` for a completion, a peer's write or a command, and drops it on ``take``.
+    """Makes a step of each completion, peer's write and command from software.
 
     A peer's write goes first, so it is applied before anything that its acknowledgement can cause.
     The next write is not accepted until one other event has had its turn.
+
+    Latency: 1 cycle for a peer's write, and none for the others.
+
+    Ports:
+        peer: A peer's write to a register or a CKE.
+        finished: An operation has ended.
+        host: A command.
+        valid, step, reads: The step on offer, and the registers that it needs.
+        take: The step enters the pipeline.
     """
 
     peer: In(stream.Signature(RemoteRegisterWrite))

@@ -16,8 +16,10 @@ from ..formats.ccu import (
 )
 from ..formats.ccu_ports import Channel, Engine
 from ..formats.transfer import ADDRESS_BITS, MAX_TRANSFER_BYTES, PE_BITS, Guard, RegisterFile, Space
+from ..lib.fields import bundle, copy
+from ..lib.storage import Table
 from .registers import Operands, RegisterStore
-from .steps import Kind, Step, bundle, copy, fail, forward, table
+from .steps import Kind, Step, fail, forward
 
 __all__ = ["ChannelWrite", "Execute"]
 
@@ -40,10 +42,23 @@ _Findings = bundle(
 
 
 class Execute(wiring.Component):
-    """A step and its ``operands`` go from ``i`` through ``gathered`` and ``computed`` to ``o``.
+    """Adds a loop's offsets to a step, computes its result, and checks its operands.
 
-    Registers are stored from ``computed``: just in time for the next instruction of a chain.
-    ``chainable`` says that ``i`` is a register instruction that cannot fail.
+    A mission's register instructions can form a chain, in which the next is fetched before this one
+    commits. Registers are stored from ``computed``, just in time for that.
+
+    Latency: 3 cycles from ``i`` to ``o``.
+
+    Ports:
+        pe: The number of this PE.
+        channel: Writes the table of each channel's peer.
+        i, operands: The decoded step, and the values of its registers.
+        chainable: ``i`` is a register instruction that cannot fail.
+        chained: The next instruction of that context is being fetched.
+        gathered, computed: The step after 1 cycle, with its offsets, and after 2, with its result.
+        bad_loop: ``computed`` starts a Loop that is not valid.
+        store: The write to a register.
+        o: The step to commit, which is a FAULT if a check failed.
     """
 
     def __init__(self, config: CcuConfig) -> None:
@@ -58,7 +73,7 @@ class Execute(wiring.Component):
                 "chained": In(1),
                 "gathered": Out(Step),
                 "computed": Out(Step),
-                "bad_loop": In(1),  # Of ``computed``.
+                "bad_loop": In(1),
                 "store": Out(RegisterStore),
                 "o": Out(Step),
             }
@@ -158,7 +173,8 @@ class Execute(wiring.Component):
     def _channel(self, m: Module, index: Value) -> tuple[Value, Value]:
         """Whether the channel is connected, and its peer."""
         count, update = self._config.channels, self.channel
-        write, read = table(m, "peers", PE_BITS, count)
+        peers = Table(m, "peers", count, PE_BITS)
+        write, read = peers.write_port, peers.read_port()
         connected, chosen = Signal(count), Signal(count)
         m.d.comb += [
             write.en.eq(update.valid & (update.index < count)),

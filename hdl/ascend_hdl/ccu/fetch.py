@@ -9,9 +9,11 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from ..config import CcuConfig
 from ..formats.ccu import INSTRUCTION_BYTES
 from ..formats.ccu_ports import CONTEXT_BITS, Engine
+from ..lib.fields import bundle, copy
 from ..lib.ram import Ram
+from ..lib.storage import Table
 from .scheduler import Scheduler, changes
-from .steps import Context, Phase, Turn, bundle, copy, table
+from .steps import Context, Phase, Turn
 
 __all__ = ["Fetch", "InstructionWrite", "Probe", "RecordWrite"]
 
@@ -24,10 +26,21 @@ Probe = bundle(valid=1, context=CONTEXT_BITS, taken=In(1))
 
 
 class Fetch(wiring.Component):
-    """``turn`` and its instruction ``word`` come three cycles after the choice.
+    """Chooses a context, and fetches its record and its instruction.
 
-    A mission's register instruction cannot block, so ``chain`` sends the mission round again before
-    that instruction commits. While ``gap_wanted``, one cycle in four is left free for an event.
+    Latency: 3 cycles from the choice to ``turn``.
+
+    Ports:
+        instruction: Writes the instruction store.
+        changes, room: For the scheduler: what a step did to the contexts, and which engines have
+            room.
+        store, spawn: Write the record of a context, and of a loop that starts.
+        chain: Sends a mission round again before its register instruction commits, since that
+            cannot block.
+        probe: Software wants a turn of this context, to read or to kill it.
+        gap_wanted: An event is waiting, so leave one cycle in four free.
+        turn, word: The context, and its instruction.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: CcuConfig) -> None:
@@ -107,8 +120,10 @@ class Fetch(wiring.Component):
     def _records(self, m: Module, context: Signal) -> Any:
         """Missions and loops have a RAM each, because a fork writes one of each in a cycle."""
         missions, store, spawn = self._config.missions, self.store, self.spawn
-        write_mission, read_mission = table(m, "mission_records", Context, missions)
-        write_loop, read_loop = table(m, "loop_records", Context, self._config.contexts)
+        of_missions = Table(m, "mission_records", missions, Context)
+        write_mission, read_mission = of_missions.write_port, of_missions.read_port()
+        of_loops = Table(m, "loop_records", self._config.contexts, Context)
+        write_loop, read_loop = of_loops.write_port, of_loops.read_port()
         record = Signal(Context)
         m.d.comb += [
             write_mission.en.eq(store.valid & (store.context < missions)),

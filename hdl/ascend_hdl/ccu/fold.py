@@ -1,13 +1,13 @@
 """The CCU's Add, Max and Min over its buffers. docs/hardware/reduce.md has the rules."""
 
 import struct
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..formats.enums import IntEnum
 from ..formats.transfer import TRANSFER_ID_BITS, DataType, ReduceOp, Space, Status
 from ..lib.interfaces import WindowReadPort, WindowWritePort
 from ..transport.reduce.adder import ADDER_STAGES
@@ -65,7 +65,7 @@ _Plan = data.StructLayout(
 )
 
 
-class _State(IntEnum):
+class _State(IntEnum, shape=3):
     IDLE = 0
     PLAN = 1
     CHECK = 2
@@ -113,8 +113,16 @@ class _Cursor(NamedTuple):
 class Fold(wiring.Component):
     """Folds ``count`` buffers, in the order listed, into the first. One command runs at a time.
 
-    It asks for a beat on every cycle, and takes the responses at any latency. A widened sum goes
-    on in the next listed buffers, and reads each input beat once for each output beat it feeds.
+    It asks for a beat on every cycle, and takes the responses at any latency. A widened sum goes on
+    in the next listed buffers, and reads each input beat once for each output beat it feeds.
+
+    Latency: 2 cycles to check a command, 1 for each beat read, and then the depth of the lanes and
+    the writes that are left.
+
+    Ports:
+        command, done: A fold to do, and its end.
+        read, write: To the buffers.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, data_bytes: int) -> None:

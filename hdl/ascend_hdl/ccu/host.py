@@ -9,11 +9,11 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from ..config import CcuConfig
 from ..formats.ccu import SQE_ARGS, MissionStatus
 from ..formats.ccu_ports import COMMAND, CONTEXT_BITS, Action, Sqe
+from ..lib.fields import bundle
 from ..lib.queue import Stage
 from .execute import ChannelWrite
 from .fetch import InstructionWrite, Probe
 from .registers import ArgWrite
-from .steps import bundle
 
 __all__ = ["Host", "HostRequest"]
 
@@ -22,9 +22,22 @@ HostRequest = bundle(valid=1, taken=In(1), action=Action, index=16, value=64, st
 
 
 class Host(wiring.Component):
-    """Tables are written directly. Any other command sends steps, and waits until each is ``done``.
+    """Carries out software's commands, one at a time.
 
-    ``request.action`` holds meanwhile, so it also says what a ``probe`` is for.
+    It writes tables itself. Any other command goes down the pipeline as one or more steps.
+
+    Latency: 1 cycle to write a table; other commands last until their steps commit.
+
+    Ports:
+        command: From software.
+        instruction, channel, arg: Write an instruction, a channel's peer, and an argument of a
+            mission.
+        request: Asks for a HOST step. Its ``action`` holds for the whole command, so it also says
+            what a probe is for.
+        probe: Asks for a PROBE step of one context.
+        done: That step has committed.
+        running: A bit for each mission that is launched.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: CcuConfig) -> None:

@@ -9,7 +9,9 @@ from amaranth.lib.wiring import In, Out
 from ..config import CcuConfig
 from ..formats.ccu import LoopParam, OffsetParam, ParallelParam
 from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS
-from .steps import Context, Kind, Offsets, Step, bundle, table
+from ..lib.fields import bundle
+from ..lib.storage import Table
+from .steps import Context, Kind, Offsets, Step
 
 __all__ = ["Forking", "Loops"]
 
@@ -48,10 +50,17 @@ Forking = bundle(
 
 
 class Loops(wiring.Component):
-    """Looks at ``step`` one cycle before it commits. A FORK step starts one copy of one Loop.
+    """Expands a LoopGroup: each FORK step starts one copy of one of its Loops.
 
     An engine stays reserved until its whole group has finished, so that whether a clash is reported
     does not depend on timing.
+
+    Latency: 1 cycle from ``step`` to ``forking``.
+
+    Ports:
+        step: The step that commits in the next cycle.
+        bad_loop: That step starts a Loop that is not valid.
+        forking: For the committing step: the loop that it would start, and whether it does.
     """
 
     def __init__(self, config: CcuConfig) -> None:
@@ -61,7 +70,8 @@ class Loops(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, step, forking = self._config, self.step, self.forking
-        write, read = table(m, "groups", _Group, config.missions)
+        groups = Table(m, "groups", config.missions, _Group)
+        write, read = groups.write_port, groups.read_port()
         group, following = read.data, Signal(_Group)
         loop = LoopParam(step.value[: LoopParam.size])
         start, end = step.index, step.second[:16]
@@ -124,7 +134,8 @@ class Loops(wiring.Component):
 
     def _reserve(self, m: Module, engine: Signal) -> None:
         forking, engines = self.forking, self._config.loop_engines
-        write, held = table(m, "engines_held", engines, self._config.missions)
+        holdings = Table(m, "engines_held", self._config.missions, engines)
+        write, held = holdings.write_port, holdings.read_port()
         reserved, wanted = Signal(engines), Signal(engines)
         m.d.comb += [
             wanted.eq(1 << engine),

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..formats.ccu import MissionStatus
 from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS
-from .steps import table
+from ..lib.storage import Table
 
 __all__ = ["Missions"]
 
@@ -22,9 +22,20 @@ def _count(value: Value, up: Value, down: Value) -> Value:
 
 
 class Missions(wiring.Component):
-    """The strobes act on ``mission``, and ``account`` is its state before them.
+    """Keeps, for each mission, its loops and operations in flight and its first fault.
 
-    After ``block``, ``wake`` pulses when the mission's last loop or last operation is done.
+    Latency: none to read; a change shows in the next cycle.
+
+    Ports:
+        mission: The mission that all below is about.
+        launch, end: It starts, or is over.
+        block: It sleeps until its last loop or its last operation is done.
+        wake: That has happened.
+        fail, fault: It meets this fault.
+        first_fault: That fault is its first.
+        loop_started, loop_done, operation_started, operation_done: Count up and down.
+        account: Its counts and its fault, before this cycle's changes.
+        running, dying: A bit for each mission that is launched, and for each that has a fault.
     """
 
     def __init__(self, count: int) -> None:
@@ -46,7 +57,8 @@ class Missions(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        write, read = table(m, "accounts", _Account, self._count)
+        accounts = Table(m, "accounts", self._count, _Account)
+        write, read = accounts.write_port, accounts.read_port()
         account, updated = self.account, write.data
         this, blocked = Signal(self._count), Signal(self._count)
         counts = self.loop_started | self.loop_done | self.operation_started | self.operation_done

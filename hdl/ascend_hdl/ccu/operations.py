@@ -11,10 +11,12 @@ from ..formats.ccu import MissionStatus
 from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS, Engine
 from ..formats.transfer import PE_BITS, TRANSFER_ID_BITS, Guard, Status, Transfer
 from ..lib.arbiter import Merge, lowest_set
+from ..lib.fields import bundle
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue, Stage
+from ..lib.storage import Table
 from .fold import FoldCommand, FoldDone
-from .steps import Kind, Step, bundle, table
+from .steps import Kind, Step
 
 __all__ = ["Dispatch", "Finished", "Operations"]
 
@@ -43,9 +45,20 @@ Dispatch = bundle(start=1, notify_mask=16, id=In(TRANSFER_ID_BITS))
 
 
 class Operations(wiring.Component):
-    """Each queue has a slot for every id, so an engine has ``room`` while it has a free id.
+    """Queues operations for the three engines, and matches each completion with its operation.
 
-    An id is free again when its COMPLETE step commits. A NOTIFY step sends it out a second time.
+    Each queue has a slot for every id, so an engine has room while it has a free id. An id is free
+    again when its COMPLETE step commits. A NOTIFY step sends it out a second time.
+
+    Latency: 1 cycle from ``dispatch`` to the engine, and 2 from a completion to ``finished``.
+
+    Ports:
+        step, dispatch: The committing step, and whether it starts an operation.
+        room: A bit for each engine that has a free id.
+        remote, local: To the transport.
+        fold, folded: To and from the fold engine.
+        finished: An operation has ended, with the vendor's status.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: CcuConfig) -> None:
@@ -148,7 +161,8 @@ class Operations(wiring.Component):
     def _finish(self, m: Module, merge: Merge, sends: Any) -> None:
         """Remember each operation, and join that to its completion."""
         step, id_bits = self.step, (max(self._ids.values()) - 1).bit_length()
-        write, read = table(m, "records", _Record, len(Engine) << id_bits)
+        records = Table(m, "records", len(Engine) << id_bits, _Record)
+        write, read = records.write_port, records.read_port()
         m.submodules.finished = stage = Stage(Finished)
         record, finished, done = write.data, stage.i.payload, merge.o.payload
         connect(m, stage.o, flipped(self.finished))

@@ -10,8 +10,8 @@ from ..config import CcuConfig
 from ..formats.ccu import SQE_ARGS
 from ..formats.ccu_ports import MISSION_BITS
 from ..formats.transfer import RegisterFile
+from ..lib.fields import bundle
 from ..lib.ram import Ram
-from .steps import bundle
 
 __all__ = ["ArgWrite", "Operands", "Reads", "RegisterStore", "Registers", "XnPort"]
 
@@ -28,9 +28,18 @@ XnPort = bundle(index=21, read=1, read_value=In(64), strobe=8, value=64, written
 
 
 class Registers(wiring.Component):
-    """``operands`` come one cycle after ``reads``.
+    """The XN and GSA registers, and each mission's arguments.
 
     A read that is unused or out of range gives 0, and a write out of range is dropped.
+
+    Latency: 1 cycle for a read.
+
+    Ports:
+        reads, mission: What a step reads, and whose arguments.
+        operands: The values, and whether an id was out of range.
+        store: A step's write.
+        arg: Writes an argument, for a launch.
+        window: The transport's access to the XN file. Its writes give way to ``store``.
     """
 
     def __init__(self, config: CcuConfig) -> None:

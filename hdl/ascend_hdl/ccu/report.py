@@ -11,7 +11,8 @@ from ..formats.ccu import MissionStatus
 from ..formats.ccu_ports import CONTEXT_BITS, Action, Actor, ContextState, Flow
 from ..formats.port import Port, PortKind, members
 from ..formats.transfer import TRANSFER_ID_BITS, Operation, ReduceOp
-from .steps import Kind, Phase, Step, bundle
+from ..lib.fields import bundle
+from .steps import Kind, Phase, Step
 
 __all__ = ["OUTPUTS", "Outcome", "Report"]
 
@@ -36,6 +37,18 @@ Outcome = bundle(
 
 
 class Report(wiring.Component):
+    """Makes the replies and trace records of each committing step.
+
+    Latency: 1 cycle.
+
+    Ports:
+        step, outcome: The step, and what came of it.
+        action: The command that a HOST or PROBE step serves.
+        ended, value, context: The replies of ``Ccu``.
+        wait, issue, transfer, sync, fold, completion, cke, flow: Its traces.
+        busy: High while it needs a clock edge.
+    """
+
     def __init__(self) -> None:
         inputs = {"step": In(Step), "outcome": In(Outcome), "action": In(Action)}
         super().__init__({**inputs, **members(OUTPUTS), "busy": Out(1)})

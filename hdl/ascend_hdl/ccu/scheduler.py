@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine
 from ..lib.arbiter import RoundRobin
-from .steps import bundle, copy
+from ..lib.fields import bundle, copy
 
 __all__ = ["Scheduler", "changes"]
 
@@ -26,11 +26,20 @@ def changes(contexts: int) -> wiring.Signature:
 
 
 class Scheduler(wiring.Component):
-    """A live context is ready, in the pipeline, parked, or stalled on a full engine.
+    """Gives the contexts that can run their turns, round-robin.
 
-    Waking a context is always safe: it looks again at what it waits for. A stalled context gets a
-    turn whenever its engine has ``room``. ``inspected`` is the state of the context ``inspect``.
-    ``changes`` and ``room``, which alters only with them, are registered on the way in.
+    A live context is ready, in the pipeline, parked, or stalled on a full engine. Waking one is
+    always safe: it looks again at what it waits for.
+
+    Latency: a change affects the choice 2 cycles later.
+
+    Ports:
+        changes: What the committing step did to the contexts.
+        room: A bit for each engine that has room, which gives the contexts stalled on it a turn. It
+            alters only together with ``changes``.
+        valid, context, take: The context whose turn it is, and whether it enters the pipeline.
+        inspect, inspected: A context, and its state.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, contexts: int) -> None:

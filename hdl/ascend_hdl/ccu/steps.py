@@ -4,15 +4,15 @@ A step is one turn of a context, or one event from outside. Its fields are separ
 wide struct, which simulates faster and reads better in waves.
 """
 
-from enum import IntEnum
 from typing import Any
 
 from amaranth import Module, Value
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data
 from amaranth.lib.wiring import Out
 
 from ..formats.ccu import MAX_FOLD_INPUTS, MissionStatus, Opcode
 from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS, ContextState, Engine
+from ..formats.enums import IntEnum
 from ..formats.transfer import (
     ADDRESS_BITS,
     PE_BITS,
@@ -24,20 +24,19 @@ from ..formats.transfer import (
     RegisterFile,
     Space,
 )
+from ..lib.fields import bundle, copy
 
 __all__ = [
     "CKE_ID_BITS",
+    "TURNS",
     "Context",
     "Kind",
     "Offsets",
     "Phase",
     "Step",
     "Turn",
-    "bundle",
-    "copy",
     "fail",
     "forward",
-    "table",
 ]
 
 # Wide enough that an id plus its largest loop offset cannot wrap back into range.
@@ -45,7 +44,7 @@ CKE_ID_BITS = 18
 _BUFFER_ID_BITS = 19
 
 
-class Phase(IntEnum):
+class Phase(IntEnum, shape=3):
     """Where a context is within the instruction at its pc."""
 
     START = 0
@@ -56,7 +55,9 @@ class Phase(IntEnum):
     DRAIN = 4
 
 
-class Kind(IntEnum):
+class Kind(IntEnum, shape=5):
+    """What a step does when it commits. ``NONE`` is an empty stage."""
+
     NONE = 0
     LOAD = 1
     JUMP = 2
@@ -73,13 +74,19 @@ class Kind(IntEnum):
     """The context has reached its end, or its mission has a fault."""
     FAULT = 12
     PROBE = 13
-    """Software reads a context or kills a mission. From here on, a step is no context's turn."""
+    """Software reads a context or kills a mission."""
     COMPLETE = 14
     NOTIFY = 15
     """The data of a TransLocMSToRmtMS has arrived, and the peer's CKE is to be set."""
     PEER = 16
     HOST = 17
 
+
+TURNS = (
+    *(Kind.LOAD, Kind.JUMP, Kind.WAIT, Kind.SIGNAL, Kind.TRANSFER, Kind.SYNC, Kind.FOLD),
+    *(Kind.GROUP, Kind.FORK, Kind.JOIN, Kind.STOP, Kind.FAULT),
+)
+"""The steps that are a context's turn. The others come from software, an engine or a peer."""
 
 Offsets = data.StructLayout({"address": 46, "buffer": 18, "cke": 17})
 """What a loop adds to its operands. A mission's are 0."""
@@ -99,13 +106,6 @@ Context = data.StructLayout(
         "awaited": data.StructLayout({"cke": 16, "mask": 16}),  # While parked on a CKE.
     }
 )
-
-
-def bundle(**fields: Any) -> wiring.Signature:
-    """Signals that travel together. A field is a shape, a bundle or a ready-made member."""
-    return wiring.Signature(
-        {name: f if isinstance(f, wiring.Member) else Out(f) for name, f in fields.items()}
-    )
 
 
 _Flags = bundle(cke=CKE_ID_BITS, mask=16)
@@ -158,12 +158,6 @@ Step = bundle(
 )
 
 
-def copy(target: Any, source: Any) -> list[Any]:
-    """Statements that give each signal of a bundle the value of its twin."""
-    pairs = zip(target.signature.flatten(target), source.signature.flatten(source), strict=True)
-    return [Value.cast(ours).eq(theirs) for (_, _, ours), (_, _, theirs) in pairs]
-
-
 def forward(m: Module, target: Any, source: Any) -> None:
     """Move a step on by one stage. Later statements may amend it."""
     m.d.sync += target.kind.eq(Kind.NONE)
@@ -175,10 +169,3 @@ def fail(m: Module, step: Any, condition: Value, status: MissionStatus | Value) 
     """Make the step that is being registered a fault. The last call that applies wins."""
     with m.If(condition):
         m.d.sync += [step.kind.eq(Kind.FAULT), step.status.eq(status)]
-
-
-def table(m: Module, name: str, shape: Any, rows: int) -> tuple[Any, Any]:
-    """The write port and the combinational read port of a small RAM. Reset does not clear it."""
-    depth = 1 << (rows - 1).bit_length()
-    m.submodules[name] = ram = memory.Memory(shape=shape, depth=depth, init=[])
-    return ram.write_port(), ram.read_port(domain="comb")

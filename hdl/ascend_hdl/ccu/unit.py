@@ -10,6 +10,7 @@ from ..config import CcuConfig
 from ..formats.ccu_ports import PORTS
 from ..formats.port import members
 from ..formats.transfer import PE_BITS, RemoteRegisterWrite
+from ..lib.fields import copy
 from ..lib.interfaces import TransferPort, WindowReadPort, WindowWritePort
 from ..lib.replica import replica
 from .cke import CkeFile
@@ -24,7 +25,7 @@ from .loops import Loops
 from .operations import Operations
 from .registers import Registers
 from .report import OUTPUTS, Report
-from .steps import Kind, copy
+from .steps import Kind
 from .windows import Windows
 
 __all__ = ["Ccu"]
@@ -35,6 +36,19 @@ class Ccu(wiring.Component):
 
     The pipeline never stalls: a context that cannot go on leaves it, and tries again later. The
     fold engine is in the clock domain ``fold``, which is synchronous with ``sync``.
+
+    Latency: a step commits 7 cycles after its context was chosen, at one step a cycle.
+
+    Ports:
+        pe: The number of this PE.
+        command: Configuration, launches and register access.
+        ended, value, context: Replies: a mission is over; a register's value; a context's state.
+        wait, issue, transfer, sync, fold, completion, cke, flow: Traces; see ``formats.ccu_ports``.
+        remote, local: To the transport: transfers with a peer, and copies within this PE.
+        source_window, serve_window, sink_window: The transport's way to the buffers and the XN
+            file.
+        register_writes: The peers' writes to registers and CKEs.
+        busy, fold_busy: High while ``sync``, and ``fold``, needs a clock edge.
     """
 
     def __init__(self, config: CcuConfig, *, data_bytes: int) -> None:

@@ -17,10 +17,20 @@ __all__ = ["Windows"]
 
 
 class Windows(wiring.Component):
-    """Each reader of the buffers has a port of its own. The transport's answer in one cycle.
+    """The MS buffers, and the engines' way to them and to the XN file.
 
-    The two writers take turns. A beat of the XN file goes one register a cycle, and its request is
-    accepted only at the end. The fold engine reaches only the buffers.
+    Each reader of the buffers has a RAM port of its own, and the two writers take turns. A beat of
+    the XN file goes one register a cycle, and its request is accepted only at the end.
+
+    Latency: a read of a buffer takes 1 cycle for the transport, and 2 for the fold engine.
+
+    Ports:
+        source, serve: The transport's reads: for this PE's writes, and for the reads that it
+            serves.
+        sink: The transport's writes.
+        fold_read, fold_write: The fold engine's, which reach only the buffers.
+        xn: To the XN file.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, buffers: int, data_bytes: int) -> None:

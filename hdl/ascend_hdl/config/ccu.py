@@ -9,6 +9,8 @@ __all__ = ["SMALL", "CcuConfig"]
 
 @dataclass(frozen=True, kw_only=True)
 class CcuConfig:
+    """The sizes of a CCU's files and tables."""
+
     missions: int = 16
     instructions: int = 32768
     xns: int = 3072

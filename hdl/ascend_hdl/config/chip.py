@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .ccu import CcuConfig
+from .checks import require_range
 from .ffts import FftsConfig
 from .transport import TransportConfig
 from .udma import UdmaConfig
@@ -19,6 +20,11 @@ class ChipConfig:
     transport: TransportConfig
     udma: UdmaConfig | None = None
     ccu: CcuConfig | None = None
+    dies: int = 1
+    """Each has clock domains and ports for a CCU of its own. ``Chip`` can join only one CCU."""
+
+    def __post_init__(self) -> None:
+        require_range("dies", self.dies, 1, 2)
 
 
 ASCEND_910B = ChipConfig(

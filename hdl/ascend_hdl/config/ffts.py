@@ -9,6 +9,8 @@ __all__ = ["SMALL", "FftsConfig"]
 
 @dataclass(frozen=True, kw_only=True)
 class FftsConfig:
+    """How many cores the sync unit serves, and which features it has."""
+
     blocks: int = 36
     """Cube cores. There are twice as many vector cores."""
     intra_block: bool = True

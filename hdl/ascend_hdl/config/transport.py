@@ -9,6 +9,8 @@ __all__ = ["SMALL", "TransportConfig"]
 
 @dataclass(frozen=True, kw_only=True)
 class TransportConfig:
+    """The widths and depths of the transport, the bridge and the switch."""
+
     data_bytes: int = 64
     """Width of a flit and of a memory beat."""
     packet_bytes: int = 2048

@@ -9,6 +9,8 @@ __all__ = ["SMALL", "UdmaConfig"]
 
 @dataclass(frozen=True, kw_only=True)
 class UdmaConfig:
+    """How many queues the UDMA engine has, and how much it keeps in flight."""
+
     queues: int = 64
     """Pairs of a send and a completion queue: one per peer."""
     slots: int = 64

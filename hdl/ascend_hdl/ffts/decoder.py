@@ -14,10 +14,21 @@ __all__ = ["Decoder"]
 
 
 class Decoder(wiring.Component):
-    """Decodes in two steps, each of a cycle.
+    """Works out what a command means for its core, and whether it is allowed.
 
-    The command is taken from ``offered`` when ``accept`` is high. From the next cycle, ``core`` and
-    ``launch`` must be the rows that it names.
+    Latency: 2 cycles from ``accept``; the first group of outputs comes after 1.
+
+    Ports:
+        accept, offered: Take this command.
+        core, launch: The table rows that the command names, from the cycle after ``accept``.
+        unmatched_full: The core's count of sets of this flag that have yet to fire is at its limit.
+        command, mode, flag, is_cube: After 1 cycle: the command, its flag, and its kind of core.
+        needs_sibling, sibling: Whether the block's other vector core has to match a set, and which
+            it is.
+        senders, receivers, received_flag: Of a set in any mode but 0: a bit for each core that
+            takes part, and the id that the receivers count.
+        block: Of a START: a bit for each core of the new block.
+        refused, refusal: The command is not allowed, and why.
     """
 
     def __init__(self, config: FftsConfig) -> None:
@@ -29,19 +40,15 @@ class Decoder(wiring.Component):
                 "core": In(core_row(config)),
                 "launch": In(launch_row(config)),
                 "unmatched_full": In(1),
-                # After the first step.
                 "command": Out(COMMAND.layout),
                 "mode": Out(Mode),
                 "flag": Out(8),
                 "is_cube": Out(1),
-                # After the second: the block's other vector core, if it has to match a set.
                 "needs_sibling": Out(1),
                 "sibling": Out(CORE_BITS),
-                # Of a set in any mode but 0.
                 "senders": Out(config.cores),
                 "receivers": Out(config.cores),
                 "received_flag": Out(range(2 * FLAGS)),
-                # Of a START.
                 "block": Out(config.cores),
                 "refused": Out(1),
                 "refusal": Out(Answer),

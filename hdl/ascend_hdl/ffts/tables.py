@@ -1,13 +1,13 @@
 """What the sync unit remembers: a row of RAM for each core, and one for each launch."""
 
 from amaranth import Const, Module, Signal, Value
-from amaranth.lib import data, memory
+from amaranth.lib import data
 from amaranth.utils import ceil_log2
 
 from ..config.ffts import FftsConfig
 from ..formats.ffts import CORE_BITS, COUNT_BITS, FLAGS, PIPES, cube_core
 
-__all__ = ["COUNTER_BITS", "Element", "Table", "arrived_bits", "core_row", "cubes", "launch_row"]
+__all__ = ["COUNTER_BITS", "Element", "arrived_bits", "core_row", "cubes", "launch_row"]
 
 COUNTER_BITS = (3 * FLAGS - 1).bit_length()
 """Counters are numbered by flag id, and the intra-block ones from ``FLAGS`` on."""
@@ -60,34 +60,6 @@ def launch_row(config: FftsConfig) -> data.StructLayout:
             "arrived": 2 * FLAGS * arrived_bits(config),
         }
     )
-
-
-class Table:
-    """A RAM of rows, with one synchronous read port and one write port."""
-
-    def __init__(self, m: Module, name: str, layout: data.StructLayout, rows: int) -> None:
-        # A power of two, so that no address reads X.
-        self.ram = ram = memory.Memory(
-            shape=layout.size, depth=1 << (rows - 1).bit_length(), init=[]
-        )
-        m.submodules[name] = ram
-        self._m = m
-        self._read, self._write = ram.read_port(), ram.write_port()
-        self.row = layout(self._read.data)
-        """The row that was last read."""
-        self.update = Signal(layout, name=f"{name}_update")
-        """What ``store`` writes. It is ``row``, but for the fields that are driven."""
-        m.d.comb += [
-            self._read.en.eq(0),
-            self.update.eq(self.row),
-            self._write.data.eq(self.update),
-        ]
-
-    def load(self, index: Value) -> None:
-        self._m.d.comb += [self._read.en.eq(1), self._read.addr.eq(index)]
-
-    def store(self, index: Value) -> None:
-        self._m.d.comb += [self._write.en.eq(1), self._write.addr.eq(index)]
 
 
 class Element:

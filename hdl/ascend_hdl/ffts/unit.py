@@ -1,6 +1,5 @@
 """The sync unit's sequencer."""
 
-from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -8,6 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from ..config.ffts import FftsConfig
+from ..formats.enums import IntEnum
 from ..formats.ffts import (
     CORE_BITS,
     COUNT_BITS,
@@ -23,13 +23,14 @@ from ..formats.ffts import (
 )
 from ..formats.port import members
 from ..lib.arbiter import lowest_set
+from ..lib.storage import EditedTable
 from .decoder import Decoder
-from .tables import COUNTER_BITS, Element, Table, arrived_bits, core_row, cubes, launch_row
+from .tables import COUNTER_BITS, Element, arrived_bits, core_row, cubes, launch_row
 
 __all__ = ["Ffts", "Sequencer"]
 
 
-class _State(IntEnum):
+class _State(IntEnum, shape=3):
     SWEEP = 0
     IDLE = 1
     DECODE = 2
@@ -45,7 +46,15 @@ class _State(IntEnum):
 class Ffts(wiring.Component):
     """Counts the cross-core flags of one chip, and parks the waits on them.
 
-    A wait takes 3 cycles and a set 4. A set that fires takes 2 more, and 1 for each core involved.
+    Latency: a wait takes 3 cycles and a set 4. A set that fires takes 2 more, and 1 for each core
+    involved.
+
+    Ports:
+        command: Launches, and the sets and waits of their cores.
+        reply: Ends of waits and of launches, and errors.
+        leftover: Counts that were not 0 when a core left its launch.
+        trace: Every set, fire and consume, in order.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: FftsConfig) -> None:
@@ -65,8 +74,8 @@ class Sequencer:
         self.state = Signal(_State, name="state")
         m.submodules.decoder = self.decoded = decoded = Decoder(config)
         self.command = decoded.command
-        self.cores = cores = Table(m, "cores", core_row(config), config.cores)
-        self.launches = launches = Table(m, "launches", launch_row(config), config.cores)
+        self.cores = cores = EditedTable(m, "cores", config.cores, core_row(config))
+        self.launches = launches = EditedTable(m, "launches", config.cores, launch_row(config))
         # By launch: it has lost a core to a later block, so its cores can never all meet.
         self.scattered = Signal(config.cores, name="scattered")
 

@@ -1,12 +1,13 @@
 """The CCU's V1 instruction set. Mnemonics, operand names and bit positions are the vendor's."""
 
+import enum
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 from amaranth.lib import data
 
 from .codec import Codec
+from .enums import IntEnum
 
 __all__ = [
     "BUFFER_BYTES",
@@ -42,7 +43,7 @@ MIN_FOLD_INPUTS = 2
 MAX_FOLD_INPUTS = 8
 
 
-class Opcode(IntEnum):
+class Opcode(IntEnum, shape=13):
     """An instruction's first 16-bit word."""
 
     LoadSqeArgsToGSA = 0x0000
@@ -76,7 +77,7 @@ class Opcode(IntEnum):
     Min = 0x1802
 
 
-class BufferType(IntEnum):
+class BufferType(IntEnum, shape=4):
     """``dataType`` of Add, Max and Min. ``reduceDataType`` is a ``transfer.DataType`` instead."""
 
     FP32 = 0
@@ -91,7 +92,7 @@ class BufferType(IntEnum):
     INT32 = 9
 
 
-class ReduceOpCode(IntEnum):
+class ReduceOpCode(IntEnum, shape=4):
     """``reduceOpCode`` of a transfer."""
 
     MAX = 8
@@ -99,7 +100,7 @@ class ReduceOpCode(IntEnum):
     SUM = 10
 
 
-class MissionStatus(IntEnum):
+class MissionStatus(enum.IntEnum):  # Amaranth's enums cannot carry a description.
     """Why a mission ended: ``class << 8 | sub-code``. Sub-codes from 0x80 are ours."""
 
     description: str

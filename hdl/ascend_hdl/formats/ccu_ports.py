@@ -8,12 +8,12 @@ order of ``PORTS``. CKE ids, buffer ids and addresses in them include the loop o
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 from amaranth.lib import data
 
 from .ccu import INSTRUCTION_BYTES, MAX_FOLD_INPUTS, SQE_ARGS, MissionStatus, Opcode
 from .codec import Codec
+from .enums import IntEnum
 from .port import Port, PortKind
 from .transfer import (
     ADDRESS_BITS,
@@ -67,7 +67,7 @@ MISSION_BITS = 4
 CONTEXT_BITS = 9
 
 
-class Action(IntEnum):
+class Action(IntEnum, shape=4):
     """What a command does. A write to an index out of range is dropped, and a read gives 0."""
 
     WRITE_INSTRUCTION = 0
@@ -86,7 +86,7 @@ class Action(IntEnum):
     DUMP_CONTEXTS = 13
 
 
-class Engine(IntEnum):
+class Engine(IntEnum, shape=2):
     """What carries out an operation. Each engine numbers its own, and reuses a completed id."""
 
     REMOTE = 0
@@ -94,7 +94,7 @@ class Engine(IntEnum):
     FOLD = 2
 
 
-class Actor(IntEnum):
+class Actor(IntEnum, shape=2):
     """Who changed a CKE."""
 
     CONTEXT = 0
@@ -106,7 +106,9 @@ class Actor(IntEnum):
     HOST = 3
 
 
-class ContextState(IntEnum):
+class ContextState(IntEnum, shape=3):
+    """What a mission or a loop is doing, as software reads it."""
+
     IDLE = 0
     RUNNING = 1
     WAITING = 2
@@ -119,7 +121,9 @@ class ContextState(IntEnum):
     """A mission that has stopped, and waits for its operations and loops."""
 
 
-class Flow(IntEnum):
+class Flow(IntEnum, shape=3):
+    """The events in the life of a mission and its loops."""
+
     LAUNCH = 0
     FORK = 1
     """The mission starts ``context``, as copy ``copy`` of the Loop at ``pc``."""

@@ -14,10 +14,10 @@ Other commands are answered only if something is wrong. docs/hardware/ffts.md ha
 """
 
 from collections.abc import Iterator
-from enum import IntEnum
 
 from amaranth.lib import data
 
+from .enums import IntEnum
 from .port import Port, PortKind
 from .transfer import ADDRESS_BITS
 
@@ -79,7 +79,9 @@ def counts_in(counts: int) -> Iterator[tuple[int, int]]:
             yield flag, count
 
 
-class Mode(IntEnum):
+class Mode(IntEnum, shape=3):
+    """Which cores take part in a cross-core flag."""
+
     ALL = 0
     """Among all the launch's cores of the sender's kind."""
     VECTORS = 1
@@ -94,7 +96,7 @@ Message = data.StructLayout({"count": 4, "mode": 2, "reserved0": 2, "flag": 4, "
 """The argument of ``ffts_cross_core_sync``. ``count`` must be 1, and the reserved bits 0."""
 
 
-class Op(IntEnum):
+class Op(IntEnum, shape=3):
     """Each names the fields that it reads. ``tag`` is software's own, and is only echoed."""
 
     LAUNCH = 0
@@ -122,7 +124,7 @@ class Op(IntEnum):
     """``wait_intra_block(pipe, flag)`` on ``core``."""
 
 
-class Answer(IntEnum):
+class Answer(IntEnum, shape=4):
     """From ``BAD_MESSAGE`` on, each is a refusal: the command changed nothing."""
 
     RELEASED = 0
@@ -151,7 +153,9 @@ class Answer(IntEnum):
     """
 
 
-class Event(IntEnum):
+class Event(IntEnum, shape=2):
+    """What a trace record of the sync unit tells of."""
+
     SET = 0
     """``core`` set ``flag`` in ``mode``. A refused set leaves no record."""
     FIRE = 1

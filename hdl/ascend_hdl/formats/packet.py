@@ -4,10 +4,9 @@ A packet is one flit that holds a ``Header``, and then ``length`` bytes of paylo
 0 of the next flit, if its kind has a payload.
 """
 
-from enum import IntEnum
-
 from amaranth.lib import data
 
+from .enums import IntEnum
 from .transfer import PE_BITS, TRANSFER_ID_BITS, Endpoint, Reduce, RegisterWrite, Status
 
 __all__ = ["LENGTH_BITS", "TAG_BITS", "Header", "PacketKind"]
@@ -16,7 +15,7 @@ LENGTH_BITS = 13
 TAG_BITS = 8
 
 
-class PacketKind(IntEnum):
+class PacketKind(IntEnum, shape=3):
     """Requests have the codes of their ``Operation``."""
 
     WRITE = 0

@@ -1,11 +1,12 @@
 """The streams through which software drives and observes a PE."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 
 from amaranth.lib import data, stream, wiring
 
+from ..config.topology import instance_name
 from .codec import Codec
 
 __all__ = ["MAX_PORT_BITS", "Port", "PortKind", "members"]
@@ -14,6 +15,8 @@ MAX_PORT_BITS = 1024
 
 
 class PortKind(Enum):
+    """Which way a port goes, and how soon software has to see it."""
+
     COMMAND = auto()
     """Into the unit, with back-pressure."""
     REPLY = auto()
@@ -31,6 +34,8 @@ class Port:
     kind: PortKind
     layout: data.Layout = field(repr=False)
     about: str = field(repr=False)
+    instance: int = 0
+    """Which of the PE's units of that kind has it."""
 
     def __post_init__(self) -> None:
         if self.layout.size > MAX_PORT_BITS:
@@ -38,10 +43,21 @@ class Port:
                 f"{self.path} has {self.layout.size} bits; at most {MAX_PORT_BITS} fit"
             )
 
+    def on(self, instance: int) -> "Port":
+        """The same port of another instance of the unit. Ports are compared by identity."""
+        if self.instance:
+            raise ValueError(f"{self.path} is not a port of the first {self.unit}")
+        return _twin(self, instance) if instance else self
+
+    @property
+    def owner(self) -> str:
+        """The name of its unit's instance, and so of its clock domain."""
+        return instance_name(self.unit, self.instance)
+
     @property
     def path(self) -> str:
         """The port's name on the chip."""
-        return f"{self.unit}_{self.name}"
+        return f"{self.owner}_{self.name}"
 
     @cached_property
     def codec(self) -> Codec:
@@ -52,6 +68,11 @@ class Port:
         if self.kind is PortKind.COMMAND:
             return wiring.In(stream.Signature(self.layout))
         return wiring.Out(stream.Signature(self.layout, always_ready=True))
+
+
+@cache
+def _twin(port: Port, instance: int) -> Port:
+    return replace(port, instance=instance)
 
 
 def members(ports: tuple[Port, ...]) -> dict[str, wiring.Member]:

@@ -1,8 +1,9 @@
 """What UDMA, the CCU and the load/store bridge ask of the transport. All of it is our design."""
 
-from enum import IntEnum
-
 from amaranth.lib import data
+
+from ..config.topology import PE_BITS
+from .enums import IntEnum
 
 __all__ = [
     "ADDRESS_BITS",
@@ -26,12 +27,13 @@ __all__ = [
 ]
 
 ADDRESS_BITS = 48
-PE_BITS = 6
 TRANSFER_ID_BITS = 8
 MAX_TRANSFER_BYTES = 1 << 28
 
 
-class Operation(IntEnum):
+class Operation(IntEnum, shape=2):
+    """What a transfer does."""
+
     WRITE = 0
     """Copy ``local`` to ``remote``. With reduce, it is also fetch-and-add."""
     READ = 1
@@ -42,7 +44,9 @@ class Operation(IntEnum):
     """Hand ``register`` to the peer's CCU. Endpoints and length are ignored."""
 
 
-class Space(IntEnum):
+class Space(IntEnum, shape=2):
+    """The storage that an address points into."""
+
     MEMORY = 0
     BUFFER = 1
     """The CCU's MS buffers, as flat bytes: buffer i starts at 4096 i."""
@@ -52,7 +56,7 @@ class Space(IntEnum):
     """The CCU's XN file, 8 bytes a register. Reached through a region of this space."""
 
 
-class Guard(IntEnum):
+class Guard(IntEnum, shape=2):
     """How the owner of a MEMORY address checks it against its region table."""
 
     NONE = 0
@@ -62,14 +66,16 @@ class Guard(IntEnum):
     """The bytes must lie in a region that has this token."""
 
 
-class ReduceOp(IntEnum):
+class ReduceOp(IntEnum, shape=2):
+    """How new data is combined with what is there. ``NONE`` overwrites it."""
+
     NONE = 0
     ADD = 1
     MAX = 2
     MIN = 3
 
 
-class DataType(IntEnum):
+class DataType(IntEnum, shape=4):
     """The vendor's transfer codes, and INT64, which only adds, for 64-bit atomics."""
 
     INT8 = 0
@@ -85,7 +91,7 @@ class DataType(IntEnum):
     INT64 = 10
 
 
-class Status(IntEnum):
+class Status(IntEnum, shape=3):
     """The first fault that a transfer met. Each client maps it to the vendor's code."""
 
     OK = 0
@@ -99,7 +105,9 @@ class Status(IntEnum):
     """A misaligned compare-and-swap, a reduce of part of an element, or a unit that is absent."""
 
 
-class RegisterFile(IntEnum):
+class RegisterFile(IntEnum, shape=2):
+    """Which of the CCU's registers a write is for."""
+
     NONE = 0
     XN = 1
     GSA = 2

@@ -1,9 +1,8 @@
 """How software drives and observes the transport and the load/store bridge. All our design."""
 
-from enum import IntEnum
-
 from amaranth.lib import data
 
+from .enums import IntEnum
 from .packet import LENGTH_BITS, PacketKind
 from .port import Port, PortKind
 from .transfer import (
@@ -67,7 +66,7 @@ RESPONSE_SENT = Port("transport", "response_sent", PortKind.TRACE, _Sent, _SENT.
 TRANSPORT_PORTS = (REGION, REQUEST_SENT, RESPONSE_SENT)
 
 
-class AccessKind(IntEnum):
+class AccessKind(IntEnum, shape=2):
     """These have the codes of their ``Operation``."""
 
     STORE = 0

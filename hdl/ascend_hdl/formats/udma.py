@@ -5,10 +5,9 @@ A WQE is named by its queue and ``index``: the free-running count of SQ blocks b
 its transfers, then ``RETIRED``. Each queue's WQEs are fetched, and retired, in posting order.
 """
 
-from enum import IntEnum
-
 from amaranth.lib import data
 
+from .enums import IntEnum
 from .port import Port, PortKind
 from .transfer import (
     ADDRESS_BITS,
@@ -45,7 +44,7 @@ INDEX_BITS = 16
 LENGTH_BITS = MAX_TRANSFER_BYTES.bit_length()
 
 
-class Role(IntEnum):
+class Role(IntEnum, shape=2):
     """What a transfer does for its WQE."""
 
     DATA = 0
@@ -56,7 +55,7 @@ class Role(IntEnum):
     """An atomic's old value on its way to the SGE: ``peer`` and ``remote`` are the PE's own."""
 
 
-class Anomaly(IntEnum):
+class Anomaly(IntEnum, shape=3):
     """What a ``WARNING`` is about."""
 
     NO_SUCH_QUEUE = 0

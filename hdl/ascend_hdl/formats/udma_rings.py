@@ -6,9 +6,9 @@ one ``Sge``, and its operands start the second block: the addend, or the swap an
 A completion queue (CQ) is a ring of ``Cqe``s. Everything is little-endian.
 """
 
-from enum import IntEnum
-
 from amaranth.lib import data
+
+from .enums import IntEnum
 
 __all__ = [
     "BLOCK_BYTES",
@@ -33,7 +33,7 @@ MAX_WQE_BLOCKS = 4
 SIGNAL_BYTES = 8
 
 
-class Opcode(IntEnum):
+class Opcode(IntEnum, shape=5):
     """The engine runs WRITE, WRITE_WITH_NOTIFY, READ, CAS, FAA and NOP, and refuses the others."""
 
     SEND = 0x00
@@ -52,20 +52,24 @@ class Opcode(IntEnum):
     WRITE_WITH_ATOMIC_ADD = 0x19
 
 
-class PlaceOrder(IntEnum):
+class PlaceOrder(IntEnum, shape=2):
+    """How a WQE is ordered with the earlier ones of its queue."""
+
     NONE = 0
     RELAXED = 1
     STRONG = 2
     """Starts after the earlier relaxed and strong WQEs of its queue have completed."""
 
 
-class ReduceOpcode(IntEnum):
+class ReduceOpcode(IntEnum, shape=4):
+    """The vendor's codes for the reduction of a WQE."""
+
     MAX = 0x8
     MIN = 0x9
     ADD = 0xA
 
 
-class CqeStatus(IntEnum):
+class CqeStatus(IntEnum, shape=11):
     """A CQE's status times 256, plus its substatus: what SHMEM's poll returns."""
 
     OK = 0x000

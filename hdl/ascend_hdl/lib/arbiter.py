@@ -21,7 +21,15 @@ def lowest_set(m: Module, bits: Value) -> Value:
 
 
 class RoundRobin(wiring.Component):
-    """``grant`` is the first requester after the last one taken. It is meaningful if ``valid``."""
+    """Chooses fairly among requesters: the first one after the last that was taken.
+
+    Latency: none.
+
+    Ports:
+        requests: A bit for each requester.
+        valid, grant: Whether there is a request, and the number of the chosen one.
+        take: The choice is used, so the turn moves on.
+    """
 
     def __init__(self, count: int) -> None:
         super().__init__(
@@ -45,9 +53,16 @@ class RoundRobin(wiring.Component):
 
 
 class Merge(wiring.Component):
-    """Joins ``count`` streams round-robin, with no latency. ``source`` says whose turn it is.
+    """Joins ``count`` streams into one, round-robin.
 
     The choice holds while ``o`` is stalled, so ``o`` keeps the stream rules.
+
+    Latency: none.
+
+    Ports:
+        i: The streams to join.
+        o: The joined stream.
+        source: Which of ``i`` is on ``o``.
     """
 
     def __init__(self, shape: Any, count: int) -> None:

@@ -23,7 +23,13 @@ class Wire(NamedTuple):
 
 
 class Pinned(wiring.Component):
-    """``block``, with a pin for each field of each payload and AXI4's own names on memory ports."""
+    """``block``, with a pin for each field of each payload and AXI4's own names on memory ports.
+
+    Latency: that of ``block``.
+
+    Ports:
+        <port>_<field>: As ``wires`` lists them.
+    """
 
     def __init__(self, block: wiring.Component) -> None:
         self.block = block

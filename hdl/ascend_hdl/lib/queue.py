@@ -10,10 +10,16 @@ __all__ = ["Queue", "Stage"]
 
 
 class Queue(wiring.Component):
-    """A FIFO of ``depth`` entries, a power of two. An entry is offered one cycle after it came.
+    """A FIFO of ``depth`` entries, a power of two.
 
     ``i.ready`` and ``o.valid`` come from registers, so it also cuts timing paths. The payload is
     never X, and the storage maps to distributed RAM.
+
+    Latency: 1 cycle.
+
+    Ports:
+        i, o: Entries in and out.
+        level: How many it holds.
     """
 
     def __init__(self, shape: Any, depth: int) -> None:
@@ -53,7 +59,13 @@ class Queue(wiring.Component):
 
 
 class Stage(wiring.Component):
-    """One register on a stream, at full rate. ``ready`` passes through combinationally."""
+    """One register on a stream, at full rate. ``ready`` passes through combinationally.
+
+    Latency: 1 cycle.
+
+    Ports:
+        i, o: The stream in and out.
+    """
 
     def __init__(self, shape: Any) -> None:
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})

@@ -12,8 +12,13 @@ __all__ = ["Ram"]
 class Ram(wiring.Component):
     """``depth`` rows of ``width`` bits, undefined after reset; in simulation they read as 0.
 
-    Each bit of ``write.lanes`` writes its share of the row. A read port's ``data`` comes one cycle
-    after ``enable``, and holds until the next. A read of the row being written gives the old data.
+    A read of the row being written gives the old data.
+
+    Latency: 1 cycle for a read.
+
+    Ports:
+        write: Each bit of ``lanes`` writes its share of ``data`` to the row at ``address``.
+        read: The read ports. ``data`` follows ``enable``, and holds until the next read.
     """
 
     def __init__(self, *, width: int, depth: int, lanes: int = 1, reads: int = 1) -> None:

@@ -15,11 +15,19 @@ __all__ = ["Aligner"]
 
 
 class Aligner(wiring.Component):
-    """For each of ``runs``, takes the beats that hold it on ``i`` and gives it shifted on ``o``.
+    """Shifts runs of bytes from one position in the beat to another.
 
-    A run of ``length`` bytes starts in lane ``source`` and is to start in lane ``destination``.
-    Lanes of ``o`` outside ``first_lane`` to ``last_lane`` hold anything. ``poison`` lasts to the
-    end of its run. A run takes at most one cycle more than its beats, with no gap between runs.
+    A run takes at most one cycle more than its beats, with no gap between runs.
+
+    Latency: none for a beat; a run can start 1 cycle after it was announced.
+
+    Ports:
+        runs: For each run: its ``length``, the lane that it starts in, and the lane that it is to
+            start in.
+        i: The beats that hold the runs.
+        o: The shifted beats. Lanes outside ``first_lane`` to ``last_lane`` hold anything, and
+            ``poison`` lasts to the end of its run.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig) -> None:

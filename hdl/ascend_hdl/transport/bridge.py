@@ -10,10 +10,10 @@ from ..config import TransportConfig
 from ..formats.port import members
 from ..formats.transfer import ADDRESS_BITS, PE_BITS, Space, Status
 from ..formats.transport import ACCESS, BRIDGE_PORTS, HEAP_WINDOW
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue, Stage
-from .streams import any_valid, moves
+from .streams import any_valid
 
 __all__ = ["Bridge"]
 
@@ -22,9 +22,19 @@ _Routed = data.StructLayout({"access": ACCESS.layout, "peer": PE_BITS, "absent":
 
 
 class Bridge(wiring.Component):
-    """Makes each access a transfer to the PE that owns its address, two cycles later.
+    """Makes each access of a core a transfer to the PE that owns its address.
 
     It keeps no state for an access, so as many can be in flight as there are ids.
+
+    Latency: 2 cycles to the transfer, and 1 from its completion to the reply.
+
+    Ports:
+        pe: The number of this PE.
+        window: Says which PE owns which addresses.
+        access, reply: A load, a store or an atomic, and its end.
+        issued, done: Traces of the same.
+        transfers: To the transport.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig) -> None:

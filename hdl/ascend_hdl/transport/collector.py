@@ -17,7 +17,17 @@ __all__ = ["Collector"]
 
 
 class Collector(wiring.Component):
-    """An ACK becomes a result. DATA goes to the writer, for the place that ``landings`` gave."""
+    """Sorts the responses to this PE's requests into results and data to write.
+
+    Latency: 1 cycle.
+
+    Ports:
+        landings: Where the data of each READ is to go, by tag.
+        responses: The flits from the response plane.
+        acks: The result that an ACK brings.
+        writes: The payload of a DATA packet, with its place.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config

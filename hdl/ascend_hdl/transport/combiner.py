@@ -8,11 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transfer import Reduce, ReduceOp
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.queue import Queue
 from . import layouts
 from .reduce import ReduceUnit
-from .streams import moves
 
 __all__ = ["Combiner", "Recipe"]
 
@@ -28,10 +27,19 @@ Recipe = data.StructLayout(
 
 
 class Combiner(wiring.Component):
-    """Gives the bytes to be written, a beat a cycle, and an outcome as each payload ends.
+    """Works out the bytes that a write stores, from its payload and the old data.
 
     Both inputs are packed from byte 0, so no element straddles a beat, whatever its address. Only
     the reduce unit is in the clock domain ``reduce``, and other writes go past it.
+
+    Latency: 1 cycle, at a beat a cycle. A reduction adds the latency of ``ReduceUnit``.
+
+    Ports:
+        recipes: What to do, for each write.
+        payload, old: The new bytes, and those at the destination if the recipe reads them.
+        o: The bytes to store.
+        outcomes: As each payload ends: its faults, a failed comparison, and the value to return.
+        busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig) -> None:

@@ -10,12 +10,13 @@ from amaranth.lib.wiring import In, Out, flipped
 
 from ..config import TransportConfig
 from ..config.checks import require_range
-from ..formats.transfer import PE_BITS
+from ..config.topology import MAX_PES
+from ..lib.fields import moves
 from ..lib.interfaces import Link
 from ..lib.replica import replica
 from . import layouts
 from .link import LinkReceiver, LinkSender
-from .streams import PacketArbiter, header_of, moves
+from .streams import PacketArbiter, header_of
 
 __all__ = ["Crossbar"]
 
@@ -29,14 +30,20 @@ def _module_name(part: str, config: TransportConfig, *sizes: int) -> str:
 
 
 class Crossbar(wiring.Component):
-    """Passes each packet, whole, to the port that its header names, two cycles after it came.
+    """One plane of the switch: passes each packet, whole, to the port that its header names.
 
     Inputs are buffered, and each output serves them round-robin with no gap between packets. A
     packet for a port that does not exist goes back to the port that it came from.
+
+    Latency: 2 cycles.
+
+    Ports:
+        rx, tx: The links from and to each PE.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, ports: int) -> None:
-        require_range("ports", ports, 2, 1 << PE_BITS)
+        require_range("ports", ports, 2, MAX_PES)
         self._config = config
         link = Link(config.data_bytes)
         super().__init__(
@@ -82,7 +89,17 @@ class Crossbar(wiring.Component):
 
 
 class _Input(wiring.Component):
-    """Offers its oldest flit to output ``route``."""
+    """Buffers the flits of one link, and offers the oldest to the output that its packet names.
+
+    Latency: 1 cycle.
+
+    Ports:
+        index: The number of this port.
+        rx: The link.
+        valid, flit, route: The flit on offer, and its output.
+        take: That output takes it.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig, ports: int) -> None:
         self._config, self._ports = config, ports
@@ -120,7 +137,18 @@ class _Input(wiring.Component):
 
 
 class _Bank(wiring.Component):
-    """The outputs from ``first`` on. Bit i of ``route_bits[d]`` is bit d of input i's route."""
+    """A group of neighbouring outputs.
+
+    Latency: 1 cycle.
+
+    Ports:
+        first: The number of its first output.
+        offering, flits: A bit for each input that offers a flit, and those flits.
+        route_bits: Bit i of ``route_bits[d]`` is bit d of the output that input i wants.
+        taken: A bit for each input whose flit is taken.
+        tx: The links.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig, ports: int, outputs: int) -> None:
         self._config = config
@@ -157,6 +185,17 @@ class _Bank(wiring.Component):
 
 
 class _Output(wiring.Component):
+    """Sends the packets of the inputs that want this link, round-robin.
+
+    Latency: 1 cycle.
+
+    Ports:
+        requests, flits: A bit for each input that offers a flit here, and every input's flit.
+        taken: The bit of the input whose flit is taken.
+        tx: The link.
+        busy: High while it needs a clock edge.
+    """
+
     def __init__(self, config: TransportConfig, ports: int) -> None:
         self._config = config
         super().__init__(

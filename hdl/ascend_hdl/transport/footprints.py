@@ -14,10 +14,19 @@ _RANGES = 4
 
 
 class Footprints(wiring.Component):
-    """Holds up to ``capacity`` writes, which retire in the order in which they were added.
+    """Tells whether some bytes may be touched by one of up to ``capacity`` writes in flight.
 
     Writes are dealt in turn to four bounding ranges. So ``overlaps`` is exact for up to four
     writes, as when several PEs stream full packets, and errs on the safe side for more.
+
+    Latency: none to ask; a change shows in the next cycle.
+
+    Ports:
+        start, end: The bytes to ask about, or to add.
+        overlaps: A write in flight may touch them.
+        add: Remember them as a new write.
+        retire: Forget the oldest write.
+        full: No write may be added.
     """
 
     start: In(ADDRESS_BITS)

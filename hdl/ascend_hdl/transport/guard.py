@@ -21,6 +21,10 @@ from .streams import any_valid
 __all__ = ["AccessCheck", "RegionTable", "Regions"]
 
 
+_KEYLESS = (Guard.NONE, Guard.BOUNDS)
+"""Any other guard needs the token, so the spare code is the strictest."""
+
+
 class Regions(wiring.Signature):
     """The table's side of its entries."""
 
@@ -38,6 +42,15 @@ class Regions(wiring.Signature):
 
 
 class RegionTable(wiring.Component):
+    """Holds the regions of memory that transfers may reach, each with its token.
+
+    Latency: 1 cycle.
+
+    Ports:
+        write: Replaces one entry.
+        regions: Every entry, at once.
+    """
+
     def __init__(self, config: TransportConfig) -> None:
         super().__init__({"write": REGION.member, "regions": Out(Regions(config))})
 
@@ -59,9 +72,17 @@ class RegionTable(wiring.Component):
 
 
 class AccessCheck(wiring.Component):
-    """Says where an access goes, or why it may not. Three cycles, at full rate.
+    """Says where an access goes, or why it may not.
 
     A refusal by the endpoint's guard has the status ``denied``. ``cargo`` passes through unchanged.
+
+    Latency: 3 cycles, at full rate.
+
+    Ports:
+        regions: The table to check against.
+        i: The access, and any ``cargo``.
+        o: The bytes that it reaches, its status, and the cargo.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(
@@ -124,7 +145,7 @@ class AccessCheck(wiring.Component):
             Signal(self._config.regions, name=n) for n in ("granting", "redirecting")
         )
         m.d.comb += [
-            granting.eq(match.holding & Mux(endpoint.guard >= Guard.TOKEN, match.keyed, -1)),
+            granting.eq(match.holding & Mux(endpoint.guard.matches(*_KEYLESS), -1, match.keyed)),
             redirecting.eq(granting & self.regions.is_xn),
             verdict.cargo.eq(access.cargo),
             *assign(extent, space=endpoint.space, address=endpoint.address, length=access.length),

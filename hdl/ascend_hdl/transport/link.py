@@ -8,17 +8,26 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transport import REQUEST_SENT
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.interfaces import Link
 from ..lib.queue import Queue
 from . import layouts
-from .streams import header_of, moves
+from .streams import header_of
 
 __all__ = ["LinkReceiver", "LinkSender", "LinkTracer"]
 
 
 class LinkSender(wiring.Component):
-    """Puts a flit on the link one cycle after it came, if there is a credit for it."""
+    """Puts flits on a link, each for one credit.
+
+    Latency: 1 cycle.
+
+    Ports:
+        i: The flits.
+        tx: The link.
+        credits: How many more flits the receiver has room for.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config
@@ -49,7 +58,16 @@ class LinkSender(wiring.Component):
 
 
 class LinkReceiver(wiring.Component):
-    """Buffers flits, and returns a credit one cycle after each has left."""
+    """Buffers the flits of a link, and returns a credit for each that leaves.
+
+    Latency: 1 cycle for a flit, and 1 for its credit.
+
+    Ports:
+        rx: The link.
+        o: The flits.
+        level: How many it holds.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config
@@ -77,7 +95,14 @@ class LinkReceiver(wiring.Component):
 
 
 class LinkTracer(wiring.Component):
-    """Reports each packet's first payload flit and its last flit, in the cycle of that flit."""
+    """Reports each packet's first payload flit and its last flit.
+
+    Latency: none.
+
+    Ports:
+        valid, flit: What is on the link.
+        trace: The records.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         super().__init__(

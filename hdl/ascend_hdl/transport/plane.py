@@ -10,13 +10,13 @@ from ..config import TransportConfig
 from ..formats.packet import Header
 from ..formats.transfer import PE_BITS, Space
 from ..formats.transport import REQUEST_SENT
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.interfaces import Link
 from ..lib.queue import Queue
 from . import layouts
 from .link import LinkReceiver, LinkSender, LinkTracer
 from .reader import Reader, reader_ports
-from .streams import PacketMerge, any_valid, moves, steer
+from .streams import PacketMerge, any_valid, steer
 
 __all__ = ["Plane"]
 
@@ -27,10 +27,23 @@ _Framing = data.StructLayout({"header": Header, "is_local": 1, "inline": 1, "imm
 
 
 class Plane(wiring.Component):
-    """Sends packets to the link, or to ``received`` if they are for this PE, and receives them.
+    """A PE's end of one plane: sends packets, loops back those for itself, and receives.
 
-    ``parcels`` have their payload read first. ``bare`` packets are only a header, and pass them.
-    ``parcel_room`` and ``bare_room`` say that at most one of that kind is waiting to start.
+    A parcel is a packet whose payload has still to be read. A bare packet is only a header, and
+    passes the parcels.
+
+    Latency: 2 cycles from ``bare`` to the link, and 1 from the link to ``received``. A parcel also
+    waits for its payload.
+
+    Ports:
+        pe: The number of this PE.
+        parcels, bare: The packets to send.
+        parcel_room, bare_room: At most one of that kind is waiting to start.
+        memory, window: Read the payloads: by AXI4, and from the CCU if there is one.
+        tx, rx: The links to and from the switch.
+        received: The flits for this PE, from the link or the loopback.
+        trace: What is sent on the link.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, window: bool, parcel_depth: int) -> None:
@@ -119,7 +132,17 @@ class Plane(wiring.Component):
 
 
 class _Framer(wiring.Component):
-    """Has each parcel's payload read, and sends its header once the first of that is at hand."""
+    """Has each parcel's payload read, and sends its header once the first of that is at hand.
+
+    Latency: 1 cycle, if the payload is at hand.
+
+    Ports:
+        pe: The number of this PE.
+        parcels: The packets to send.
+        extents, payload: The bytes to read, and what was read.
+        o: Each packet's header, and then its payload.
+        is_local: The packet on ``o`` is for this PE.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config
@@ -130,7 +153,7 @@ class _Framer(wiring.Component):
                 "extents": Out(stream.Signature(layouts.Extent)),
                 "payload": In(stream.Signature(layouts.flit(config))),
                 "o": Out(stream.Signature(layouts.flit(config))),
-                "is_local": Out(1),  # The packet on ``o`` is for this PE.
+                "is_local": Out(1),
             }
         )
 

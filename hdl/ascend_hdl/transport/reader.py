@@ -8,13 +8,13 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.transfer import ADDRESS_BITS, Space
-from ..lib.axi import ReadPort, Response
-from ..lib.fields import assign
+from ..lib.axi import FAILURES, ReadPort
+from ..lib.fields import assign, moves
 from ..lib.interfaces import WindowReadPort
 from ..lib.queue import Queue
 from . import layouts
 from .aligner import Aligner
-from .streams import any_valid, moves, steer
+from .streams import any_valid, steer
 
 __all__ = ["Reader", "reader_ports"]
 
@@ -31,6 +31,14 @@ class Reader(wiring.Component):
 
     From an AXI error on, the flits of that extent are poisoned. Extents overlap in time, so memory
     latency is paid once, and again only on a change between memory and window.
+
+    Latency: 2 cycles from an extent to its first read, and at least 2 from the data to ``o``.
+
+    Ports:
+        extents: The runs of bytes to read.
+        o: Their bytes, as flits.
+        memory, window: AXI4, and the CCU's buffers and registers if there are any.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, window: bool) -> None:
@@ -88,7 +96,7 @@ class Reader(wiring.Component):
             memory.r.ready.eq(1),
             beats.valid.eq(memory.r.valid),
             beats.payload.data.eq(memory.r.payload.data),
-            beats.payload.poison.eq(memory.r.valid & (memory.r.payload.resp >= Response.SLVERR)),
+            beats.payload.poison.eq(memory.r.valid & memory.r.payload.resp.matches(*FAILURES)),
         ]
         if not self._has_window:
             steer(m, reads, (Const(1), memory.ar))
@@ -101,7 +109,16 @@ class Reader(wiring.Component):
 
 
 class _Fetcher(wiring.Component):
-    """Cuts extents into reads, and issues each only when the buffer has room for its data."""
+    """Cuts extents into reads, and issues each only when the buffer has room for its data.
+
+    Latency: 2 cycles.
+
+    Ports:
+        extents: The runs of bytes to read.
+        reads: Bursts of memory, or single beats of the window.
+        arrived, drained: A beat entered the buffer, and left it.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config
@@ -110,8 +127,8 @@ class _Fetcher(wiring.Component):
             {
                 "extents": In(stream.Signature(layouts.Extent)),
                 "reads": Out(stream.Signature(data.StructLayout(read))),
-                "arrived": In(1),  # A beat entered the buffer.
-                "drained": In(1),  # A beat left it.
+                "arrived": In(1),
+                "drained": In(1),
                 "busy": Out(1),
             }
         )

@@ -10,13 +10,13 @@ from ..config import TransportConfig
 from ..formats.packet import Header, PacketKind
 from ..formats.transfer import PE_BITS, Operation, ReduceOp, Status
 from ..lib.arbiter import Merge, RoundRobin
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
 from .splitter import Piece, Splitter
-from .streams import moves, steer
+from .streams import steer
 from .tracker import Tracker
 
 __all__ = ["Requester"]
@@ -29,10 +29,22 @@ def _has_payload(kind: Value) -> Value:
 
 
 class Requester(wiring.Component):
-    """Issues a packet a cycle, four cycles after its transfer was accepted.
+    """Turns the clients' transfers into packets, and the packets' results into completions.
 
     Clients take turns packet by packet. One is chosen only if the plane has room for its kind of
     packet, so a queue of writes does not hold up a read. A packet that is refused here is not sent.
+
+    Latency: 4 cycles from a transfer to its first packet, at a packet a cycle.
+
+    Ports:
+        pe: The number of this PE.
+        regions: The table that local addresses are checked against.
+        clients: Transfers in, and completions out.
+        parcels, bare: Packets with a payload to read, and packets that are only a header.
+        parcel_room, bare_room: The plane has room for one of that kind.
+        landings: Where the data of a READ is to go.
+        acks, landed: A packet's result: from an ACK, or from the write of its data.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:

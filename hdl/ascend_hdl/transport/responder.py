@@ -10,19 +10,31 @@ from ..config import TransportConfig
 from ..formats.packet import TAG_BITS, Header, PacketKind
 from ..formats.transfer import PE_BITS, ReduceOp, RemoteRegisterWrite, Status
 from ..lib.arbiter import Merge
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
-from .streams import any_valid, header_of, moves, steer
+from .streams import any_valid, header_of, steer
 
 __all__ = ["Responder"]
 
 
 class Responder(wiring.Component):
-    """Takes a flit a cycle. A write starts only with room for its ACK, so ``written`` never stalls.
+    """Checks the requests that reach this PE, has them carried out, and answers them.
 
-    A request that the switch sent back, because its destination has no port, is refused here.
+    A write starts only with room for its ACK, so ``written`` never stalls. A request that the
+    switch sent back, because its destination has no port, is refused here.
+
+    Latency: 3 cycles for the check, at a flit a cycle.
+
+    Ports:
+        pe: The number of this PE.
+        regions: The table that requests are checked against.
+        requests: The flits from the request plane.
+        writes, written: Payloads to the writer, and the end of each.
+        register_writes: To the CCU, if there is one.
+        parcels, bare: The answers: DATA packets, whose payload has still to be read, and ACKs.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, window: bool) -> None:

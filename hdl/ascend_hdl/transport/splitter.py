@@ -9,9 +9,8 @@ from amaranth.lib.wiring import In, Out
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, TAG_BITS
 from ..formats.transfer import DataType, Operation, ReduceOp, Space, Transfer
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from .reduce.lane import ELEMENT_BYTES
-from .streams import moves
 from .tracker import Retirement
 
 __all__ = ["Piece", "Splitter"]
@@ -30,10 +29,18 @@ Piece = data.StructLayout(
 
 
 class Splitter(wiring.Component):
-    """Offers a ``piece`` a cycle, with no gap between transfers. ``take`` gives it ``tag``.
+    """Cuts one client's transfers into pieces, each of which becomes a packet.
 
     Once a packet has failed, the next piece of its transfer is the last. A READ waits while the
     client has its share of reads in flight.
+
+    Latency: 1 cycle, at a piece a cycle and with no gap between transfers.
+
+    Ports:
+        transfers: From the client.
+        valid, piece: The piece on offer.
+        take, tag: It is issued, under this tag.
+        retired: A packet of any client has ended.
     """
 
     def __init__(self, config: TransportConfig, client: int) -> None:

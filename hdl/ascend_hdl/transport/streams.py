@@ -9,12 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..formats.packet import Header
 from ..lib.arbiter import RoundRobin
 
-__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "moves", "steer"]
-
-
-def moves(port: stream.Interface) -> Value:
-    """Whether the stream transfers in this cycle."""
-    return port.valid & port.ready
+__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "steer"]
 
 
 def any_valid(*ports: stream.Interface) -> Value:
@@ -32,7 +27,16 @@ def steer(m: Module, source: stream.Interface, *routes: tuple[Value, stream.Inte
 
 
 class PacketArbiter(wiring.Component):
-    """Round-robin between packets, with no gap. ``source`` holds until its ``last`` flit moves."""
+    """Chooses between packets round-robin, with no gap, and keeps each whole.
+
+    Latency: none.
+
+    Ports:
+        requests: A bit for each source that offers a flit.
+        valid, source: Whether the chosen source offers one, and its number.
+        ready, last: That flit is taken, and ends its packet.
+        locked: A packet is under way, so ``source`` holds.
+    """
 
     def __init__(self, count: int) -> None:
         super().__init__(
@@ -42,7 +46,7 @@ class PacketArbiter(wiring.Component):
                 "last": In(1),
                 "valid": Out(1),
                 "source": Out(range(count)),
-                "locked": Out(1),  # A packet is under way.
+                "locked": Out(1),
             }
         )
 
@@ -62,7 +66,14 @@ class PacketArbiter(wiring.Component):
 
 
 class PacketMerge(wiring.Component):
-    """Joins two streams of packets, with no latency. A payload is a flit, or has a ``flit``."""
+    """Joins two streams of packets. A payload is a flit, or has a ``flit``.
+
+    Latency: none.
+
+    Ports:
+        i: The two streams.
+        o: Their packets, each whole.
+    """
 
     def __init__(self, layout: data.StructLayout) -> None:
         self._is_flit = "last" in layout.members

@@ -10,10 +10,10 @@ from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, TAG_BITS
 from ..formats.transfer import TRANSFER_ID_BITS, Completion, Status
 from ..lib.arbiter import lowest_set
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.queue import Queue, Stage
 from . import layouts
-from .streams import any_valid, moves, steer
+from .streams import any_valid, steer
 
 __all__ = ["MAX_CLIENTS", "Retirement", "Tracker"]
 
@@ -40,10 +40,19 @@ Retirement = data.StructLayout(
 
 
 class Tracker(wiring.Component):
-    """Each packet on ``issues`` gets ``tag``, and must later have one result, in any order.
+    """Gives each packet a tag, and completes a transfer once all its packets have results.
 
     A transfer keeps the tag of its first packet, the leader, until it completes, and its progress
     is stored under that tag. So there is no table by client and id, and nothing to sweep.
+
+    Latency: 3 cycles from a transfer's last result to its completion.
+
+    Ports:
+        issues, tag: A packet goes out, under this tag.
+        results: Exactly one for each packet, in any order.
+        retired: A packet has ended.
+        completions: For each client.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, clients: int) -> None:

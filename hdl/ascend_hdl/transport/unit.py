@@ -27,10 +27,23 @@ __all__ = ["Transport"]
 class Transport(wiring.Component):
     """Carries out its clients' transfers, and serves those of every PE.
 
-    The ``source`` ports read what this PE's WRITEs send, the ``serve`` ports read what READs ask
-    for, and the ``sink`` ports write whatever arrives. With ``window`` it reaches the CCU's buffers
-    and registers too. The parent declares a clock domain ``reduce``, synchronous with ``sync``,
-    which needs an edge only while ``reduce_busy`` is high.
+    With ``window`` it reaches the CCU's buffers and registers too. The parent declares a clock
+    domain ``reduce``, synchronous with ``sync``.
+
+    Latency: that of its blocks, the links and memory. docs/hardware/transport.md has the figures.
+
+    Ports:
+        pe: The number of this PE.
+        clients: The transfers of the bridge, UDMA and the CCU, and their completions.
+        region: Writes the table of tokens and bounds.
+        source_memory, source_window: Read what this PE's WRITEs send.
+        serve_memory, serve_window: Read what READs ask for.
+        sink_write, sink_window: Write whatever arrives.
+        sink_read: Reads the old data for a reduction or an atomic.
+        register_writes: The peers' writes to the CCU's registers.
+        request_tx, request_rx, response_tx, response_rx: The links to the two planes of the switch.
+        request_sent, response_sent: Traces of the packets that it sends.
+        busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..config import TransportConfig
 from ..formats.transfer import ADDRESS_BITS, ReduceOp, Space, Status
 from ..lib.axi import ReadPort
-from ..lib.fields import assign
+from ..lib.fields import assign, moves
 from ..lib.queue import Queue
 from . import layouts
 from .aligner import Aligner
@@ -17,7 +17,7 @@ from .combiner import Combiner, Recipe
 from .committer import Committer, committer_ports
 from .footprints import Footprints
 from .reader import Reader
-from .streams import PacketMerge, any_valid, moves, steer
+from .streams import PacketMerge, any_valid, steer
 
 __all__ = ["Writer"]
 
@@ -25,10 +25,20 @@ _Admitted = data.StructLayout({"job": layouts.WriteJob, "end": ADDRESS_BITS + 1,
 
 
 class Writer(wiring.Component):
-    """Carries out jobs in the order in which they start, a beat a cycle.
+    """Writes payloads to their destinations in the order in which they start, a beat a cycle.
 
     A reduce or a compare-and-swap reads its old data only after every earlier write to those bytes
     is visible, and later writes stay behind it. That makes it atomic.
+
+    Latency: a packet is stored whole before its write is offered. A reduction first waits for its
+    old data.
+
+    Ports:
+        requests, written: The payloads of WRITE requests, and the end of each.
+        responses, landed: The data of this PE's READs, and the end of each.
+        old_memory: AXI4, to read what a reduction or an atomic combines with.
+        memory, window: AXI4, and the CCU's buffers and registers if there are any.
+        busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, window: bool) -> None:
@@ -37,8 +47,8 @@ class Writer(wiring.Component):
             {
                 "requests": In(stream.Signature(layouts.write_beat(config))),
                 "responses": In(stream.Signature(layouts.write_beat(config))),
-                "written": Out(stream.Signature(layouts.Written)),  # The end of a request.
-                "landed": Out(stream.Signature(layouts.Result)),  # The end of a response.
+                "written": Out(stream.Signature(layouts.Written)),
+                "landed": Out(stream.Signature(layouts.Result)),
                 "old_memory": Out(ReadPort(config.data_bytes)),
                 **committer_ports(config, window),
                 "busy": Out(1),

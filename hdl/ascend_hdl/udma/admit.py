@@ -10,19 +10,39 @@ from ..config import UdmaConfig
 from ..formats.udma import CQ_SNOOP, FETCHED, INDEX_BITS, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import CqeStatus, PlaceOrder
 from ..lib.fields import assign, fields_of
+from ..lib.storage import Table
 from .records import ConsumerCount, Finished, Job, Released, Rewind, Work, notice
-from .storage import BitSet, FreeList, Table
+from .storage import BitSet, FreeList
 
 __all__ = ["Admit"]
 
 
+_OVERTAKING = (PlaceOrder.NONE, PlaceOrder.RELAXED)
+"""These start without waiting for earlier WQEs. The spare code counts as strong."""
+
+
 class Admit(wiring.Component):
-    """A WQE starts once it has a slot and room in its CQ, and its fence and order are met.
+    """Starts a WQE once it has a slot and room in its CQ, and its fence and order are met.
 
-    ``opened`` shows each job that starts. ``jobs`` has those, and also one for each WQE that is
-    turned away, marked by ``discard``, since its pieces have gone ahead.
+    A WQE that has to wait is sent back to be fetched again.
 
-    A ``rewind`` and a ``wake`` both come one cycle after their cause, so no wake-up is lost.
+    Latency: 1 cycle. That holds for ``rewind`` and ``wake`` alike, so no wake-up is lost.
+
+    Ports:
+        installed: A queue has been set up.
+        snooped: Software has written a CQ doorbell record.
+        consumed: What such a record holds.
+        finished: A job has ended; after a fault, the later WQEs of its queue are flushed.
+        released: A WQE has retired, and its slot is free.
+        work: The WQEs that want to start.
+        jobs: One for each of those. One that is turned away has ``discard``, since its pieces have
+            gone ahead.
+        opened, fetched: A job starts: for the other stages, and as a trace.
+        rewind: Fetch this WQE again later.
+        wake: A bit for each queue that may be able to go on.
+        warning: A CQ is full, or a WQE has the wrong owner bit.
+        drained: No WQE is offered or in flight.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:
@@ -77,7 +97,7 @@ class Admit(wiring.Component):
                 (in_flight == config.slots_per_queue)
                 | (work.flags.fence & (started.reads != retired.reads))
                 | (
-                    (work.flags.place_odr >= PlaceOrder.STRONG)
+                    ~work.flags.place_odr.matches(*_OVERTAKING)
                     & (started.ordered != retired.ordered)
                 )
             ),

@@ -16,9 +16,20 @@ __all__ = ["Commands"]
 
 
 class Commands(wiring.Component):
-    """A set-up raises ``hold`` and waits for ``drained``.
+    """Passes software's commands on to the stages, if their queue exists.
 
-    Nothing else is moving when it then reaches the stages, so it can borrow their write ports.
+    A set-up first waits for the engine to run empty. Nothing else is moving when it then reaches
+    the stages, so it can borrow the write ports of their tables.
+
+    Latency: none for a doorbell or a snoop; 1 cycle after ``drained`` for a set-up.
+
+    Ports:
+        setup, doorbell, cq_snoop: The commands, as software gives them.
+        installed, rung, snooped: The same three, once accepted.
+        hold: A set-up is waiting, so start no more reads.
+        drained: No stage has anything in flight.
+        warning: A command named a queue that does not exist.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:

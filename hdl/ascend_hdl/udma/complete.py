@@ -11,8 +11,9 @@ from ..formats.transfer import TRANSFER_ID_BITS, Completion, Status
 from ..formats.udma import COMPLETED, ISSUED, Role
 from ..formats.udma_rings import CqeStatus
 from ..lib.fields import assign, fields_of
+from ..lib.storage import Table
 from .records import MAX_PIECES, SLOT_BITS, Finished, FollowUpDue, Job, Sent, Skipped, notice
-from .storage import BitSet, Table
+from .storage import BitSet
 
 __all__ = ["Complete"]
 
@@ -20,10 +21,24 @@ _Event = data.StructLayout({**Skipped.members, "is_piece": 1, "is_follow_up": 1,
 
 
 class Complete(wiring.Component):
-    """Takes a completion in every cycle, whatever else is stalled.
+    """Counts the completions of each job until it has finished.
 
     A job finishes with its first fault, but only when none of its transfers is in flight. A
     follow-up falls due when all the pieces have succeeded: this puts data before its signal.
+
+    Latency: 3 cycles from a completion to ``finished``. It takes one in every cycle, whatever else
+    is stalled.
+
+    Ports:
+        opened: A job starts.
+        sent: A transfer has gone to the transport.
+        skipped: A job that moves nothing, and so has no completion.
+        completion: From the transport.
+        due: A job's follow-up may go.
+        spent_ids: A transfer id is free again.
+        finished: A job has ended, with this status.
+        completed: The trace of completions.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:

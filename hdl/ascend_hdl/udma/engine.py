@@ -13,6 +13,7 @@ from ..formats.udma import PORTS, WARNING
 from ..formats.udma_rings import BLOCK_BYTES
 from ..lib.arbiter import Merge
 from ..lib.axi import ReadPort, WritePort
+from ..lib.fields import fan_out
 from ..lib.interfaces import TransferPort
 from .admit import Admit
 from .commands import Commands
@@ -27,19 +28,23 @@ from .retire import Retire
 __all__ = ["Udma"]
 
 
-def _broadcast(m: Module, name: str, source: Any, *listeners: Any) -> None:
-    """Join the notices called ``name``."""
-    notice = getattr(source, name)
-    for listener in listeners:
-        heard = getattr(listener, name)
-        m.d.comb += [heard.valid.eq(notice.valid), heard.payload.eq(notice.payload)]
-
-
 class Udma(wiring.Component):
     """Runs the WQEs of ``config.queues`` send queues, and writes their CQEs.
 
-    ``memory_read`` and ``memory_write`` reach the rings and the CQ doorbell records. All payload
-    moves by ``transfers``. docs/hardware/udma.md has the rules.
+    docs/hardware/udma.md has the rules.
+
+    Latency: 9 cycles and one memory latency from a doorbell to its transfer.
+
+    Ports:
+        pe: The number of this PE.
+        setup, doorbell, cq_snoop: Commands: make a queue pair, announce WQEs, and announce a write
+            to a CQ doorbell record.
+        fetched, issued, completed, retired: Traces of each WQE and its transfers.
+        error: A WQE retired with a fault.
+        warning: Something is amiss that no CQE reports.
+        memory_read, memory_write: AXI4, to the rings and the CQ doorbell records.
+        transfers: To the transport, which moves all payload.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig, *, data_bytes: int) -> None:
@@ -86,23 +91,24 @@ class Udma(wiring.Component):
         connect(m, retire.retirements, report.retirements)
         connect(m, report.memory, flipped(self.memory_write))
 
-        _broadcast(m, "installed", commands, fetch, parse, admit, retire, report)
-        _broadcast(m, "rung", commands, fetch)
-        _broadcast(m, "snooped", commands, admit)
-        _broadcast(m, "consumed", fetch, admit)
-        _broadcast(m, "rewind", admit, fetch, gather)
-        _broadcast(m, "opened", admit, issue, complete, retire)
-        _broadcast(m, "sent", issue, complete)
-        _broadcast(m, "due", complete, issue)
-        _broadcast(m, "spent_ids", complete, issue)
-        _broadcast(m, "finished", complete, admit, retire)
-        _broadcast(m, "released", report, admit)
+        configured = (fetch, parse, admit, retire, report)
+        fan_out(m, commands.installed, *(stage.installed for stage in configured))
+        fan_out(m, commands.rung, fetch.rung)
+        fan_out(m, commands.snooped, admit.snooped)
+        fan_out(m, fetch.consumed, admit.consumed)
+        fan_out(m, admit.rewind, fetch.rewind, gather.rewind)
+        fan_out(m, admit.opened, issue.opened, complete.opened, retire.opened)
+        fan_out(m, issue.sent, complete.sent)
+        fan_out(m, complete.due, issue.due)
+        fan_out(m, complete.spent_ids, issue.spent_ids)
+        fan_out(m, complete.finished, admit.finished, retire.finished)
+        fan_out(m, report.released, admit.released)
 
-        _broadcast(m, "fetched", admit, self)
-        _broadcast(m, "issued", issue, self)
-        _broadcast(m, "completed", complete, self)
-        _broadcast(m, "retired", report, self)
-        _broadcast(m, "error", report, self)
+        connect(m, admit.fetched, flipped(self.fetched))
+        connect(m, issue.issued, flipped(self.issued))
+        connect(m, complete.completed, flipped(self.completed))
+        connect(m, report.retired, flipped(self.retired))
+        connect(m, report.error, flipped(self.error))
 
         sources = commands.warning, fetch.overrun, fetch.record_fault, admit.warning, report.warning
         m.submodules.warnings = warnings = Merge(WARNING.layout, len(sources))

@@ -11,9 +11,10 @@ from ..formats.transfer import ADDRESS_BITS
 from ..formats.udma import DOORBELL, INDEX_BITS, QUEUE_BITS, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import BLOCK_BYTES, WqeHeader
 from ..lib.arbiter import RoundRobin
-from ..lib.axi import ReadPort, Response
+from ..lib.axi import FAILURES, ReadPort, Response
 from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue
+from ..lib.storage import Table
 from .records import (
     BLOCK_BITS,
     BLOCK_SHIFT,
@@ -25,7 +26,7 @@ from .records import (
     notice,
 )
 from .rings import extent_of, position
-from .storage import BitSet, Table
+from .storage import BitSet
 
 __all__ = ["Fetch"]
 
@@ -36,10 +37,24 @@ _Answer = data.StructLayout({"extent": Extent, "response": Response, "data": BLO
 
 
 class Fetch(wiring.Component):
-    """The queues that have unread blocks take turns, a block at a time.
+    """Reads the send queues. Those that have unread blocks take turns, a block at a time.
 
-    A read is offered three cycles after its doorbell, and one queue can have one every other
-    cycle. ``wake`` has a bit for each queue, and wins over a ``rewind`` that parks in its cycle.
+    Latency: 3 cycles from a doorbell to its read. One queue can have a read every other cycle.
+
+    Ports:
+        installed: A queue has been set up.
+        rung: A doorbell.
+        rewind: Go back to a WQE that could not start, and either park the queue or read its CQ
+            doorbell record.
+        wake: A bit for each queue to unpark. It wins over a ``rewind`` in the same cycle.
+        hold: Start no read.
+        memory: AXI4, to the rings and the records.
+        blocks: What was read from the rings.
+        consumed: What was read from a CQ doorbell record.
+        overrun, record_fault: Warnings: a doorbell is more than a ring ahead; a record could not be
+            read.
+        drained: No read is in flight.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:
@@ -167,7 +182,7 @@ class Fetch(wiring.Component):
         extent = extent_of(m, WqeHeader(r.payload.data[: WqeHeader.size]))
         warning = self.record_fault
         take_record = answers.o.valid & asked.is_record & ~warning.valid
-        failed = r.payload.resp >= Response.SLVERR
+        failed = r.payload.resp.matches(*FAILURES)
         m.d.comb += [
             r.ready.eq(1),
             answers.i.valid.eq(r.valid),
@@ -190,7 +205,7 @@ class Fetch(wiring.Component):
         m.d.sync += self.consumed.valid.eq(0)
         with m.If(warning.ready):
             m.d.sync += warning.valid.eq(0)
-        with m.If(take_record & (answer.response >= Response.SLVERR)):
+        with m.If(take_record & answer.response.matches(*FAILURES)):
             m.d.sync += warning.valid.eq(1)
             m.d.sync += assign(
                 warning.payload, anomaly=Anomaly.RECORD_FAULT, **fields_of(asked, "queue", "index")

@@ -8,18 +8,26 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import UdmaConfig
 from ..formats.udma_rings import MAX_WQE_BLOCKS
-from ..lib.axi import Response
+from ..lib.axi import FAILURES, Response
 from ..lib.fields import assign
+from ..lib.storage import Table
 from .records import BLOCK_BITS, Block, Extent, Gathered, Rewind, notice
-from .storage import BitSet, Table
+from .storage import BitSet
 
 __all__ = ["Gather"]
 
 
 class Gather(wiring.Component):
-    """While a WQE is offered on ``wqes``, ``content`` is its block number ``select``.
+    """Collects the blocks of each queue until they make a whole WQE.
 
-    After a ``rewind``, the blocks that were read ahead for that queue are dropped.
+    Latency: 1 cycle from a WQE's last block.
+
+    Ports:
+        blocks: Blocks of any queue, in each queue's order.
+        rewind: Drop the blocks that were read ahead for this queue.
+        wqes: A WQE that is complete.
+        select, content: While a WQE is offered, ``content`` is its block number ``select``.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:
@@ -49,7 +57,7 @@ class Gather(wiring.Component):
         extent = Signal(Extent)
         response = Signal(Response)
         is_header, is_last = held == 0, held + 1 == extent.blocks
-        failed_before = ~is_header & (before.response >= Response.SLVERR)
+        failed_before = ~is_header & before.response.matches(*FAILURES)
         m.d.comb += [
             held.eq(Mux(block.restart, 0, before.held)),
             extent.eq(Mux(is_header, block.extent, before.extent)),

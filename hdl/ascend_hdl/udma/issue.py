@@ -12,6 +12,7 @@ from ..formats.udma import INDEX_BITS, ISSUED, LENGTH_BITS, QUEUE_BITS, Role
 from ..formats.udma_rings import SIGNAL_BYTES, CqeStatus
 from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue, Stage
+from ..lib.storage import Table
 from .records import (
     MAX_PIECES,
     SLOT_BITS,
@@ -23,7 +24,7 @@ from .records import (
     Skipped,
     notice,
 )
-from .storage import FreeList, Table
+from .storage import FreeList
 
 __all__ = ["Issue"]
 
@@ -39,7 +40,24 @@ _Offer = data.StructLayout(
 
 
 class Issue(wiring.Component):
-    """One transfer a cycle, offered in the cycle after its job. Follow-ups go first."""
+    """Makes a transfer of each piece of a job, and of each follow-up, which goes first.
+
+    A follow-up is the signal of a write with notify, or the store of the value that an atomic
+    fetched.
+
+    Latency: 1 cycle, at one transfer a cycle.
+
+    Ports:
+        pe: The number of this PE.
+        pieces, jobs: What to move.
+        opened: A job starts, so keep what its follow-up needs.
+        due: A follow-up may go now.
+        spent_ids: A transfer id is free again.
+        request: To the transport.
+        sent, issued: The transport took a transfer: for ``Complete``, and as a trace.
+        skipped: A job that moves nothing.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: UdmaConfig) -> None:
         self._config = config

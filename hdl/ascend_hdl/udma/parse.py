@@ -1,6 +1,5 @@
 """Turns the vendor's WQE bytes into work, and finds the faults that the bytes alone show."""
 
-from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -8,6 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import UdmaConfig
+from ..formats.enums import IntEnum
 from ..formats.transfer import (
     ADDRESS_BITS,
     MAX_TRANSFER_BYTES,
@@ -33,16 +33,20 @@ from ..formats.udma_rings import (
     Sge,
     WqeHeader,
 )
-from ..lib.axi import Response
+from ..lib.axi import FAILURES, Response
 from ..lib.fields import assign, fields_of
+from ..lib.storage import Table
 from .records import BLOCK_BITS, BLOCK_SHIFT, MAX_PIECES, RING_BITS, Gathered, Piece, Work, notice
 from .rings import owner_at, position
-from .storage import Table
 
 __all__ = ["Parse"]
 
 
-class _Step(IntEnum):
+_REDUCE_TYPES = [dtype for dtype in DataType if dtype is not DataType.INT64]
+"""Those that a WQE can name. INT64 is our own code, for atomics."""
+
+
+class _Step(IntEnum, shape=2):
     HEADER = 0
     OPERANDS = 1
     """The second block of a notify or an atomic, and the place of inline bytes."""
@@ -59,9 +63,19 @@ def _is(header: Any, *opcodes: Opcode) -> Value:
 
 
 class Parse(wiring.Component):
-    """Sends a WQE's pieces, and then its work. A plain put or get takes three cycles.
+    """Turns a WQE into pieces, which are its runs of local bytes, and a description of its work.
 
     Whoever takes ``pieces`` needs room for ``MAX_PIECES`` of them before it sees the work.
+
+    Latency: a plain put or get takes 3 cycles, and 1 more for each further piece.
+
+    Ports:
+        installed: A queue has been set up.
+        wqes: The WQE to parse.
+        select, content: Reads the blocks of that WQE.
+        pieces: Its pieces, which go first.
+        work: All else about it, with any fault that its bytes show.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:
@@ -131,7 +145,7 @@ class Parse(wiring.Component):
                         blocks=wqe.extent.blocks,
                         peer=context.peer,
                         pieces=0,
-                        wrong_owner=(wqe.response < Response.SLVERR)
+                        wrong_owner=~wqe.response.matches(*FAILURES)
                         & (seen.owner != owner_at(wqe.index, context.depth_log2)),
                     ),
                 ]
@@ -290,7 +304,7 @@ class Parse(wiring.Component):
                 bad_reduce.eq(
                     (header.udf_type != 0)
                     | (work.reduce.op == ReduceOp.NONE)
-                    | (header.reduce_data_type > DataType.BF16_SATURATING)
+                    | ~header.reduce_data_type.matches(*_REDUCE_TYPES)
                 ),
             ]
         return bad_reduce

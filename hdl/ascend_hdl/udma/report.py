@@ -9,12 +9,12 @@ from amaranth.lib.wiring import In, Out
 from ..config import UdmaConfig
 from ..formats.udma import ERROR, INDEX_BITS, QUEUE_BITS, RETIRED, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import BLOCK_BYTES, Cqe, CqeStatus
-from ..lib.axi import Response, WritePort
+from ..lib.axi import FAILURES, WritePort
 from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue
+from ..lib.storage import Table
 from .records import BLOCK_SHIFT, RING_BITS, Released, Retirement, notice
 from .rings import owner_at, position
-from .storage import Table
 
 __all__ = ["Report"]
 
@@ -23,7 +23,20 @@ _WRITES_IN_FLIGHT = 16
 
 
 class Report(wiring.Component):
-    """A CQE is one beat, so it appears in one piece. ``retired`` comes as its write is offered."""
+    """Writes the CQE of each retiring WQE that has one, as one beat, so that it appears whole.
+
+    Latency: 1 cycle to the offer of the CQE's write, and to ``retired``.
+
+    Ports:
+        installed: A queue has been set up.
+        retirements: The WQEs that retire.
+        memory: AXI4, to the completion queues.
+        released, retired: A WQE has retired: for ``Admit``, and as a trace.
+        error: It retired with a fault of its own.
+        warning: Memory refused a CQE.
+        drained: Memory has answered every write.
+        busy: High while it needs a clock edge.
+    """
 
     def __init__(self, config: UdmaConfig) -> None:
         self._config = config
@@ -113,7 +126,7 @@ class Report(wiring.Component):
 
         with m.If(warning.ready):
             m.d.sync += warning.valid.eq(0)
-        with m.If(b.valid & b.ready & (b.payload.resp >= Response.SLVERR)):
+        with m.If(b.valid & b.ready & b.payload.resp.matches(*FAILURES)):
             lost = fields_of(unanswered.o.payload, "queue", "index")
             m.d.sync += warning.valid.eq(1)
             m.d.sync += assign(warning.payload, anomaly=Anomaly.CQE_LOST, **lost)

@@ -1,6 +1,5 @@
 """Puts the finished jobs of each queue back in posting order."""
 
-from enum import IntEnum
 from typing import Any
 
 from amaranth import Module, Mux, Signal
@@ -8,28 +7,39 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import UdmaConfig
+from ..formats.enums import IntEnum
 from ..formats.udma import SETUP
 from ..formats.udma_rings import CqeStatus
 from ..lib.arbiter import RoundRobin
 from ..lib.fields import assign, fields_of
+from ..lib.storage import Table
 from .records import Finished, Job, Retirement, notice
-from .storage import BitSet, Table
+from .storage import BitSet
 
 __all__ = ["Retire"]
 
 _CARRIED = ("index", "blocks", "kind", "length", "tpn")
 
 
-class _Step(IntEnum):
+class _Step(IntEnum, shape=2):
     IDLE = 0
     LOOK = 1
     POP = 2
 
 
 class Retire(wiring.Component):
-    """Each queue's slots form a linked list, so a slow job holds back its own queue only.
+    """Hands on the finished jobs of each queue in the order in which they were posted.
 
-    A job retires in two cycles. Every job behind a failed one retires as FLUSHED.
+    Each queue's slots form a linked list, so a slow job holds back its own queue only. Every job
+    behind a failed one retires as FLUSHED.
+
+    Latency: at least 4 cycles from ``finished``. A job can retire every other cycle.
+
+    Ports:
+        installed: A queue has been set up.
+        opened, finished: A job starts, and ends.
+        retirements: The jobs, in order.
+        busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: UdmaConfig) -> None:

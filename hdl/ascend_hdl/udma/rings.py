@@ -18,6 +18,13 @@ from .records import BLOCK_SHIFT, Extent
 __all__ = ["extent_of", "owner_at", "position"]
 
 
+_ATOMICS = (Opcode.CAS, Opcode.FAA, Opcode.ATOMIC_SWAP, Opcode.ATOMIC_STORE, Opcode.ATOMIC_LOAD)
+_HEADER_AND_BODY = (
+    *(Opcode.READ, Opcode.SEND, Opcode.SEND_WITH_IMMEDIATE, Opcode.SEND_WITH_INVALIDATE),
+    *(Opcode.WRITE, Opcode.WRITE_WITH_IMMEDIATE),
+)
+
+
 def position(index: Value, depth_log2: Value) -> Value:
     """A free-running index, modulo the depth."""
     return index & ~(Const(-1, INDEX_BITS) << depth_log2)[:INDEX_BITS]
@@ -34,11 +41,11 @@ def extent_of(m: Module, header: Any) -> Any:
     extent = Signal(Extent)
     body = Mux(header.flags.inline_en, header.inline_msg_len, header.sge_num * SGE_BYTES)
     with m.Switch(header.opcode):
-        with m.Case(Opcode.CAS, Opcode.FAA, *range(Opcode.ATOMIC_SWAP, Opcode.ATOMIC_LOAD + 1)):
+        with m.Case(*_ATOMICS):
             m.d.comb += size.eq(2 * BLOCK_BYTES)
         with m.Case(Opcode.WRITE_WITH_NOTIFY):
             m.d.comb += size.eq(HEADER_BYTES + NOTIFY_BYTES + body)
-        with m.Case(Opcode.READ, *range(Opcode.SEND, Opcode.WRITE_WITH_IMMEDIATE + 1)):
+        with m.Case(*_HEADER_AND_BODY):
             m.d.comb += size.eq(HEADER_BYTES + body)
         with m.Default():
             m.d.comb += size.eq(BLOCK_BYTES)

@@ -1,39 +1,14 @@
-"""Where the stages keep their state, by queue, by slot or by transfer."""
+"""Sets and pools of small numbers: of queues, of slots or of transfer ids."""
 
 from typing import Any
 
 from amaranth import Const, Module, Mux, Signal, Value
-from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.fields import assign
 from ..lib.queue import Queue
 
-__all__ = ["BitSet", "FreeList", "Table"]
-
-
-class Table:
-    """A RAM of structures, with one write port and combinational reads. Reset does not clear it."""
-
-    def __init__(self, m: Module, name: str, depth: int, **fields: Any) -> None:
-        self._m = m
-        self._ram = memory.Memory(shape=data.StructLayout(fields), depth=depth, init=[])
-        self._write = self._ram.write_port()
-        m.submodules[name] = self._ram
-
-    def read(self, address: Value) -> Any:
-        """A new read port. Call it outside any ``m.If``."""
-        port = self._ram.read_port(domain="comb")
-        self._m.d.comb += port.addr.eq(address)
-        return port.data
-
-    def write(self, address: Value, **fields: Any) -> None:
-        """Replace a whole row, under the enclosing conditions. Fields left out are zero."""
-        self._m.d.comb += [
-            self._write.en.eq(1),
-            self._write.addr.eq(address),
-            *assign(self._write.data, **fields),
-        ]
+__all__ = ["BitSet", "FreeList"]
 
 
 class BitSet:
@@ -71,7 +46,15 @@ class BitSet:
 
 
 class FreeList(wiring.Component):
-    """Lends the numbers below ``count``, a power of two. It needs no sweep after reset."""
+    """Lends the numbers below ``count``, a power of two. It needs no sweep after reset.
+
+    Latency: a number can be lent again 1 cycle after it came back.
+
+    Ports:
+        lend: A free number.
+        take_back: A number that is no longer in use.
+        all_free: None is on loan.
+    """
 
     def __init__(self, count: int) -> None:
         self._count = count

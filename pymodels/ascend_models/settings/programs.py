@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ascend_hdl.config import MAX_PES
+
 from ..base.errors import UsageError
 from .chips import CHIPS, Chip, find_chip
 from .options import Options
@@ -14,8 +16,6 @@ from .timing import Timing
 from .timing_file import load_timing, with_assignments
 
 __all__ = ["MAX_PES", "Program", "Settings", "program", "require_plain"]
-
-MAX_PES = 64
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,8 @@ INPUTS_VARIABLE = "ASCEND_COSIM_BENCH_INPUTS"
 
 
 class Driver(Protocol):
+    """Something that drives or watches pins, and that a ``BenchClock`` steps."""
+
     def tick(self) -> None:
         """Called at each rising edge. Pins still show their values from before it."""
 
@@ -22,6 +24,8 @@ class Driver(Protocol):
 
 
 class BenchClock:
+    """Counts a bench's cycles, steps its drivers, and lets a test wait. ``start`` makes one."""
+
     def __init__(self, dut: Any) -> None:
         self.dut = dut
         self.cycle = 0
@@ -66,7 +70,8 @@ class BenchClock:
         self._in_reset = False
         await self.quiet()
 
-    async def _run(self) -> None:
+    async def follow_edges(self) -> None:
+        """Step the drivers at every rising edge. ``start`` runs this as a task."""
         edge = self.dut.clk.rising_edge
         while True:
             await edge
@@ -88,6 +93,6 @@ async def start(dut: Any) -> BenchClock:
     dut.rst.value = 1
     Clock(dut.clk, 1, unit="ns", impl="gpi").start(start_high=False)
     clock = BenchClock(dut)
-    cocotb.start_soon(clock._run())
+    cocotb.start_soon(clock.follow_edges())
     await clock.reset()
     return clock

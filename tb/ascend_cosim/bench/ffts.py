@@ -58,7 +58,10 @@ class _Core:
 
 
 class FftsModel:
-    """``apply`` a command, and ``expected`` gains the records that the RTL owes for it."""
+    """A reference model of the sync unit.
+
+    ``apply`` a command, and ``expected`` gains the records that the RTL owes for it.
+    """
 
     def __init__(self, config: FftsConfig) -> None:
         self.config = config

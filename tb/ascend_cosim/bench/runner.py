@@ -49,6 +49,8 @@ def run_bench(
 
 @dataclass(frozen=True)
 class BenchBuild:
+    """A compiled block, on which any number of cocotb modules can run."""
+
     sim: str
     folder: Path
     environment: dict[str, str]

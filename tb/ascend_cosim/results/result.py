@@ -21,6 +21,8 @@ _FORMAT = 1
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """All that is known of a run that has ended, whether it passed or not."""
+
     target: str
     chip: str
     pes: int

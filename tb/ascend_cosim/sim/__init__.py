@@ -5,12 +5,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .build import MAX_PES, Build, build_system
+from .build import Build, build_system
 
 if TYPE_CHECKING:
     from .hardware import HardwareSettings, drive
 
-__all__ = ["MAX_PES", "Build", "HardwareSettings", "build_system", "drive"]
+__all__ = ["Build", "HardwareSettings", "build_system", "drive"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,22 +11,20 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from ascend_hdl.config import ChipConfig
+from ascend_hdl.config import MAX_PES, ChipConfig, Topology
 
 from .. import toolchain
 from ..support import cache
 from ..support.errors import ToolchainError
 from ..toolchain import Toolchain
 from .compilers import ICARUS_IMAGE, digest
-from .runtime import BUILD_VARIABLE, RUNTIME_MODULE
+from .runtime import BUILD_VARIABLE, CYCLE_FS, RUNTIME_MODULE
 from .sources import fingerprint, rtl_fingerprint
 
-__all__ = ["CYCLE_FS", "MAX_PES", "Build", "build_system", "library_path"]
+__all__ = ["Build", "build_system", "library_path"]
 
-MAX_PES = 64
 _TOP = "system"
 _HERE = Path(__file__).parent
-CYCLE_FS = 1_000_000
 _LAST_WAVE_CYCLE = 10**12
 
 
@@ -122,7 +120,13 @@ def build_system(
         from .system import make_system
 
         make_system(
-            chip, size, sim, traced=waves, tools=tools, into=into, log=log, progress=progress
+            Topology(chip, size),
+            sim,
+            traced=waves,
+            tools=tools,
+            into=into,
+            log=log,
+            progress=progress,
         )
 
     sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")

@@ -1,19 +1,23 @@
-"""The streams between a PE and the runtime, numbered as the runtime's C code expects."""
+"""The streams between a PE and the runtime, and their numbers."""
 
 from collections import Counter
+from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-__all__ = ["DOMAINS", "PE_DOMAINS", "PLANES", "SLOTS", "Channel", "ChannelKind", "ChannelTable"]
+__all__ = ["SLOTS", "Channel", "ChannelKind", "ChannelTable"]
 
 SLOTS = 32
-PE_DOMAINS = ("ffts", "udma", "ccu", "fold", "transport", "reduce", "bridge")
-PLANES = ("request", "response")
-DOMAINS = (*PE_DOMAINS, *PLANES)
-"""The gated clocks that a PE's channels are on: its own, and those of the switch."""
+"""Channels in a clock domain. A channel's number is its domain's times this, plus its slot."""
 
 
 class ChannelKind(IntEnum):
+    """What the runtime does with a channel.
+
+    The channels of one AXI port take neighbouring slots, in this order, and so do the flits and the
+    credits of one end of a cable.
+    """
+
     COMMAND = 0
     REPLY = auto()
     TRACE = auto()
@@ -29,30 +33,30 @@ class ChannelKind(IntEnum):
 
 
 class Channel(NamedTuple):
+    """One stream, the same in every PE. ``name`` is the stem of its pins' names."""
+
     number: int
     kind: int
     name: str
+    domain: str
     partner: int
     """For ``FLIT_OUT``, the number of the ``FLIT_IN`` at the cable's far end."""
-
-    @property
-    def domain(self) -> str:
-        return DOMAINS[self.number // SLOTS]
 
 
 class ChannelTable:
     """Hands out the slots of each domain in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, domains: Sequence[str]) -> None:
+        self._domains = domains
         self.channels: list[Channel] = []
         self._used: Counter[str] = Counter()
 
     def add(self, domain: str, kind: ChannelKind, name: str, partner: int = 0) -> int:
         if self._used[domain] == SLOTS:
             raise ValueError(f"{domain} has more than {SLOTS} streams")
-        number = DOMAINS.index(domain) * SLOTS + self._used[domain]
+        number = self._domains.index(domain) * SLOTS + self._used[domain]
         self._used[domain] += 1
-        self.channels.append(Channel(number, kind, name, partner))
+        self.channels.append(Channel(number, kind, name, domain, partner))
         return number
 
     def add_cable(self, sender: tuple[str, str], receiver: tuple[str, str]) -> None:

@@ -34,6 +34,8 @@ _LIBRARY_FLAGS = "-fPIC -fno-semantic-interposition -ftls-model=initial-exec"
 
 @dataclass(frozen=True)
 class Design:
+    """All that goes into one compilation, and so the key of its result in the cache."""
+
     top: str
     files: dict[str, str]
     """Sources by name: ``.v``, ``.sv``, Verilator's ``.vlt``, ``.c``, ``.cpp`` and headers."""

@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,15 +11,16 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 from numpy.typing import NDArray
 
-from ascend_hdl.formats.chip import ALL_PORTS
+from ascend_hdl.config.topology import PLANES
+from ascend_hdl.formats.chip import ALL_PORTS, on_every_die
 from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 from ascend_models.base.wait_times import LinkUse
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
 
-from .channels import DOMAINS, PLANES, SLOTS, ChannelKind
+from .channels import SLOTS, ChannelKind
 from .notes import NOTE_CHARACTERS
-from .runtime import runtime
+from .runtime import EVENT_HEAD, runtime
 
 __all__ = [
     "HardwareSettings",
@@ -28,15 +29,13 @@ __all__ = [
     "data_digest",
     "drive",
     "link_use",
-    "replay",
     "sparse_bytes",
 ]
 
 _Result = TypeVar("_Result")
 
 _PAYLOAD_BYTES = MAX_PORT_BITS // 8
-_EVENT = struct.Struct(f"<QII{_PAYLOAD_BYTES}s")
-_ACCEPTED = len(DOMAINS) * SLOTS
+_EVENT = struct.Struct(f"{EVENT_HEAD.format}{_PAYLOAD_BYTES}s")
 _LINE_BYTES = 64
 _MAP_NORESERVE = 0x4000  # Python has a name for it from 3.13.
 
@@ -45,6 +44,8 @@ _commanded: set[str] = set()
 
 @dataclass(frozen=True, kw_only=True)
 class HardwareSettings:
+    """What can change from run to run on one build. The latencies are in cycles."""
+
     pes: int
     seed: int = 0
     memory_latency: int = 10
@@ -73,34 +74,6 @@ async def drive(
             return resume  # type: ignore[no-any-return]
 
 
-async def replay(
-    dut: Any,
-    pes: int,
-    memory: Mapping[tuple[int, int], NDArray[np.uint8]],
-    commands: Iterable[tuple[int, int, Port, int]],
-) -> int:
-    """Give the RTL each (cycle, PE, port, payload), and return the cycle at which it falls idle.
-
-    All commands are queued first and replies are dropped, so the run is one bare C++ loop.
-    """
-
-    def body(hardware: Any) -> int:
-        native = runtime()
-        for (pe, address), array in memory.items():
-            native.library.cosim_map(pe, address, len(array), array.ctypes.data)
-        for channel in native.channels:
-            if channel.kind == ChannelKind.REPLY:
-                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0)
-        for cycle, pe, port, payload in commands:
-            hardware.now = cycle
-            hardware.send(pe, port, payload)
-        native.state.now = hardware.now = 0
-        hardware.advance(1 << 62)
-        return int(hardware.now)
-
-    return await drive(dut, HardwareSettings(pes=pes), body)
-
-
 def add_note(pe: int, slot: int, cycle: int, text: str) -> None:
     """Show ``text`` on a signal of the view from this cycle on. Cycles must not go back."""
     if len(text) > NOTE_CHARACTERS:
@@ -121,7 +94,7 @@ def data_digest() -> str:
 
 
 def link_use(pes: int) -> tuple[LinkUse, ...]:
-    """Of each link that carried payload in the run that has just ended."""
+    """The figures of each link that carried payload in the run that has just ended."""
     native, figures, found = runtime(), (ctypes.c_uint64 * 2)(), []
     cables = [c for c in native.channels if c.kind == ChannelKind.FLIT_IN and c.domain in PLANES]
     for pe in range(pes):
@@ -149,9 +122,11 @@ class _SimulatedHardware:
         self._library, self._state = native.library, native.state
         self._simulator = getcurrent()
         self._pes = settings.pes
+        # The two events that belong to no port are numbered after the channels.
+        self._accepted = len(native.domains) * SLOTS
         self._mapped: dict[tuple[int, int], NDArray[np.uint8]] = {}
         self._names = {channel.number: channel.name for channel in native.channels}
-        by_path = {port.path: port for port in ALL_PORTS}
+        by_path = {port.path: port for port in on_every_die(ALL_PORTS, native.dies)}
         self._ports = {n: by_path[name] for n, name in self._names.items() if name in by_path}
         self._channels = {port: number for number, port in self._ports.items()}
 
@@ -181,12 +156,12 @@ class _SimulatedHardware:
         self._library.cosim_clear_events()
         events: list[HardwareEvent] = []
         for cycle, pe, channel, payload in _EVENT.iter_unpack(raw):
-            if channel < _ACCEPTED:
+            if channel < self._accepted:
                 events.append(
                     Record(cycle, pe, self._ports[channel], int.from_bytes(payload, "little"))
                 )
             else:
-                kind = Accepted if channel == _ACCEPTED else Written
+                kind = Accepted if channel == self._accepted else Written
                 events.append(kind(cycle, pe, int.from_bytes(payload[:8], "little")))
         return events
 

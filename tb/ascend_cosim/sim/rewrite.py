@@ -20,7 +20,7 @@ _MODULE_END = re.compile(r"(?<=^endmodule\n)", re.M)
 
 
 def repair(text: str) -> str:
-    """Mends what would otherwise go wrong in silence."""
+    """Fixes the parts of Yosys's Verilog that a simulator would run wrongly, with no warning."""
     # `always @*` never runs if it reads nothing, and Icarus does not run it at time 0.
     text = text.replace("always @*", "always_comb")
     # Yosys's own cure for that is a branch that is never taken, which coverage would count.

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import struct
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -10,18 +11,43 @@ from typing import Any
 
 from .channels import Channel
 
-__all__ = ["BUILD_VARIABLE", "MANIFEST", "RUNTIME_MODULE", "Runtime", "runtime"]
+__all__ = [
+    "BEAT_BYTES",
+    "BUILD_VARIABLE",
+    "CYCLE_FS",
+    "EVENT_HEAD",
+    "MANIFEST",
+    "RUNTIME_MODULE",
+    "Runtime",
+    "State",
+    "runtime",
+]
 
 BUILD_VARIABLE = "ASCEND_COSIM_BUILD"
 MANIFEST = "system.json"
 RUNTIME_MODULE = "cosim_runtime.vpi"
+BEAT_BYTES = 64
+"""The width of the runtime's memory ports and cables."""
+CYCLE_FS = 1_000_000
+EVENT_HEAD = struct.Struct("<QII")
+"""What comes before an event's payload: its cycle, its PE and its channel."""
 
 
 class State(ctypes.Structure):
+    """The variables that Python and the runtime share. The C struct is generated from this."""
+
     _fields_ = (
-        *((name, c_uint64) for name in ("now", "seed", "data_digest")),
-        *((name, c_uint32) for name in ("pes", "memory_latency", "link_latency", "link_credits")),
-        *((name, c_uint32) for name in ("paused", "idle", "unknown_channel", "event_count")),
+        ("now", c_uint64),
+        ("seed", c_uint64),
+        ("data_digest", c_uint64),  # Of every line that the RTL has written, in any order.
+        ("pes", c_uint32),
+        ("memory_latency", c_uint32),
+        ("link_latency", c_uint32),
+        ("link_credits", c_uint32),
+        ("paused", c_uint32),  # It is Python's turn.
+        ("idle", c_uint32),  # Nothing is busy or due.
+        ("unknown_channel", c_uint32),  # One more than the first channel with X on a payload.
+        ("event_count", c_uint32),
         ("events", c_void_p),
     )
 
@@ -43,9 +69,13 @@ _PROTOTYPES = {
 
 
 class Runtime:
+    """The library's functions and state, and the description of the build that it is part of."""
+
     def __init__(self, build: Path) -> None:
         manifest = json.loads((build / MANIFEST).read_text())
         self.built_pes: int = manifest["pes"]
+        self.dies: int = manifest["dies"]
+        self.domains: list[str] = manifest["domains"]
         self.channels = [Channel(*fields) for fields in manifest["channels"]]
         self.view: list[list[Any]] = manifest["view"]
         """The fields of each ``ViewSignal``."""

@@ -9,15 +9,16 @@ from pathlib import Path
 from amaranth.lib import wiring
 
 from ascend_hdl.chip import Chip
-from ascend_hdl.config import ChipConfig
+from ascend_hdl.config import Topology
 from ascend_hdl.transport import Crossbar
 
 from ..support import cache
 from ..toolchain import Toolchain
 from . import verilog, wrapper
 from .compilers import Design, compile_design, digest
+from .header import HEADER, system_header
 from .rewrite import prune
-from .runtime import MANIFEST
+from .runtime import BEAT_BYTES, MANIFEST
 from .sources import rtl_fingerprint
 from .tracing import TRACE_FLAGS, for_tracing
 from .view import view_of
@@ -29,8 +30,7 @@ _RUNTIME = ("runtime.h", "axi.c", "channels.c", "clock.c", "link.c", "memory.c",
 
 
 def make_system(
-    config: ChipConfig,
-    pes: int,
+    topology: Topology,
     sim: str,
     *,
     traced: bool,
@@ -39,23 +39,32 @@ def make_system(
     log: Path,
     progress: Callable[[str], None],
 ) -> None:
-    if config.transport.data_bytes != 64:
-        raise ValueError(f"the wrapper needs 64 B beats, not {config.transport.data_bytes}")
+    config = topology.chip
+    if (width := config.transport.data_bytes) != BEAT_BYTES:
+        raise ValueError(f"the wrapper needs {BEAT_BYTES} B beats, not {width}")
     progress(f"Generating the Verilog of the {config.name}")
-    chip, crossbar = Chip(config), Crossbar(config.transport, max(pes, 2))
-    channels = wrapper.channels_of(chip)
+    chip, crossbar = Chip(config), Crossbar(config.transport, topology.switch_ports)
+    channels = wrapper.channels_of(topology, chip)
     node = _emit_cached("chip", config, chip, chip.domains) | _native("calls.svh")
-    view, signals = view_of(config, node) if traced else ([], [])
-    node["node.sv"] = wrapper.node_module(chip, view)
+    view, signals = view_of(topology, node) if traced else ([], [])
+    node["node.sv"] = wrapper.node_module(topology, chip, view)
     plane = _emit_cached("crossbar", (config.transport, len(crossbar.rx)), crossbar, ("sync",))
-    plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(crossbar, channels)}
-    manifest = {"pes": pes, "channels": channels, "link_credits": config.transport.link_credits}
-    (into / MANIFEST).write_text(json.dumps(manifest | {"view": signals}))
+    plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(topology, crossbar, channels)}
+    manifest = {
+        "pes": topology.pes,
+        "dies": topology.dies,
+        "domains": topology.domains,
+        "channels": channels,
+        "link_credits": config.transport.link_credits,
+        "view": signals,
+    }
+    (into / MANIFEST).write_text(json.dumps(manifest))
+    runtime = _native(*_RUNTIME) | {HEADER: system_header(topology)}
 
     if sim == "icarus":
         progress(f"Compiling the {config.name} for Icarus")
-        files = node | plane | _native(*_RUNTIME, "vpi.c", "icarus_clocks.sv")
-        files["system.sv"] = wrapper.icarus_system(pes)
+        files = node | plane | runtime | _native("vpi.c", "icarus_clocks.sv")
+        files["system.sv"] = wrapper.icarus_system(topology)
         if not traced:
             files |= {name: prune(text) for name, text in files.items() if name.endswith(".v")}
         compile_design(Design("system", files), sim, tools, into, log)
@@ -65,7 +74,7 @@ def make_system(
     if traced:
         node, plane = for_tracing(node), for_tracing(plane)
     island = _native("verilator_island.cpp")
-    top = _native(*_RUNTIME, "verilator_system.sv", "verilator_islands.cpp")
+    top = runtime | _native("verilator_system.sv", "verilator_islands.cpp")
     parts = {
         "the testbench": Design("system", top, ("--timing", "--no-sched-zero-delay", *waves)),
         f"the {config.name}": Design("node", node | island, waves, is_library=True),

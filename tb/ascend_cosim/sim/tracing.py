@@ -13,7 +13,10 @@ _MADE_UP_NAME = re.compile(r"\\(\S*\$\S*) ")
 
 
 def for_tracing(files: dict[str, str]) -> dict[str, str]:
-    """Verilator does not trace a name that starts with an underscore."""
+    """The sources, with generated names and bulky modules hidden from the waves.
+
+    Verilator does not trace a name that starts with an underscore.
+    """
     hidden = {
         name: _MADE_UP_NAME.sub(r"\\_\1 ", prune(text))
         for name, text in files.items()

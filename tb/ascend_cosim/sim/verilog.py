@@ -1,4 +1,7 @@
-"""Turns Amaranth components into Verilog that both simulators run correctly."""
+"""Turns Amaranth components into Verilog that both simulators run correctly.
+
+This is the only module that may use Amaranth's private names.
+"""
 
 import os
 import warnings
@@ -74,7 +77,7 @@ def hand_written() -> dict[str, str]:
 
 
 def instanced_in(text: str) -> dict[str, str]:
-    """Those of them that this Verilog needs. The module in ``x.v`` is ``ascend_x``."""
+    """The hand-written files that ``text`` needs. The module in ``x.v`` is ``ascend_x``."""
     files = hand_written().items()
     return {name: file for name, file in files if f"ascend_{name.removesuffix('.v')}" in text}
 

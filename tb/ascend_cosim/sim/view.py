@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from amaranth.lib import data
 
-from ascend_hdl.config import ChipConfig
+from ascend_hdl.config import Topology
 from ascend_hdl.formats.chip import ports_of
 from ascend_hdl.formats.port import Port
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
 
+from .islands import Clocks
 from .notes import NOTE_CHARACTERS, agent_slots
 
 __all__ = ["ViewSignal", "view_of"]
@@ -30,6 +31,8 @@ _INSTANCE = re.compile(r"(?m)^  (\\\S+ |\w+) +(\w+) \($")
 
 
 class ViewSignal(NamedTuple):
+    """One signal of the ``view`` scope, as the save file has to list it."""
+
     unit: str
     port: str
     """Empty for a signal of the unit as a whole."""
@@ -38,13 +41,14 @@ class ViewSignal(NamedTuple):
     is_text: bool = False
 
 
-def view_of(config: ChipConfig, verilog: dict[str, str]) -> tuple[list[str], list[ViewSignal]]:
+def view_of(topology: Topology, verilog: dict[str, str]) -> tuple[list[str], list[ViewSignal]]:
     """The SystemVerilog to put in a node, and the signals that it declares."""
+    config = topology.chip
     lines = ["`ifdef VERILATOR", _NOTE_IMPORT, "`endif", "if (1) begin : view"]
     signals: list[ViewSignal] = []
     slots = agent_slots(config.ffts.blocks)
     signals += [ViewSignal("cores", "", name, 8 * NOTE_CHARACTERS, True) for name in slots]
-    lines += _scope("cores", _notes(slots))
+    lines += _scope("cores", _notes(slots, Clocks.of(topology)))
     modules = {
         match[1].strip(): match[0]
         for text in verilog.values()
@@ -78,13 +82,13 @@ def _naming(name: str, value: str, names: dict[int, str]) -> str:
     return f'case ({value}) {" ".join(cases)} default: {name} <= "{"?":{size}}"; endcase'
 
 
-def _notes(slots: dict[str, int]) -> list[str]:
+def _notes(slots: dict[str, int], clocks: Clocks) -> list[str]:
     return [
         *(_text(name, NOTE_CHARACTERS) for name in slots),
         "// verilator tracing_off",
         "reg [1023:0] note;",
         "// verilator tracing_on",
-        "always @(posedge clocks[7]) begin",
+        f"always @(posedge clocks[{clocks.control}]) begin",
         "  `COSIM(note)(note);",
         "  case (note[1023:992])",
         *(

@@ -1,7 +1,7 @@
 """Writes the SystemVerilog that ties the RTL's streams to the runtime's channels.
 
 A ``node`` holds a PE, and a ``plane`` one plane of the switch. Both are islands: their only ports
-are ``index``, ``clocks`` and ``busy``, and all that passes between them goes through the runtime.
+are ``index``, ``clocks`` and ``active``. All that passes between them goes through the runtime.
 """
 
 from collections.abc import Container
@@ -9,11 +9,13 @@ from collections.abc import Container
 from amaranth.lib import wiring
 
 from ascend_hdl.chip import Chip
+from ascend_hdl.config.topology import MAX_PES, PE_BITS, PLANES, Topology
 from ascend_hdl.formats.chip import ports_of
 from ascend_hdl.lib import axi
 
 from . import verilog
-from .channels import DOMAINS, PE_DOMAINS, PLANES, SLOTS, Channel, ChannelKind, ChannelTable
+from .channels import SLOTS, Channel, ChannelKind, ChannelTable
+from .islands import ISLANDS, Clocks
 
 __all__ = ["channels_of", "icarus_system", "node_module", "plane_module"]
 
@@ -26,21 +28,19 @@ _INTO_RTL = {
     ChannelKind.CREDIT_IN,
 }
 _AXI_STREAMS = {axi.ReadPort: ("ar", "r"), axi.WritePort: ("aw", "w", "b")}
-_FIRST_PLANE = 64
-"""The planes' islands come after those of the most PEs that there can be."""
 
 
-def channels_of(chip: Chip) -> list[Channel]:
-    table = ChannelTable()
+def channels_of(topology: Topology, chip: Chip) -> list[Channel]:
+    table = ChannelTable(topology.domains)
     for port in ports_of(chip.config):
-        table.add(port.unit, ChannelKind[port.kind.name], port.path)
+        table.add(port.owner, ChannelKind[port.kind.name], port.path)
     for name, member in chip.signature.members.items():
         for stream in _AXI_STREAMS.get(type(member.signature), ()) if member.is_signature else ():
             unit = name.partition("_")[0]
             table.add(unit, ChannelKind[f"AXI_{stream.upper()}"], f"{name}__{stream}")
-    for plane in PLANES:
-        table.add_cable(("transport", f"{plane}_tx"), (plane, "rx"))
-        table.add_cable((plane, "tx"), ("transport", f"{plane}_rx"))
+    for cable in topology.cables:
+        at_pe, at_switch = ("transport", cable.pe_port), (cable.plane, cable.switch_port)
+        table.add_cable(*((at_pe, at_switch) if cable.to_switch else (at_switch, at_pe)))
     return table.channels
 
 
@@ -95,7 +95,12 @@ def _process(name: str, clock: str, pe: str, domain: str, streams: list[_Stream]
 
 
 def _island(
-    name: str, module: str, block: wiring.Component, clocks: dict[str, str], body: list[str]
+    name: str,
+    module: str,
+    block: wiring.Component,
+    word: Clocks,
+    clocks: dict[str, str],
+    body: list[str],
 ) -> str:
     """``block``, with a net for each of its pins; ``body`` drives its inputs."""
     pins = list(verilog.pins(block))
@@ -110,25 +115,30 @@ def _island(
     lines = [
         "// Registers, or Verilator would evaluate all the logic behind them at each step.",
         "reg rst = 0;",
-        "reg [5:0] pe = 0;",
-        "always @(posedge clocks[7]) begin rst <= `COSIM(in_reset)() != 0; pe <= index; end",
+        f"reg [{PE_BITS - 1}:0] pe = 0;",
+        f"always @(posedge clocks[{word.control}]) begin",
+        "  rst <= `COSIM(in_reset)() != 0;",
+        "  pe <= index;",
+        "end",
         *nets,
         *body,
         f"{module} {module} (",
         ",\n  ".join(f"    .{pin}({net})" for pin, net in connections.items()),
         ");",
     ]
-    header = f"module {name} (input [5:0] index, input [7:0] clocks, output [7:0] active);"
+    index, bits = f"[{PE_BITS - 1}:0]", f"[{word.bits - 1}:0]"
+    header = f"module {name} (input {index} index, input {bits} clocks, output {bits} active);"
     return "\n".join(
         ['`include "calls.svh"', "", header, *(f"  {x}" for x in lines), "endmodule\n"]
     )
 
 
-def node_module(chip: Chip, view: list[str]) -> str:
+def node_module(topology: Topology, chip: Chip, view: list[str]) -> str:
     pins = {pin.name for pin in verilog.pins(chip)}
-    channels, body = channels_of(chip), ["assign active[7] = 0;"]
+    channels, word = channels_of(topology, chip), Clocks.of(topology)
+    body = [f"assign active[{word.control}:{len(topology.pe_domains)}] = 0;"]
     clocks: dict[str, str] = {}
-    for index, domain in enumerate(PE_DOMAINS):
+    for index, domain in enumerate(topology.pe_domains):
         streams = [_Stream(c, c.name, pins) for c in channels if c.domain == domain]
         causes = [stream.valid for stream in streams]
         if domain in chip.domains:
@@ -138,31 +148,37 @@ def node_module(chip: Chip, view: list[str]) -> str:
         body.append(f"assign active[{index}] = {' | '.join(causes) or 0};")
         if streams:
             body += _process(domain, f"{domain}_clk", "pe", str(index), streams)
-    return _island("node", "chip", chip, clocks, body + view)
+    return _island("node", "chip", chip, word, clocks, body + view)
 
 
-def plane_module(crossbar: wiring.Component, channels: list[Channel]) -> str:
+def plane_module(topology: Topology, crossbar: wiring.Component, channels: list[Channel]) -> str:
     pins = {pin.name for pin in verilog.pins(crossbar)}
     own = [channel for channel in channels if channel.domain == PLANES[0]]
-    domain = f"{DOMAINS.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
+    domain = f"{topology.domains.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
     body, causes = ["wire clk = clocks[0];"], ["busy"]
     for port in range(len(crossbar.rx)):
         streams = [_Stream(channel, f"{channel.name}__{port}", pins) for channel in own]
         causes += [stream.valid for stream in streams]
         body += _process(f"port{port}", "clk", str(port), domain, streams)
-    body.append(f"assign active = {{7'd0, {' | '.join(causes)}}};")
-    return _island("plane", "crossbar", crossbar, {"clk": "clk", "rst": "rst"}, body)
+    word = Clocks.of(topology)
+    body.append(f"assign active = {{{word.bits - 1}'d0, {' | '.join(causes)}}};")
+    return _island("plane", "crossbar", crossbar, word, {"clk": "clk", "rst": "rst"}, body)
 
 
-def icarus_system(pes: int) -> str:
+def icarus_system(topology: Topology) -> str:
     """The top level under Icarus. Its scopes have the names that Verilator's waves have."""
-    islands = {f"pe{pe}": ("node", pe) for pe in range(pes)}
-    islands |= {name: ("plane", _FIRST_PLANE + index) for index, name in enumerate(PLANES)}
-    lines = ["wire wake;", "wire [1023:0] busy, clocks;", "icarus_clocks icarus_clocks (.*);"]
+    islands = {f"pe{pe}": ("node", pe) for pe in range(topology.pes)}
+    islands |= {name: ("plane", MAX_PES + index) for index, name in enumerate(PLANES)}
+    bits = Clocks.of(topology).bits
+    lines = [
+        "wire wake;",
+        f"wire [{ISLANDS * bits - 1}:0] busy, clocks;",
+        f"icarus_clocks #({ISLANDS * bits}) icarus_clocks (.*);",
+    ]
     dumps = []
     for name, (module, island) in islands.items():
-        own, index = f"[{8 * island} +: 8]", island % _FIRST_PLANE
-        ports = f"6'd{index}, clocks{own}, busy{own}"
+        own, index = f"[{bits * island} +: {bits}]", island % MAX_PES
+        ports = f"{PE_BITS}'d{index}, clocks{own}, busy{own}"
         lines.append(f"if (1) begin : {name} {module} {module} ({ports}); end")
         dumps.append(
             f"  if ({f'wave_pes[{index}]' if module == 'node' else 1}) $dumpvars(0, {name});"

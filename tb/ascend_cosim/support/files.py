@@ -13,7 +13,7 @@ def usable_cores() -> int:
 
 
 def make_folder(folder: Path) -> Path:
-    """Returns its absolute path."""
+    """Make the output folder, and return its absolute path. Raises ``UsageError``."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -24,7 +24,7 @@ def make_folder(folder: Path) -> Path:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, and never a part."""
+    """Replace a file at once: a reader sees the old one or the new one, and never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")

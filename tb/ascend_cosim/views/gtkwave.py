@@ -10,7 +10,7 @@ from typing import Any
 from vcd.gtkw import GTKWSave
 
 from ..results.result import Result
-from ..sim.build import CYCLE_FS
+from ..sim.runtime import CYCLE_FS
 from ..sim.view import ViewSignal
 from .waves import WAVE_FILE
 
@@ -37,7 +37,10 @@ def write_save_file(
     agents: Collection[tuple[int, str]],
     units: Collection[str],
 ) -> None:
-    """``agents`` are the hosts and cores that ran, and ``units`` those that the run used."""
+    """Write the file that tells GTKWave which signals to show, and how.
+
+    ``agents`` are the hosts and cores that ran, and ``units`` those that the run used.
+    """
     with path.open("w") as file:
         save = GTKWSave(file)
         save.dumpfile(str(path.with_name(WAVE_FILE)))

@@ -14,6 +14,8 @@ __all__ = ["Narrator"]
 
 
 class Narrator(Observer):
+    """Sends the waves a note whenever a host or a core reaches another line of the program."""
+
     shows_time = True
 
     def __init__(self, blocks: int, now: Callable[[], int]) -> None:

@@ -26,7 +26,7 @@ _START = attrgetter("start")
 
 
 def label(origin: Origin) -> str:
-    """Such as ``udma_quiet kernel.py:12``."""
+    """The name of a call and its line, such as ``udma_quiet kernel.py:12``."""
     return f"{origin.call} {origin.place}".strip()
 
 

@@ -19,6 +19,8 @@ _Clock = Callable[[], int]
 
 
 class Pictures:
+    """Provides the observers that the wanted views need, and afterwards writes their files."""
+
     def __init__(self, outputs: Outputs, settings: Settings) -> None:
         self._outputs, self._settings = outputs, settings
         self.observers: list[Callable[[_Clock], Observer]] = []

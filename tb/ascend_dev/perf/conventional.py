@@ -1,6 +1,7 @@
 """The usual cocotb set-up, for comparison: one flat design, cocotb's clock, cocotbext-axi's RAM."""
 
 import logging
+import os
 from collections import defaultdict, deque
 from typing import Any
 
@@ -131,7 +132,8 @@ async def measure_conventional(dut: Any) -> dict[str, float]:
     allgather = workloads.load("allgather")
     settings = allgather.settings(check=False, **REFERENCE)
     hardware = _Conventional(dut, settings.pes)
-    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)  # It logs every burst.
+    # cocotbext-axi logs every burst, under the name of the top level.
+    logging.getLogger(f"cocotb.{os.environ['COCOTB_TOPLEVEL']}").setLevel(logging.WARNING)
     for pe, memory in enumerate(hardware.memories):
         for name in _READ_PORTS:
             AxiRamRead(AxiReadBus.from_prefix(dut, f"pe{pe}_{name}"), dut.clk, dut.rst, mem=memory)

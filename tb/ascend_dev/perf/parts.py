@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ascend_cosim.sim import build_system
 from ascend_cosim.support.errors import ToolchainError
-from ascend_hdl.config import ASCEND_950
+from ascend_hdl.config import ASCEND_950, Topology
 
 if TYPE_CHECKING:
     from ascend_cosim.bench.runner import BenchBuild
@@ -56,7 +56,7 @@ def _flat_build() -> "BenchBuild":
 
     from .speed import REFERENCE
 
-    block = Pinned(System(ASCEND_950, REFERENCE["pes"]))
+    block = Pinned(System(Topology(ASCEND_950, REFERENCE["pes"])))
     return build_bench(block, verilog.emit(block, BLOCK), "verilator", optimise="-O1")
 
 
@@ -84,7 +84,7 @@ def _commands(out: Path) -> Figures:
     from ascend_models import workloads
 
     def best(*commands: tuple[str, ...]) -> list[tuple[float, float]]:
-        """They take turns, so that a noisy moment does not favour one."""
+        """The best of three for each. They take turns, so that noise does not favour one."""
         rounds = [[_command(out, *command) for command in commands] for _ in range(3)]
         return [min(each) for each in zip(*rounds, strict=True)]
 

@@ -54,7 +54,10 @@ async def _cycles_per_instruction(dut: Any, missions: int) -> float:
 
 
 async def measure_rates(dut: Any) -> dict[str, float]:
-    """Needs a build of at least 8 PEs."""
+    """How fast the simulated hardware moves data and runs instructions.
+
+    Needs a build of at least 8 PEs.
+    """
     figures = {}
     for name, size in (("put_64k_link_use", 64 << 10), ("put_1m_link_use", 1 << 20)):
         figures[name] = min([await _put_link_use(dut, size, *offsets) for offsets in _ALIGNMENTS])

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from ascend_cosim.sim.hardware import replay
 from ascend_hdl.formats.transport import ACCESS_REPLY
 from ascend_models import workloads
 
 from .programs import puts
+from .replay import replay
 from .tap import Tap, Timed, tapped_run, timed_run
 
 __all__ = ["REFERENCE", "measure_checker", "measure_limit", "measure_scaling"]
@@ -47,7 +47,10 @@ async def measure_limit(dut: Any) -> dict[str, float]:
 
 
 async def measure_scaling(dut: Any) -> dict[str, float]:
-    """Needs a build of 64 PEs."""
+    """How wall time grows with the bytes moved, and with PEs that stay idle.
+
+    Needs a build of 64 PEs.
+    """
     gather = partial(timed_run, dut, workloads.load("allgather"), pes=2)
     small, large = await _best(*(partial(gather, params={"size": n << 20}) for n in (1, 10)))
     put = partial(timed_run, dut, puts, params={"size": 8 << 20})

@@ -18,6 +18,8 @@ __all__ = ["Command", "Tap", "Timed", "tapped_run", "timed", "timed_run"]
 
 
 class Command(NamedTuple):
+    """A command that the models gave the RTL, and when."""
+
     cycle: int
     pe: int
     port: Port
@@ -25,6 +27,8 @@ class Command(NamedTuple):
 
 
 class Timed(NamedTuple):
+    """How long a run took, in wall time and in simulated time."""
+
     seconds: float
     cycles: int
 

@@ -23,6 +23,8 @@ from .testplan import check_testplan
 
 
 class Target(StrEnum):
+    """The measurements, named as their make targets are."""
+
     testplan = auto()
     coverage = auto()
     formal = auto()

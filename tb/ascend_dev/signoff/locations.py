@@ -16,6 +16,8 @@ _DECLARATION = re.compile(r" +(?:input|output|wire|reg) ")
 
 
 class Location(NamedTuple):
+    """A line of the RTL's Amaranth source."""
+
     file: str
     """Its path in ``ascend_hdl``."""
     line: int
@@ -45,7 +47,9 @@ def location_in(text: str) -> Location | None:
 
 
 def origins(verilog: str) -> dict[int, Origin]:
-    """By line number. Modules that are not from ``ascend_hdl`` are left out.
+    """The Amaranth source of each line of this Verilog.
+
+    By line number. Modules that are not from ``ascend_hdl`` are left out.
 
     Yosys keeps the place of each signal and expression, but not of a branch. So a branch is put at
     the innermost condition around it that has a place, and failing that at its module.

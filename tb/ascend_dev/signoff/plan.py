@@ -72,6 +72,8 @@ class _Table(BaseModel):
 
 
 class Requirement(_Table):
+    """One rule of a unit, with its source and the tests and bins that check it."""
+
     id: str
     basis: Literal["vendor-documented", "inferred", "our choice"]
     text: str
@@ -89,6 +91,8 @@ class Exclusion(_Table):
 
 
 class Testplan(_Table):
+    """The content of a unit's testplan.toml."""
+
     __test__ = False  # For pytest.
 
     title: str
@@ -102,6 +106,8 @@ class Testplan(_Table):
 
 @dataclass(frozen=True)
 class Unit:
+    """A folder of tests/blocks that has a testplan."""
+
     folder: Path
     """Relative to the checkout, which is the working folder."""
 

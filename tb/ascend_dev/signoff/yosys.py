@@ -75,7 +75,7 @@ def run_yosys(folder: Path, name: str, commands: list[str]) -> bool:
 
 
 def require_yosys(folder: Path, name: str, commands: list[str]) -> None:
-    """For a script that only a fault of the tools can fail."""
+    """Run a Yosys script that has to succeed. Raises ``ToolchainError``."""
     if not run_yosys(folder, name, commands):
         raise ToolchainError(f"Yosys failed; see {folder / name}.log")
 

@@ -19,7 +19,7 @@ BENCHES = [
 ]
 
 SIGNOFF = Signoff(
-    sources=["transport/"],
+    sources=["transport/", "lib/fields.py"],
     not_sources=["transport/reduce/"],
     coverage=BENCHES,
     mutation=BENCHES,

@@ -54,11 +54,17 @@ def _leading_zeros(m: Module, bits: Value) -> Value:
 
 
 class FloatAdder(wiring.Component):
-    """``result`` is the sum, the larger or the smaller of ``a`` and ``b``; or else just ``b``.
+    """Adds or compares two FP32 numbers, and can round the result to 16 bits.
 
-    The pipeline moves on cycles with ``enable``, and ``result`` comes ``ADDER_STAGES`` moves later.
-    ``narrow`` is ``result`` rounded to 16 bits, combinationally, with a magnitude of at most
-    ``ceiling`` unless it is NaN.
+    Latency: ``ADDER_STAGES`` cycles with ``enable``; none from ``result`` to ``narrow``.
+
+    Ports:
+        enable: The pipeline moves.
+        add, maximum, minimum: The operation. With none of them, the result is ``b``.
+        a, b, result: The operands, and the result.
+        narrow: ``result`` rounded to 16 bits.
+        narrow_to_fp16: ``narrow`` is FP16, and not BF16.
+        ceiling: The largest magnitude of ``narrow``, unless it is NaN.
     """
 
     enable: In(1)

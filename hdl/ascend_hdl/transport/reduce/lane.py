@@ -71,7 +71,15 @@ def _widen(half: Value, is_fp16: Value) -> Value:
 
 
 class Lane(wiring.Component):
-    """``result`` is ``op(a, b)`` per element, after ``LANE_STAGES`` cycles with ``enable``."""
+    """Reduces eight bytes, element by element.
+
+    Latency: ``LANE_STAGES`` cycles with ``enable``.
+
+    Ports:
+        enable: The pipeline moves.
+        control: The operation and the type of the elements.
+        a, b, result: The operands, and ``op(a, b)``.
+    """
 
     enable: In(1)
     control: In(Control)

@@ -13,11 +13,17 @@ __all__ = ["ReduceUnit"]
 
 
 class ReduceUnit(wiring.Component):
-    """``o`` is ``op(a, b)`` for each element of a beat, in order. ``ReduceOp.NONE`` gives ``b``.
+    """Reduces two beats, element by element. ``ReduceOp.NONE`` gives the second.
 
-    It takes a beat on every cycle that ``o`` is not stalled, and the latency is ``LATENCY`` cycles.
     Elements are aligned to their size within the beat. Bytes that do not matter must still not be
     X, which would spread through their eight-byte lane.
+
+    Latency: ``LATENCY`` cycles. It takes a beat on every cycle that ``o`` is not stalled.
+
+    Ports:
+        i: The beats ``a`` and ``b``, and the operation.
+        o: ``op(a, b)``, in order.
+        busy: High while it needs a clock edge.
     """
 
     LATENCY = LANE_STAGES

@@ -25,6 +25,8 @@ _SCRATCH = 10  # Registers of each file that are reused in turn.
 
 @dataclass
 class Loop:
+    """A Loop to start: the instructions of its body, its engine, and how it repeats."""
+
     body: range
     engine: int
     iterations: int = 1
@@ -32,7 +34,9 @@ class Loop:
 
 
 class Assembler:
-    """Mission ``mission`` of ``missions``, which share each resource equally.
+    """Writes the microcode of one mission of a test.
+
+    Mission ``mission`` of ``missions``, which share each resource equally.
 
     ``xn`` and ``gsa`` compute a value in a scratch register, by a random choice of instructions.
     ``xns`` and ``gsas`` are the mission's other registers.
@@ -147,7 +151,10 @@ class Assembler:
     def loop_group(
         self, loops: Sequence[Loop], *, repeats: int = 0, repeat_from: int = 0, **offsets: int
     ) -> None:
-        """It takes three scratch XNs, and one for each loop."""
+        """Emit a LoopGroup that starts these loops.
+
+        It takes three scratch XNs, and one for each loop.
+        """
         words = [
             LOOP_PARAM.pack(iterNum=loop.iterations, gsaStride=loop.stride, loopCtxId=loop.engine)
             for loop in loops

@@ -38,6 +38,8 @@ class Launch:
 
 @dataclass
 class Rank:
+    """What one PE's CCU is given: microcode, the peers of its channels, memory and launches."""
+
     instructions: dict[int, bytes] = field(default_factory=dict)
     channels: dict[int, int] = field(default_factory=dict)
     regions: list[Region] = field(default_factory=list)
@@ -54,12 +56,16 @@ class Rank:
 
 @dataclass
 class Case:
+    """A program for the CCUs of several PEs, which the RTL and the interpreter can both run."""
+
     config: CcuConfig
     ranks: list[Rank]
     key: int = 0
 
 
 class Ending(NamedTuple):
+    """How a mission ended. After a fault, ``context`` and ``pc`` say where."""
+
     status: int
     context: int
     pc: int
@@ -67,7 +73,7 @@ class Ending(NamedTuple):
 
 @dataclass
 class Result:
-    """Of one rank. Its memory is changed in place, in the case's regions."""
+    """What a run left on one rank. Its memory is changed in place, in the case's regions."""
 
     endings: dict[int, list[Ending]] = field(default_factory=lambda: defaultdict(list))
     """By mission."""

@@ -45,7 +45,9 @@ def random_case(
     moves: int = 6,
     faults: Iterable[int] = (),
 ) -> Case:
-    """In each phase, each mission makes up to ``moves`` moves on each rank.
+    """A random program, for comparing the RTL with the interpreter.
+
+    In each phase, each mission makes up to ``moves`` moves on each rank.
 
     One more mission runs beside them: the entries ``faults`` of ``FAULTS``, then a good launch.
     """

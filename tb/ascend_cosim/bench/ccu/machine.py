@@ -31,13 +31,18 @@ def bits(word: int, low: int, width: int) -> int:
 
 
 class Fault(Exception):
+    """Ends the interpreted mission with this status."""
+
     def __init__(self, status: Code) -> None:
         super().__init__(status.description)
         self.status = status
 
 
 class Machine:
-    """Registers and buffers that were never written read as 0, as they do in simulated RTL."""
+    """The state of one rank's CCU, as the interpreter keeps it.
+
+    Registers and buffers that were never written read as 0, as they do in simulated RTL.
+    """
 
     def __init__(self, config: CcuConfig, rank: Rank) -> None:
         self.config = config
@@ -85,7 +90,10 @@ class Machine:
     def plan_copy(
         destination: "Place", source: "Place", reduction: tuple[int, int] | None
     ) -> Callable[[], None]:
-        """``reduction`` is the instruction's operator and type."""
+        """Check a copy as the RTL does at its issue, and prepare it.
+
+        ``reduction`` is the instruction's operator and type.
+        """
         op, dtype = ReduceOp.NONE, DataType.INT8
         if reduction:
             if reduction[0] not in _REDUCE_OPS or reduction[1] > 8:

@@ -18,7 +18,10 @@ def _is_notify(sync: Any) -> bool:
 
 
 class TraceMonitor:
-    """Give it every record since reset, unpacked, each PE's in order. It follows no CLEAR_CKES."""
+    """Asserts that the CCUs' trace records are consistent with each other.
+
+    Give it every record since reset, unpacked, each PE's in order. It follows no CLEAR_CKES.
+    """
 
     def __init__(self) -> None:
         self._ckes: dict[tuple[int, int], int] = defaultdict(int)
@@ -96,7 +99,7 @@ class TraceMonitor:
             assert (pe, r.mission) not in owners, f"PE {pe}: ended before it drained: {r}"
 
     def finish(self, ckes: list[dict[int, int]]) -> None:
-        """At rest, with each PE's CKEs as they were read back."""
+        """The last checks, once all is at rest. It takes each PE's CKEs as they were read back."""
         assert not self._contexts and not self._operations
         assert not any(self._syncs.values()), "a Sync was lost, changed or repeated"
         for (pe, cke), value in self._ckes.items():

@@ -47,7 +47,7 @@ class _Place(NamedTuple):
 
 
 def request_codec(port: Any) -> Codec:
-    """For the requests of a window port's signature."""
+    """The codec that packs the requests of a window port with this signature."""
     request = port.members["request"].signature
     return Codec(data.Layout.cast(request.members["payload"].shape))
 

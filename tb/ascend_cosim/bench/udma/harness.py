@@ -94,7 +94,10 @@ class QueueDriver:
 
 
 class UdmaBench:
-    """Every stream stalls with probability ``stall``. Call ``forget`` after a reset."""
+    """The UDMA engine with a memory, a model of the transport and a scoreboard around it.
+
+    Every stream stalls with probability ``stall``. Call ``forget`` after a reset.
+    """
 
     def __init__(self, clock: BenchClock, *, stall: float = 0.0, latency: int = 10) -> None:
         self.clock = clock

@@ -37,6 +37,8 @@ class Posted:
 
 @dataclass(eq=False)
 class QueueBoard:
+    """What the scoreboard still expects of one queue pair."""
+
     setup: QueueSetup
     cq_head: int
     waiting: deque[Posted] = field(default_factory=deque)
@@ -61,7 +63,9 @@ def _cqe_status(status: int, role: Role) -> CqeStatus:
 
 
 class Scoreboard:
-    """Each method takes what the port of its name carried.
+    """Checks the engine's transfers, traces and CQEs against the WQEs that were posted.
+
+    Each method takes what the port of its name carried.
 
     The ``issued`` trace tells which WQE a transfer belongs to; the transfer itself is checked as
     the transport saw it. ``seen`` counts situations, which are also coverage bins.

@@ -19,6 +19,7 @@ static uint64_t loaded_pes, touched_pes;
 static uint64_t stall_random[MAX_PES][DOMAINS];
 static Item *spare_items;
 
+static Event *events;
 static uint32_t event_capacity, events_settled;
 static bool urgent_event;
 
@@ -105,7 +106,7 @@ uint64_t channels_next_due(void) {
     return next;
 }
 
-void channels_due_clocks(uint8_t *by_island) {
+void channels_due_clocks(Clocks *by_island) {
     EACH_BIT(pe, loaded_pes) {
         uint32_t any = 0;
         for (int domain = 0; domain < DOMAINS; domain++) {
@@ -121,9 +122,9 @@ void channels_due_clocks(uint8_t *by_island) {
 uint32_t *event_new(int pe, int channel, bool urgent) {
     if (cosim_state.event_count == event_capacity) {
         event_capacity = 2 * event_capacity + EVENT_BATCH;
-        cosim_state.events = checked(realloc(cosim_state.events, event_capacity * sizeof(Event)));
+        cosim_state.events = events = checked(realloc(events, event_capacity * sizeof(Event)));
     }
-    Event *event = &cosim_state.events[cosim_state.event_count++];
+    Event *event = &events[cosim_state.event_count++];
     event->cycle = cosim_state.now;
     event->pe = pe;
     event->channel = channel;
@@ -141,7 +142,7 @@ static int by_origin(const void *left, const void *right) {
 /* Ends an edge. Returns whether Python has to see the events now. */
 bool channels_settle(void) {
     if (cosim_state.event_count > events_settled + 1)
-        qsort(cosim_state.events + events_settled, cosim_state.event_count - events_settled,
+        qsort(events + events_settled, cosim_state.event_count - events_settled,
               sizeof(Event), by_origin);
     EACH_BIT(pe, touched_pes)
         for (int domain = 0; domain < DOMAINS; domain++)
@@ -176,8 +177,9 @@ void cosim_declare(int channel, Kind kind, int partner) {
     int domain = channel / SLOTS;
     uint32_t slot = 1u << channel % SLOTS;
     always_open[domain] &= ~slot;
-    if (kind == AXI_AR || kind == AXI_AW || kind == AXI_W) always_open[domain] |= slot;
-    if ((kind >= AXI_AR && kind <= AXI_B) || kind == FLIT_IN) stallable[domain] |= slot;
+    bool to_memory = kind == AXI_AR || kind == AXI_AW || kind == AXI_W;
+    if (to_memory) always_open[domain] |= slot;
+    if (to_memory || kind == AXI_R || kind == AXI_B || kind == FLIT_IN) stallable[domain] |= slot;
     if (kind == AXI_AW || kind == FLIT_OUT) to_settle[domain] |= slot;
 }
 

@@ -7,22 +7,21 @@
 
 #include "runtime.h"
 
-enum { CYCLE_FS = 1000000, RESET_HALF_FS = 4, RESET_EDGES = 3 };
-enum { CONTROL_CLOCK = 0x80 }; /* Of an island's reset register and notes. */
-
+enum { RESET_HALF_FS = 4, RESET_EDGES = 3 };
+static const Clocks EVERY_CLOCK = (Clocks)-1;
 static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
 State cosim_state = {.paused = 1};
 
 static enum { RESETTING, SWEEPING, RUNNING, ENDING } phase;
 static int reset_edges;
-static uint8_t busy_clocks[ISLANDS];
+static Clocks busy_clocks[ISLANDS];
 static bool rtl_busy, showing_note;
 static uint64_t until, next_edge, origin;
 
 static int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
 
-static void take_busy(const uint8_t *by_island) {
+static void take_busy(const Clocks *by_island) {
     rtl_busy = false;
     for (int island = 0; island < ISLANDS; island = next_island(island))
         rtl_busy |= busy_clocks[island] = by_island[island];
@@ -71,7 +70,7 @@ void cosim_show_notes(void) {
 /* ---- Called by the wrapper ---- */
 
 /* After each falling edge, and after Python has run. Returns whether it is Python's turn. */
-int cosim_pause(const uint32_t *busy) {
+int cosim_pause(const Clocks *busy) {
     static bool resuming = true;
     if (cosim_state.paused) return resuming = true;
     if (resuming) return resuming = false;
@@ -79,7 +78,7 @@ int cosim_pause(const uint32_t *busy) {
         notes_drop();
         return cosim_state.paused = resuming = phase == ENDING && !notes_first();
     }
-    take_busy((const uint8_t *)busy);
+    take_busy(busy);
     bool urgent = channels_settle();
     if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
         channels_reset();
@@ -112,15 +111,14 @@ void cosim_next_edge(long long time, long long *low, long long *high) {
 }
 
 /* The clocks that tick at this edge. A PE that the run does not use gets none. */
-void cosim_clocks(uint32_t *clocks) {
-    uint8_t *by_island = (uint8_t *)clocks;
-    memset(clocks, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
+void cosim_clocks(Clocks *by_island) {
+    memset(by_island, 0, sizeof(Clocks[ISLANDS]));
     if (showing_note) {
         by_island[notes_first()->tag] = CONTROL_CLOCK;
         return;
     }
     for (int island = 0; island < ISLANDS; island = next_island(island))
-        by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? 0xff : CONTROL_CLOCK;
+        by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? EVERY_CLOCK : CONTROL_CLOCK;
     if (phase != RESETTING) channels_due_clocks(by_island);
 }
 

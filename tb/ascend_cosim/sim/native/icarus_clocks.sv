@@ -2,12 +2,14 @@
 
 // Gives each domain an edge only while it has work, and hands the turn to Python through `wake`.
 // verilator_islands.cpp does the same under Verilator.
-module icarus_clocks (
-    input [1023:0] busy,
-    output reg [1023:0] clocks,
+module icarus_clocks #(
+    parameter BITS = 1  // The clocks of all islands.
+) (
+    input [BITS-1:0] busy,
+    output reg [BITS-1:0] clocks,
     output reg wake
 );
-  reg [1023:0] ticking;
+  reg [BITS-1:0] ticking;
   reg [63:0] low, high;
 
   initial begin

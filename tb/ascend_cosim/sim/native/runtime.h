@@ -8,31 +8,16 @@
 #ifndef COSIM_RUNTIME_H
 #define COSIM_RUNTIME_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    MAX_PES = 64,
-    PLANES = 2,
-    ISLANDS = MAX_PES + PLANES,
-    PE_DOMAINS = 7,      /* Gated clocks in a PE. Its port on each plane counts as one more. */
-    DOMAINS = PE_DOMAINS + PLANES,
-    SLOTS = 32,          /* Channels in a domain. */
-    CHANNELS = DOMAINS * SLOTS,
-    PAYLOAD_WORDS = 32,
-    BEAT_BYTES = 64,
-    BEAT_WORDS = BEAT_BYTES / 4,
-};
+#include "system.h" /* The sizes, `Clocks`, `Kind` and `State`, which header.py writes. */
+
+enum { CHANNELS = DOMAINS * SLOTS, BEAT_WORDS = BEAT_BYTES / 4 };
 #define NEVER UINT64_MAX
 
-/* In the order of `ChannelKind` in channels.py. */
-typedef enum {
-    COMMAND, REPLY, TRACE,
-    AXI_AR, AXI_R,                  /* A read port takes two slots in a row, */
-    AXI_AW, AXI_W, AXI_B,           /* a write port three, */
-    FLIT_OUT, CREDIT_IN,            /* and each end of a link two. */
-    FLIT_IN, CREDIT_OUT,
-} Kind;
+static_assert(MAX_PES <= 64 && SLOTS <= 32, "sets of PEs and of slots are the bits of one word");
 
 /* Events that belong to no port. */
 enum { EVENT_ACCEPTED = CHANNELS, EVENT_WRITTEN };
@@ -65,17 +50,9 @@ typedef struct {
     uint32_t pe, channel;
     uint32_t words[PAYLOAD_WORDS];
 } Event;
+static_assert(sizeof(Event) == EVENT_HEAD_BYTES + 4 * PAYLOAD_WORDS, "Python unpacks these");
 
-/* Python reads and writes this directly; `State` in runtime.py mirrors it. */
-typedef struct {
-    uint64_t now, seed;
-    uint64_t data_digest; /* Of every line that the RTL has written, in any order. */
-    uint32_t pes, memory_latency, link_latency, link_credits;
-    uint32_t paused, idle;
-    uint32_t unknown_channel; /* One more than the first channel with X on a valid payload. */
-    uint32_t event_count;
-    Event *events;
-} State;
+/* Python reads and writes this directly. */
 extern State cosim_state;
 
 /* channels.c */
@@ -93,7 +70,7 @@ void cosim_clear_events(void);
 void channels_reset(void);
 bool channels_settle(void);
 uint64_t channels_next_due(void);
-void channels_due_clocks(uint8_t *by_island);
+void channels_due_clocks(Clocks *by_island);
 
 /* memory.c */
 void memory_reset(void);
@@ -115,10 +92,10 @@ void link_settle(int pe, int near_end);
 const Item *notes_first(void); /* Its tag is the PE. */
 void notes_drop(void);
 
-/* What the wrapper calls, through DPI or vpi.c. Busy and clock bits come as a byte per island. */
-int cosim_pause(const uint32_t *busy);
+/* What the wrapper calls, through DPI or vpi.c. Busy and clock bits come as a word per island. */
+int cosim_pause(const Clocks *busy);
 void cosim_next_edge(long long time, long long *low, long long *high);
-void cosim_clocks(uint32_t *clocks);
+void cosim_clocks(Clocks *by_island);
 int cosim_in_reset(void);
 int cosim_open(int pe, int domain);
 void cosim_put(int pe, int channel, const uint32_t *words);

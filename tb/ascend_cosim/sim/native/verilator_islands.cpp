@@ -26,7 +26,8 @@ struct Island {
 };
 
 Island islands[ISLANDS];
-alignas(uint32_t) uint8_t busy[sizeof(uint32_t[PAYLOAD_WORDS])];
+Clocks busy[ISLANDS];
+const char *const plane_names[] = PLANE_NAMES;
 
 std::string plusarg(const std::string &name) {
     std::string match = Verilated::defaultContextp()->commandArgsPlusMatch((name + "=").c_str());
@@ -71,7 +72,7 @@ Island create(int island) {
     std::string path = std::string(getenv("ASCEND_COSIM_BUILD")) + (is_pe ? "/node.so" : "/plane.so");
     void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
-    std::string name = is_pe ? "pe" + std::to_string(island) : island == MAX_PES ? "request" : "response";
+    std::string name = is_pe ? "pe" + std::to_string(island) : plane_names[island - MAX_PES];
     auto make = reinterpret_cast<void *(*)(const char *, int, void *)>(dlsym(library, "island_create"));
     return {make(strdup(("system." + name).c_str()), island % MAX_PES, island == ISLANDS - 1 ? waves.handle() : nullptr),
             reinterpret_cast<int (*)(void *, int)>(dlsym(library, "island_clock"))};
@@ -94,10 +95,10 @@ extern "C" void cosim_create_islands() {
 // Runs until it is Python's turn, and returns the time that passed.
 extern "C" long long cosim_run_islands(long long start) {
     long long time = start, low, high;
-    alignas(uint32_t) uint8_t clocks[sizeof busy];
-    while (!cosim_pause(reinterpret_cast<uint32_t *>(busy))) {
+    Clocks clocks[ISLANDS];
+    while (!cosim_pause(busy)) {
         cosim_next_edge(time, &low, &high);
-        cosim_clocks(reinterpret_cast<uint32_t *>(clocks));
+        cosim_clocks(clocks);
         int ticking[ISLANDS], count = 0;
         for (int island = 0; island < ISLANDS; island++)
             if (clocks[island]) ticking[count++] = island;

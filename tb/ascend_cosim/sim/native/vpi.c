@@ -5,7 +5,16 @@
 
 #include "runtime.h"
 
-enum { MAX_ARGUMENTS = 3 };
+enum {
+    MAX_ARGUMENTS = 3,
+    CLOCK_WORDS = (sizeof(Clocks[ISLANDS]) + 3) / 4,
+    MAX_WORDS = CLOCK_WORDS + PAYLOAD_WORDS, /* Enough for either. */
+};
+
+typedef union {
+    uint32_t words[CLOCK_WORDS];
+    Clocks by_island[ISLANDS];
+} ClockVector;
 
 static PLI_INT32 remember_arguments(PLI_BYTE8 *unused) {
     vpiHandle call = vpi_handle(vpiSysTfCall, NULL), each = vpi_iterate(vpiArgument, call);
@@ -26,11 +35,11 @@ static int integer(int index) {
 }
 
 /* Returns whether every bit is known. */
-static bool read_words(int index, uint32_t *words) {
+static bool read_words(int index, uint32_t *words, int count) {
     s_vpi_value value = {.format = vpiVectorVal};
     uint32_t unknown = 0;
     int bits = vpi_get(vpiSize, argument(index));
-    memset(words, 0, sizeof(uint32_t[PAYLOAD_WORDS]));
+    memset(words, 0, sizeof(uint32_t[count]));
     vpi_get_value(argument(index), &value);
     for (int word = 0; 32 * word < bits; word++) {
         uint32_t used = bits - 32 * word < 32 ? (1u << bits % 32) - 1 : UINT32_MAX;
@@ -41,7 +50,7 @@ static bool read_words(int index, uint32_t *words) {
 }
 
 static void write_words(vpiHandle target, const uint32_t *words, int count) {
-    s_vpi_vecval vector[PAYLOAD_WORDS] = {0};
+    s_vpi_vecval vector[MAX_WORDS] = {0};
     for (int word = 0; word < count; word++) vector[word].aval = words[word];
     s_vpi_value value = {.format = vpiVectorVal, .value.vector = vector};
     vpi_put_value(target, &value, NULL, vpiNoDelay);
@@ -56,9 +65,9 @@ static PLI_INT32 call_in_reset(PLI_BYTE8 *unused) { return give(cosim_in_reset()
 static PLI_INT32 call_open(PLI_BYTE8 *unused) { return give(cosim_open(integer(0), integer(1))); }
 
 static PLI_INT32 call_pause(PLI_BYTE8 *unused) {
-    uint32_t busy[PAYLOAD_WORDS];
-    read_words(0, busy);
-    return give(cosim_pause(busy));
+    ClockVector busy;
+    read_words(0, busy.words, CLOCK_WORDS);
+    return give(cosim_pause(busy.by_island));
 }
 
 static PLI_INT32 call_next_edge(PLI_BYTE8 *unused) {
@@ -72,9 +81,9 @@ static PLI_INT32 call_next_edge(PLI_BYTE8 *unused) {
 }
 
 static PLI_INT32 call_clocks(PLI_BYTE8 *unused) {
-    uint32_t words[PAYLOAD_WORDS];
-    cosim_clocks(words);
-    write_words(argument(0), words, PAYLOAD_WORDS);
+    ClockVector clocks = {0};
+    cosim_clocks(clocks.by_island);
+    write_words(argument(0), clocks.words, CLOCK_WORDS);
     return 0;
 }
 
@@ -87,7 +96,8 @@ static PLI_INT32 call_note(PLI_BYTE8 *unused) {
 
 static PLI_INT32 call_put(PLI_BYTE8 *unused) {
     uint32_t words[PAYLOAD_WORDS];
-    if (!read_words(2, words) && !cosim_state.unknown_channel) cosim_state.unknown_channel = integer(1) + 1;
+    bool is_known = read_words(2, words, PAYLOAD_WORDS);
+    if (!is_known && !cosim_state.unknown_channel) cosim_state.unknown_channel = integer(1) + 1;
     cosim_put(integer(0), integer(1), words);
     return 0;
 }

@@ -112,7 +112,10 @@ def check_mutants(
 
 
 def total_of(reports: Iterable[Report]) -> Report:
-    """The goal is for this, since one unit's sample is too small to judge."""
+    """The report of all units together.
+
+    The goal is for this, since one unit's sample is too small to judge.
+    """
     counts: Counter[str] = Counter()
     for report in reports:
         counts.update({outcome: int(report.row[outcome.capitalize()]) for outcome in _OUTCOMES})

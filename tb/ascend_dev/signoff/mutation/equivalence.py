@@ -20,7 +20,10 @@ _SECONDS = 60
 
 
 def is_equivalent(design: Aig, mutant: int, folder: Path) -> bool:
-    """False if the mutant can be told apart, and also if the time for the proof runs out."""
+    """Whether ABC can prove that the mutant never changes an output.
+
+    False if the mutant can be told apart, and also if the time for the proof runs out.
+    """
     deadline = time.monotonic() + _SECONDS
     apart: list[int] = []
     while (seconds := int(deadline - time.monotonic())) > 0:

@@ -32,6 +32,8 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class Mutant:
+    """One fault to plant in a netlist."""
+
     command: str
     """For Yosys."""
     description: str

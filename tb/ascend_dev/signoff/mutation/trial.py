@@ -31,12 +31,16 @@ class Run(NamedTuple):
 
 
 class Killer(NamedTuple):
+    """The test that a mutant fails, and the index of the run that has it."""
+
     run: int
     test: str
 
 
 @dataclass(frozen=True)
 class Trial:
+    """Runs a unit's benches on its mutants, all of which are in one build."""
+
     build: BenchBuild
     runs: list[Run]
     out: Path
