@@ -65,6 +65,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/lint_models.py
 
 regress: .venv/.dev
 	@exec $(CLI) regress $(call option,--sim=,SIM) $(call option,--seeds=,SEEDS) \

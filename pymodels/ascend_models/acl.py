@@ -15,8 +15,8 @@ from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
 from .events import AccessMode
-from .host.host import Host, current_host
-from .host.stream import Event, Marker, Stream, stream_of
+from .host.host import Host, current_host, stream_of
+from .host.stream import Event, Marker, Stream
 from .settings.chips import Chip
 
 __all__ = [
@@ -141,7 +141,7 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
 def create_stream() -> Stream:
     host = current_host()
     host.call()
-    return Stream(host, f"stream{len(host.streams)}")
+    return host.create_stream(f"stream{len(host.streams)}")
 
 
 def destroy_stream(stream: Stream) -> None:

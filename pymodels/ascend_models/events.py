@@ -12,46 +12,60 @@ records into the same events. An operation that runs by itself, such as a WQE, i
     events.end(wqe)
     events.acquire(core.agent, completed)         # in the quiet that reads its CQE
 
+An event's arguments are values: nothing in them changes later, and no observer writes to them. So
+the stream can be stored, and checked after the run.
+
 An access lasts until its agent's next release, so report it at the start. A flag write must be
 reported before it lands, and a release before the acquire that it orders. Early does no harm.
 """
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from typing import Any
 
 from .base.agents import Agent
-from .base.memory import Allocation
+from .base.memory import LINE, Allocation
 from .base.origin import Origin
 
-__all__ = ["AccessMode", "Broadcast", "Observer", "Semaphore", "SyncPoint", "Update"]
+__all__ = [
+    "AccessMode",
+    "Broadcast",
+    "Observer",
+    "Register",
+    "Semaphore",
+    "SyncPoint",
+    "Update",
+    "digest",
+]
 
 
 class SyncPoint:
     """Carries order: whoever acquires it comes after all that was released into it so far."""
 
-    __slots__ = ("clock", "takers")
-
-    def __init__(self) -> None:
-        self.clock: Any = None  # The checker's, like the count.
-        self.takers = 0
+    __slots__ = ("__weakref__",)
 
 
+@dataclass(frozen=True, eq=False, slots=True)
 class Semaphore:
-    """A register of event bits, such as a CKE, or a counter, such as an FFTS flag."""
+    """Event bits, such as a CKE or a pipe event, or a counter, such as an FFTS flag."""
 
-    __slots__ = ("name", "pe", "state")
+    pe: int
+    name: str
 
-    def __init__(self, pe: int, name: str) -> None:
-        self.pe = pe
-        self.name = name
-        self.state: Any = None  # The checker's.
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Register:
+    """A CCU's XN or GSA register. A new one holds a value that nobody wrote."""
+
+    pe: int
+    name: str
 
 
 class AccessMode(IntEnum):
-    """The reads come before ``WRITE``."""
+    """What an access does with its bytes. The reads come before ``WRITE``."""
 
     READ = auto()
     """The bytes are only moved, so they need not have been written."""
@@ -71,6 +85,8 @@ class AccessMode(IntEnum):
 
 
 class Update(Enum):
+    """How a flag write changes its word."""
+
     SET = auto()
     CACHED_SET = auto()
     """A store through the scalar cache."""
@@ -99,7 +115,7 @@ class Observer:
         """The agent's overlapping accesses and posted writes have finished."""
 
     def end(self, agent: Agent) -> None:
-        """The agent will do nothing more."""
+        """The agent will do nothing more, and no later event is its own."""
 
     def allocated(self, allocation: Allocation) -> None:
         """These bytes have a new owner."""
@@ -118,6 +134,11 @@ class Observer:
         value: Hashable = None,
     ) -> None:
         """Two writes of one range with one ``value``, the bytes or a digest, do not race."""
+
+    def strayed(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        """An access leaves its allocation, or comes after the free. Memory lets it through."""
 
     def partly_used(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
@@ -165,8 +186,12 @@ class Observer:
         data: bytes,
         origin: Origin,
         update: Update = Update.SET,
+        before: bytes = b"",
     ) -> None:
-        """A write of a word that others wait on, and a release into that word."""
+        """A write of a word that others wait on, and a release into that word.
+
+        An ``ADD`` gives what memory holds there as it sets out, in ``before``.
+        """
 
     def flag_read(
         self,
@@ -197,6 +222,25 @@ class Observer:
     def clear_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
         """Clear bits without waiting for them."""
 
+    def bits_reset(self, register: Semaphore, clean: bool) -> None:
+        """The host zeroes the register after a launch, which is ``clean`` if it had no fault."""
+
+    def event_set(self, agent: Agent, event: Semaphore, origin: Origin) -> None:
+        """A core issues a ``set_flag``. These two are in program order, and order nothing."""
+
+    def event_awaited(self, agent: Agent, event: Semaphore) -> None:
+        """A core issues a ``wait_flag``."""
+
+    def computed(
+        self,
+        agent: Agent,
+        uses: Sequence[Register],
+        sources: Sequence[Register],
+        target: Register | None,
+        origin: Origin,
+    ) -> None:
+        """An instruction acts on the values of ``uses``, and makes ``target`` from ``sources``."""
+
     def count_up(
         self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
     ) -> None:
@@ -204,6 +248,15 @@ class Observer:
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
         """A wait took 1 from an FFTS counter."""
+
+    def set_dropped(self, agent: Agent, flag: int, mode: int, origin: Origin) -> None:
+        """A core left its kernel with an FFTS set that the other cores never matched."""
+
+    def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
+        """A core's pipes have drained after its kernel. Its cache still holds these lines."""
+
+    def abandoned(self, agent: Agent, origin: Origin, task: str = "") -> None:
+        """A stream, a WQE or a CCU operation has work that its issuer will now never wait for."""
 
     def reached(self, agent: Agent, origin: Origin | None, waiting: bool) -> None:
         """From now on, a host, stream or core spends its time at this line, or at none."""
@@ -232,3 +285,8 @@ def _calling(methods: list[Callable[..., None]]) -> Callable[..., None]:
             method(*args, **keywords)
 
     return call_each
+
+
+def digest(data: bytes) -> Hashable:
+    """Stands for these bytes as the ``value`` of a write."""
+    return data if len(data) <= LINE else (zlib.crc32(data), zlib.adler32(data))

@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from .base.agents import Agent, AgentKind
+from .base.errors import UsageError
 from .base.findings import Finding, Frame, Kind, Severity
 from .base.origin import Origin
 from .base.report import Report
 from .base.wait_times import Wait
 from .check import Checker
+from .drivers.pe import DrivenPe
+from .engine.choices import Choices, Seeded
 from .engine.deadlock import report_deadlock, unfinished
+from .engine.process import live_processes
 from .engine.world import World
 from .events import Observer
 from .frontends.python.source import PythonSource
@@ -29,6 +33,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one run of a program came to."""
+
     cycles: int
     findings: tuple[Finding, ...]
     """Errors first."""
@@ -50,31 +56,36 @@ def run_program(
     program: Program,
     settings: Settings,
     observers: Sequence[Callable[[Callable[[], int]], Observer]] = (),
+    choices: Choices | None = None,
 ) -> Outcome:
     """Run ``program`` on hardware that is fresh from reset.
 
     Each of ``observers`` is called with a function that gives the current cycle, and returns an
     observer of the run's events. A ``UsageError`` that the program raises comes out of this call.
+    ``choices`` makes and records the run's free decisions, by default from the seed.
     """
 
     def now() -> int:
         return world.scheduler.moment()
 
+    choices = choices or Seeded(settings.seed)
+    if choices.record.seed != settings.seed:  # The hardware draws its own delays from the seed.
+        raise UsageError(f"the choices are for seed {choices.record.seed}, not {settings.seed}")
     report = Report(now)
     listeners = [make(now) for make in observers]
     if settings.check:
         listeners.append(Checker(report))
-    world = World(hardware, settings, report, listeners, PythonSource)
+    world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
     if settings.pdb:
         report.on_error = partial(_debug_once, world)
     code = program.main.__code__
     entry = Frame(code.co_filename, code.co_firstlineno, code.co_name)
+    main = partial(program.main, **settings.params)
+    hosts = [Host(pe, main, Origin(entry.file, entry.line, stack=(entry,))) for pe in world.pes]
     with world.cleanup:
         try:
-            for pe in world.pes:
-                main = partial(program.main, **settings.params)
-                pe.host = Host(pe, main, Origin(entry.file, entry.line, stack=(entry,)))
-                pe.host.start(world.jitter(settings.timing.skew))
+            for host in hosts:
+                host.start(host.skew("a host's start"))
             with watchdog(), _seldom_collecting():
                 completed = _run_to_the_end(world)
             if completed:
@@ -84,14 +95,14 @@ def run_program(
             findings = report.findings()
         finally:
             world.closed, report.on_error = True, None
-            for process in list(world.processes):
+            for process in list(live_processes(world)):
                 process.kill()
     return Outcome(
         world.scheduler.now,
         tuple(finding for finding in findings if finding.waived is None),
         tuple(finding for finding in findings if finding.waived is not None),
-        tuple(pe.host.result for pe in world.pes),
-        max(len(pe.host.device_span or ()) for pe in world.pes),
+        tuple(host.result for host in hosts),
+        max(host.device_cycles for host in hosts),
         world.waits.longest(),
     )
 
@@ -110,7 +121,7 @@ def _seldom_collecting() -> Iterator[None]:
 def _run_to_the_end(world: World) -> bool:
     """Returns whether everything finished."""
     while in_time := _run_to_the_limit(world):
-        dozing = next((each for each in world.processes if each.polls.dozing), None)
+        dozing = next((each for each in live_processes(world) if each.polls.dozing), None)
         if dozing is None or world.failed:
             break
         dozing.polls.resume()
@@ -147,7 +158,7 @@ def _debug_once(world: World, finding: Finding, agents: list[Agent]) -> None:
     """Stop in a host or core that the finding names: a race's later access, or a hang's cause."""
     world.report.on_error = None
     print(f"{finding.kind}: {finding.message}", file=sys.stderr)
-    processes = {process.agent: process for process in world.processes}
+    processes = {process.agent: process for process in live_processes(world)}
     for agent in agents if finding.kind is Kind.DEADLOCK else reversed(agents):
         process = processes.get(agent.issuer or agent if agent.kind is AgentKind.PIPE else agent)
         if process is not None and process.source.debug(finding):

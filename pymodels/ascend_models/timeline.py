@@ -20,6 +20,8 @@ _RECENT_WRITES = 8
 
 @dataclass(slots=True)
 class Slice:
+    """Cycles that an agent spent at one line, or on one operation."""
+
     agent: Agent
     track: str
     origin: Origin
@@ -29,17 +31,23 @@ class Slice:
 
 
 class Moment(NamedTuple):
+    """When and where an agent gave or took a signal."""
+
     agent: Agent
     cycle: int
     origin: Origin | None
 
 
 class Arrow(NamedTuple):
+    """A signal, and the wait that it ended."""
+
     signal: Moment
     wait: Moment
 
 
 class Timeline(Observer):
+    """An observer that gathers a run's slices and arrows."""
+
     shows_time = True
 
     def __init__(self, now: Callable[[], int]) -> None:
@@ -90,6 +98,7 @@ class Timeline(Observer):
         data: bytes,
         origin: Origin,
         update: Update = Update.SET,
+        before: bytes = b"",
     ) -> None:
         self._words[allocation.pe, address].append((data, Moment(agent, self._now(), origin)))
 

@@ -1,4 +1,7 @@
-"""Each program in examples/bugs gives the findings that its comments mark, and its twin none."""
+"""Each program in examples/bugs gives the findings that its comments mark and no more.
+
+Its twin gives none.
+"""
 
 import re
 from pathlib import Path
@@ -29,6 +32,12 @@ def test_the_fault_is_found_at_its_line(cosim, faulty):
         if site.file and Path(site.file).name == faulty.name
     }
     assert marked and marked <= found, result.summary()
+    unmarked = [
+        finding
+        for finding in result.findings
+        if not any((finding.kind, site.line) in marked for site in finding.sites)
+    ]
+    assert not unmarked, result.summary()
 
 
 @each_pair

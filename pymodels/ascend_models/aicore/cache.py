@@ -4,34 +4,30 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.memory import LINE, Allocation
-from ..base.origin import Origin
-
-if TYPE_CHECKING:
-    from .core import AiCore
+from .process import CoreProcess
 
 __all__ = ["Line", "ScalarCache"]
 
 
 class Line:
-    __slots__ = ("allocation", "data", "dirty", "user_store")
+    """The core's own copy of 64 bytes."""
+
+    __slots__ = ("allocation", "data", "dirty")
 
     def __init__(self, allocation: Allocation, data: bytes) -> None:
         self.allocation = allocation
         self.data = bytearray(data)
         self.dirty = False
-        self.user_store: Origin | None = None
-        """The first store to it that the user's own code made."""
 
 
 class ScalarCache:
     """Fully associative; the line that was used longest ago is evicted."""
 
-    def __init__(self, core: AiCore) -> None:
+    def __init__(self, core: CoreProcess) -> None:
         self.lines: OrderedDict[int, Line] = OrderedDict()
         self.addends: dict[int, list[Callable[[], object]]] = {}
         """By line, the adds of ``st_atomic`` that its next ``dcci`` publishes."""

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ascend_hdl.formats.transfer import ReduceOp, Status
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
-from ..base.memory import LINE, MemorySpace
+from ..base.memory import MemorySpace
 from ..base.origin import Origin
 from ..drivers.bridge import failure, reduce_fields
 from ..engine.pointer import Pointer
-from ..events import AccessMode, Update
+from ..events import AccessMode, Update, digest
+from .core import AiCore
 from .pipes import PipeQueue
 
-if TYPE_CHECKING:
-    from .core import AiCore
-
-__all__ = ["Bursts", "Copy", "Operand", "digest", "submit_compute"]
+__all__ = ["Bursts", "Copy", "Operand", "submit_compute"]
 
 
 class Bursts(NamedTuple):
-    """In bytes. Strides run from the start of one burst to the start of the next."""
+    """The shape of a copy, in bytes. A stride runs from one burst's start to the next one's."""
 
     number: int
     length: int
@@ -41,16 +38,14 @@ class Bursts(NamedTuple):
         return (self.number - 1) * stride + self.length
 
 
-def digest(data: bytes) -> Hashable:
-    return data if len(data) <= LINE else (zlib.crc32(data), zlib.adler32(data))
-
-
 class Copy:
-    """It reads its source half-way through its start-up time, and lands when it ends."""
+    """One copy on a pipe. It reads half-way through its start-up time, and lands at its end."""
 
-    def __init__(self, queue: PipeQueue, target: Pointer, source: Pointer, bursts: Bursts) -> None:
+    def __init__(
+        self, core: AiCore, queue: PipeQueue, target: Pointer, source: Pointer, bursts: Bursts
+    ) -> None:
         self._queue = queue
-        self._core = core = queue.core
+        self._core = core
         self._target, self._source = target.allocation, source.allocation
         self._outward = target.space is MemorySpace.GM
         self._is_flag = core.flagging and MemorySpace.GM in (target.space, source.space)
@@ -98,7 +93,7 @@ class Copy:
             else (timing.copy_in_latency, timing.copy_in_bytes)
         )
         streaming = len(self._addresses) * -(-self._length // rate)
-        latency += core.world.jitter(latency)
+        latency += core.world.choices.delay("a copy", latency)
         queue.hold()
         if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
             core.scheduler.after(streaming, queue.resume)
@@ -118,7 +113,8 @@ class Copy:
                 events.access(agent, AccessMode.READ, source, start, length, origin)
                 update = self._update if self._reduce else Update.SET
                 data = source.region.read(start, length)
-                events.flag_write(agent, target, to, data, origin, update)
+                before = target.region.read(to, length) if update is Update.ADD else b""
+                events.flag_write(agent, target, to, data, origin, update, before)
             elif self._reduce:
                 events.access(agent, AccessMode.READ, source, start, length, origin)
                 events.access(agent, AccessMode.REDUCE, target, to, length, origin)
@@ -175,6 +171,8 @@ class Copy:
 
 
 class Operand(NamedTuple):
+    """Bytes that a pipe computes from, or into."""
+
     pointer: Pointer
     size: int
     """In bytes."""
@@ -188,7 +186,7 @@ def submit_compute(
     produce: Callable[[], bytes] = bytes,
 ) -> None:
     """Occupy a pipe, after its earlier work. What ``produce`` gives then lands at each target."""
-    core: AiCore = queue.core
+    core = queue.core
     for pointer, size in (*targets, *sources):
         core.check_bounds(pointer, size)
 

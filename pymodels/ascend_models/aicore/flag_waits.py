@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ascend_hdl.formats.ffts import FLAGS, Mode
 
 from ..base.wording import names_text
+from ..drivers.ffts import flag_name
+from .core import AiCore
 
-if TYPE_CHECKING:
-    from .core import AiCore
-
-__all__ = ["describe_wait", "flag_name"]
-
-
-def flag_name(intra_block: bool, flag: int) -> str:
-    return f"{'intra-block flag' if intra_block else 'flag'} {flag}"
+__all__ = ["describe_wait"]
 
 
 def describe_wait(core: AiCore, intra_block: bool, flag: int) -> str:
-    if core.launch.kernel.internal:
+    if core.launch.internal:
         return ""  # The core that it waits for says why, in the user's terms.
     wanted = core.flag_waits[intra_block, flag] + 1
     cause = _intra_block_cause if intra_block else _cause
@@ -39,7 +32,7 @@ def _intra_block_cause(core: AiCore, flag: int, wanted: int) -> str:
 
 def _cause(core: AiCore, flag: int, wanted: int) -> str:
     launch, block = core.launch, core.block
-    cores = [each for begun in launch.begun for each in begun.cores]
+    cores = [each for begun in block.siblings for each in begun.cores]
     alike = [each for each in cores if each.is_cube == core.is_cube]
     if any(each.flag_sets[Mode.ALL, flag] for each in alike):
         late = [each for each in alike if each.flag_sets[Mode.ALL, flag] < wanted]
@@ -51,7 +44,7 @@ def _cause(core: AiCore, flag: int, wanted: int) -> str:
             )
             if (names := [each.agent.name for each in late if each.ended == ended])
         ]
-        if unstarted := launch.blocks - len(launch.begun):
+        if unstarted := launch.blocks - launch.begun:
             parts.append(f"{unstarted} of the {launch.blocks} blocks never started")
         if parts:
             return "; ".join(parts)

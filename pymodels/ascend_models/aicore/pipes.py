@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
 from ..base.agents import Agent, AgentKind
-from ..base.findings import Kind
 from ..base.origin import Origin
-from ..engine.process import Description
-from ..events import SyncPoint
+from ..engine.polling import Description
+from ..events import Semaphore, SyncPoint
+from .process import CoreProcess
 
-if TYPE_CHECKING:
-    from .core import AiCore
-
-__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Work"]
+__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Pipes", "Work"]
 
 
 class Pipe(IntEnum):
+    """A core's pipes, by the vendor's numbers. ``S`` is the scalar unit."""
+
     S = 0
     V = 1
     M = 2
@@ -42,9 +40,9 @@ class Work:
 
 
 class PipeQueue:
-    """Starts its operations in order. Each is a function of its origin that must not block."""
+    """One pipe. It starts operations in order: each is a function that must not suspend."""
 
-    def __init__(self, core: AiCore, pipe: Pipe) -> None:
+    def __init__(self, core: CoreProcess, pipe: Pipe) -> None:
         self.core = core
         self.pipe = pipe
         self.agent = Agent(
@@ -153,40 +151,49 @@ class PipeQueue:
             self.core.wake()
 
 
+class Pipes(dict[Pipe, PipeQueue]):
+    """A core's pipes. Each is made on first use."""
+
+    def __init__(self, core: CoreProcess) -> None:
+        self.core = core
+
+    def __missing__(self, pipe: Pipe) -> PipeQueue:
+        queue = self[pipe] = PipeQueue(self.core, pipe)
+        return queue
+
+
 class PipeEvent:
     """One id between two pipes of a core: ``set_flag`` and ``wait_flag``."""
 
-    def __init__(self, core: AiCore, source: Pipe, target: Pipe, number: int) -> None:
-        self.unmatched: deque[Origin] = deque()
-        """Sets for which no wait has been issued."""
-        self.name = f"event {number} from PIPE_{source.name} to PIPE_{target.name}"
-        self._core = core
+    def __init__(self, pipes: Pipes, source: Pipe, target: Pipe, number: int) -> None:
+        name = f"event {number} from PIPE_{source.name} to PIPE_{target.name}"
+        self._event = Semaphore(pipes.core.pe.number, name)
+        self._core = pipes.core
+        self._pipes = pipes
         self._source = source
         self._target = target
-        self._early_waits = 0
+        self._sets_ahead = 0
+        """How many more sets than waits have been issued."""
         self._fired: deque[SyncPoint] = deque()
         self._waiter: Callable[[], None] | None = None
 
     def set(self) -> None:
         core = self._core
-        if self._early_waits:
-            self._early_waits -= 1
-        else:
-            self._note_unmatched(core.here())
+        self._sets_ahead += 1
+        if core.observed:
+            core.events.event_set(core.agent, self._event, core.here())
         if self._source is Pipe.S:
             core.sleep(1)
             self._fire(self._released_by(core.agent))
         else:
-            core.pipe(self._source).submit(self._start_set)
+            self._pipes[self._source].submit(self._start_set)
 
     def wait(self) -> None:
         core = self._core
-        if self.unmatched:
-            self.unmatched.popleft()
-        else:
-            self._early_waits += 1
+        self._sets_ahead -= 1
+        core.events.event_awaited(core.agent, self._event)
         if self._target is not Pipe.S:
-            core.pipe(self._target).submit(self._start_wait)
+            self._pipes[self._target].submit(self._start_wait)
             return
         core.sleep(1)
         if not self._fired:
@@ -194,22 +201,9 @@ class PipeEvent:
             core.suspend(self._describe)
         core.events.acquire(core.agent, self._fired.popleft())
 
-    def _note_unmatched(self, origin: Origin) -> None:
-        core = self._core
-        if self.unmatched and core.world.settings.check:
-            earlier = self.unmatched[-1]
-            core.world.report.add(
-                Kind.LOST_SIGNAL,
-                f"{core.agent} sets {self.name} at {origin.place}, with no wait_flag since it set "
-                f"it at {earlier.place}. An event is one bit: wait in between, or use another id",
-                (core.agent, origin),
-                (core.agent, earlier),
-            )
-        self.unmatched.append(origin)
-
     def _describe(self) -> str:
-        reason = "which no set_flag matches" if self._early_waits else "whose set is held up"
-        return f"for {self.name}, {reason}"
+        reason = "which no set_flag matches" if self._sets_ahead < 0 else "whose set is held up"
+        return f"for {self._event.name}, {reason}"
 
     def _released_by(self, agent: Agent) -> SyncPoint:
         point = SyncPoint()
@@ -217,7 +211,7 @@ class PipeEvent:
         return point
 
     def _start_set(self, origin: Origin) -> None:
-        queue = self._core.pipe(self._source)
+        queue = self._pipes[self._source]
         point = self._released_by(queue.agent)
         queue.after_earlier_work(lambda: self._fire(point))
 
@@ -228,13 +222,13 @@ class PipeEvent:
             waiter()
 
     def _start_wait(self, origin: Origin) -> None:
-        self._core.pipe(self._target).hold((origin, self._describe))
+        self._pipes[self._target].hold((origin, self._describe))
         if self._fired:
             self._end_wait()
         else:
             self._waiter = self._end_wait
 
     def _end_wait(self) -> None:
-        queue = self._core.pipe(self._target)
+        queue = self._pipes[self._target]
         self._core.events.acquire(queue.agent, self._fired.popleft())
         queue.resume()

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
 from ..engine.element import Element, element_of
+from ..engine.process import Subscripts
 from ..events import AccessMode, Update
-
-if TYPE_CHECKING:
-    from .core import AiCore
+from .cache import ScalarCache
+from .pipes import Pipes
+from .process import CoreProcess
 
 __all__ = ["ScalarUnit", "Use"]
 
@@ -29,13 +29,18 @@ class Use(Enum):
     """None, as in the load that comes before the store to a bit-field."""
 
 
-class ScalarUnit:
-    """Moves 8 bytes a cycle. An ``origin`` of ``None`` is the line that the core is at."""
+class ScalarUnit(Subscripts):
+    """A core's loads and stores, at 8 bytes a cycle. An ``origin`` of ``None`` is its own line."""
 
-    def __init__(self, core: AiCore) -> None:
+    def __init__(
+        self, core: CoreProcess, cache: ScalarCache, pipes: Pipes, shares_ub: bool
+    ) -> None:
+        """``shares_ub`` says that the block's cube core can write this core's UB."""
         self._core = core
+        self._cache = cache
+        self._pipes = pipes
         self._ub: Allocation | None = None
-        self._shares_ub = bool(core.launch.cubes) and core.world.chip.is_950
+        self._shares_ub = shares_ub
 
     def load(
         self,
@@ -56,14 +61,20 @@ class ScalarUnit:
         origin = (origin or core.here()) if core.observed else None
         offset = address % LINE
         if allocation.space is not _GM:
-            is_private = self._reach_ub(allocation)
+            is_private = self._reach_ub(allocation) and use is _VALUE
             data = allocation.region.read(address, size)
-            if origin is not None:
-                self._announce_ub_load(allocation, address, size, origin, use, is_private)
+            if origin is not None and is_private:
+                shared = self._shares_ub
+                core.events.private_load(core.agent, allocation, address, size, origin, shared)
+            elif origin is not None:
+                mode = AccessMode.USE if use is _VALUE else AccessMode.READ
+                core.events.access(core.agent, mode, allocation, address, size, origin)
         elif offset + size > LINE or core.flagging or use is not _VALUE:
             data = self._load_lines(allocation, address, size, origin, use)
         else:  # The same as ``_load_lines``, and quicker, for what most loads are.
-            data = bytes(core.cache.line(allocation, address - offset).data[offset : offset + size])
+            data = bytes(
+                self._cache.line(allocation, address - offset).data[offset : offset + size]
+            )
             if origin is not None:
                 core.events.access(core.agent, _CACHED_USE, allocation, address, size, origin)
         if use is not _VALUE and use is Use.PART and origin is not None:
@@ -92,24 +103,12 @@ class ScalarUnit:
         for start in lines_of(address, size):
             first = max(start, address)
             part = data[first - address : start + LINE - address]
-            line = core.cache.line(allocation, start)
+            line = self._cache.line(allocation, start)
             line.data[first - start : first - start + len(part)] = part
             line.dirty = True
             if origin is not None:
                 self._announce_store(allocation, first, part, origin)
-                if line.user_store is None and not origin.in_library and allocation.checked:
-                    line.user_store = origin
         core.polls.reset()
-
-    def _announce_ub_load(
-        self, ub: Allocation, address: int, size: int, origin: Origin, use: Use, is_private: bool
-    ) -> None:
-        agent, events = self._core.agent, self._core.events
-        if is_private and use is _VALUE:
-            events.private_load(agent, ub, address, size, origin, self._shares_ub)
-        else:
-            mode = AccessMode.USE if use is _VALUE else AccessMode.READ
-            events.access(agent, mode, ub, address, size, origin)
 
     def _announce_store(
         self, allocation: Allocation, address: int, data: bytes, origin: Origin
@@ -126,7 +125,7 @@ class ScalarUnit:
         core, parts, used = self._core, [], use is _VALUE
         for start in lines_of(address, size):
             first = max(start, address)
-            line = core.cache.line(allocation, start)
+            line = self._cache.line(allocation, start)
             parts.append(part := bytes(line.data[first - start : address + size - start]))
             if origin is not None and core.flagging:
                 core.events.flag_read(core.agent, allocation, first, part, origin, used=used)
@@ -141,7 +140,7 @@ class ScalarUnit:
         if allocation is not self._ub:
             core.require_reach("a scalar access", allocation, _GM, MemorySpace.UB)
             self._ub = allocation
-        for queue in core.pipes.values():
+        for queue in self._pipes.values():
             if queue.used and queue.busy:
                 core.sync()
                 return False

@@ -9,6 +9,7 @@ from ascend_hdl.formats.transport import AccessKind
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
 from ..drivers.bridge import reduce_fields
+from ..engine.memory import Store
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
 from ..events import AccessMode, Update
@@ -76,7 +77,7 @@ def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
     if allocation.space is MemorySpace.GM:
         core.pe.memory.write(allocation.region, address, data)
     if (hook := core.pe.memory.store_hook(address)) is not None:
-        hook(int.from_bytes(data, "little"))
+        hook(Store(int.from_bytes(data, "little"), core.agent, core.here(), core.flagging))
 
 
 def fetch_reduce(
@@ -90,7 +91,8 @@ def fetch_reduce(
     core.sleep(1)
     if core.observed and not is_poll:
         update = Update.ADD if op is ReduceOp.ADD and element.is_integer else Update.OTHER
-        core.events.flag_write(core.agent, allocation, address, data, core.here(), update)
+        before = allocation.region.read(address, size)
+        core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
     if fetches:

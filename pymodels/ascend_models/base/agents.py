@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import Enum, auto
-from typing import Any
 
 __all__ = ["Agent", "AgentKind"]
 
@@ -31,7 +30,7 @@ class Agent:
     which call is missing.
     """
 
-    __slots__ = ("actor", "family", "issuer", "kind", "name", "overlapping", "pe", "settled_by")
+    __slots__ = ("family", "issuer", "kind", "name", "overlapping", "pe", "settled_by")
 
     def __init__(
         self,
@@ -51,7 +50,6 @@ class Agent:
         self.settled_by = settled_by
         self.overlapping = kind is AgentKind.PIPE
         """Whether its own accesses have no order among them until it drains."""
-        self.actor: Any = None
 
     def __str__(self) -> str:
         return f"PE {self.pe} {self.name}"

@@ -7,11 +7,15 @@ __all__ = ["Finding", "Frame", "Kind", "Severity", "Site"]
 
 
 class Severity(StrEnum):
+    """An error fails the run, and a warning does not."""
+
     ERROR = "error"
     WARNING = "warning"
 
 
 class Kind(StrEnum):
+    """What sort of fault a finding is."""
+
     CHECK_FAILED = "check-failed"
     DEADLOCK = "deadlock"
     DATA_RACE = "data-race"

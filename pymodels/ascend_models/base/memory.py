@@ -21,6 +21,8 @@ def lines_of(address: int, size: int) -> range:
 
 
 class MemorySpace(Enum):
+    """Which memory an allocation is in. The values are the names that messages use."""
+
     GM = "global memory"
     UB = "UB"
     L1 = "L1"
@@ -29,7 +31,7 @@ class MemorySpace(Enum):
 
 
 class Region:
-    """Mapped memory, shared with the RTL. Its methods take no time and tell nobody."""
+    """Mapped memory, shared with the RTL. Its methods take no time and give no event."""
 
     __slots__ = ("address", "array", "end", "view")
 
@@ -73,6 +75,18 @@ class Allocation:
 
     def __post_init__(self) -> None:
         self.end = self.address + self.size
+
+    def holds(self, address: int, size: int) -> bool:
+        """Whether it is live, and these bytes lie inside it."""
+        return self.address <= address <= self.end - size and self.freed is None
+
+    def describe_stray(self, address: int, size: int, origin: Origin, freed: Origin | None) -> str:
+        """Words for an access from ``origin`` that leaves it, or that comes after it was freed."""
+        what = (origin.call or "a scalar access") if origin.pc is None else origin.named("")
+        text = f"{what} reaches {self.describe(address, size)}"
+        if freed is not None:
+            return f"{text}, which was freed at {freed.place}"
+        return f"{text}, which has {self.size} bytes" if self.size else text
 
     def describe(self, address: int, size: int) -> str:
         """Such as ``bytes 0..63 of the malloc at kernel.py:12 on PE 1``."""

@@ -13,6 +13,8 @@ Place = tuple[Agent, Origin]
 
 
 class Report:
+    """The findings of one run, each with a count of its repeats."""
+
     def __init__(self, now: Callable[[], int]) -> None:
         self._now = now
         self.on_error: Callable[[Finding, list[Agent]], None] | None = None

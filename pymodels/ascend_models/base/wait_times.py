@@ -34,6 +34,8 @@ class Wait:
 
 
 class WaitTally:
+    """Adds up the cycles that each agent waits at each line."""
+
     def __init__(self) -> None:
         self._cycles: Counter[tuple[int, str, Origin]] = Counter()
 

@@ -77,7 +77,7 @@ def _copy(
     _aligned("the source", src, bursts.source_stride * (bursts.number > 1))
     if bursts.number and bursts.length:
         queue = core.pipe(pipe)
-        queue.submit(Copy(queue, dst, src, bursts).start)
+        queue.submit(Copy(core, queue, dst, src, bursts).start)
 
 
 def _in_blocks(n_burst: int, len_burst: int, src_gap: int, dst_gap: int) -> Bursts:

@@ -15,11 +15,15 @@ from ..engine.pointer import Pointer
 
 
 class CacheScope(Enum):
+    """How much a ``dcci`` cleans."""
+
     SINGLE_CACHE_LINE = auto()
     ENTIRE_DATA_CACHE = auto()
 
 
 class CacheTarget(Enum):
+    """Which memory's lines a ``dcci`` is for."""
+
     CACHELINE_ALL = auto()
     CACHELINE_UB = auto()
     CACHELINE_OUT = auto()
@@ -27,6 +31,8 @@ class CacheTarget(Enum):
 
 
 class BarrierScope(Enum):
+    """Which of the scalar unit's accesses a ``dsb`` waits for."""
+
     DSB_ALL = auto()
     DSB_DDR = auto()
     DSB_UB = auto()

@@ -1,13 +1,13 @@
 """Order among the pipes of a core, and among cores."""
 
 from ascend_hdl.formats.codec import Codec
-from ascend_hdl.formats.ffts import FLAGS, Message, Mode, Op
+from ascend_hdl.formats.ffts import FLAGS, Message, Mode
 
 from ..aicore.core import AiCore, current_core
+from ..aicore.flags import set_base, set_cross_core, wait_cross_core
 from ..aicore.pipes import Pipe, PipeEvent
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..drivers.ffts import SyncUnit
 
 PIPE_S = Pipe.S
 PIPE_V = Pipe.V
@@ -40,7 +40,7 @@ def _event(source: Pipe, target: Pipe, number: int) -> PipeEvent:
     if key not in core.pipe_events:
         if source is target:
             raise Fault("an event joins two different pipes; within one, use pipe_barrier")
-        core.pipe_events[key] = PipeEvent(core, *key)
+        core.pipe_events[key] = PipeEvent(core.pipes, *key)
     return core.pipe_events[key]
 
 
@@ -68,7 +68,7 @@ def set_ffts_base_addr(address: int) -> None:
     """Pass ``acl.get_hardware_sync_addr()`` before any cross-core flag. 950 does not need it."""
     core = current_core()
     address = address if isinstance(address, int) else int(address)
-    core.pe.state(SyncUnit).set_base(core, integer("the address", address, 0, (1 << 48) - 1))
+    set_base(core, integer("the address", address, 0, (1 << 48) - 1))
 
 
 def ffts_msg(mode: int, flag_id: int) -> int:
@@ -82,7 +82,7 @@ def ffts_cross_core_sync(pipe: Pipe, msg: int) -> None:
     core, pipe = current_core(), require_pipe(pipe, Pipe.S, Pipe.ALL)
     msg = integer("the message", msg, 0, 0xFFFF)
     fields = _MESSAGE.unpack(msg)
-    core.pe.state(SyncUnit).set(core, pipe, Op.SET, fields.mode, fields.flag, message=msg)
+    set_cross_core(core, pipe, fields.mode, fields.flag, msg)
 
 
 def wait_flag_dev(*pipe_and_id: int) -> None:
@@ -97,20 +97,20 @@ def wait_flag_dev(*pipe_and_id: int) -> None:
     pipe = require_pipe(pipes[0], Pipe.ALL) if pipes else Pipe.S  # type: ignore[arg-type]
     if pipe is not Pipe.S:
         core.require_950("a wait that holds a single pipe")
-    core.pe.state(SyncUnit).wait(core, pipe, False, integer("the flag id", flag_id, 0, FLAGS - 1))
+    wait_cross_core(core, pipe, False, integer("the flag id", flag_id, 0, FLAGS - 1))
 
 
 def set_intra_block(pipe: Pipe, flag_id: int) -> None:
     """950: signal the block's other side. A cube core reaches vector core 1 with ids from 16."""
     core, pipe = current_core(), require_pipe(pipe, Pipe.ALL)
     flag = _intra_block_flag(core, flag_id)
-    core.pe.state(SyncUnit).set(core, pipe, Op.SET_INTRA_BLOCK, Mode.INTRA_BLOCK, flag)
+    set_cross_core(core, pipe, Mode.INTRA_BLOCK, flag, None)
 
 
 def wait_intra_block(pipe: Pipe, flag_id: int) -> None:
     """950: hold ``pipe`` for a set. A cube core hears vector core 1 with ids from 16."""
     core, pipe = current_core(), require_pipe(pipe, Pipe.ALL)
-    core.pe.state(SyncUnit).wait(core, pipe, True, _intra_block_flag(core, flag_id))
+    wait_cross_core(core, pipe, True, _intra_block_flag(core, flag_id))
 
 
 def _intra_block_flag(core: AiCore, flag_id: int) -> int:

@@ -15,7 +15,7 @@ from ..base.errors import Fault
 from ..base.origin import Origin
 from ..drivers.ccu.microcode import Microcode
 from ..drivers.ccu.resources import Exhausted, Lease, Pool, Resource
-from ..frontends.python.stack import calling_origin
+from ..frontends.python.source import calling_origin
 
 __all__ = ["ALL_BITS", "Assembler", "Block", "BlockKind", "BuildError", "Label", "current", "whole"]
 
@@ -68,6 +68,8 @@ class _Statement:
 
 
 class BlockKind(Enum):
+    """What a run of instructions is. The values are the names that messages use."""
+
     MISSION = "the kernel"
     LOOP = "a loop body"
     FUNCTION = "a function"

@@ -64,11 +64,11 @@ class Loop:
     """
 
     def __init__(self, iterations: int | Variable = 1, addr_offset: int = 0) -> None:
-        self._assembler = current()
-        self._block = Block(BlockKind.LOOP)
+        self.assembler = current()
+        self.block = Block(BlockKind.LOOP)
         self._recording = ExitStack()
-        self._recorded = False
-        self._word = Variable()
+        self.recorded = False
+        self.word = Variable()
         self._config: int | Variable
         if not isinstance(iterations, Variable):
             count = whole("iterations", iterations, 1, MAX_ITERATIONS)
@@ -79,20 +79,21 @@ class Loop:
             self._config = iterations
 
     def __enter__(self) -> Self:
-        self._assembler.refuse_in_loop("another Loop")
-        if self._recorded:
+        self.assembler.refuse_in_loop("another Loop")
+        if self.recorded:
             raise BuildError("this Loop already has its body")
-        self._recording.enter_context(self._assembler.recording(self._block))
+        self._recording.enter_context(self.assembler.recording(self.block))
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self._recording.close()
-        self._recorded = True
-        if error_type is None and not self._block.statements:
+        self.recorded = True
+        if error_type is None and not self.block.statements:
             raise BuildError("a loop body cannot be empty")
 
-    def _load_word(self, index: int) -> None:
-        assembler, config = self._assembler, self._config
+    def load_word(self, index: int) -> None:
+        """For ``loop_group``, which runs this loop on its ``index``-th engine."""
+        assembler, config = self.assembler, self._config
 
         def on_engine(word: int) -> int:
             return word | LOOP_PARAM.pack(loopCtxId=assembler.engine(index))
@@ -100,10 +101,10 @@ class Loop:
         if isinstance(config, Variable):
             zero = assembler.zero_xn
             assembler.emit(Opcode.LoadImdToXn, xnId=zero, immediate=partial(on_engine, 0))
-            assembler.emit(Opcode.LoadXX, xdId=self._word.id, xmId=config.id, xnId=zero)
+            assembler.emit(Opcode.LoadXX, xdId=self.word.id, xmId=config.id, xnId=zero)
         else:
             word = partial(on_engine, config)
-            assembler.emit(Opcode.LoadImdToXn, xnId=self._word.id, immediate=word)
+            assembler.emit(Opcode.LoadImdToXn, xnId=self.word.id, immediate=word)
 
 
 def loop_group(
@@ -149,7 +150,7 @@ def loop_group(
     assembler.reserve_engines(least)
 
     for index, loop in enumerate(loops):
-        loop._load_word(index)
+        loop.load_word(index)
     parallel = Variable(parallel_word) if parallel is None else parallel
     offsets = Variable(offset_word) if offsets is None else offsets
     _emit_group(assembler, loops, parallel, offsets)
@@ -158,9 +159,9 @@ def loop_group(
 def _check_loops(assembler: Assembler, loops: Sequence[Loop]) -> None:
     whole("the number of loops", len(loops), 1, MAX_LOOPS)
     for loop in loops:
-        if expect("each loop", loop, Loop)._assembler is not assembler:
+        if expect("each loop", loop, Loop).assembler is not assembler:
             raise BuildError("this Loop belongs to another kernel")
-        if not loop._recorded:
+        if not loop.recorded:
             raise BuildError("this Loop has no body: record one with `with ccu.Loop(...) as loop:`")
     if len(set(loops)) < len(loops):
         raise BuildError("a group can name each Loop only once; clone_num makes copies")
@@ -168,7 +169,7 @@ def _check_loops(assembler: Assembler, loops: Sequence[Loop]) -> None:
 
 def _check_room(loops: Sequence[Loop], resource: Resource, reach: int) -> None:
     for loop in loops:
-        room = loop._block.headroom.get(resource, reach)
+        room = loop.block.headroom.get(resource, reach)
         if reach > room:
             raise BuildError(
                 f"the last copy moves its {resource.value} by {reach}, but only {room} more "
@@ -190,9 +191,9 @@ def _emit_group(
     assembler.emit(Opcode.LoadImdToXn, xnId=zero, immediate=lambda: last() + 1)
     jump(assembler, zero)
     for loop in loops:
-        body = loop._block.statements
+        body = loop.block.statements
         assembler.emit(
-            Opcode.Loop, startInstrId=body[0].label, endInstrId=body[-1].label, xnId=loop._word.id
+            Opcode.Loop, startInstrId=body[0].label, endInstrId=body[-1].label, xnId=loop.word.id
         )
     last = assembler.nop()
     assembler.block.zero_is_dirty = True

@@ -61,14 +61,17 @@ class _Handle:
     def __init__(self) -> None:
         assembler = current()
         ids = assembler.take(self.resource)
-        self._owner: Assembler | None = assembler
-        self._id, self._limit = ids.start, ids.stop
+        self._hold(ids.start, ids, assembler)
 
     @classmethod
-    def _bind(cls, number: int, ids: range, owner: Assembler | None) -> Self:
+    def bind(cls, number: int, ids: range, owner: Assembler | None) -> Self:
+        """A handle for an id that is allocated already, among ``ids``."""
         handle = cls.__new__(cls)
-        handle._id, handle._limit, handle._owner = number, ids.stop, owner
+        cls._hold(handle, number, ids, owner)
         return handle
+
+    def _hold(self, number: int, ids: range, owner: Assembler | None) -> None:
+        self._id, self._limit, self._owner = number, ids.stop, owner
 
     @property
     def id(self) -> int:
@@ -301,7 +304,7 @@ class Array(Sequence[H], Generic[H]):
             raise BuildError(f"an Array holds ccu.Variable, ccu.Event or ccu.Buffer, not {kind!r}")
         assembler = current()
         ids = assembler.take(kind.resource, whole("an Array's length", count, 0, ALL_BITS))
-        self._items: list[H] = [kind._bind(number, ids, assembler) for number in ids]
+        self._items: list[H] = [kind.bind(number, ids, assembler) for number in ids]
 
     def __len__(self) -> int:
         return len(self._items)

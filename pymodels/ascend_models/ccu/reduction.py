@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class ReduceOp(StrEnum):
+    """How a reduction combines two elements."""
+
     SUM = "sum"
     MAX = "max"
     MIN = "min"
@@ -71,6 +73,8 @@ def memory_reduction(dtype: DTypeLike, op: ReduceOp | str) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class BufferReduction:
+    """A reduction of buffers, with its types checked."""
+
     opcode: Opcode
     operands: dict[str, int]
     expansion: int

@@ -12,14 +12,14 @@ from ascend_hdl.formats.transfer import Space
 
 from ..base.errors import Fault
 from ..base.memory import MemorySpace, Region
-from ..drivers.ccu.device import Device
 from ..drivers.ccu.disassembler import listing
 from ..drivers.ccu.microcode import Microcode, Sqe
 from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
+from ..drivers.pe import DrivenPe
 from ..engine.pointer import Pointer
-from ..engine.world import DEVICE_MEMORY, Pe, World
-from ..host.host import Host, current_host
-from ..host.stream import Stream, stream_of
+from ..engine.world import DEVICE_MEMORY, World
+from ..host.host import Host, current_host, stream_of
+from ..host.stream import Stream
 from .assembler import Assembler, BuildError, whole
 from .operands import Immediate, immediate
 from .sync import Channel, ChannelEnd
@@ -54,9 +54,9 @@ def watchers(world: World) -> list[Watcher]:
 class Runtime:
     """What the CCU library keeps for one PE."""
 
-    def __init__(self, pe: Pe) -> None:
+    def __init__(self, pe: DrivenPe) -> None:
         self.pe = pe
-        self.device = pe.state(Device)
+        self.device = pe.ccus[0]
         self.pool = Pool(self.device.image.config)
         self.token = TOKEN.pack(
             tokenValue=_TOKEN_VALUE + pe.number, tokenId=_TOKEN_ID + pe.number, valid=1
@@ -71,13 +71,14 @@ class Runtime:
 
     def channel(self, peer: int) -> Channel:
         """Whichever side asks first sets up both ends, so neither has to wait for the other."""
-        other = self.pe.world.pes[peer].state(Runtime)
+        other = self.pe.peers[peer].state(Runtime)
         serial = self._asked[peer]
-        channel = Channel(peer, self._end(peer, serial), other._end(self.pe.number, serial))
+        channel = Channel(peer, self.end(peer, serial), other.end(self.pe.number, serial))
         self._asked[peer] += 1
         return channel
 
-    def _end(self, peer: int, serial: int) -> ChannelEnd:
+    def end(self, peer: int, serial: int) -> ChannelEnd:
+        """This PE's side of its ``serial``-th channel to ``peer``."""
         if (peer, serial) not in self._ends:
             try:
                 end = self._ends[peer, serial] = ChannelEnd.allocate(self.pool)
@@ -179,7 +180,7 @@ class Kernel:
         stream.enqueue(f"the CCU kernel {self.name}", partial(self._run, stream, sqes))
 
     def _run(self, stream: Stream, sqes: list[Sqe]) -> None:
-        stream.sleep(stream.timing.launch + stream.world.jitter(stream.timing.skew))
+        stream.sleep(stream.timing.launch + stream.skew("a CCU launch"))
         self._runtime.expose_device_memory()
         for watcher in stream.world.state(watchers):
             watcher.starting(self._runtime, sqes)

@@ -44,16 +44,16 @@ class Channel:
 
     def __init__(self, peer: int, local: ChannelEnd, remote: ChannelEnd) -> None:
         self.peer = peer
-        self._local, self._remote = local, remote
+        self.local, self.remote = local, remote
 
     def __repr__(self) -> str:
-        return f"<Channel {self._local.id} to PE {self.peer}>"
+        return f"<Channel {self.local.id} to PE {self.peer}>"
 
 
 def _ends(channel: Channel) -> tuple[ChannelEnd, ChannelEnd]:
-    if expect("channel", channel, Channel)._local.pool is not current().pool:
+    if expect("channel", channel, Channel).local.pool is not current().pool:
         raise BuildError("this Channel belongs to another PE")
-    return channel._local, channel._remote
+    return channel.local, channel.remote
 
 
 def channel_id(channel: Channel) -> int:
@@ -67,7 +67,7 @@ def _slot(name: str, ids: range, index: int) -> int:
 def get_res_by_channel(channel: Channel, index: int) -> Variable:
     """The local variable that the peer's ``write_variable_with_notify`` to ``index`` writes."""
     local, _ = _ends(channel)
-    return Variable._bind(_slot("the variable index", local.xns, index), local.xns, None)
+    return Variable.bind(_slot("the variable index", local.xns, index), local.xns, None)
 
 
 def write_variable_with_notify(

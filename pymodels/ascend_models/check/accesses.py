@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import cast
 
 from ..base.memory import LINE, Allocation
 from ..base.origin import Origin
@@ -15,14 +14,18 @@ from .shadow import Access, Cell, Role, Shadow
 
 __all__ = ["Accesses"]
 
+_FREE = Role.FREE  # Every load asks for it, and an enum is slow to give its members.
+
 
 class _Line:
     """A line in a scalar cache."""
 
-    __slots__ = ("chain", "filled", "stores", "tick")
+    __slots__ = ("chain", "filled", "stores", "tick", "users_store")
 
     def __init__(self, actor: AgentClock) -> None:
         self.stores: dict[tuple[int, int], Access] = {}
+        self.users_store: Access | None = None
+        """The first store to it that the user's own code made, and not a library."""
         self.fill(actor)
 
     def fill(self, actor: AgentClock) -> None:
@@ -39,21 +42,24 @@ class _Line:
 
 
 def _line_of(actor: AgentClock, address: int) -> _Line:
-    return cast(_Line, actor.lines[address & -LINE])
+    line: _Line = actor.lines[address & -LINE]
+    return line
 
 
 class Accesses:
+    """Compares each access with the earlier ones to its bytes, and then records it."""
+
     def __init__(self, explain: Explainer) -> None:
         self.shadows: dict[int, Shadow] = defaultdict(Shadow)
         self._explain = explain
         self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
-        """By UB, its core's private loads. They stay out of the shadow, which they would split."""
+        """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
         self._last_exposed: Access | None = None
 
     def expose(
         self, actor: AgentClock, ub: Allocation, address: int, size: int, origin: Origin
     ) -> None:
-        load = self._last_exposed  # It stands for a loop's later loads too, but for their bytes.
+        load = self._last_exposed  # A loop's loads differ only in their bytes, so they share it.
         if not (load and load.origin is origin and load.actor is actor and load.tick == actor.tick):
             load = self._last_exposed = Access(actor, Role.READ, ub, address, size, origin)
         self._exposed[ub.pe, ub.address][address, size] = load
@@ -62,27 +68,27 @@ class Accesses:
         actor, address, chain = read.actor, read.address, read.chain
         base = (_line_of(actor, address).filled if read.cached else actor.clock).base
         checked: tuple[Access, ...] = ()
-        for page, first, last in self.shadows[read.allocation.pe].spans(
-            address, address + read.size
-        ):
-            for cell in page.cells[first:last]:
-                cell.reads[chain] = read
-                if cell.settled is base or cell.writes is checked:
-                    continue
-                if _are_settled(cell.writes, base):
-                    cell.settled = base
-                    continue
-                checked = cell.writes
-                for write in checked:
-                    if write.actor is not actor or not (write.cached and read.cached):
-                        self._check_read(write, read, checked)
+        for cell in self.shadows[read.allocation.pe].cells_of(address, address + read.size):
+            cell.reads[chain] = read
+            if cell.settled is base or cell.writes is checked:
+                continue
+            if _are_settled(cell.writes, base):
+                cell.settled = base
+                continue
+            checked = cell.writes
+            for write in checked:
+                if write.actor is not actor or not (write.cached and read.cached):
+                    self._check_read(write, read, checked)
 
     def write(self, write: Access) -> None:
         address, alone = write.address, (write,)
         if loads := self._exposed.get((write.allocation.pe, write.allocation.address)):
             self._check_exposed(loads, write)
         if write.cached:
-            _line_of(write.actor, address).stores[address, write.size] = write
+            line = _line_of(write.actor, address)
+            line.stores[address, write.size] = write
+            if line.users_store is None and not write.origin.in_library:
+                line.users_store = write
         for page, first, last in self.shadows[write.allocation.pe].spans(
             address, address + write.size
         ):
@@ -127,6 +133,10 @@ class Accesses:
             for page, first, last in shadow.spans(start, end):
                 page.replace(first, last, Cell((), {}))
 
+    def users_stores(self, actor: AgentClock, lines: Sequence[int]) -> list[Access]:
+        """For each of these cached lines that the user's code has stored to, the first store."""
+        return [store for line in lines if (store := _line_of(actor, line).users_store)]
+
     def line_filled(self, actor: AgentClock, line: int) -> None:
         actor.lines[line] = _Line(actor)
 
@@ -136,7 +146,7 @@ class Accesses:
             _line_of(actor, address).fill(actor)
 
     def line_written(self, actor: AgentClock, pe: int, address: int) -> None:
-        line = cast(_Line, actor.lines.pop(address))
+        line: _Line = actor.lines.pop(address)
         if not line.stores:
             return
         stores = list(line.stores.values())
@@ -177,7 +187,7 @@ class Accesses:
         problem: Callable[[Access, Access], None]
         if not write.precedes(actor):
             problem = self._explain.race
-        elif write.role is Role.FREE:
+        elif write.role is _FREE:
             problem = self._explain.used_after_free
         elif write.cached and not _is_visible(write, actor):
             problem = self._explain.not_written_back
@@ -216,7 +226,7 @@ class Accesses:
 
 def _are_settled(writes: tuple[Access, ...], base: Ticks) -> bool:
     for write in writes:
-        if write.visible is None or write.role is Role.FREE or write.chain >= len(base):
+        if write.visible is None or write.role is _FREE or write.chain >= len(base):
             return False
         if base.item(write.chain) < write.visible:
             return False

@@ -7,36 +7,44 @@ from ..base.agents import Agent
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Report
-from ..events import AccessMode, Observer, Semaphore, SyncPoint, Update
+from ..events import AccessMode, Observer, Register, Semaphore, SyncPoint, Update
 from .accesses import Accesses
-from .clocks import NOTHING, AgentClock, Chains, Clock
+from .clocks import NOTHING, AgentClock, Chains
 from .explain import Explainer
 from .flags import Flags
+from .leftovers import Leftovers
+from .pipe_events import PipeEvents
+from .registers import Registers
 from .semaphores import Semaphores
 from .shadow import Access, Ranges, Role
+from .tables import RECEIVERS_BEFORE_FOLDING, AgentClocks, Points
 
 __all__ = ["Checker"]
 
-_RECEIVERS_BEFORE_FOLDING = 3
+# Looking a member up in its enum is slow enough to show in the cost of a scalar access.
+_WRITE, _READ = AccessMode.WRITE, Role.READ
+_CACHED_WRITE, _POSTED_WRITE = AccessMode.CACHED_WRITE, AccessMode.POSTED_WRITE
+_ROLES = dict.fromkeys(AccessMode, Role.WRITE) | {AccessMode.REDUCE: Role.ATOMIC}
 _CACHED_READS = (AccessMode.CACHED_USE, AccessMode.CACHED_READ)
 _USES = (AccessMode.CACHED_USE, AccessMode.USE)
 
 
 class Checker(Observer):
+    """Judges the order of a run's events, and adds findings to a report. See docs/checker.md."""
+
     def __init__(self, report: Report) -> None:
         self.chains = Chains()
+        self._actors = AgentClocks(self.chains)
+        self._points = Points()
         self._report = report
         self._explain = Explainer(report)
         self._accesses = Accesses(self._explain)
         self._semaphores = Semaphores(report, self._explain)
+        self._pipe_events = PipeEvents(report)
+        self._registers = Registers(report)
+        self._leftovers = Leftovers(report)
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
-
-    def _actor(self, agent: Agent) -> AgentClock:
-        if agent.actor is None:
-            agent.actor = AgentClock(agent, self.chains)
-        actor: AgentClock = agent.actor
-        return actor
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
@@ -45,33 +53,35 @@ class Checker(Observer):
         return self._flags[pe]
 
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
-        actor = self._actor(agent)
+        actor = self._actors[agent]
         if origin is not None:
             actor.note_sync(origin)
-        _pass(point, actor.release())
+        self._points.put(point, actor.release(), actor)
 
     def issue(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
-        _pass(point, self._actor(agent).issue())
+        actor = self._actors[agent]
+        self._points.put(point, actor.issue(), actor)
 
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
-        if (clock := point.clock) is None:
+        if (released := self._points.take(point)) is None:
             return
-        actor = self._actor(agent)
-        point.takers += 1
-        if point.takers == _RECEIVERS_BEFORE_FOLDING:
-            clock = point.clock = clock.folded()
-        actor.learn(clock)
-        if agent.issuer is not None and (issuer := agent.issuer.actor) and issuer.chain >= 0:
-            actor.issued = max(actor.issued, clock.tick_of(issuer.chain))
+        actor = self._actors[agent]
+        actor.learn(released.clock)
+        if actor.issuer is None and agent.issuer is not None:
+            # A core can end before its WQE starts, and is then known only through the point.
+            by_issuer = released.first.agent is agent.issuer
+            actor.issuer = released.first if by_issuer else self._actors.get(agent.issuer)
+        if actor.issuer is not None and actor.issuer.chain >= 0:
+            actor.issued = max(actor.issued, released.clock.tick_of(actor.issuer.chain))
 
     def drain(self, agent: Agent) -> None:
-        actor = self._actor(agent)
+        actor = self._actors[agent]
         if agent.overlapping or actor.side >= 0:
             actor.clock = actor.release()
 
     def end(self, agent: Agent) -> None:
-        if agent.actor is not None:
-            agent.actor.end()
+        if (actor := self._actors.pop(agent, None)) is not None:
+            actor.end()
 
     def allocated(self, allocation: Allocation) -> None:
         defined = self._defined[allocation.pe]
@@ -81,8 +91,9 @@ class Checker(Observer):
             self._flags_of(allocation.pe).forget(allocation)
 
     def freed(self, agent: Agent, allocation: Allocation, origin: Origin) -> None:
+        self._explain.freed[allocation] = (agent, origin)
         if allocation.checked:
-            self._accesses.free(self._actor(agent), allocation, origin)
+            self._accesses.free(self._actors[agent], allocation, origin)
 
     def access(
         self,
@@ -96,10 +107,10 @@ class Checker(Observer):
     ) -> None:
         if not allocation.checked or not size:
             return
-        actor = agent.actor or self._actor(agent)
+        actor = self._actors[agent]
         defined, end = self._defined[allocation.pe], address + size
-        if mode < AccessMode.WRITE:
-            read = Access(actor, Role.READ, allocation, address, size, origin)
+        if mode < _WRITE:
+            read = Access(actor, _READ, allocation, address, size, origin)
             read.cached = mode in _CACHED_READS
             self._accesses.read(read)
             if mode in _USES and not defined.covers(address, end):
@@ -111,11 +122,16 @@ class Checker(Observer):
                 self._explain.uninitialised(write)
             defined.add(address, end)
 
+    def strayed(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        self._explain.stray((agent, origin), allocation, address, size)
+
     def partly_used(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
     ) -> None:
         if allocation.checked and not self._defined[allocation.pe].within(address, address + size):
-            read = Access(self._actor(agent), Role.READ, allocation, address, size, origin)
+            read = Access(self._actors[agent], Role.READ, allocation, address, size, origin)
             self._explain.uninitialised(read)
 
     def private_load(
@@ -127,12 +143,12 @@ class Checker(Observer):
         origin: Origin,
         exposed: bool,
     ) -> None:
-        actor, end = agent.actor or self._actor(agent), address + size
+        actor, end = self._actors[agent], address + size
         writes = self._accesses.shadows[allocation.pe].writes_of(address, end)
         if not (
             writes
             and self._defined[allocation.pe].covers(address, end)
-            and (writes is actor.known_writes or all(write.precedes(actor) for write in writes))
+            and (writes is actor.known_writes or _all_precede(writes, actor))
         ):
             self.access(agent, AccessMode.USE, allocation, address, size, origin)
             return
@@ -150,12 +166,10 @@ class Checker(Observer):
         origin: Origin,
         value: Hashable,
     ) -> Access:
-        role = Role.ATOMIC if mode is AccessMode.REDUCE else Role.WRITE
-        write = Access(
-            actor, role, allocation, address, size, origin, mode is AccessMode.POSTED_WRITE
-        )
+        role = _ROLES[mode]
+        write = Access(actor, role, allocation, address, size, origin, mode is _POSTED_WRITE)
         write.value = value
-        if mode is AccessMode.CACHED_WRITE:
+        if mode is _CACHED_WRITE:
             write.cached, write.visible = True, None
         self._accesses.write(write)
         if allocation.space is MemorySpace.GM:
@@ -176,7 +190,7 @@ class Checker(Observer):
     ) -> None:
         if not size:
             return
-        actor, read = self._actor(agent), None
+        actor, read = self._actors[agent], None
         if source.checked:
             read = Access(actor, Role.READ, source, source_address, size, origin)
             self._accesses.read(read)
@@ -201,10 +215,10 @@ class Checker(Observer):
                 defined.add(start + shift, stop + shift)
 
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
-        self._accesses.line_filled(self._actor(agent), line)
+        self._accesses.line_filled(self._actors[agent], line)
 
     def line_written(self, agent: Agent, pe: int, line: int, origin: Origin) -> None:
-        self._accesses.line_written(self._actor(agent), pe, line)
+        self._accesses.line_written(self._actors[agent], pe, line)
 
     def flag_write(
         self,
@@ -214,14 +228,15 @@ class Checker(Observer):
         data: bytes,
         origin: Origin,
         update: Update = Update.SET,
+        before: bytes = b"",
     ) -> None:
-        actor, size = self._actor(agent), len(data)
+        actor, size = self._actors[agent], len(data)
         actor.note_sync(origin)
         write = Access(actor, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
         write.cached = update is Update.CACHED_SET
         if update in (Update.SET, Update.CACHED_SET):
             write.value = data
-        self._flags_of(allocation.pe).write(write, data, update)
+        self._flags_of(allocation.pe).write(write, data, update, before)
         if allocation.checked:
             self._accesses.write(write)
         self._defined[allocation.pe].add(address, address + size)
@@ -237,24 +252,24 @@ class Checker(Observer):
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
     ) -> None:
-        actor = self._actor(agent)
+        actor = self._actors[agent]
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
         self._flags_of(allocation.pe).read(read, seen, satisfies, used)
         self._accesses.line_vouched_for(actor, address)
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         for clock in self._flags_of(allocation.pe).history(address, size):
-            self._actor(agent).learn(clock)
+            self._actors[agent].learn(clock)
 
     def set_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
-        actor = self._actor(agent)
+        actor = self._actors[agent]
         actor.note_sync(origin)
         self._semaphores.set_bits(actor, register, mask, origin)
 
     def wait_bits(
         self, agent: Agent, register: Semaphore, mask: int, origin: Origin, clear: bool = True
     ) -> None:
-        self._semaphores.wait_bits(self._actor(agent), register, mask, origin, clear)
+        self._semaphores.wait_bits(self._actors[agent], register, mask, origin, clear)
 
     def clear_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
         self._semaphores.clear_bits(register, mask)
@@ -264,18 +279,51 @@ class Checker(Observer):
     ) -> None:
         clock = NOTHING
         for point in sets:
-            clock = clock.joined(point.clock)
-        if len(counters) > _RECEIVERS_BEFORE_FOLDING:
+            clock = clock.joined(self._points.clock_of(point))
+        if len(counters) > RECEIVERS_BEFORE_FOLDING:
             clock = clock.folded()
         self._semaphores.count_up(counters, clock, (agent, origin))
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
-        self._semaphores.count_down(self._actor(agent), counter, origin)
+        self._semaphores.count_down(self._actors[agent], counter, origin)
+
+    def bits_reset(self, register: Semaphore, clean: bool) -> None:
+        self._semaphores.reset(register, clean)
+
+    def event_set(self, agent: Agent, event: Semaphore, origin: Origin) -> None:
+        self._pipe_events.set(agent, event, origin)
+
+    def event_awaited(self, agent: Agent, event: Semaphore) -> None:
+        self._pipe_events.wait(agent, event)
+
+    def computed(
+        self,
+        agent: Agent,
+        uses: Sequence[Register],
+        sources: Sequence[Register],
+        target: Register | None,
+        origin: Origin,
+    ) -> None:
+        self._registers.step(agent, uses, sources, target, origin)
+
+    def set_dropped(self, agent: Agent, flag: int, mode: int, origin: Origin) -> None:
+        self._leftovers.dropped_set(agent, flag, mode, origin)
+
+    def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
+        for store in self._accesses.users_stores(self._actors[agent], lines):
+            self._leftovers.cached_store(store)
+        for event, origin in self._pipe_events.take_unmatched(agent):
+            self._leftovers.pipe_event(agent, event, origin)
+
+    def abandoned(self, agent: Agent, origin: Origin, task: str = "") -> None:
+        self._leftovers.work(agent, origin, task)
 
     def finish(self, completed: bool) -> None:
         if completed:
             self._semaphores.report_leftovers()
 
 
-def _pass(point: SyncPoint, clock: Clock) -> None:
-    point.clock = clock if point.clock is None else point.clock.joined(clock)
+def _all_precede(writes: tuple[Access, ...], actor: AgentClock) -> bool:
+    if len(writes) == 1:  # As it nearly always is, and then a generator costs more than the test.
+        return writes[0].precedes(actor)
+    return all(write.precedes(actor) for write in writes)

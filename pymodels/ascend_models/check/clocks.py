@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from ..base.origin import Origin
 __all__ = ["NOTHING", "AgentClock", "Chains", "Clock", "Ticks"]
 
 MAX_IDLE_CHAINS = 256
-"""Of one family. Past it, a new agent counts as coming after the one that ended longest ago."""
+"""For each family. Beyond this many, a new agent counts as coming after the oldest that ended."""
 _MOST_RECENT = 24
 _SYNCS_KEPT = 32
 
@@ -28,7 +28,11 @@ Ticks = NDArray[np.int32]
 
 
 class Clock(NamedTuple):
-    """Immutable. Agents that work together share ``base``, so most joins touch only ``recent``."""
+    """For each chain, the latest tick that is known to be over. It never changes.
+
+    A tick is the larger of its two parts. Agents that have met at a barrier share one ``base``
+    array, so that most joins touch only the few entries of ``recent``.
+    """
 
     base: Ticks
     recent: dict[int, int]
@@ -104,6 +108,8 @@ class _Idle(NamedTuple):
 
 
 class Chains:
+    """Hands out chains, and takes them back from agents that end, for their families to reuse."""
+
     def __init__(self) -> None:
         self.count = 0
         self._idle: dict[Hashable, list[_Idle]] = defaultdict(list)
@@ -139,6 +145,7 @@ class AgentClock:
         "chain",
         "clock",
         "issued",
+        "issuer",
         "known_writes",
         "last_used",
         "lines",
@@ -150,15 +157,18 @@ class AgentClock:
 
     def __init__(self, agent: Agent, chains: Chains) -> None:
         self.agent = agent
+        self.issuer: AgentClock | None = None
+        """That of ``agent.issuer``, once this agent has been given work."""
         self.clock = NOTHING
         """What it knows of others."""
         self.chain = self.side = -1
         self.tick = self.side_tick = self.last_used = 0
         self.issued = 0
         """Its issuer's tick when it was given its latest work."""
-        self.lines: dict[int, object] = {}
+        self.lines: dict[int, Any] = {}
+        """What ``accesses`` knows of each line in its scalar cache."""
         self.known_writes: object = None
-        """Those of the cell that it loaded from last, which all came before it."""
+        """The writes that its last load from UB found, and that are known to come before it."""
         self.syncs: deque[tuple[int, Origin]] | None = None
         """Its latest releases, for explaining a race."""
         self._chains = chains
@@ -195,8 +205,8 @@ class AgentClock:
     def note_sync(self, origin: Origin) -> None:
         """It is about to release, in the user's call at ``origin``."""
         actor, tick = self, self.tick
-        if self.agent.overlapping and self.agent.issuer is not None:
-            actor, tick = self.agent.issuer.actor, self.issued
+        if self.agent.overlapping and self.issuer is not None:
+            actor, tick = self.issuer, self.issued
         if actor.syncs is None:
             actor.syncs = deque(maxlen=_SYNCS_KEPT)
         if not actor.syncs or actor.syncs[-1][1] != origin:

@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..base.agents import Agent, AgentKind
 from ..base.findings import Kind
-from ..base.memory import MemorySpace
+from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin, call_path
-from ..base.report import Report
+from ..base.report import Place, Report
 from ..base.vocabulary import flag_advice, spell
 from .clocks import AgentClock, Clock
 from .shadow import Access, Role
@@ -37,8 +36,12 @@ class _EarlyWait(NamedTuple):
 
 
 class Explainer:
+    """Turns pairs of accesses into findings, and leaves out those that follow from another."""
+
     def __init__(self, report: Report) -> None:
         self._report = report
+        self.freed: dict[Allocation, Place] = {}
+        """Who gave each allocation back, and where."""
         self._races: set[frozenset[object]] = set()
         self._reported: dict[frozenset[object], tuple[Access, Access]] = {}
         """The first instance of each data race in the report."""
@@ -155,20 +158,19 @@ class Explainer:
             (access.actor.agent, access.origin),
         )
 
+    def stray(self, place: Place, allocation: Allocation, address: int, size: int) -> None:
+        """An access leaves its allocation, or comes after the free."""
+        (agent, origin), freed = place, self.freed.get(allocation)
+        text = allocation.describe_stray(address, size, origin, freed[1] if freed else None)
+        self._report.add(Kind.ACCESS_FAULT, f"{agent}: {text}", *filter(None, (place, freed)))
+
     def _strayed(self, access: Access, other: Access) -> bool:
         """Report an access that meets the other only by an overrun, or through freed memory."""
-        own, place = access.allocation, (access.actor.agent, access.origin)
-        if own is other.allocation:
+        own, address, size = access.allocation, access.address, access.size
+        is_inside = own.address <= address <= own.end - size
+        if own is other.allocation or (is_inside and own not in self.freed):
             return False
-        if (freed := own.freed) is not None:
-            host = Agent(own.pe, "host", AgentKind.HOST)
-            message = f"{_does(access, access)}, which was freed at {freed.place}"
-            self._report.add(Kind.ACCESS_FAULT, message, place, (host, freed))
-        elif access.address < own.address or access.address + access.size > own.end:
-            message = f"{_does(access, access)}, which has {own.size} bytes"
-            self._report.add(Kind.ACCESS_FAULT, message, place)
-        else:
-            return False
+        self.stray((access.actor.agent, access.origin), own, address, size)
         return True
 
     def _unless_raced(
@@ -236,8 +238,9 @@ def _unsettled(first: Access, second: Access) -> str | None:
             return f"no {step} between {_call(first)} and {_call(second)}"
         return None
     issued, what = first.issued, _call(first)
-    while (issuer := agent.issuer) is not None and issuer.actor is not None:
-        actor: AgentClock = issuer.actor
+    actor = first.actor.issuer
+    while actor is not None:
+        issuer = actor.agent
         step = "pipe_barrier(PIPE_ALL)" if agent.overlapping else agent.settled_by
         until = None
         if other is issuer:
@@ -260,4 +263,5 @@ def _unsettled(first: Access, second: Access) -> str | None:
         if until is not None and step:
             return f"no {step} between {what} and {until}"
         agent, issued, what = issuer, actor.issued, f"the launch that runs {_call(first)}"
+        actor = actor.issuer
     return None

@@ -96,9 +96,9 @@ class Flags:
             for line in self._followed(write.address, write.size):
                 self._enter(self._lines[line], line, write, _value_of(write), Update.SET)
 
-    def write(self, write: Access, data: bytes, update: Update) -> None:
+    def write(self, write: Access, data: bytes, update: Update, before: bytes) -> None:
         for line in lines_of(write.address, write.size):
-            self._enter(self._words(line), line, write, data, update)
+            self._enter(self._words(line), line, write, data, update, before)
 
     def read(
         self, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None, used: bool
@@ -153,6 +153,7 @@ class Flags:
         write: Access,
         data: bytes | None,
         update: Update,
+        before: bytes = b"",
     ) -> None:
         start, end = max(write.address, line), min(write.address + write.size, line + LINE)
         if (start, end) not in words:
@@ -171,7 +172,7 @@ class Flags:
             if word.entries:
                 word.total = word.total.joined(word.entries[-1].clock)
             word.total = word.total.joined(clock)
-            value = _sum(word, write, data) if data and update is Update.ADD else None
+            value = _sum(word, write, data, before) if data and update is Update.ADD else None
             word.append(_Entry(write, word.total, value, False))
             for inner in words.values():
                 if inner is not word and word.holds(inner.address, inner.end):
@@ -283,12 +284,12 @@ def _value_of(write: Access) -> bytes | None:
     )
 
 
-def _sum(word: _Word, add: Access, addend: bytes) -> bytes | None:
+def _sum(word: _Word, add: Access, addend: bytes, in_memory: bytes) -> bytes | None:
     """The word after this add, if the adds land in the order in which they were made."""
     last = word.entries[-1] if word.entries else None
     before = last.data if last else None
     if last is None or (before is None and last.is_set and last.write.precedes(add.actor)):
-        before = add.allocation.region.read(word.address, word.end - word.address)
+        before = in_memory if word.end - word.address == add.size else None
     if before is None or len(before) != len(addend):
         return None
     total = int.from_bytes(before, "little") + int.from_bytes(addend, "little")

@@ -1,6 +1,6 @@
 """Event bits, which can lose a signal, and counters, which can overflow."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class _Wait(NamedTuple):
 class _Bit:
     clock: Clock = NOTHING
     sets: list[Place] = field(default_factory=list)
-    """The first two since it was last cleared."""
+    """The first two since it was last cleared, and the latest."""
     last_wait: _Wait | None = None
 
 
@@ -51,14 +51,17 @@ def _at(place: Place) -> str:
 
 
 class Semaphores:
+    """Passes order through CKE bits and FFTS counters, and checks that no signal can be lost."""
+
     def __init__(self, report: Report, explain: Explainer) -> None:
         self._explain = explain
         self._report = report
-        self._counters: list[_Counter] = []
+        self._counters: dict[Semaphore, _Counter] = {}
+        self._registers: dict[Semaphore, dict[int, _Bit]] = defaultdict(lambda: defaultdict(_Bit))
 
     def set_bits(self, actor: AgentClock, register: Semaphore, mask: int, origin: Origin) -> None:
         clock, place = actor.release(), (actor.agent, origin)
-        for number, bit in _bits(register, mask):
+        for number, bit in self._bits(register, mask):
             wait = bit.last_wait
             if wait is not None and not bit.sets and not clock.knows(wait.chain, wait.tick):
                 self._report.add(
@@ -72,13 +75,12 @@ class Semaphores:
                 )
                 self._explain.early_wait(clock, wait.chain, wait.tick, origin, wait.place[1])
             bit.clock = bit.clock.joined(clock)
-            if len(bit.sets) < 2:
-                bit.sets.append(place)
+            bit.sets[2:] = [place]
 
     def wait_bits(
         self, actor: AgentClock, register: Semaphore, mask: int, origin: Origin, clear: bool
     ) -> None:
-        bits = list(_bits(register, mask))
+        bits = list(self._bits(register, mask))
         for _, bit in bits:
             actor.learn(bit.clock)
         if not clear:
@@ -86,7 +88,7 @@ class Semaphores:
         wait = _wait(actor, origin)
         for number, bit in bits:
             if len(bit.sets) > 1:
-                first, second = bit.sets
+                first, second = bit.sets[:2]
                 self._report.add(
                     Kind.LOST_SIGNAL,
                     f"bit {number} of {register.name} on PE {register.pe} is set by {_at(first)} "
@@ -100,8 +102,14 @@ class Semaphores:
             bit.clock, bit.sets, bit.last_wait = NOTHING, [], wait
 
     def clear_bits(self, register: Semaphore, mask: int) -> None:
-        for _, bit in _bits(register, mask):
+        for _, bit in self._bits(register, mask):
             bit.clock, bit.sets = NOTHING, []
+
+    def reset(self, register: Semaphore, clean: bool) -> None:
+        """After a fault, bits that are still set tell nothing new."""
+        if clean:
+            self._report_standing(register)
+        self._registers.pop(register, None)
 
     def count_up(self, counters: Sequence[Semaphore], clock: Clock, place: Place) -> None:
         for counter in map(self._counter, counters):
@@ -126,7 +134,9 @@ class Semaphores:
         counter.waits.append(_wait(actor, origin))
 
     def report_leftovers(self) -> None:
-        for counter in self._counters:
+        for register in sorted(self._registers, key=lambda register: register.pe):
+            self._report_standing(register)
+        for counter in self._counters.values():
             if counter.pending:
                 _, place = counter.pending[-1]
                 self._report.add(
@@ -138,19 +148,27 @@ class Semaphores:
                 )
 
     def _counter(self, semaphore: Semaphore) -> _Counter:
-        if semaphore.state is None:
-            semaphore.state = _Counter(semaphore.name)
-            self._counters.append(semaphore.state)
-        counter: _Counter = semaphore.state
-        return counter
+        if semaphore not in self._counters:
+            self._counters[semaphore] = _Counter(semaphore.name)
+        return self._counters[semaphore]
 
+    def _bits(self, register: Semaphore, mask: int) -> Iterator[tuple[int, _Bit]]:
+        bits = self._registers[register]
+        while mask:
+            number = (mask & -mask).bit_length() - 1
+            mask &= mask - 1
+            yield number, bits[number]
 
-def _bits(register: Semaphore, mask: int) -> Iterator[tuple[int, _Bit]]:
-    if register.state is None:
-        register.state = {}
-    while mask:
-        number = (mask & -mask).bit_length() - 1
-        mask &= mask - 1
-        if number not in register.state:
-            register.state[number] = _Bit()
-        yield number, register.state[number]
+    def _report_standing(self, register: Semaphore) -> None:
+        masks: dict[Place, int] = defaultdict(int)
+        for number, bit in self._registers[register].items():
+            if bit.sets:
+                masks[bit.sets[-1]] |= 1 << number
+        for (agent, origin), mask in masks.items():
+            self._report.add(
+                Kind.LEFTOVER,
+                f"{agent}: {origin.named('')} set bits {mask:#06x} of {register.name} on PE "
+                f"{register.pe}, and no wait took them\n"
+                "they stay set, and end a wait of the next kernel early",
+                (agent, origin),
+            )

@@ -16,6 +16,8 @@ PAGE = 1 << 16
 
 
 class Role(IntEnum):
+    """What an access does, as far as a race is concerned."""
+
     READ = auto()
     WRITE_BACK = auto()
     """Bytes that a cache writes only because they share a dirty line."""
@@ -26,6 +28,8 @@ class Role(IntEnum):
 
 
 class Access:
+    """One read or write, with its stamp and with all that its agent knew at the time."""
+
     __slots__ = (
         "actor",
         "address",
@@ -58,6 +62,7 @@ class Access:
         self.actor = actor
         self.clock = actor.clock
         self.issued = actor.issued
+        """The issuer's tick when it handed this work over."""
         self.role = role
         self.allocation = allocation
         self.address = address
@@ -96,10 +101,15 @@ class Cell:
         self.writes = writes
         self.reads = reads
         self.settled: Ticks | None = None
-        """A clock's base that knows the writes to be in memory. A barrier's cores share one."""
+        """The ``base`` of a clock that is known to come after all the writes, caches included.
+
+        The cores that leave a barrier share one base, so only the first to read has to check.
+        """
 
 
 class Page:
+    """The cells of 64 KiB of addresses. Cell ``i`` runs from ``bounds[i]`` to the next bound."""
+
     __slots__ = ("bounds", "cells")
 
     def __init__(self, start: int) -> None:
@@ -121,7 +131,7 @@ class Page:
 
 
 class Shadow:
-    """One PE's cells."""
+    """The history of every byte of one PE, as cells that split where accesses differ."""
 
     def __init__(self) -> None:
         self._pages: dict[int, Page] = {}
@@ -138,6 +148,16 @@ class Shadow:
             spans.append((page, page.cut(address), page.cut(end if end < stop else stop)))
             address = stop
         return spans
+
+    def cells_of(self, address: int, end: int) -> list[Cell]:
+        """The cells that make up these bytes exactly."""
+        if (page := self._pages.get(address & -PAGE)) is not None:
+            bounds = page.bounds  # A loop's load most often finds the one cell that it left.
+            index = bisect_left(bounds, address)
+            if bounds[index] == address and bounds[index + 1] == end:
+                return [page.cells[index]]
+        spans = self.spans(address, end)
+        return [cell for page, first, last in spans for cell in page.cells[first:last]]
 
     def writes_of(self, address: int, end: int) -> tuple[Access, ...]:
         """Those of the cell that holds all these bytes; none if no one cell does."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from ..base.errors import Fault
 from ..base.findings import Kind
 from ..base.memory import Allocation
 from ..engine.process import Process
-from ..engine.world import Pe, World
-from ..hardware import Record
+from ..engine.world import Pe
+from .driver import Driver
 
 __all__ = ["Bridge", "failure", "reduce_fields"]
 
@@ -51,37 +51,33 @@ def failure(status: Status, allocation: Allocation, address: int, size: int) -> 
     return Fault(message, Kind.MISUSE if status is Status.UNSUPPORTED else Kind.ACCESS_FAULT)
 
 
-def _listen(world: World) -> None:
-    def route(record: Record) -> None:
-        world.pes[record.pe].state(Bridge).on_reply(record.payload)
+class _Reply(NamedTuple):
+    id: int
+    status: Status
+    value: int
 
-    world.on_record(ACCESS_REPLY, route)
 
-
-class Bridge:
-    """Get it with ``pe.state(Bridge)``."""
+class Bridge(Driver):
+    """Carries out a core's accesses to its peers' heaps, and its atomics."""
 
     def __init__(self, pe: Pe) -> None:
-        self._pe = pe
+        super().__init__(pe)
         self._window = range(0)
         self._free_ids = deque(range(1 << TRANSFER_ID_BITS))
         self._in_flight: dict[int, Done] = {}
         self._backlog: deque[tuple[dict[str, int], Done]] = deque()
-        pe.world.state(_listen)
+        self._listen(ACCESS_REPLY, _Reply, self._on_reply)
 
     def open_window(self, base: int, stride: int) -> None:
         """From now on PE p owns the addresses from ``base + p * stride``, a power of two."""
-        pes = len(self._pe.world.pes)
+        pes = len(self.world.pes)
         self._window = range(base, base + pes * stride, stride)
         fields = {"base": base, "stride_log2": stride.bit_length() - 1, "pes": pes}
-        self._pe.configure(HEAP_WINDOW, HEAP_WINDOW.codec.pack(**fields))
+        self._configure(HEAP_WINDOW, **fields)
 
     def require_reachable(self, allocation: Allocation) -> None:
         window = self._window
-        if (
-            allocation.pe != self._pe.number
-            and not window.start <= allocation.address < window.stop
-        ):
+        if allocation.pe != self.pe.number and not window.start <= allocation.address < window.stop:
             message = f"{allocation.name} on PE {allocation.pe} is not in the symmetric heap"
             raise Fault(f"{message}, so no other PE's core can reach it", Kind.ACCESS_FAULT)
 
@@ -92,7 +88,7 @@ class Bridge:
             return
         number = self._free_ids.popleft()
         self._in_flight[number] = done
-        self._pe.send(ACCESS, ACCESS.codec.pack(id=number, **fields))
+        self._send(ACCESS, id=number, **fields)
 
     def perform(
         self,
@@ -119,11 +115,10 @@ class Bridge:
             raise failure(status, allocation, address, length)
         return value
 
-    def on_reply(self, payload: int) -> None:
-        reply = ACCESS_REPLY.codec.unpack(payload)
+    def _on_reply(self, reply: _Reply) -> None:
         done = self._in_flight.pop(reply.id)
         self._free_ids.append(reply.id)
         if self._backlog:
             fields, waiting = self._backlog.popleft()
             self.submit(waiting, **fields)
-        done(Status(reply.status), reply.value)
+        done(reply.status, reply.value)

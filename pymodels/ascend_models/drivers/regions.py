@@ -5,15 +5,16 @@ from ascend_hdl.formats.transport import REGION
 
 from ..base.errors import Fault
 from ..engine.world import Pe
+from .driver import Driver
 
 __all__ = ["RegionTable"]
 
 
-class RegionTable:
-    """Get it with ``pe.state(RegionTable)``. Changes use ``Pe.configure``, and don't block."""
+class RegionTable(Driver):
+    """Hands out the table's entries. A change holds once its process has called ``settle``."""
 
     def __init__(self, pe: Pe) -> None:
-        self._pe = pe
+        super().__init__(pe)
         self._size = pe.world.chip.config.transport.regions
         self._free = list(range(self._size))
 
@@ -24,7 +25,8 @@ class RegionTable:
         if not self._free:
             raise Fault(f"a PE can register at most {self._size} memory regions at a time")
         index = self._free.pop(0)
-        entry = REGION.codec.pack(
+        self._configure(
+            REGION,
             index=index,
             valid=1,
             space=space,
@@ -33,9 +35,8 @@ class RegionTable:
             token_id=token_id,
             token_value=token_value,
         )
-        self._pe.configure(REGION, entry)
         return index
 
     def release(self, index: int) -> None:
-        self._pe.configure(REGION, REGION.codec.pack(index=index, valid=0))
+        self._configure(REGION, index=index, valid=0)
         self._free.append(index)

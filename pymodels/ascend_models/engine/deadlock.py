@@ -1,32 +1,25 @@
 """Says who waits where, when a run cannot go on."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
-from ..base.agents import Agent, AgentKind
+from ..base.agents import AgentKind
 from ..base.findings import Kind
-from ..base.origin import Origin, call_path
+from ..base.origin import call_path
 from ..base.wording import names_text, pes_text
-from .world import World
+from .process import live_processes
+from .world import Stuck, World
 
-__all__ = ["Stuck", "report_deadlock", "unfinished"]
+__all__ = ["report_deadlock", "unfinished"]
 
 _MOST_LINES = 24
 _RANKS = {AgentKind.CORE: 1, AgentKind.STREAM: 2, AgentKind.HOST: 3}
 """Those that wait for others come after them, so that the cause is near the top."""
 
 
-class Stuck(NamedTuple):
-    agent: Agent
-    origin: Origin
-    what: str
-    """Such as ``waits for flag 3``."""
-
-
 def unfinished(world: World) -> list[Stuck]:
     """Everything that has work left: pipes and units, then cores, streams and hosts."""
     ranked = [(0, stuck) for hook in world.deadlock_hooks for stuck in hook()]
-    for process in world.processes:
+    for process in live_processes(world):
         waiting = process.waiting() if callable(process.waiting) else process.waiting
         if waiting == "":  # It is idle, or only waits for others in this list.
             continue
@@ -43,7 +36,7 @@ def report_deadlock(world: World, headline: str, stuck: list[Stuck]) -> None:
     lines = [f"{_who(group)}, in {where}: {what}" for (where, what), group in states.items()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
-    if gone := [pe.number for pe in world.pes if pe.host.returned]:
+    if gone := [pe.number for pe in world.pes if pe.returned]:
         lines.append(f"{pes_text(gone)} already returned from the program")
     first_at_line: dict[object, Stuck] = {}
     for each in stuck:

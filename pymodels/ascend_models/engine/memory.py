@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ..base.agents import Agent
 from ..base.errors import Fault
@@ -13,10 +14,22 @@ from ..base.origin import Origin
 from ..events import Observer
 from ..hardware import Hardware
 
-__all__ = ["Allocator", "Memory"]
+__all__ = ["Allocator", "Memory", "Store"]
+
+
+class Store(NamedTuple):
+    """An ``st_dev`` to a word that a unit listens to, such as a doorbell."""
+
+    value: int
+    agent: Agent
+    origin: Origin
+    is_flag: bool
+    """Whether it was made inside ``cce.flag_access()``."""
 
 
 class Memory:
+    """One PE's address space."""
+
     def __init__(self, pe: int, hardware: Hardware, events: Observer) -> None:
         self.pe = pe
         self.events = events
@@ -25,7 +38,7 @@ class Memory:
         self._starts: list[int] = []
         self._allocations: dict[int, Allocation] = {}
         self._watchers: dict[int, list[Callable[[], None]]] = {}
-        self._store_hooks: dict[int, Callable[[int], None]] = {}
+        self._store_hooks: dict[int, Callable[[Store], None]] = {}
 
     def map(self, address: int, size: int) -> Region:
         """Back these addresses with zeroed memory. Pages that stay untouched cost nothing."""
@@ -99,14 +112,14 @@ class Memory:
         region.write(address, data)
         self.written(address, len(data))
 
-    def on_store(self, address: int, hook: Callable[[int], None]) -> None:
-        """Call ``hook(value)``, in the storing core, after each ``st_dev`` to this address.
+    def on_store(self, address: int, hook: Callable[[Store], None]) -> None:
+        """Call ``hook``, in the storing core, after each ``st_dev`` to this address.
 
         The address is a word of memory, or a register in an allocation of ``MemorySpace.DEVICE``.
         """
         self._store_hooks[address] = hook
 
-    def store_hook(self, address: int) -> Callable[[int], None] | None:
+    def store_hook(self, address: int) -> Callable[[Store], None] | None:
         return self._store_hooks.get(address)
 
 

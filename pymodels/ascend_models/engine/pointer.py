@@ -73,13 +73,17 @@ class Pointer:
         return self + -index(other)
 
     def __getitem__(self, i: SupportsIndex) -> Any:
-        return process.running.load(
-            self.allocation, self.address + _index(i) * self.element.size, self.element
-        )
+        core, element = process.running, self.element
+        address = self.address + (i if type(i) is int else _index(i)) * element.size
+        origin = core.here() if core.observed else None
+        data = core.scalar.load(self.allocation, address, element.size, origin, element=element)
+        return element.unpack_from(data, 0)[0]
 
     def __setitem__(self, i: SupportsIndex, value: Any) -> None:
-        address = self.address + _index(i) * self.element.size
-        process.running.store(self.allocation, address, self.element.pack(value))
+        core, element = process.running, self.element
+        address = self.address + (i if type(i) is int else _index(i)) * element.size
+        origin = core.here() if core.observed else None
+        core.scalar.store(self.allocation, address, element.pack(value), origin)
 
     def __int__(self) -> int:
         return self.address

@@ -5,21 +5,50 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..base.memory import Allocation, lines_of
+from ..base.origin import Origin
 from .element import Element
+from .source import Source
+from .world import World
 
-if TYPE_CHECKING:
-    from .process import Description, Process
-
-__all__ = ["PollDetector", "Seen", "fetching", "sleep_until_changed", "unseen_by_poll_detection"]
+__all__ = [
+    "Description",
+    "PollDetector",
+    "Poller",
+    "Seen",
+    "fetching",
+    "sleep_until_changed",
+    "unseen_by_poll_detection",
+]
 
 _REFETCHES_BEFORE_SLEEP = 4
 _MOST_ADDRESSES = 1024
 _MOST_BYTES = 1 << 14
 _SHARE_OF_LATER_POLLERS = 50
 _RETURNS_OF_AN_ENDLESS_LOOP = 50
+
+
+Description = str | Callable[[], str]
+"""What a process waits for, to follow the word "waits": ``for flag 3``."""
+
+
+class Poller(Protocol):
+    """What a poll needs of the ``Process`` that makes it."""
+
+    world: World
+    source: Source
+    flagging: bool
+    polls: PollDetector
+
+    def here(self) -> Origin: ...
+
+    def sync(self) -> None: ...
+
+    def suspend(self, description: Description) -> None: ...
+
+    def wake(self) -> None: ...
 
 
 class Seen(NamedTuple):
@@ -33,13 +62,13 @@ class Seen(NamedTuple):
         return self.allocation.region.read(self.address, len(self.data)) == self.data
 
 
-def sleep_until_changed(process: Process, seen: Iterable[Seen], description: Description) -> None:
+def sleep_until_changed(process: Poller, seen: Iterable[Seen], description: Description) -> None:
     """Block until memory differs from something in ``seen``. The caller then reads it again."""
     process.polls.reset()
     _sleep(process, list(seen), description)
 
 
-def _sleep(process: Process, seen: list[Seen], description: Description) -> None:
+def _sleep(process: Poller, seen: list[Seen], description: Description) -> None:
     process.sync()
     if not all(each.is_current() for each in seen):
         return
@@ -54,7 +83,7 @@ def _sleep(process: Process, seen: list[Seen], description: Description) -> None
 
 
 @contextmanager
-def unseen_by_poll_detection(process: Process) -> Iterator[None]:
+def unseen_by_poll_detection(process: Poller) -> Iterator[None]:
     """What a library does in here, such as its ring traffic, is no progress of the user's loop."""
     users_loop, process.polls = process.polls, PollDetector(process)
     try:
@@ -64,7 +93,7 @@ def unseen_by_poll_detection(process: Process) -> Iterator[None]:
 
 
 @contextmanager
-def fetching(process: Process, allocation: Allocation, address: int, size: int) -> Iterator[None]:
+def fetching(process: Poller, allocation: Allocation, address: int, size: int) -> Iterator[None]:
     """Around a library's get of these bytes. In ``cce.flag_access()``, that is one poll of them."""
     if not process.flagging or size > _MOST_BYTES:
         yield
@@ -79,7 +108,7 @@ def fetching(process: Process, allocation: Allocation, address: int, size: int) 
 class _Watch:
     __slots__ = ("line", "memory", "process", "seen")
 
-    def __init__(self, process: Process, seen: Seen, line: int) -> None:
+    def __init__(self, process: Poller, seen: Seen, line: int) -> None:
         self.process, self.seen, self.line = process, seen, line
         self.memory = process.world.pes[seen.allocation.pe].memory
         self.memory.watch(line, self)
@@ -94,8 +123,9 @@ class _Watch:
 class PollDetector:
     """Notices a loop of the author's own that reads the same values again and again.
 
-    Such a loop sleeps until memory changes. It may be bounded, so the run resumes it when nothing
-    else can go on. It is stuck at the poll limit, or sooner if none of its variables changes.
+    Such a loop sleeps until memory changes, and is then said to *doze*. It may have a budget of
+    tries, so the run resumes it when nothing else can go on. It counts as stuck at the poll limit,
+    or sooner if none of its variables changes.
     """
 
     __slots__ = (
@@ -112,7 +142,7 @@ class PollDetector:
         "values",
     )
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Poller) -> None:
         self._process = process
         self.values: dict[int, bytes] = {}
         """What each address gave since the process last did something that others could see."""

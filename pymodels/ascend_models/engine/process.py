@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import NoReturn, Protocol, cast
 
 from greenlet import GreenletExit, greenlet
 
@@ -14,20 +14,46 @@ from ..base.memory import Allocation
 from ..base.origin import Origin, Waivers
 from ..base.vocabulary import spell
 from .element import Element
-from .polling import PollDetector
+from .polling import Description, PollDetector
+from .world import Pe, World
 
-if TYPE_CHECKING:
-    from .pointer import Pointer
-    from .world import Pe
+__all__ = ["Located", "Process", "Subscripts", "current", "live_processes"]
 
-__all__ = ["Description", "Process", "current"]
 
-Description = str | Callable[[], str]
-"""What a process waits for, to follow the word "waits": ``for flag 3``."""
+class Located(Protocol):
+    """An address and the allocation that it is meant to be in, such as a ``Pointer``."""
+
+    allocation: Allocation
+    address: int
+
+
+class Subscripts:
+    """What ``p[i]`` calls. Only a core has a scalar unit to do it with, so this one refuses."""
+
+    def load(
+        self,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin | None,
+        *,
+        element: Element | None = None,
+    ) -> bytes:
+        advice = f"on the host, use {running.spell('acl.read')}"
+        raise Fault(f"only a kernel can load through a pointer; {advice}")
+
+    def store(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin | None
+    ) -> None:
+        advice = f"on the host, use {running.spell('acl.write')}"
+        raise Fault(f"only a kernel can store through a pointer; {advice}")
 
 
 class Process:
-    """Its ``time`` runs ahead of the scheduler's. Call ``sync`` before touching shared state."""
+    """A host, a stream or a core, which runs its ``body`` in simulated time.
+
+    Its own ``time`` runs ahead of the scheduler's, so call ``sync`` before touching shared state.
+    """
 
     def __init__(self, pe: Pe, agent: Agent, origin: Origin, body: Callable[[], object]) -> None:
         self.pe = pe
@@ -46,17 +72,16 @@ class Process:
         self.flagging = False
         """Whether it is inside ``cce.flag_access()``."""
         self.polls = PollDetector(self)
+        self.scalar = Subscripts()
         self._body = body
         self.greenlet = greenlet(self._main, world.greenlet)
-        self.library_call = ""
-        """The call that it is in, if that came through a wrapper which many calls share."""
-        self.source = world.front_end(self)
+        self.source = world.front_end(self.greenlet)
         """Says where it is. A body in another language puts its own here when it starts."""
         self._last_waived: tuple[Origin | None, Waivers, Origin] = (None, (), origin)
 
     def start(self, delay: int = 0) -> None:
         self.time = self.scheduler.now + delay
-        self.world.processes[self] = None
+        live_processes(self.world)[self] = None
         self.scheduler.at(self.time, self._resume)
 
     def sync(self) -> None:
@@ -71,6 +96,10 @@ class Process:
     def sleep(self, cycles: int) -> None:
         self.time += cycles
         self.sync()
+
+    def skew(self, site: str) -> int:
+        """Cycles by which this run holds the process back at ``site``, against the others."""
+        return self.world.choices.delay(site, self.timing.skew)
 
     def settle(self) -> None:
         """Sync, and wait until the RTL has taken every ``Pe.configure`` so far."""
@@ -128,39 +157,20 @@ class Process:
         place = (self.agent, (origin or self.origin)._replace(waivers=()))
         self.world.report.add(kind, message, place)
 
-    def check_bounds(self, pointer: Pointer, size: int) -> None:
+    def check_bounds(self, pointer: Located, size: int) -> None:
         self.check_range(pointer.allocation, pointer.address, size)
 
     def check_range(
         self, allocation: Allocation, address: int, size: int, origin: Origin | None = None
     ) -> None:
-        """Report ``size`` bytes that leave their allocation; raise if they leave memory."""
-        if allocation.freed is not None:
-            problem = f"which was freed at {allocation.freed.place}"
-        elif address < allocation.address or address + size > allocation.end:
-            problem = f"which has {allocation.size} bytes"
-        else:
+        """Raise if these bytes leave memory. A device lets them leave only their allocation."""
+        if allocation.holds(address, size):
             return
         origin = origin or self.here()
-        what = origin.call or "a scalar access"
-        message = f"{what} reaches {allocation.describe(address, size)}, {problem}"
         if address < allocation.region.address or address + size > allocation.region.end:
+            message = allocation.describe_stray(address, size, origin, allocation.freed)
             raise Fault(message, Kind.ACCESS_FAULT)
-        if self.world.settings.check:
-            places = [(self.agent, origin)]
-            if allocation.freed is not None:
-                places.append((self.world.pes[allocation.pe].host.agent, allocation.freed))
-            self.world.report.add(Kind.ACCESS_FAULT, f"{self.agent}: {message}", *places)
-
-    def load(self, allocation: Allocation, address: int, element: Element) -> Any:
-        """What ``p[i]`` does."""
-        advice = f"on the host, use {self.spell('acl.read')}"
-        raise Fault(f"only a kernel can load through a pointer; {advice}")
-
-    def store(self, allocation: Allocation, address: int, data: bytes) -> None:
-        """What ``p[i] = value`` does."""
-        advice = f"on the host, use {self.spell('acl.write')}"
-        raise Fault(f"only a kernel can store through a pointer; {advice}")
+        self.events.strayed(self.agent, allocation, address, size, origin)
 
     def kill(self) -> None:
         """Unwind it, at the end of the run."""
@@ -197,9 +207,18 @@ class Process:
             if not self.world.closed:
                 self.fail(error)
         finally:
-            del self.world.processes[self]
+            del live_processes(self.world)[self]
             if self.timed and not self.world.closed:
                 self.events.reached(self.agent, None, False)
+
+
+def live_processes(world: World) -> dict[Process, None]:
+    """Those that have started and not ended, in order."""
+    return world.state(_no_processes)
+
+
+def _no_processes(world: World) -> dict[Process, None]:
+    return {}
 
 
 class _Nobody:

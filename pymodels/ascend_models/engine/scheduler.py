@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ascend_hdl.formats.port import Port, PortKind
 
 from ..hardware import Accepted, Hardware, HardwareEvent, Record
+from .choices import Choices
 
 __all__ = ["Scheduler"]
 
@@ -15,13 +16,14 @@ __all__ = ["Scheduler"]
 class Scheduler:
     """Runs callbacks in order of cycle, and advances the RTL between them while it has work."""
 
-    def __init__(self, hardware: Hardware, limit: int) -> None:
+    def __init__(self, hardware: Hardware, limit: int, choices: Choices) -> None:
         self.now = 0
         self._event_cycle: int | None = None
         self.limit = limit
         self.stopped = False
         self.on_written: Callable[[int, int], None] = lambda pe, line: None
         self._hardware = hardware
+        self._choices = choices
         self._rtl_active = not hardware.idle
         self._heap: list[tuple[int, int, Callable[[], object]]] = []
         self._order = itertools.count(1)
@@ -33,7 +35,7 @@ class Scheduler:
         return self.now if self._event_cycle is None else self._event_cycle
 
     def at(self, cycle: int, callback: Callable[[], object]) -> None:
-        """Call back at ``cycle``, which must not be past, after what is due by then already."""
+        """Call back at ``cycle``, which must not be past. Ties go by arrival, or by a choice."""
         heapq.heappush(self._heap, (cycle, next(self._order), callback))
 
     def after(self, cycles: int, callback: Callable[[], object]) -> None:
@@ -74,6 +76,7 @@ class Scheduler:
     def run(self) -> bool:
         """Run until nothing is left to do. Returns ``False`` if a limit comes first."""
         heap, hardware = self._heap, self._hardware
+        reorders = self._choices.record.reorders
         while (heap or self._rtl_active) and not self.stopped:
             due = heap[0][0] if heap else self.limit + 1
             if self._rtl_active and self.now < min(due, self.limit):
@@ -85,9 +88,20 @@ class Scheduler:
                 self.now = self.limit
                 return False
             else:
-                self.now, _, callback = heapq.heappop(heap)
+                self.now, _, callback = self._pick() if reorders else heapq.heappop(heap)
                 callback()
         return not self.stopped
+
+    def _pick(self) -> tuple[int, int, Callable[[], object]]:
+        """Take any one of the callbacks that are due first."""
+        heap = self._heap
+        ready = [heapq.heappop(heap)]
+        while heap and heap[0][0] == ready[0][0]:
+            ready.append(heapq.heappop(heap))
+        chosen = ready.pop(self._choices.pick("the next step", ready) if len(ready) > 1 else 0)
+        for entry in ready:
+            heapq.heappush(heap, entry)
+        return chosen
 
     def _deliver(self, events: list[HardwareEvent]) -> None:
         for event in events:

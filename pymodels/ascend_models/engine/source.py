@@ -21,6 +21,9 @@ class Failure(NamedTuple):
 class Source:
     """The user's code that one process runs. These defaults say that it runs none."""
 
+    library_call = ""
+    """The library call that the process is in, if many calls share the wrapper that it entered."""
+
     def here(self) -> Origin | None:
         """Where the process is. It is the one that is running."""
         return None

@@ -2,48 +2,57 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import NamedTuple
 
-from greenlet import getcurrent
+from greenlet import getcurrent, greenlet
 
 from ascend_hdl.formats.port import Port
 
+from ..base.agents import Agent, AgentKind
 from ..base.memory import LINE
+from ..base.origin import Origin
 from ..base.report import Report
 from ..base.wait_times import WaitTally
 from ..events import Broadcast, Observer
-from ..hardware import Hardware, Record
+from ..hardware import Hardware
 from ..settings.programs import Settings
+from .choices import Choices
 from .memory import Allocator, Memory
 from .scheduler import Scheduler
 from .source import Source
+from .state import HoldsState
 
-if TYPE_CHECKING:
-    from ..host.host import Host
-    from .deadlock import Stuck
-    from .process import Process
-
-__all__ = ["DEVICE_MEMORY", "DEVICE_MEMORY_BYTES", "Pe", "World"]
+__all__ = ["DEVICE_MEMORY", "DEVICE_MEMORY_BYTES", "Pe", "Stuck", "World"]
 
 DEVICE_MEMORY = 0x1200_0000_0000
 """Where ``acl.malloc`` allocates, on every PE."""
 DEVICE_MEMORY_BYTES = 8 << 30
 
-T = TypeVar("T")
+
+class Stuck(NamedTuple):
+    """Something that has work left when a run cannot go on, and what holds it up."""
+
+    agent: Agent
+    origin: Origin
+    what: str
+    """Such as ``waits for flag 3``."""
 
 
-class World:
+class World(HoldsState):
+    """One run: its settings, its time, its observers and its PEs."""
+
     def __init__(
         self,
         hardware: Hardware,
         settings: Settings,
         report: Report,
         observers: Sequence[Observer],
-        front_end: Callable[[Process], Source],
+        choices: Choices,
+        front_end: Callable[[greenlet], Source],
+        make_pe: Callable[[World, int], Pe],
     ) -> None:
         self.hardware = hardware
         self.settings = settings
@@ -51,7 +60,7 @@ class World:
         self.timing = settings.timing
         self.report = report
         self.front_end = front_end
-        """Gives each new process its ``Source``."""
+        """Gives the ``Source`` of a new process, from its greenlet."""
         self.cleanup = ExitStack()
         """Closed however the run ends, after its processes have been killed."""
         self.observed = bool(observers)
@@ -61,58 +70,39 @@ class World:
         self.waits = WaitTally()
         self.events = observers[0] if len(observers) == 1 else Broadcast(observers)
         limit = self.timing.cycle_limit if settings.max_cycles is None else settings.max_cycles
-        self.scheduler = Scheduler(hardware, limit)
+        self.scheduler = Scheduler(hardware, limit, choices)
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
-        self.random = random.Random(settings.seed)
+        self.choices = choices
         self.greenlet = getcurrent()
-        self.pes = [Pe(self, number) for number in range(settings.pes)]
-        self.processes: dict[Process, None] = {}
-        """Those that have started and not ended, in order."""
+        self.pes = [make_pe(self, number) for number in range(settings.pes)]
         self.stuck_polls: set[object] = set()
+        """The lines of the poll loops that have reached the poll limit."""
         self.failed = False
-        """Set it after reporting why some work will never end, so that no deadlock is added."""
+        """Set it on reporting why some work will never end, and the hang is no second finding."""
         self.closed = False
         self.configuring = 0
+        """How many settings the RTL has yet to take."""
         self.exit_hooks: list[Callable[[], None]] = []
         """Called, outside any process, when a run has come to its proper end."""
         self.deadlock_hooks: list[Callable[[], Sequence[Stuck]]] = []
         """Each gives the ``Stuck`` entries of agents that are not processes."""
-        self._state: dict[object, Any] = {}
-
-    def state(self, make: Callable[[World], T]) -> T:
-        """A library's state for this run: ``make(world)``, called on first use."""
-        if make not in self._state:
-            self._state[make] = make(self)
-        return cast(T, self._state[make])
-
-    def on_record(self, port: Port, handler: Callable[[Record], None]) -> None:
-        """Hand every PE's records of a reply or trace port to ``handler``. It must not block."""
-        self.scheduler.on_record(port, handler)
-
-    def jitter(self, most: int) -> int:
-        """A delay of up to ``most`` cycles; none under seed 0."""
-        return int(self.random.random() * (most + 1)) if self.settings.seed else 0
 
 
-class Pe:
-    host: Host
+class Pe(HoldsState):
+    """One processing element: a chip, its memory and its host."""
 
     def __init__(self, world: World, number: int) -> None:
         self.world = world
         self.number = number
+        self.host_agent = Agent(number, "host", AgentKind.HOST)
+        self.returned = False
+        """Whether its host has returned from the program."""
         self.memory = Memory(number, world.hardware, world.events)
-        self._state: dict[object, Any] = {}
 
     @cached_property
     def device_memory(self) -> Allocator:
         region = self.memory.map(DEVICE_MEMORY, DEVICE_MEMORY_BYTES)
         return Allocator(self.memory, region, "device memory")
-
-    def state(self, make: Callable[[Pe], T]) -> T:
-        """A library's state for this PE: ``make(pe)``, called on first use."""
-        if make not in self._state:
-            self._state[make] = make(self)
-        return cast(T, self._state[make])
 
     def send(self, port: Port, payload: int, accepted: Callable[[], None] | None = None) -> None:
         """Queue a command for the RTL, now: a process syncs first."""

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
-from ..base.findings import Kind
 from ..base.origin import Origin
 from ..base.vocabulary import spell
 from ..base.wording import pes_text
+from ..drivers.pe import DrivenPe
 from ..engine.process import Process, current
 from ..engine.world import Pe, World
 from ..events import SyncPoint
 from .stream import Stream
 
-__all__ = ["Host", "current_host"]
+__all__ = ["Host", "current_host", "stream_of"]
 
 T = TypeVar("T")
 
@@ -28,6 +27,7 @@ class _Meeting:
     what: str
     origin: Origin
     values: dict[int, Any] = field(default_factory=dict)
+    hosts: dict[int, Process] = field(default_factory=dict)
     point: SyncPoint = field(default_factory=SyncPoint)
 
 
@@ -36,22 +36,33 @@ def _open_meetings(world: World) -> dict[tuple[int, ...], _Meeting]:
 
 
 class Host(Process):
+    """Runs the program's ``main`` for one PE."""
+
+    pe: DrivenPe
+
     def __init__(self, pe: Pe, main: Callable[[], object], origin: Origin) -> None:
-        super().__init__(pe, Agent(pe.number, "host", AgentKind.HOST), origin, self._run)
+        super().__init__(pe, pe.host_agent, origin, self._run)
         self.streams: list[Stream] = []
-        self.device_span: range | None = None
-        """The cycles from the start of its streams' first task to the end of their last."""
-        self.returned = False
         self.result: object = None
         self._program = main
 
     @cached_property
     def default_stream(self) -> Stream:
-        return Stream(self, "default stream")
+        return self.create_stream("default stream")
+
+    @property
+    def device_cycles(self) -> int:
+        """From the start of its streams' first task to the end of their last."""
+        spans = [stream.span for stream in self.streams if stream.span]
+        return max(s.stop for s in spans) - min(s.start for s in spans) if spans else 0
+
+    def create_stream(self, name: str) -> Stream:
+        self.streams.append(stream := Stream(self, name))
+        return stream
 
     def call(self) -> None:
         """Take the time of one runtime call, and sync. Every host call starts with this."""
-        self.time += self.timing.host_call + self.world.jitter(self.timing.skew)
+        self.time += self.timing.host_call + self.skew("a host call")
         self.settle()
 
     def barrier(self, what: str, members: Sequence[int] | None = None) -> None:
@@ -75,21 +86,21 @@ class Host(Process):
                 f"{pes_text(meeting.values)} called {spell(meeting.what, meeting.origin)} "
                 f"at {meeting.origin.place}"
             )
-        meeting.values[self.pe.number] = value
+        meeting.values[self.pe.number], meeting.hosts[self.pe.number] = value, self
         self.events.release(self.agent, meeting.point, origin)
         if len(meeting.values) < len(group):
             self.suspend(lambda: f"in {spell(what, origin)} {self._absentees(group, meeting)}")
         else:
             del meetings[group]
             for number in group:
-                self.world.pes[number].host.wake()
+                meeting.hosts[number].wake()
         self.events.acquire(self.agent, meeting.point)
-        self.sleep(self.timing.host_barrier + self.world.jitter(self.timing.skew))
+        self.sleep(self.timing.host_barrier + self.skew("a host barrier"))
         return [meeting.values[number] for number in group]
 
     def _absentees(self, group: tuple[int, ...], meeting: _Meeting) -> str:
         absent = [number for number in group if number not in meeting.values]
-        gone = [number for number in absent if self.world.pes[number].host.returned]
+        gone = [number for number in absent if self.world.pes[number].returned]
         note = f"; {pes_text(gone)} already returned from the program" if gone else ""
         return f"for {pes_text(absent)}, which never arrived{note}"
 
@@ -100,15 +111,11 @@ class Host(Process):
             if request.code not in (None, 0):
                 raise
         self.sync()
-        self.returned = True
-        for stream in self.streams if self.world.settings.check else ():
+        self.pe.returned = True
+        for stream in self.streams:
             if stream.tasks:
-                origin = stream.tasks[0].origin
-                message = (
-                    f"{self.agent} returns without waiting for {stream.agent.name}, "
-                    f"{stream.activity}: call {spell('synchronize_stream', origin)}"
-                )
-                self.world.report.add(Kind.LEFTOVER, message, (self.agent, origin))
+                task = stream.tasks[0]
+                self.events.abandoned(stream.agent, task.origin, spell(task.name, task.origin))
 
 
 def current_host() -> Host:
@@ -116,3 +123,16 @@ def current_host() -> Host:
     if not isinstance(process, Host):
         raise Fault(f"{process.here().call or 'this'} is a host call; a kernel cannot make it")
     return process
+
+
+def stream_of(host: Host, stream: Stream | None) -> Stream:
+    """Check a stream that the user passed. ``None`` is the default stream."""
+    if stream is None:
+        return host.default_stream
+    if not isinstance(stream, Stream):
+        raise Fault(f"expected a stream from {host.spell('acl.create_stream()')}, not {stream!r}")
+    if stream.pe is not host.pe:
+        raise Fault(f"{stream.agent.name} belongs to PE {stream.pe.number}")
+    if stream.destroyed:
+        raise Fault(f"{stream.agent.name} was destroyed")
+    return stream

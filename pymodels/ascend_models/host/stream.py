@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..base.agents import Agent, AgentKind
-from ..base.errors import Fault
 from ..base.origin import Origin
 from ..base.vocabulary import spell
+from ..drivers.pe import DrivenPe
 from ..engine.process import Process
 from ..events import SyncPoint
 
-if TYPE_CHECKING:
-    from .host import Host
-
-__all__ = ["Event", "Marker", "Stream", "stream_of"]
+__all__ = ["Event", "Marker", "Stream"]
 
 
 class _Task(NamedTuple):
@@ -60,7 +57,9 @@ class Event:
 class Stream(Process):
     """What ``acl.create_stream`` returns."""
 
-    def __init__(self, host: Host, name: str) -> None:
+    pe: DrivenPe
+
+    def __init__(self, host: Process, name: str) -> None:
         wait = host.spell("synchronize_stream")
         agent = Agent(host.pe.number, name, AgentKind.STREAM, issuer=host.agent, settled_by=wait)
         super().__init__(host.pe, agent, Origin(), self._serve)
@@ -68,7 +67,8 @@ class Stream(Process):
         self.tasks: deque[_Task] = deque()
         """The running one first."""
         self._host = host
-        host.streams.append(self)
+        self.span: range | None = None
+        """The cycles from the start of its first task to the end of its last, waits aside."""
         self.start()
 
     @property
@@ -102,19 +102,5 @@ class Stream(Process):
             task.run()
             self.sync()
             if task.name not in ("marker", "stream_wait_event"):
-                span = self._host.device_span
-                self._host.device_span = range(min(span.start, began) if span else began, self.time)
+                self.span = range(self.span.start if self.span else began, self.time)
             self.tasks.popleft()
-
-
-def stream_of(host: Host, stream: Stream | None) -> Stream:
-    """Check a stream that the user passed. ``None`` is the default stream."""
-    if stream is None:
-        return host.default_stream
-    if not isinstance(stream, Stream):
-        raise Fault(f"expected a stream from {host.spell('acl.create_stream()')}, not {stream!r}")
-    if stream.pe is not host.pe:
-        raise Fault(f"{stream.agent.name} belongs to PE {stream.pe.number}")
-    if stream.destroyed:
-        raise Fault(f"{stream.agent.name} was destroyed")
-    return stream

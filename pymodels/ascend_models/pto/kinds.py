@@ -4,6 +4,8 @@ from enum import StrEnum, auto
 
 
 class SyncAllMode(StrEnum):
+    """How the cores meet."""
+
     HARD = auto()
     """By FFTS flags, among all the launch's cores of the chosen type."""
     SOFT = auto()
@@ -11,6 +13,8 @@ class SyncAllMode(StrEnum):
 
 
 class SyncCoreType(StrEnum):
+    """Which cores meet: the vector cores, the cube cores, or both."""
+
     AIV_ONLY = auto()
     AIC_ONLY = auto()
     MIX = auto()

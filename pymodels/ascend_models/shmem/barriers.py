@@ -6,16 +6,16 @@ from ascend_hdl.formats.udma_rings import Opcode
 
 from .. import acl, cce, pto
 from ..aicore.core import AiCore, current_core
+from ..aicore.launch import Launch
 from ..aicore.uncached import poll_until
 from ..base.errors import Fault
 from ..base.memory import LINE
 from ..drivers.udma.wqe import WorkRequest
 from ..engine.pointer import Pointer
-from ..engine.process import current
+from ..engine.process import Process, current
 from ..engine.world import Pe
-from ..host.host import Host, current_host
-from ..host.launch import Launch
-from ..host.stream import Stream, stream_of
+from ..host.host import Host, current_host, stream_of
+from ..host.stream import Stream
 from .hosted import launch
 from .library import local
 from .lifecycle import util_get_ffts_config, util_set_ffts_config
@@ -117,7 +117,7 @@ def _next_count(core: AiCore, team: Team) -> int:
     other = users.get(team, core.launch)
     if other is not core.launch and other.running:
         raise Fault(
-            f"{other.kernel.name}, launched at {other.origin.place}, is still running and uses the "
+            f"{other.name}, launched at {other.origin.place}, is still running and uses the "
             f"barrier of {team.name} too. A team has one counter: order the two streams with an "
             "event, or give each a team of its own"
         )
@@ -139,7 +139,7 @@ def _core_barrier(core: AiCore, cores: pto.SyncCoreType) -> None:
         _software_core_barrier(core, core.launch.blocks)
 
 
-def _core_pools(pe: Pe) -> dict[tuple[Stream, int], tuple[Pointer, Pointer]]:
+def _core_pools(pe: Pe) -> dict[tuple[Process, int], tuple[Pointer, Pointer]]:
     return {}
 
 

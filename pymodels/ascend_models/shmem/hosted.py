@@ -32,7 +32,8 @@ def also_on_host(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def _call(*args: P.args, **keywords: P.kwargs) -> R:
         process = current()
-        outer, process.library_call = process.library_call, process.library_call or name
+        source = process.source
+        outer, source.library_call = source.library_call, source.library_call or name
         try:
             if not isinstance(process, Host):
                 return function(*args, **keywords)
@@ -43,7 +44,7 @@ def also_on_host(function: Callable[P, R]) -> Callable[P, R]:
             acl.synchronize_stream(local().stream)
             return results[0]
         finally:
-            process.library_call = outer
+            source.library_call = outer
 
     name = function.__name__
     return _call

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from enum import IntFlag
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.memory import Allocation, Region
 from ..base.origin import Origin
-from ..drivers.bridge import Bridge
-from ..drivers.regions import RegionTable
+from ..drivers.pe import DrivenPe
 from ..engine.memory import Allocator
 from ..engine.process import current
 from ..engine.world import Pe, World
+from ..host.host import current_host
 from ..host.stream import Stream
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -27,12 +27,16 @@ _EXTRA_BYTES = 6 * MIB
 
 
 class DataOpEngine(IntFlag):
+    """The engines that ``put`` and ``get`` may choose from."""
+
     MTE = 1
     UDMA = 8
 
 
 @dataclass(frozen=True)
 class Options:
+    """What ``init_attr`` sets, with its defaults."""
+
     local_mem_size: int = GIB
     data_op_engine_type: DataOpEngine = DataOpEngine.MTE
     sq_depth: int = 32768
@@ -40,6 +44,8 @@ class Options:
 
 
 class Token(NamedTuple):
+    """What a WQE must carry to be let into a peer's heap."""
+
     id: int
     value: int
 
@@ -47,15 +53,15 @@ class Token(NamedTuple):
 class Heap:
     """One PE's part of the symmetric heap, open to its peers' cores and, by token, their UDMA."""
 
-    def __init__(self, pe: Pe, size: int) -> None:
+    def __init__(self, pe: DrivenPe, size: int) -> None:
         stride = max(GIB, 1 << (size - 1).bit_length())
         base = HEAP_BASE + pe.number * stride
         self.region = pe.memory.map(base, size)
         for_users = Region(base + _FIRST_USER_BYTE, self.region.array[_FIRST_USER_BYTE:])
         self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16)
         self.token = Token(0x100 + pe.number, 0x5EED_0000 + pe.number)
-        pe.state(Bridge).open_window(HEAP_BASE, stride)
-        pe.state(RegionTable).register(base, size, *self.token)
+        pe.bridge.open_window(HEAP_BASE, stride)
+        pe.regions.register(base, size, *self.token)
 
 
 class Library:
@@ -73,7 +79,7 @@ class Library:
     def heaps(self) -> list[Heap]:
         self.started = True
         size = -(-self.options.local_mem_size // MIB) * MIB + _EXTRA_BYTES
-        return [Heap(pe, size) for pe in self._world.pes]
+        return [Heap(pe, size) for pe in cast(list[DrivenPe], self._world.pes)]
 
 
 class Staging(NamedTuple):
@@ -91,11 +97,10 @@ class Local:
         self.mte = Staging(0, 16 * KIB, 0)
         self.udma = Staging(189 * KIB, 128, 0)
         self.finalized: Origin | None = None
-        self._pe = pe
 
     @cached_property
     def stream(self) -> Stream:
-        return Stream(self._pe.host, "SHMEM's stream")
+        return current_host().create_stream("SHMEM's stream")
 
 
 def local() -> Local:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_hdl.formats.codec import Codec
-from ascend_hdl.formats.udma import CQ_SNOOP, DOORBELL, SETUP
 from ascend_hdl.formats.udma_rings import BLOCK_BYTES, MAX_WQE_BLOCKS, Cqe, CqeStatus, Opcode
 
 from .. import cce
@@ -19,9 +18,10 @@ from ..aicore.core import AiCore
 from ..aicore.uncached import poll_until
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
-from ..base.memory import LINE, Allocation, MemorySpace, Region
 from ..base.origin import Origin
-from ..drivers.udma.tracking import Ledger
+from ..drivers.pe import DrivenPe
+from ..drivers.udma.queue import INDEX_MASK
+from ..drivers.udma.work import Intent
 from ..drivers.udma.wqe import Route, WorkRequest, encode
 from ..engine.pointer import Pointer
 from ..engine.process import current
@@ -29,12 +29,8 @@ from ..engine.world import Pe
 from ..events import AccessMode
 from ..pto.events import order_pipes
 from ..settings.chips import CHIPS
-from .library import MIB, library, world_pe
+from .library import library, world_pe
 
-_RINGS = 0x1300_0000_0000
-_RINGS_PER_PEER = 8 * MIB
-_CQ_OFFSET, _SCRATCH_OFFSET, _CONTEXT_OFFSET = 2 * MIB, 4 * MIB, 5 * MIB
-_DOORBELL_PAGES, _PAGE, _DOORBELL_OFFSET = 0x1380_0000_0000, 4096, 0x80
 _COUNT_MASK, _CQ_DOORBELL_MASK = 0xFFFF_FFFF, 0xFF_FFFF
 
 _CQE = Codec(Cqe)
@@ -76,10 +72,6 @@ def require_udma() -> None:
         )
 
 
-def _map_rings(pe: Pe) -> Region:
-    return pe.memory.map(_RINGS, len(pe.world.pes) * _RINGS_PER_PEER)
-
-
 def _queues(pe: Pe) -> dict[int, QueuePair]:
     return {}
 
@@ -100,61 +92,21 @@ def queue_to(core: AiCore, peer: int) -> QueuePair:
 
 
 class QueuePair:
-    def __init__(self, pe: Pe, peer: int) -> None:
+    """The library's side of a queue: it builds WQEs, rings the doorbells and polls for CQEs."""
+
+    def __init__(self, pe: DrivenPe, peer: int) -> None:
         shared = library()
         self.peer = peer
         self._depth, self._cq_depth = shared.options.sq_depth, shared.options.cq_depth
         eid = int.from_bytes(f"ascend-cosim-{peer:03}".encode(), "big")
         self._route = Route(eid, 1 + peer, *shared.heaps[peer].token)
-        self._ledger = Ledger(pe.world, pe.number, peer)
-
-        name, base = f"the UDMA queue to PE {peer}", _RINGS + peer * _RINGS_PER_PEER
-        rings = Allocation(
-            pe.number, base, _RINGS_PER_PEER, name, pe.state(_map_rings), zeroed=True, checked=False
-        )
-        self._sq = Pointer(pe.memory.add(rings))
-        self._cq = self._sq + _CQ_OFFSET
-        self._scratch = self._sq + _SCRATCH_OFFSET
-        self._context = self._sq + _CONTEXT_OFFSET
-        self._cq_doorbell = (self._context + LINE).cast(np.uint32)
-        page = Allocation(
-            pe.number, _DOORBELL_PAGES + peer * _PAGE, _PAGE, name, space=MemorySpace.DEVICE
-        )
-        self._doorbell = (Pointer(page) + _DOORBELL_OFFSET).cast(np.uint32)
-
+        self._queue = pe.udma.open_queue(peer, eid, self._depth, self._cq_depth)
         self._true_counters = bytes(_COUNTERS.size)
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False
         rule = "its counters have no lock: give each peer to one core"
-        self._claim = Allocation(
-            pe.number, page.address, 1, name, space=MemorySpace.DEVICE, rule=rule
-        )
-        self._set_up(pe)
-
-    def _set_up(self, pe: Pe) -> None:
-        queue = self.peer
-        pe.send(
-            SETUP,
-            SETUP.codec.pack(
-                queue=queue,
-                sq_address=self._sq.address,
-                sq_depth_log2=self._depth.bit_length() - 1,
-                cq_address=self._cq.address,
-                cq_depth_log2=self._cq_depth.bit_length() - 1,
-                cq_doorbell_address=self._cq_doorbell.address,
-                peer=self.peer,
-                eid=self._route.eid,
-                local_jetty=self.peer,
-                remote_jetty=pe.number,
-            ),
-        )
-        pe.memory.on_store(
-            self._doorbell.address,
-            lambda head: pe.send(DOORBELL, DOORBELL.codec.pack(queue=queue, head=head)),
-        )
-        pe.memory.on_store(
-            self._cq_doorbell.address, lambda _: pe.send(CQ_SNOOP, CQ_SNOOP.codec.pack(queue=queue))
-        )
+        self._claim = replace(self._queue.doorbell.allocation, size=1, rule=rule)
+        """Stands for the queue in the checker, which then sees two cores' uses of it as a race."""
 
     def post(
         self, core: AiCore, request: WorkRequest, stage: Stage | None = None, fetches: bool = False
@@ -177,10 +129,10 @@ class QueuePair:
         """A word for the next WQE's operand or result. Each slot of the ring has its own."""
         with self._counters(core) as counters:
             self._make_room(core, counters, 1)
-            return self._scratch + 8 * (counters.head % self._depth)
+            return self._queue.scratch + 8 * (counters.head % self._depth)
 
     def _load_counters(self, core: AiCore) -> _Counters:
-        at = self._context
+        at = self._queue.context
         data = core.scalar.load(at.allocation, at.address, _COUNTERS.size, None)
         return _Counters(*_COUNTERS.unpack(data))
 
@@ -206,7 +158,7 @@ class QueuePair:
         try:
             yield counters
             self._true_counters = counters.pack()
-            core.store(self._context.allocation, self._context.address, self._true_counters)
+            _store(core, self._queue.context, self._true_counters)
         finally:
             self._in_use = False
 
@@ -225,20 +177,18 @@ class QueuePair:
             request = replace(request, cqe=True)  # Or nothing would ever free the ring.
             wqe = encode(request, self._route, head, depth)
         self._make_room(core, counters, blocks)
-        slots = [self._sq + (head + i) % depth * BLOCK_BYTES for i in range(blocks)]
+        slots = [self._queue.sq + (head + i) % depth * BLOCK_BYTES for i in range(blocks)]
         if stage is None:
             for i, slot in enumerate(slots):
-                core.store(
-                    slot.allocation, slot.address, wqe[i * BLOCK_BYTES : (i + 1) * BLOCK_BYTES]
-                )
+                _store(core, slot, wqe[i * BLOCK_BYTES : (i + 1) * BLOCK_BYTES])
                 cce.dcci(slot)
         else:
             _copy_through(core, stage, wqe, slots)
-        self._ledger.post(core, request, head, blocks, fetches)
+        self._queue.intent = Intent(request, fetches)
         counters.head += blocks
         if request.cqe:
             counters.signalled = counters.head
-        cce.st_dev(counters.head & _COUNT_MASK, self._doorbell)
+        cce.st_dev(counters.head & _COUNT_MASK, self._queue.doorbell)
 
     def _make_room(self, core: AiCore, counters: _Counters, blocks: int) -> None:
         if (needed := counters.head + blocks - self._depth) > counters.tail:
@@ -249,17 +199,17 @@ class QueuePair:
         outcome, told = CqeStatus.OK, counters.cq_tail
         while counters.tail < up_to:
             if counters.cq_tail - told == self._cq_depth:  # The engine has no room for the next.
-                cce.st_dev((told := counters.cq_tail) & _CQ_DOORBELL_MASK, self._cq_doorbell)
+                cce.st_dev((told := counters.cq_tail) & _CQ_DOORBELL_MASK, self._queue.cq_doorbell)
             last_block, status = self._await_cqe(core, counters.cq_tail)
             counters.cq_tail += 1
-            counters.tail += self._ledger.reap(core, counters.tail, last_block, status)
+            counters.tail += (last_block + 1 - counters.tail) & INDEX_MASK
             outcome = outcome or status
-        cce.st_dev(counters.cq_tail & _CQ_DOORBELL_MASK, self._cq_doorbell)
+        cce.st_dev(counters.cq_tail & _CQ_DOORBELL_MASK, self._queue.cq_doorbell)
         return outcome
 
     def _await_cqe(self, core: AiCore, number: int) -> tuple[int, CqeStatus]:
         lap, slot = divmod(number, self._cq_depth)
-        entry, owner = self._cq + slot * BLOCK_BYTES, 0 if lap % 2 else _OWNER_BIT
+        entry, owner = self._queue.cq + slot * BLOCK_BYTES, 0 if lap % 2 else _OWNER_BIT
         wanted = f"CQE {number} of the UDMA queue to PE {self.peer}"
         word = poll_until(core, entry.cast(np.uint64), lambda w: w & _OWNER_BIT == owner, wanted)
         cqe = _CQE.unpack(word)
@@ -268,8 +218,12 @@ class QueuePair:
 
 def _copy_through(core: AiCore, stage: Stage, wqe: bytes, slots: list[Pointer]) -> None:
     buffer, sync_id = stage
-    core.store(buffer.allocation, buffer.address, wqe)
+    _store(core, buffer, wqe)
     order_pipes(cce.PIPE_S, cce.PIPE_MTE3, sync_id)
     for i, slot in enumerate(slots):
         cce.copy_ubuf_to_gm_align(slot, buffer + i * BLOCK_BYTES, 0, 1, BLOCK_BYTES)
     order_pipes(cce.PIPE_MTE3, cce.PIPE_S, sync_id)
+
+
+def _store(core: AiCore, start: Pointer, data: bytes) -> None:
+    core.scalar.store(start.allocation, start.address, data, None)

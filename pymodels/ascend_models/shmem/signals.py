@@ -16,6 +16,8 @@ from .operands import as_type
 
 
 class SignalOp(IntEnum):
+    """What a signal does to its word."""
+
     SET = 0
     ADD = 1
 

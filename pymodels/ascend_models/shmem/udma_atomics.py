@@ -9,7 +9,7 @@ from ascend_hdl.formats.udma_rings import Opcode, ReduceOpcode
 from .. import cce
 from ..aicore.core import AiCore, current_core
 from ..base.errors import Fault
-from ..drivers.udma.tracking import status_text
+from ..drivers.udma.queue import status_text
 from ..drivers.udma.wqe import WorkRequest
 from ..engine.pointer import Pointer
 from ..engine.polling import unseen_by_poll_detection

@@ -27,6 +27,8 @@ SIZE_MAX = (1 << 64) - 1
 
 
 class Cmp(IntEnum):
+    """How a wait compares its word with its value."""
+
     EQ = 0
     NE = 1
     GT = 2

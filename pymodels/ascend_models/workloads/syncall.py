@@ -17,6 +17,8 @@ SKEW_STEP = 20
 
 
 class Layout(NamedTuple):
+    """How many cores meet, how many of them are cube cores, and the room that each one has."""
+
     cubes: int
     cores: int
     slot: int

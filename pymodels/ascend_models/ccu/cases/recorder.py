@@ -10,17 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import SQE_ARGS
 from ascend_hdl.formats.transfer import Space
 
 from ...base.errors import UsageError
 from ...base.memory import Allocation
 from ...drivers.ccu.microcode import Sqe
-from ...drivers.ccu.monitor import transfer_ends
+from ...drivers.ccu.records import Transfer, watch_transfers
 from ...drivers.ccu.resources import LOOPBACK, XN_WINDOW
+from ...drivers.pe import DrivenPe
 from ...engine.world import World
-from ...hardware import Record
 from ...host.host import current_host
 from ...settings.programs import Program
 from ..runtime import Runtime, watchers
@@ -55,6 +54,7 @@ class Recorder:
     def __init__(self, name: str) -> None:
         self._name = name
         self._world: World | None = None
+        self._pes: list[DrivenPe] = []
         self._parts: dict[tuple[int, int], _Part] = defaultdict(_Part)
         self._started: dict[int, int] = defaultdict(int)
         self._running: set[int] = set()
@@ -67,10 +67,10 @@ class Recorder:
         @functools.wraps(program.main)
         def main(**params: object) -> object:
             if self._world is None:
-                self._world = current_host().world
+                self._world, self._pes = current_host().world, current_host().pe.peers
                 self._world.state(watchers).append(self)
                 if self._world.chip.config.ccu is not None:
-                    self._world.on_record(ports.TRANSFER, self._transferred)
+                    watch_transfers(self._world, self._transferred)
             return program.main(**params)
 
         return dataclasses.replace(program, main=main)
@@ -101,14 +101,13 @@ class Recorder:
             digest = hashlib.sha256(_contents(allocation)).hexdigest()
             self._parts[index, owner].after[allocation] = digest
 
-    def _transferred(self, record: Record) -> None:
-        transfer = ports.TRANSFER.codec.unpack(record.payload)
-        index = self._started[record.pe] - 1
-        source, target = transfer_ends(record.pe, transfer)
+    def _transferred(self, pe: int, transfer: Transfer) -> None:
+        index = self._started[pe] - 1
+        source, target = transfer.ends(pe)
         self._touch(index, source, transfer.source_space, transfer.source_address)
         found = self._touch(index, target, transfer.destination_space, transfer.destination_address)
         if found is not None and index >= 0:
-            self._parts[index, record.pe].writes.add((target, found))
+            self._parts[index, pe].writes.add((target, found))
 
     def _touch(self, index: int, pe: int, space: int, address: int) -> Allocation | None:
         assert self._world is not None
@@ -140,7 +139,7 @@ class Recorder:
             raise UsageError("the program launched no kernel from ccu.register")
         if self._refusal:
             raise UsageError(self._refusal)
-        runtimes = [pe.state(Runtime) for pe in self._world.pes]
+        runtimes = [pe.state(Runtime) for pe in self._pes]
         return {
             "format": "ccu-case",
             "version": 1,

@@ -11,9 +11,8 @@ from ...base import memory
 from ...base.findings import Kind
 from ...base.memory import LINE, Allocation
 from ...base.origin import Origin
-from ...drivers.ccu.device import Device
+from ...drivers.ccu.driver import CcuDriver
 from ...drivers.ccu.microcode import Sqe
-from ...drivers.regions import RegionTable
 from ...engine.world import World
 from ...host.host import Host, current_host
 from ...settings.programs import Program, program
@@ -38,8 +37,8 @@ def case_program(case: Case, path: Path) -> Program:
     return program(pes=count, pe_range=(count, count), needs="ccu")(main)
 
 
-def _set_up(host: Host, rank: Rank) -> Device:
-    device = host.pe.state(Device)
+def _set_up(host: Host, rank: Rank) -> CcuDriver:
+    device = host.pe.ccus[0]
     device.image.ones = rank.ones_cke
     device.load(rank.start_id, rank.instructions, [Origin(pc=pc) for pc in rank.ids])
     for channel, peer in {**rank.channels, rank.loopback: host.pe.number}.items():
@@ -49,7 +48,7 @@ def _set_up(host: Host, rank: Rank) -> Device:
     return device
 
 
-def _run(host: Host, device: Device, launch: Launch, index: int) -> None:
+def _run(host: Host, device: CcuDriver, launch: Launch, index: int) -> None:
     part, about = launch.ranks[host.pe.number], f"launch {index} ({launch.name!r})"
     mapped = _map(host, part.memory)
     entries = [device.expose(region.address, region.size, region.token) for region in part.memory]
@@ -65,7 +64,7 @@ def _run(host: Host, device: Device, launch: Launch, index: int) -> None:
         _check(host, part, index, about)
     device.forget(clean)
     for entry in entries:
-        host.pe.state(RegionTable).release(entry)
+        host.pe.regions.release(entry)
     for pages in mapped:
         host.pe.memory.unmap(pages)
 
@@ -79,8 +78,8 @@ def _free_the_stuck(host: Host) -> None:
     """Kill the missions that wait for one that has faulted, so that the next launch can run."""
     host.sleep(_PATIENCE)
     if host.world.hardware.idle:
-        for pe in host.world.pes:
-            pe.state(Device).kill()
+        for pe in host.pe.peers:
+            pe.ccus[0].kill()
 
 
 def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -138,6 +138,8 @@ class Init(_Model):
 
 
 class Region(_Model):
+    """Memory of one rank in one launch, with its token and its first contents."""
+
     name: str
     address: Address
     size: StrictInt = Field(alias="bytes", ge=0, le=MAX_LAUNCH_BYTES)
@@ -157,6 +159,8 @@ class Sqe(_Model):
 
 
 class Expectation(_Model):
+    """The hash that part of a region must have after its launch."""
+
     region: str
     offset: StrictInt = Field(ge=0)
     size: StrictInt = Field(alias="bytes", ge=0)
@@ -164,12 +168,16 @@ class Expectation(_Model):
 
 
 class RankLaunch(_Model):
+    """One rank's share of a launch: its memory, its SQEs and what it expects."""
+
     memory: list[Region] = Field(max_length=MAX_REGIONS)
     sqes: list[Sqe] = Field(max_length=MAX_SQES)
     expect: list[Expectation] = Field(max_length=1024)
 
 
 class Launch(_Model):
+    """Work that all ranks start together."""
+
     name: str
     ranks: list[RankLaunch] = Field(max_length=MAX_PES)
 
@@ -180,6 +188,8 @@ class XnWindow(_Model):
 
 
 class Rank(_Model):
+    """What one PE's CCU holds throughout a case: its code and its channels."""
+
     start_id: StrictInt = Field(ge=0, lt=_DIE.instructions)
     loopback: StrictInt = Field(ge=0, lt=_DIE.channels)
     ones_cke: StrictInt = Field(ge=0, lt=_DIE.ckes)
@@ -193,6 +203,8 @@ class Rank(_Model):
 
 
 class Case(_Model):
+    """The whole of a ccu-case file."""
+
     format: Literal["ccu-case"]
     version: StrictInt = Field(ge=1, le=1)
     name: str

@@ -16,6 +16,8 @@ __all__ = ["Image", "Step"]
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One loaded instruction, and the line that it came from."""
+
     raw: bytes
     instruction: Instruction | None
     """``None`` if its opcode is unknown."""
@@ -23,6 +25,8 @@ class Step:
 
 
 class Image:
+    """The instructions that one CCU has been given, and what its special CKEs are for."""
+
     def __init__(self, pe: Pe) -> None:
         config = pe.world.chip.config.ccu
         if config is None:

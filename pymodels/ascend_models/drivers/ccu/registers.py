@@ -1,8 +1,4 @@
-"""Which of a CCU's registers hold a value that somebody wrote, and which instruction uses which.
-
-A move or an add passes "never written" on. Only a use of such a value is worth a report: vendor
-kernels copy registers that they never assigned.
-"""
+"""Which of a CCU's registers each instruction uses, passes on and writes."""
 
 from typing import NamedTuple
 
@@ -19,6 +15,8 @@ def register_name(key: int) -> str:
 
 
 class Effect(NamedTuple):
+    """The keys of the registers that one instruction reads and writes."""
+
     uses: tuple[int, ...] = ()
     """Registers whose value decides what the instruction does."""
     sources: tuple[int, ...] = ()

@@ -21,6 +21,8 @@ _SHARED = -2
 
 
 class Resource(Enum):
+    """What a CCU has a fixed number of. The values are the names that messages use."""
+
     XN = "variables"
     GSA = "addresses"
     CKE = "events"

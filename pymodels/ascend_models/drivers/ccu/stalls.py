@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu_ports import ContextState
 
 from ...base.agents import Agent, AgentKind
 from ...base.wording import numbers_text
-from ...engine.deadlock import Stuck
+from ...engine.world import Stuck
 from ...hardware import Hardware, Record
+from ..driver import decoder
 from .image import Image
+from .records import Context
 
 __all__ = ["stalled_contexts"]
 
@@ -30,26 +31,26 @@ def stalled_contexts(hardware: Hardware, images: dict[int, Image]) -> list[Stuck
     return [stuck for pe, image in images.items() for stuck in _describe(pe, image, contexts[pe])]
 
 
-def _dump(hardware: Hardware, pes: set[int]) -> dict[int, list[Any]]:
+def _dump(hardware: Hardware, pes: set[int]) -> dict[int, list[Context]]:
     """The scheduler has stopped by now, so this drives the hardware itself."""
-    contexts: dict[int, list[Any]] = {pe: [] for pe in pes}
+    contexts: dict[int, list[Context]] = {pe: [] for pe in pes}
     for pe in sorted(pes):
         hardware.send(pe, ports.COMMAND, ports.dump_contexts())
     deadline = hardware.now + _DUMP_CYCLES
     while pes and hardware.now < deadline:
         for event in hardware.advance(deadline):
             if isinstance(event, Record) and event.port is ports.CONTEXT:
-                contexts[event.pe].append(ports.CONTEXT.codec.unpack(event.payload))
+                contexts[event.pe].append(decoder(ports.CONTEXT, Context)(event.payload))
             elif isinstance(event, Record) and event.port is ports.VALUE:
                 pes = pes - {event.pe}
     return contexts
 
 
-def _describe(pe: int, image: Image, contexts: list[Any]) -> Iterator[Stuck]:
+def _describe(pe: int, image: Image, contexts: list[Context]) -> Iterator[Stuck]:
     # The copies of a loop wait on different CKEs, and are in one state all the same.
-    alike: dict[tuple[ContextState, int, int, int], list[Any]] = defaultdict(list)
+    alike: dict[tuple[ContextState, int, int, int], list[Context]] = defaultdict(list)
     for each in contexts:
-        state = ContextState(each.state)
+        state = each.state
         mask, value = (each.mask, each.value) if state is ContextState.WAITING else (0, 0)
         alike[state, each.pc, mask, value].append(each)
     for (state, pc, mask, value), group in sorted(alike.items()):

@@ -1,4 +1,4 @@
-"""One CCU's registers, CKEs and buffers, and its PE's memory, as the checker knows them."""
+"""One CCU's registers, CKEs and buffers, and its PE's memory, as events name them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,11 +7,10 @@ from ascend_hdl.formats.ccu import BUFFER_BYTES
 from ascend_hdl.formats.transfer import ADDRESS_BITS, Space
 
 from ...base.agents import Agent
-from ...base.findings import Kind
 from ...base.memory import Allocation, MemorySpace
 from ...base.origin import Origin
 from ...engine.world import Pe
-from ...events import AccessMode, Semaphore
+from ...events import AccessMode, Register, Semaphore
 from .image import Image
 from .registers import Effect, effect_of, register_name
 from .resources import XN_BYTES
@@ -24,27 +23,43 @@ _REGISTERS = 2 << ADDRESS_BITS
 
 
 class Span(NamedTuple):
+    """Bytes that start in one allocation."""
+
     allocation: Allocation
     address: int
     size: int
 
+    @property
+    def fits(self) -> bool:
+        return self.allocation.holds(self.address, self.size)
+
+
+class _Step(NamedTuple):
+    keys: Effect
+    uses: tuple[Register, ...]
+    sources: tuple[Register, ...]
+    target: Register | None
+
 
 class Storage:
+    """Gives one CCU's registers, CKEs and buffers the objects by which events name them."""
+
     def __init__(self, pe: Pe, image: Image) -> None:
         self.pe = pe
         self.image = image
         self._events = pe.world.events
-        self._effects: dict[int, Effect] = {}
-        self._defined: set[int] = set()
-        self._blame: dict[int, int] = {}
-        """For a register that holds a copy of a value that nobody wrote: where that came from."""
+        self._steps: dict[int, _Step] = {}
+        self._registers: dict[int, Register] = {}
         self._shared: dict[int, Allocation] = {}
         """Registers that a peer or a transfer writes. Only those can take part in a race."""
         self._buffers: dict[int, Allocation] = {}
         self._ckes: dict[int, Semaphore] = {}
 
-    def forget(self) -> None:
-        for state in (self._defined, self._blame, self._shared, self._buffers, self._ckes):
+    def forget(self, clean: bool) -> None:
+        """Start afresh. The work so far is ``clean`` if it had no fault."""
+        for cke in self._ckes.values():
+            self._events.bits_reset(cke, clean)
+        for state in (self._steps, self._registers, self._shared, self._buffers, self._ckes):
             state.clear()
 
     def cke(self, cke: int) -> Semaphore:
@@ -54,29 +69,26 @@ class Storage:
 
     def execute(self, agent: Agent, pc: int) -> None:
         """Account for the registers of the instruction at ``pc``."""
-        uses, sources, target = self._effect(pc)
-        if not self._defined.issuperset(uses):
-            self._report_undefined(agent, pc, uses)
+        keys, uses, sources, target = self._step(pc)
+        self._events.computed(agent, uses, sources, target, self.image.origin(pc))
         if shared := self._shared:
-            for key in (*uses, *sources):
+            for key in (*keys.uses, *keys.sources):
                 if key in shared:
                     self._access(agent, AccessMode.READ, key, pc)
-            if target in shared:
-                self._access(agent, AccessMode.WRITE, target, pc)
-        if target is not None:
-            undefined = next((key for key in sources if key not in self._defined), None)
-            self._assign(target, defined=undefined is None)
-            if undefined is not None:
-                self._blame[target] = self._blame.get(undefined, undefined)
+            if keys.target in shared:
+                self._access(agent, AccessMode.WRITE, keys.target, pc)
 
-    def sends_defined(self, pc: int) -> bool:
-        return self._defined.issuperset(self._effect(pc).sources)
+    def sources(self, pc: int) -> tuple[Register, ...]:
+        """The registers whose values the instruction at ``pc`` passes on."""
+        return self._step(pc).sources
 
-    def write_register(self, agent: Agent, key: int, origin: Origin, defined: bool) -> None:
+    def write_register(
+        self, agent: Agent, key: int, sources: tuple[Register, ...], origin: Origin
+    ) -> None:
         """An operation, perhaps a peer's, has set out to write this register."""
-        register = self._register(key)
-        self._events.access(agent, AccessMode.WRITE, register, register.address, XN_BYTES, origin)
-        self._assign(key, defined)
+        room = self._room_of(key)
+        self._events.access(agent, AccessMode.WRITE, room, room.address, XN_BYTES, origin)
+        self._events.computed(agent, (), sources, self._register(key), origin)
 
     def window_registers(self, space: int, address: int, size: int) -> range:
         """The XNs that these bytes cover, if they lie in the XN window."""
@@ -86,9 +98,10 @@ class Storage:
         end = -(-(address - window + size) // XN_BYTES)
         return range((address - window) // XN_BYTES, min(end, count))
 
-    def define(self, keys: range) -> None:
+    def define(self, agent: Agent, keys: range, origin: Origin) -> None:
+        """A transfer writes these registers, through the XN window."""
         for key in keys:
-            self._assign(key, defined=True)
+            self._events.computed(agent, (), (), self._register(key), origin)
 
     def spans(self, space: int, address: int, size: int) -> Iterator[Span]:
         """These bytes, cut where one buffer or register ends and the next begins."""
@@ -97,22 +110,23 @@ class Storage:
                 yield _overlap(self._buffer(index), _BUFFERS + address, size)
         elif keys := self.window_registers(space, address, size):
             start = _REGISTERS + address - (self.image.xn_window or 0)
-            yield from (_overlap(self._register(key), start, size) for key in keys)
+            yield from (_overlap(self._room_of(key), start, size) for key in keys)
         else:
             yield Span(self.pe.memory.allocation_at(address), address, size)
 
-    def _effect(self, pc: int) -> Effect:
-        if pc not in self._effects:
-            step = self.image.steps.get(pc)
-            self._effects[pc] = effect_of(step.instruction if step else None)
-        return self._effects[pc]
+    def _step(self, pc: int) -> _Step:
+        if pc not in self._steps:
+            loaded = self.image.steps.get(pc)
+            keys = effect_of(loaded.instruction if loaded else None)
+            uses, sources = (tuple(map(self._register, each)) for each in keys[:2])
+            target = None if keys.target is None else self._register(keys.target)
+            self._steps[pc] = _Step(keys, uses, sources, target)
+        return self._steps[pc]
 
-    def _assign(self, key: int, defined: bool) -> None:
-        self._blame.pop(key, None)
-        if defined:
-            self._defined.add(key)
-        else:
-            self._defined.discard(key)
+    def _register(self, key: int) -> Register:
+        if key not in self._registers:
+            self._registers[key] = Register(self.pe.number, register_name(key))
+        return self._registers[key]
 
     def _access(self, agent: Agent, mode: AccessMode, key: int, pc: int) -> None:
         register = self._shared[key]
@@ -120,7 +134,7 @@ class Storage:
             agent, mode, register, register.address, XN_BYTES, self.image.origin(pc)
         )
 
-    def _register(self, key: int) -> Allocation:
+    def _room_of(self, key: int) -> Allocation:
         if key not in self._shared:
             address = _REGISTERS + key * XN_BYTES
             self._shared[key] = self._allocate(address, XN_BYTES, register_name(key), zeroed=True)
@@ -138,16 +152,6 @@ class Storage:
         )
         self._events.allocated(allocation)
         return allocation
-
-    def _report_undefined(self, agent: Agent, pc: int, uses: tuple[int, ...]) -> None:
-        if not self.pe.world.settings.check:
-            return
-        key = next(key for key in uses if key not in self._defined)
-        origin = self.image.origin(pc)
-        source = self._blame.get(key, key)
-        why = "which" if source == key else f"whose value comes from {register_name(source)}, which"
-        message = f"{agent}: {origin.named('')} uses {register_name(key)}, {why} nobody wrote"
-        self.pe.world.report.add(Kind.UNINITIALISED_READ, message, (agent, origin))
 
 
 def _overlap(allocation: Allocation, address: int, size: int) -> Span:

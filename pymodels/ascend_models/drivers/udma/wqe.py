@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ascend_hdl.formats.codec import Codec
-from ascend_hdl.formats.transfer import ReduceOp
+from ascend_hdl.formats.transfer import DataType, ReduceOp
 from ascend_hdl.formats.udma_rings import (
     BLOCK_BYTES,
+    HEADER_BYTES,
     MAX_WQE_BLOCKS,
+    NOTIFY_BYTES,
+    SGE_BYTES,
     NotifySegment,
+    Opcode,
     PlaceOrder,
     ReduceOpcode,
     Sge,
@@ -20,11 +24,20 @@ from ...base.errors import Fault
 from ...engine.pointer import Pointer
 from ..bridge import reduce_fields
 
-__all__ = ["MAX_DEPTH", "MIN_SQ_DEPTH", "Route", "WorkRequest", "encode"]
+__all__ = ["MAX_DEPTH", "MIN_SQ_DEPTH", "Route", "WorkRequest", "Wqe", "decode", "encode"]
 
 MAX_DEPTH = 32768
 MIN_SQ_DEPTH = MAX_WQE_BLOCKS
 
+_ELEMENT_BYTES = {
+    DataType.INT8: 1,
+    DataType.UINT8: 1,
+    DataType.INT32: 4,
+    DataType.UINT32: 4,
+    DataType.FP32: 4,
+    DataType.INT64: 8,
+}
+"""Every other type has 2."""
 _HEADER, _NOTIFY, _SGE = Codec(WqeHeader), Codec(NotifySegment), Codec(Sge)
 
 
@@ -121,3 +134,45 @@ def _encode(request: WorkRequest, route: Route, owner: bool) -> bytes:
 
 def _bytes(codec: Codec, **fields: int) -> bytes:
     return codec.pack(**fields).to_bytes(codec.width // 8, "little")
+
+
+class Wqe(NamedTuple):
+    """What a WQE in a ring asks for, as far as the events of its transfers need it."""
+
+    opcode: int
+    place_odr: int
+    fence: bool
+    remote: int
+    sges: tuple[tuple[int, int], ...]
+    """The address and the length of each."""
+    inline: bytes | None
+    signal: int
+    """The value that a WRITE_WITH_NOTIFY stores."""
+    operands: bytes
+    """An atomic's addend, or its new value."""
+    element_bytes: int
+    """Of a reduce; 0 for any other WQE."""
+
+
+def decode(raw: bytes) -> Wqe:
+    """Read the whole blocks of one WQE, whoever wrote them."""
+    header, body, signal = _fields(_HEADER, raw), raw[HEADER_BYTES:], 0
+    if header.opcode == Opcode.WRITE_WITH_NOTIFY:
+        signal, body = _fields(_NOTIFY, body).data, body[NOTIFY_BYTES:]
+    listed = b"" if header.flags_inline_en else body[: header.sge_num * SGE_BYTES]
+    sges = [_fields(_SGE, listed[start:]) for start in range(0, len(listed), SGE_BYTES)]
+    return Wqe(
+        header.opcode,
+        header.flags_place_odr,
+        bool(header.flags_fence),
+        header.rmt_addr,
+        tuple((sge.va, sge.len) for sge in sges),
+        body[: header.inline_msg_len] if header.flags_inline_en else None,
+        signal,
+        raw[BLOCK_BYTES:],
+        _ELEMENT_BYTES.get(header.reduce_data_type, 2) if header.flags_udf_flag else 0,
+    )
+
+
+def _fields(codec: Codec, raw: bytes) -> Any:
+    return codec.unpack(int.from_bytes(raw[: codec.width // 8], "little"))

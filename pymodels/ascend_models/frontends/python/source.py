@@ -1,18 +1,19 @@
 """Tells the machine where a process is, from the Python frames on its greenlet."""
 
-import sys
 from inspect import CO_GENERATOR
+from sys import _getframe
 from types import FrameType
+
+from greenlet import getcurrent, greenlet
 
 from ...base.findings import Finding
 from ...base.origin import Origin
-from ...engine.process import Process, current
 from ...engine.source import Failure, Source
 from .failure import explain
 from .loop_state import loop_state
 from .stack import Owner, origin_at, owners, users_frames
 
-__all__ = ["PythonSource"]
+__all__ = ["PythonSource", "calling_origin"]
 
 
 class PythonSource(Source):
@@ -22,8 +23,8 @@ class PythonSource(Source):
     that leads to a frame, and then by the instruction that the frame is at.
     """
 
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    def __init__(self, runs_on: greenlet) -> None:
+        self._greenlet = runs_on
         self._by_path: dict[tuple[int, ...], dict[tuple[int, str], Origin | None]] = {}
         self._code: dict[int, object] = {}
         """Keeps alive the code whose ``id`` is in a path. Hashing the code itself is slow."""
@@ -31,22 +32,40 @@ class PythonSource(Source):
         self._in_frame: dict[tuple[int, str], Origin | None] = {}
         self._failed_in: FrameType | None = None
 
-    def here(self) -> Origin | None:
-        return self._origin(sys._getframe(1))
+    def here(self, frame: FrameType | None = None) -> Origin | None:
+        """The innermost line of the user's, from ``frame`` out. A library's own kernel has none."""
+        frame, called = frame or _getframe(2), None  # Frame 1 is ``Process.here``.
+        while frame is not None and owners[frame.f_code.co_filename]:
+            called, frame = frame, frame.f_back
+        if frame is None:
+            return None
+        if frame is not self._frame:
+            self._enter(frame)
+        call = called.f_code.co_name if called else "_"
+        if call[0] == "_":  # Such as a subscript, or the wrapper of a library's call.
+            call = self.library_call
+        key = (frame.f_lasti, call)
+        try:
+            return self._in_frame[key]
+        except KeyError:
+            owner = owners[called.f_code.co_filename] if called else Owner.USER
+            lines = ((each, each.f_lineno) for each in users_frames(frame))
+            origin = self._in_frame[key] = origin_at(lines, call, owner is Owner.DEVICE_LIBRARY)
+            return origin
 
     def where_suspended(self) -> Origin | None:
-        return self._origin(self._process.greenlet.gr_frame)
+        frame = self._greenlet.gr_frame
+        return self.here(frame) if frame else None
 
     def loop_state(self) -> object | None:
-        return loop_state(sys._getframe())
+        return loop_state(_getframe())
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)
         return failure
 
     def debug(self, finding: Finding) -> bool:
-        process = self._process
-        top = sys._getframe() if process is current() else process.greenlet.gr_frame
+        top = _getframe() if self._greenlet is getcurrent() else self._greenlet.gr_frame
         frame = self._failed_in or next(users_frames(top), None)
         if frame is None:
             return False
@@ -56,27 +75,6 @@ class PythonSource(Source):
         debugger.reset()
         debugger.interaction(frame, None)
         return True
-
-    def _origin(self, frame: FrameType | None) -> Origin | None:
-        """That of the innermost line of the user's. A library's own kernel has none."""
-        called = None
-        while frame is not None and owners[frame.f_code.co_filename]:
-            called, frame = frame, frame.f_back
-        if frame is None:
-            return None
-        if frame is not self._frame:
-            self._enter(frame)
-        call = called.f_code.co_name if called else "_"
-        if call[0] == "_":  # Such as a subscript, or the wrapper of a library's call.
-            call = self._process.library_call
-        key = (frame.f_lasti, call)
-        try:
-            return self._in_frame[key]
-        except KeyError:
-            owner = owners[called.f_code.co_filename] if called else Owner.USER
-            lines = ((each, each.f_lineno) for each in users_frames(frame))
-            origin = self._in_frame[key] = origin_at(lines, call, owner is Owner.DEVICE_LIBRARY)
-            return origin
 
     def _enter(self, frame: FrameType) -> None:
         """Find the origins that are known for this frame's function and callers."""
@@ -94,3 +92,8 @@ class PythonSource(Source):
             self._code |= {id(each.f_code): each.f_code for each in users_frames(frame)}
         # A frame keeps its callers for life, unless a generator is resumed from somewhere else.
         self._frame, self._in_frame = None if is_generator else frame, self._by_path[key]
+
+
+def calling_origin() -> Origin:
+    """The user's line that called the library, whether or not a program is running."""
+    return PythonSource(getcurrent()).here(_getframe()) or Origin()

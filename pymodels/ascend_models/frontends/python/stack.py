@@ -4,7 +4,6 @@ Every module of this package, the workloads aside, is library code and is passed
 """
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from pathlib import Path
@@ -13,7 +12,7 @@ from types import FrameType
 from ...base.findings import Frame
 from ...base.origin import Origin
 
-__all__ = ["Owner", "calling_origin", "origin_at", "owners", "users_frames"]
+__all__ = ["Owner", "origin_at", "owners", "users_frames"]
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 
@@ -59,9 +58,3 @@ def origin_at(
     if not stack:
         return None
     return Origin(stack[0].file, stack[0].line, call, in_library=in_library, stack=stack)
-
-
-def calling_origin() -> Origin:
-    """The user's line that called the library, whether or not a program is running."""
-    frames = users_frames(sys._getframe())
-    return origin_at((frame, frame.f_lineno) for frame in frames) or Origin()

@@ -1,0 +1,129 @@
+"""What the parts of a core share: its time, the limits on an idle loop, and its buffers."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from ascend_hdl.formats.ffts import MAX_CORES
+
+from ..base.agents import Agent
+from ..base.errors import Fault
+from ..base.memory import Allocation, MemorySpace, Region
+from ..base.origin import Origin
+from ..drivers.pe import DrivenPe
+from ..engine.pointer import Pointer
+from ..engine.polling import Description
+from ..engine.process import Process
+from ..engine.world import Pe
+
+__all__ = ["CORE_MEMORY", "CoreProcess"]
+
+CORE_MEMORY = 0x1100_0000_0000
+"""Where the cores' buffers are in a PE's address space, for the bridge to reach."""
+IDLE_STEP_LIMIT = 1_000_000
+"""One core's steps in a row that change nothing make a livelock, unless the user set a limit."""
+_STEPS_OF_A_LOOP = 10_000
+_CORE_STRIDE = 1 << 20
+_L0C_OFFSET = 512 << 10
+_STAGING_OFFSET = 768 << 10
+
+
+def _map_core_memory(pe: Pe) -> Region:
+    return pe.memory.map(CORE_MEMORY, MAX_CORES * _CORE_STRIDE)
+
+
+class CoreProcess(Process):
+    """The process of the physical core ``number``. Its cache, pipes and scalar unit build on it."""
+
+    pe: DrivenPe
+
+    def __init__(
+        self,
+        pe: DrivenPe,
+        number: int,
+        is_cube: bool,
+        agent: Agent,
+        origin: Origin,
+        body: Callable[[], object],
+    ) -> None:
+        super().__init__(pe, agent, origin, body)
+        self.number = number
+        self.is_cube = is_cube
+        self.bridge = pe.bridge
+        self._base = CORE_MEMORY + number * _CORE_STRIDE
+        self._buffers: dict[MemorySpace, Allocation] = {}
+
+    def spend(self, cycles: int) -> None:
+        """Take local time. A loop that never syncs still meets the run's limits."""
+        self.time += cycles
+        self.polls.idle_steps += 1
+        if self.time > self.scheduler.limit or self.polls.idle_steps > IDLE_STEP_LIMIT:
+            self._meet_a_limit()
+
+    def sleep(self, cycles: int) -> None:
+        self.spend(cycles)
+        self.sync()
+
+    def suspend(self, description: Description) -> None:
+        start, origin = self.scheduler.now, self.here()
+        super().suspend(description)
+        self.world.waits.add(self.pe.number, self.agent.name, origin, self.scheduler.now - start)
+
+    @cached_property
+    def local_memory(self) -> Region:
+        return self.pe.state(_map_core_memory)
+
+    @cached_property
+    def staging(self) -> int:
+        """Where, in ``local_memory``, the bridge finds and leaves a cache line."""
+        return self.local_memory.address + self.number * _CORE_STRIDE + _STAGING_OFFSET
+
+    def buffer(self, space: MemorySpace) -> Allocation:
+        """Its UB, L1 or L0C."""
+        if space not in self._buffers:
+            chip = self.world.chip
+            size = {
+                MemorySpace.UB: chip.ub_bytes,
+                MemorySpace.L1: chip.l1_bytes,
+                MemorySpace.L0C: chip.l0c_bytes,
+            }
+            address = self._base + (_L0C_OFFSET if space is MemorySpace.L0C else 0)
+            start = address - CORE_MEMORY
+            region = Region(address, self.local_memory.array[start : start + size[space]])
+            name = f"{self.agent.name}'s {space.value}"
+            buffer = Allocation(self.pe.number, address, size[space], name, region, space)
+            self._buffers[space] = buffer
+            self.events.allocated(buffer)
+        return self._buffers[space]
+
+    def require(self, role: str, pointer: object, *spaces: MemorySpace) -> Pointer:
+        """Check that an argument points into one of these spaces, and that this core has it."""
+        if not isinstance(pointer, Pointer):
+            raise Fault(f"{role} must be a pointer, not {type(pointer).__name__}")
+        self.require_reach(role, pointer.allocation, *spaces)
+        return pointer
+
+    def require_reach(self, role: str, allocation: Allocation, *spaces: MemorySpace) -> None:
+        space = allocation.space
+        if space not in spaces:
+            wanted = " or ".join(each.value for each in spaces)
+            raise Fault(f"{role} must point into {wanted}, not {space.value}")
+        if (
+            space not in (MemorySpace.GM, MemorySpace.DEVICE)
+            and self._buffers.get(space) is not allocation
+        ):
+            kind = "a cube" if self.is_cube else "a vector"
+            raise Fault(f"{role} points into {allocation.name}, which {kind} core cannot reach")
+
+    def require_950(self, what: str) -> None:
+        if not self.world.chip.is_950:
+            raise Fault(f"{what} needs a 950 chip, and this is {self.world.chip.name}")
+
+    def _meet_a_limit(self) -> None:
+        steps = self.polls.idle_steps
+        if self.world.settings.max_cycles is None and steps > _STEPS_OF_A_LOOP:
+            self.scheduler.stop()  # The other cores are likely to be in the same endless loop.
+            self.suspend(f"in a loop that has done nothing that others could see for {steps} steps")
+        elif self.time > self.scheduler.limit:
+            self.sync()
+        else:
+            self.polls.idle_steps = 0

@@ -1,0 +1,43 @@
+"""A PE with a driver for each of its units."""
+
+from functools import cached_property
+from typing import Self, cast
+
+from ..engine.world import Pe
+from .bridge import Bridge
+from .ccu.driver import CcuDriver
+from .ffts import FftsDriver
+from .regions import RegionTable
+from .udma.driver import UdmaDriver
+
+__all__ = ["DrivenPe"]
+
+
+class DrivenPe(Pe):
+    """Each driver is made on first use, so that an unused unit costs nothing."""
+
+    @property
+    def peers(self) -> list[Self]:
+        """Every PE of the run, this one included."""
+        return cast(list[Self], self.world.pes)
+
+    @cached_property
+    def bridge(self) -> Bridge:
+        return Bridge(self)
+
+    @cached_property
+    def regions(self) -> RegionTable:
+        return RegionTable(self)
+
+    @cached_property
+    def ffts(self) -> FftsDriver:
+        return FftsDriver(self)
+
+    @cached_property
+    def udma(self) -> UdmaDriver:
+        return UdmaDriver(self)
+
+    @cached_property
+    def ccus(self) -> tuple[CcuDriver, ...]:
+        """By die. The RTL has one. Raises ``Fault`` on a chip that has none."""
+        return (CcuDriver(self, self.regions),)

@@ -1,0 +1,66 @@
+"""Sets up a PE's UDMA queues, rings their doorbells, and hands each its records."""
+
+from functools import partial
+
+from ascend_hdl.formats import udma
+
+from ...engine.memory import Store
+from ...engine.world import Pe, Stuck
+from ..driver import Driver
+from .queue import RINGS_BYTES, Queue
+from .records import Amiss, Fetched, Issued, Retired
+
+__all__ = ["UdmaDriver"]
+
+_RINGS = 0x1300_0000_0000
+
+
+class UdmaDriver(Driver):
+    """One PE's UDMA engine. The queue to a peer has that peer's number."""
+
+    def __init__(self, pe: Pe) -> None:
+        super().__init__(pe)
+        self.queues: dict[int, Queue] = {}
+        self._rings = pe.memory.map(_RINGS, len(self.world.pes) * RINGS_BYTES)
+        queues = self.queues
+        self._listen(udma.ERROR, Retired, lambda each: queues[each.queue].on_error(each))
+        self._listen(udma.WARNING, Amiss, lambda each: queues[each.queue].on_warning(each))
+        if self.world.observed:
+            self._listen(udma.FETCHED, Fetched, lambda each: queues[each.queue].on_fetched(each))
+            self._listen(udma.ISSUED, Issued, lambda each: queues[each.queue].on_issued(each))
+            self._listen(udma.RETIRED, Retired, lambda each: queues[each.queue].on_retired(each))
+        self.world.deadlock_hooks.append(self._stuck)
+
+    def open_queue(self, peer: int, eid: int, sq_depth: int, cq_depth: int) -> Queue:
+        """``eid`` is the peer's, as WQEs hold it. Both depths are powers of two."""
+        queue = self.queues[peer] = Queue(self.pe, peer, self._rings, sq_depth)
+        self._send(
+            udma.SETUP,
+            queue=peer,
+            sq_address=queue.sq.address,
+            sq_depth_log2=sq_depth.bit_length() - 1,
+            cq_address=queue.cq.address,
+            cq_depth_log2=cq_depth.bit_length() - 1,
+            cq_doorbell_address=queue.cq_doorbell.address,
+            peer=peer,
+            eid=eid,
+            local_jetty=peer,
+            remote_jetty=self.pe.number,
+        )
+        self.pe.memory.on_store(queue.doorbell.address, partial(self._ring, peer))
+        self.pe.memory.on_store(queue.cq_doorbell.address, partial(self._ring_cq, peer))
+        self.world.exit_hooks.append(queue.on_exit)
+        return queue
+
+    def _ring(self, peer: int, store: Store) -> None:
+        self.queues[peer].on_doorbell(store)
+        self._send(udma.DOORBELL, queue=peer, head=store.value & 0xFFFF_FFFF)
+
+    def _ring_cq(self, peer: int, store: Store) -> None:
+        self.queues[peer].on_cq_doorbell(store)
+        self._send(udma.CQ_SNOOP, queue=peer)
+
+    def _stuck(self) -> list[Stuck]:
+        if all(pe.returned for pe in self.world.pes):
+            return []  # A WQE that never starts is only a leftover, if nobody waits for it.
+        return [stuck for queue in self.queues.values() for stuck in queue.stuck()]

@@ -1,0 +1,135 @@
+"""One WQE that the engine has fetched, and the events of its transfers."""
+
+from typing import NamedTuple
+
+from ascend_hdl.formats.transfer import Operation, Space
+from ascend_hdl.formats.udma import Role
+from ascend_hdl.formats.udma_rings import SIGNAL_BYTES, Opcode
+
+from ...base.agents import Agent
+from ...base.memory import Allocation
+from ...base.origin import Origin
+from ...engine.world import Pe
+from ...events import AccessMode, SyncPoint, Update, digest
+from .records import Issued
+from .wqe import WorkRequest, Wqe
+
+__all__ = ["ATOMICS", "Intent", "Posting", "Transfers"]
+
+ATOMICS = (Opcode.FAA, Opcode.CAS)
+
+
+class Intent(NamedTuple):
+    """What a library knows of a WQE, and its bytes cannot say."""
+
+    request: WorkRequest
+    """Its pointers give the allocations that are meant, even if an address has left its own."""
+    fetches: bool
+    """Whether the poster uses an atomic's old value, and so comes after the earlier atomics."""
+
+
+class Posting(NamedTuple):
+    """One ring of the doorbell."""
+
+    agent: Agent
+    """Stands for its WQEs in reports."""
+    origin: Origin
+    is_flag: bool
+    point: SyncPoint
+    intent: Intent | None
+
+
+class Transfers:
+    """Reports the accesses of one WQE, as the engine issues them."""
+
+    def __init__(self, pe: Pe, peer: int, wqe: Wqe, posting: Posting, agent: Agent) -> None:
+        self.wqe = wqe
+        self.agent = agent
+        self.origin = posting.origin
+        self._events = pe.world.events
+        self._is_flag = posting.is_flag
+        self._intent = posting.intent
+        self._near, self._far = pe.memory, pe.world.pes[peer].memory
+        meant = posting.intent and posting.intent.request.remote
+        self._remote = meant.allocation if meant else self._far.allocation_at(wqe.remote)
+
+    def issued(self, record: Issued) -> None:
+        agent, origin, events, intent = self.agent, self.origin, self._events, self._intent
+        address, size = record.remote_address, record.length
+        if record.role is Role.NOTIFY:
+            meant = intent and intent.request.signal
+            word = meant[0].allocation if meant else self._far.allocation_at(address)
+            self._check(word, address, SIGNAL_BYTES)
+            data = self.wqe.signal.to_bytes(SIGNAL_BYTES, "little")
+            events.flag_write(agent, word, address, data, origin)
+        elif record.role is Role.FETCHED_VALUE:
+            if intent is None or intent.fetches:
+                events.flag_fetch(agent, self._remote, self.wqe.remote, size)
+            events.access(
+                agent, AccessMode.WRITE, self._local(address, size), address, size, origin
+            )
+        else:
+            self._check(self._remote, address, size)
+            self._data(record)
+
+    def succeeded(self) -> None:
+        """A read of a flag has its value only now."""
+        if self._is_flag and self.wqe.opcode == Opcode.READ:
+            sges = self.wqe.sges
+            seen = b"".join(self._near.region_at(at).read(at, size) for at, size in sges)
+            if seen:
+                self._events.flag_read(self.agent, self._remote, self.wqe.remote, seen, self.origin)
+
+    def _data(self, record: Issued) -> None:
+        wqe, agent, origin, events = self.wqe, self.agent, self.origin, self._events
+        remote, size = self._remote, record.length
+        far, near = record.remote_address, record.local_address
+        if wqe.opcode in ATOMICS:
+            update = Update.ADD if wqe.opcode == Opcode.FAA else Update.OTHER
+            operand = wqe.operands[:size]
+            if update is Update.OTHER or any(operand):  # An add of 0 only reads.
+                before = remote.region.read(far, size)
+                events.flag_write(agent, remote, far, operand, origin, update, before)
+            return
+        local = None if record.local_space is Space.IMMEDIATE else self._local(near, size)
+        if local is not None and record.operation is Operation.READ:
+            if self._is_flag:
+                events.access(agent, AccessMode.WRITE, local, near, size, origin)
+            else:
+                events.copy(agent, local, near, remote, far, size, origin)
+        elif local is not None and wqe.inline is None and not (wqe.element_bytes or self._is_flag):
+            value = digest(local.region.read(near, size))
+            events.copy(agent, remote, far, local, near, size, origin, value)
+        else:
+            self._write(far, local, near, size)
+
+    def _write(self, far: int, local: Allocation | None, near: int, size: int) -> None:
+        """An inline write, a reduce, or the write of a flag."""
+        wqe, agent, origin, events = self.wqe, self.agent, self.origin, self._events
+        remote = self._remote
+        if local is not None:
+            events.access(agent, AccessMode.READ, local, near, size, origin)
+        if size == wqe.element_bytes:
+            events.flag_write(agent, remote, far, bytes(size), origin, Update.OTHER)
+        elif wqe.element_bytes:
+            events.access(agent, AccessMode.REDUCE, remote, far, size, origin)
+        elif not self._is_flag:
+            events.access(agent, AccessMode.WRITE, remote, far, size, origin)
+        elif local is not None:
+            events.flag_write(agent, remote, far, local.region.read(near, size), origin)
+        else:
+            data = (wqe.inline or b"")[far - wqe.remote :][:size]
+            events.flag_write(agent, remote, far, data, origin)
+
+    def _local(self, address: int, size: int) -> Allocation:
+        for start, length in self._intent.request.sges if self._intent else ():
+            if start.address <= address < start.address + length:
+                return start.allocation
+        found = self._near.allocation_at(address)
+        self._check(found, address, size)
+        return found
+
+    def _check(self, allocation: Allocation, address: int, size: int) -> None:
+        """A library that gives an intent has checked its ranges already."""
+        if self._intent is None and size and not allocation.holds(address, size):
+            self._events.strayed(self.agent, allocation, address, size, self.origin)
