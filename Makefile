@@ -38,6 +38,7 @@ option = $${ARG_$(2):+"$(1)$$ARG_$(2)"}
 TARGET := "$${ARG_TEST:-allgather}"
 # $(call flag,--waves,WAVES) is the word --waves if WAVES is on.
 flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
+CPP_FOLDERS := pymodels examples tests
 SIGNOFF := testplan coverage formal mutate synth
 
 .PHONY: bench help sim waves test test-long lint regress setup lock clean $(SIGNOFF)
@@ -63,6 +64,8 @@ test-long: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	find $(CPP_FOLDERS) \( -name '*.cpp' -o -name '*.h' -o -name '*.hpp' \) \
+	    -exec $(BIN)/clang-format --dry-run --Werror {} +
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/lint_models.py

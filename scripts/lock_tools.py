@@ -13,6 +13,16 @@ ENVIRONMENTS = {
     "simulators": ["verilator=5.052", "iverilog", "findutils", "lz4-c", "zlib", "python=3.12"],
     # Later releases of gdk-pixbuf cannot load GTKWave's XPM icons.
     "gtkwave": ["gtkwave", "gdk-pixbuf<2.44"],
+    # The C++ front end reads clang's IR as text, which is no stable interface: test a new major
+    # version before pinning it. The rest is the standard library, the linker and addr2line.
+    "clang": [
+        "clang-23",
+        "binutils_impl_linux-64",
+        "libgcc-devel_linux-64",
+        "libstdcxx-devel_linux-64",
+        "sysroot_linux-64=2.28",
+    ],
+    "gdb": ["gdb"],
 }
 # The oldest system that the locked packages must run on.
 SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}

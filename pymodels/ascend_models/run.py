@@ -20,6 +20,7 @@ from .engine.deadlock import report_deadlock, unfinished
 from .engine.process import live_processes
 from .engine.world import World
 from .events import Observer
+from .frontends.cpp.executable import CppTools, ToolShelf
 from .frontends.python.source import PythonSource
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
@@ -57,6 +58,7 @@ def run_program(
     settings: Settings,
     observers: Sequence[Callable[[Callable[[], int]], Observer]] = (),
     choices: Choices | None = None,
+    cpp_tools: CppTools | None = None,
 ) -> Outcome:
     """Run ``program`` on hardware that is fresh from reset.
 
@@ -76,6 +78,7 @@ def run_program(
     if settings.check:
         listeners.append(Checker(report))
     world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
+    world.state(ToolShelf).tools = cpp_tools
     if settings.pdb:
         report.on_error = partial(_debug_once, world)
     code = program.main.__code__

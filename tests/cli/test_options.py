@@ -95,14 +95,16 @@ def test_the_replay_names_a_timing_file_by_its_absolute_path_and_a_profile_by_na
 def test_the_files_that_options_name_travel_and_findings_name_the_originals(
     write_program, tmp_path
 ):
-    for name, content in {"deep/a.h": b"text", "b.o": b"\0", ".git/c": b"hidden"}.items():
+    for name, content in {"deep/a.h": b"text", "b.o": b"\0", ".git/c.h": b"hidden"}.items():
         Path("inc", name).parent.mkdir(parents=True, exist_ok=True)
         Path("inc", name).write_bytes(content)
     options = More(folders=("inc",)).with_paths(Path.absolute)
-    request = replace(make_request(write_program("pass"), Options()), options=options)
+    request = replace(
+        make_request(write_program("from ascend_models import cpp"), Options()), options=options
+    )
 
     root = tmp_path / "worker"
-    copy = bundle(request.target, options.paths()).unpack(request, root)
+    copy = bundle(request, print).unpack(request, root)
     [folder] = copy.options.paths()
     assert folder.is_relative_to(root) and folder.parent == copy.target.file.parent
     [header] = [file for file in folder.rglob("*") if file.is_file()]

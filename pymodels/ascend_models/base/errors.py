@@ -1,12 +1,16 @@
-"""The two ways in which the models refuse something."""
+"""The ways in which the models refuse something."""
 
 from .findings import Kind
 
-__all__ = ["Fault", "UsageError"]
+__all__ = ["CompileError", "Fault", "UsageError"]
 
 
 class UsageError(ValueError):
     """Bad input to a run. The message is one line that names the cause and the valid values."""
+
+
+class CompileError(UsageError):
+    """The compiler or the linker refused the user's C++. The message is its own, in many lines."""
 
 
 class Fault(Exception):

@@ -29,6 +29,10 @@ class Kind(StrEnum):
     LEFTOVER = "leftover"
 
     @property
+    def waivable(self) -> bool:
+        return self not in (Kind.CHECK_FAILED, Kind.DEADLOCK)
+
+    @property
     def severity(self) -> Severity:
         is_warning = self in (Kind.UNINITIALISED_READ, Kind.LEFTOVER)
         return Severity.WARNING if is_warning else Severity.ERROR

@@ -7,7 +7,7 @@ from ..base.errors import Fault
 from ..base.findings import Kind
 from ..engine.process import current
 
-_WAIVABLE = [kind for kind in Kind if kind not in (Kind.CHECK_FAILED, Kind.DEADLOCK)]
+_WAIVABLE = [kind for kind in Kind if kind.waivable]
 
 
 @contextmanager

@@ -17,14 +17,14 @@ from ..engine.pointer import Pointer
 class CacheScope(Enum):
     """How much a ``dcci`` cleans."""
 
-    SINGLE_CACHE_LINE = auto()
+    SINGLE_CACHE_LINE = 0
     ENTIRE_DATA_CACHE = auto()
 
 
 class CacheTarget(Enum):
     """Which memory's lines a ``dcci`` is for."""
 
-    CACHELINE_ALL = auto()
+    CACHELINE_ALL = 0
     CACHELINE_UB = auto()
     CACHELINE_OUT = auto()
     CACHELINE_ATOMIC = auto()
@@ -33,7 +33,7 @@ class CacheTarget(Enum):
 class BarrierScope(Enum):
     """Which of the scalar unit's accesses a ``dsb`` waits for."""
 
-    DSB_ALL = auto()
+    DSB_ALL = 0
     DSB_DDR = auto()
     DSB_UB = auto()
     DSB_SEQ = auto()

@@ -5,6 +5,7 @@ A field of ``Options`` is a flag of ``run``, ``explore``, ``regress`` and ``swee
 ``--help`` reads this module, so it must not import numpy or pydantic.
 """
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,6 +22,11 @@ def _is_timing_file(choice: str) -> bool:
     from .timing import PROFILES
 
     return choice.lower() not in PROFILES
+
+
+def _macro(name: str, value: object) -> str:
+    """The preprocessor would take ``True`` for an unknown name, and so for 0."""
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,12 +78,45 @@ class Options(OptionModel):
         help="Unchanged reads after which a program's own poll loop is stuck.",
         limits=_LIMITS,
     )
+    include: tuple[str, ...] = option(
+        (), "-I", "--include", metavar="DIR", help="C++: look for headers here.", is_path=True
+    )
+    define: tuple[str, ...] = option(
+        (), "-D", "--define", metavar="NAME[=VALUE]", help="C++: define a macro.", noun="macro"
+    )
+    args: str | None = option(
+        None,
+        metavar="TEXT",
+        help="C++: the arguments of main. {pe}, {pes} and the {NAME} of each -p are filled in.",
+        noun="arguments",
+    )
+    ratio: tuple[str, ...] = option(
+        (),
+        metavar="[KERNEL=]C:V",
+        help="C++: the cube and vector cores of kernels that declare none.  [default: 1:2]",
+    )
+    library: tuple[str, ...] = option(
+        (),
+        metavar="DIR",
+        help="C++: a device library's headers. Findings name the line that calls into it.",
+        is_path=True,
+    )
+    flag: tuple[str, ...] = option(
+        (), metavar="FILE:LINE|FUNCTION", help="C++: the accesses made there are those of a flag."
+    )
     check: bool = option(True, help="Look for races and stale data.")
     pdb: bool = option(False, help="Debug in the frame of the first error.", interactive=True)
+    gdb: int | None = option(
+        None, metavar="PE", help="C++: run this PE under gdb.", noun="PE to debug", interactive=True
+    )
 
     @classmethod
     def spelt_out(cls, keywords: Mapping[str, object]) -> Mapping[str, object]:
-        """From Python, ``timing`` may also be a mapping of keys."""
+        """From Python, ``timing`` and ``define`` may also be mappings, and ``args`` a list."""
+        if isinstance(macros := keywords.get("define"), Mapping):
+            keywords = {**keywords, "define": [_macro(*each) for each in macros.items()]}
+        if isinstance(words := keywords.get("args"), list | tuple):
+            keywords = {**keywords, "args": shlex.join(map(str, words))}
         if isinstance(keys := keywords.get("timing"), Mapping):
             others = keywords.get("timing_values")
             values = {**keys, **others} if isinstance(others, Mapping) else keys

@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ascend_models.base.errors import UsageError
+from ascend_models.base.errors import CompileError, UsageError
 
 from ..support.errors import ToolchainError
 from . import disasm, doctor, explore, export, listing, regress, run, sweep, waves
@@ -73,6 +73,9 @@ def execute(arguments: list[str]) -> int:
         return Status.INTERRUPTED
     except (ToolchainError, OSError) as error:
         return _refuse(str(error), Status.TOOLCHAIN)
+    except CompileError as error:
+        print(error, file=sys.stderr)
+        return Status.USAGE
     except UsageError as error:
         return _refuse(str(error), Status.USAGE)
 

@@ -7,6 +7,7 @@ from rich.text import Text
 from ascend_models import workloads
 from ascend_models.settings.chips import CHIPS
 from ascend_models.settings.option_model import plain_value
+from ascend_models.settings.options import Options
 from ascend_models.settings.timing import PROFILES, Timing
 from ascend_models.settings.timing_file import TIMING_KEYS
 
@@ -17,7 +18,7 @@ __all__ = ["describe", "everything"]
 
 def describe(given: str) -> Text:
     target = find_target(given)
-    with target.load() as program:
+    with target.load(Options()) as program:
         chips = f"a chip with {' and '.join(program.needs).upper()}" if program.needs else "any"
         rows = [(f"--chip {program.chip}", chips), (f"--pes {program.pes}", str(program.pe_range))]
         for name, parameter in program.parameters.items():

@@ -24,8 +24,10 @@ def explore(
     """Try many schedules of one program, and group equal findings."""
     from ..runs.request import make_request
     from .campaigns import report, run_campaign
+    from .screen import Screen
 
-    request = make_request(target, options)
+    with Screen() as screen:
+        request = make_request(target, options, screen.progress)
     requests = [request.with_seed(first_seed + index) for index in range(seeds)]
     folder = out or o.default_folder("explore", request.target.name)
     return report(run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler))

@@ -21,8 +21,11 @@ CAMPAIGN_TIMEOUT = 1800
 """Seconds after which one run among many counts as hung."""
 
 Target = Annotated[
-    str,
-    Argument(metavar="TARGET", help="A workload's name, a .py program or a ccu-case .json file."),
+    list[str],
+    Argument(
+        metavar="TARGET...",
+        help="A workload, a .py program, C++ files, a cosim.toml or its folder, or a ccu-case.",
+    ),
 ]
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", min=0, help="Give a run up after this much wall time.")

@@ -34,13 +34,16 @@ def regress(
     from ascend_models import workloads
 
     from ..runs.request import make_named_request
+    from ..runs.target import grouped
     from .campaigns import report, run_campaign
+    from .screen import Screen
 
-    tests = [
-        make_named_request(target, options.changed(sim=sim))
-        for target in targets or workloads.names()
-        for sim in sims or SIMULATORS
-    ]
+    with Screen() as screen:
+        tests = [
+            make_named_request(target, options.changed(sim=sim), screen.progress)
+            for target in grouped(targets or workloads.names())
+            for sim in sims or SIMULATORS
+        ]
     requests = [test.with_seed(first_seed + index) for test in tests for index in range(seeds)]
     folder = out or o.default_folder("regress")
     return report(run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler))

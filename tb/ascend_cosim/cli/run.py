@@ -40,7 +40,8 @@ def run(
     from ..views.waves import WAVE_FILE, WaveFilter
     from .screen import Screen
 
-    request = make_request(target, options)
+    with Screen() as screen:
+        request = make_request(target, options, screen.progress)
     folder = out or o.default_folder("run", request.target.name)
     recording = None
     if waves or wave_pes is not None or wave_cycles is not None:

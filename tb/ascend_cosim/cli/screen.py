@@ -57,6 +57,9 @@ class Screen(Terminal):
         self.clear()
         self.status(f"Simulating {name}")
 
+    def hand_over(self) -> None:
+        self.clear()
+
     def write(self, stream: str, text: str) -> None:
         self.clear()
         super().write(stream, text)

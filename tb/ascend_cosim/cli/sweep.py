@@ -34,16 +34,18 @@ def sweep(
     from ..regression.plot import plot
     from ..regression.sweep import Axis, csv_text, measure, table_lines
     from ..runs.request import make_named_request
+    from ..runs.target import grouped
     from ..support.files import write_whole
     from .campaigns import report, run_campaign
     from .screen import Screen
 
     axis = Axis.parse(vary)
-    requests = [
-        make_named_request(target, axis.applied(options, value))
-        for target in targets
-        for value in axis.values
-    ]
+    with Screen() as screen:
+        requests = [
+            make_named_request(target, axis.applied(options, value), screen.progress)
+            for target in grouped(targets)
+            for value in axis.values
+        ]
     folder = out or o.default_folder("sweep", requests[0].target.name)
     campaign = run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler)
     rows = [measure(attempt, axis) for attempt in campaign.attempts]

@@ -32,9 +32,9 @@ def waves(
     found = find_target(target)
     folder = out or o.default_folder("run", found.name)
     if not (folder / SAVE_FILE).exists():
-        arguments = ["run", found.argument]
+        arguments = ["run", *found.arguments]
         if (folder / RESULT_FILE).exists():
-            arguments[2:] = shlex.split(Result.read(folder).replay)[3:]
+            arguments = shlex.split(Result.read(folder).replay)[1:]
         arguments += ["--waves", f"--out={folder}"]
         context.find_root().command.main(arguments, standalone_mode=False)
         if not (folder / SAVE_FILE).exists():

@@ -2,21 +2,24 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ascend_models.base.errors import UsageError
+from ascend_models.cpp.kernels import loaded_projects
+from ascend_models.cpp.project import Project
 
+from ..cpp import build_executable
 from ..runs.request import Request
 from ..runs.source import is_neighbour
-from ..runs.target import Target
+from ..runs.target import CPP_SUFFIXES
 from .batch import Attempt
 
 __all__ = ["Bundle", "bundle", "restore"]
 
-_BYTES_TO_TELL_TEXT = 1024
+_CPP_ENDINGS = (*CPP_SUFFIXES, ".h", ".hpp", ".hh", ".inc", "cosim.toml")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Bundle:
     """The content of the files that a run reads, by their absolute paths."""
 
     files: dict[Path, bytes]
+    folders: set[Path]
+    """Those that have to be there, even if nothing in them is read."""
 
     def unpack(self, request: Request, root: Path) -> Request:
         """The same request, on a copy in which ``root`` stands for the file system's root.
@@ -34,23 +39,38 @@ class Bundle:
         def copy_of(path: Path) -> Path:
             return root.joinpath(*Path(os.path.normpath(path)).parts[1:])
 
+        # A path such as a/../b.h needs the folder that it passes through.
+        for folder in {*self.folders, *(each for file in self.files for each in file.parents)}:
+            copy_of(folder).mkdir(parents=True, exist_ok=True)
         for path, content in self.files.items():
-            copy_of(path).parent.mkdir(parents=True, exist_ok=True)
             copy_of(path).write_bytes(content)
-        for path in request.options.paths():
-            if not copy_of(path).exists():
-                copy_of(path).mkdir(parents=True)  # A folder with nothing to send.
-        target = replace(request.target, file=request.target.file and copy_of(request.target.file))
-        return replace(request, target=target, options=request.options.with_paths(copy_of))
+        target = replace(
+            request.target,
+            file=request.target.file and copy_of(request.target.file),
+            more_files=tuple(map(copy_of, request.target.more_files)),
+        )
+        options = request.options.with_paths(copy_of)
+        return replace(request, target=target, options=options, executable=None)
 
 
-def bundle(target: Target, paths: tuple[Path, ...]) -> Bundle:
-    """The target's files, and those at ``paths``. Of a folder, only the text files travel."""
+def bundle(request: Request, progress: Callable[[str], None]) -> Bundle:
+    """The target's files, and those that its options name."""
+    target, options = request.target, request.options
+    named = options.paths()
+    files = {path for path in (target.file, *named) if path and not path.is_dir()}
     try:
-        files = {*_target_files(target), *(file for path in paths for file in _files_at(path))}
-        return Bundle({file: file.read_bytes() for file in files})
+        if (project := target.project(options)) and request.executable:
+            files.update(request.executable.inputs)
+            named = project.options.paths()
+        elif target.file and target.suffix == ".py":
+            python_files, projects = _python_files(request, target.file.parent)
+            files.update(python_files)
+            files.update(_kernel_files(request, projects, [target.file.parent, *named], progress))
+            named += tuple(path for each in projects for path in each.options.paths())
+        contents = {file: file.read_bytes() for file in files}
     except OSError as error:
         raise UsageError(f"cannot send {error.filename} to the cluster: {error.strerror}") from None
+    return Bundle(contents, {path for path in named if path.is_dir()})
 
 
 def restore(attempt: Attempt, original: Request, root: Path) -> Attempt:
@@ -70,31 +90,34 @@ def restore(attempt: Attempt, original: Request, root: Path) -> Attempt:
     return replace(attempt, request=original, result=result, crash=crash, output=output)
 
 
-def _target_files(target: Target) -> Iterator[Path]:
-    """A case; or a program, the ``.py`` files beside it, and the packages there that it imports."""
-    if target.file is None:
-        return
-    yield target.file
-    if target.file.suffix.lower() == ".py":
-        folder = target.file.parent
-        yield from folder.glob("*.py")
-        with target.load():
-            packages = [name for name in list(sys.modules) if is_neighbour(name, folder)]
-        yield from (file for name in packages for file in (folder / name).rglob("*.py"))
+def _python_files(request: Request, folder: Path) -> tuple[list[Path], list[Project]]:
+    """The ``.py`` files in ``folder`` and the packages there that the program imports; its C++."""
+    loaded_projects.clear()
+    with request.target.load(request.options):
+        packages = [name for name in list(sys.modules) if is_neighbour(name, folder)]
+    in_packages = (file for name in packages for file in (folder / name).rglob("*.py"))
+    return [*folder.glob("*.py"), *in_packages], list(loaded_projects)
 
 
-def _files_at(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from filter(_is_text, files)
+def _kernel_files(
+    request: Request, projects: list[Project], folders: list[Path], progress: Callable[[str], None]
+) -> Iterator[Path]:
+    """The compiler says what each project reads.
+
+    One that is loaded inside ``main`` is not known yet, so all the C++ in ``folders`` travels too.
+    """
+    with request.target.load(request.options) as program:
+        settings = request.settings(program)
+    for project in projects:
+        sources = project.overridden(settings).sources(settings, has_host=False)
+        yield from build_executable(sources, request.chip, progress).inputs
+        yield from filter(None, [project.file])
+    for top in folders if _loads_kernels(request) else ():
+        for folder, subfolders, names in os.walk(top):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            files = (Path(folder, name) for name in names if name.endswith(_CPP_ENDINGS))
+            yield from filter(Path.is_file, files)
 
 
-def _is_text(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as content:
-        return b"\0" not in content.read(_BYTES_TO_TELL_TEXT)
+def _loads_kernels(request: Request) -> bool:
+    return request.target.file is not None and b"cpp" in request.target.file.read_bytes()

@@ -96,7 +96,7 @@ class Comparison:
 def compare_simulators(attempts: Iterable[Attempt]) -> Iterator[Comparison]:
     """For each target and seed that has a result from both."""
     by_run = {
-        (each.request.target.argument, each.request.options.seed, each.request.options.sim): each
+        (each.request.target.arguments, each.request.options.seed, each.request.options.sim): each
         for each in attempts
     }
     for (target, seed, sim), first in sorted(by_run.items()):

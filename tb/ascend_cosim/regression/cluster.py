@@ -1,6 +1,5 @@
 """Spreads requests over the workers of a Dask scheduler."""
 
-import functools
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -42,11 +41,16 @@ def run_on_cluster(
 
         threads = sum(client.nthreads().values())
         progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
-        bundle_once = functools.cache(bundle)
+        bundles: dict[str, Bundle] = {}
+
+        def bundle_once(request: Request) -> Bundle:
+            key = request.with_seed(0).replay
+            return bundles.get(key) or bundles.setdefault(key, bundle(request, progress))
+
         release = _release()
         futures = {}
         for batch in make_batches(requests, max(threads, 1), _LARGEST_BATCH):
-            task = _Task(batch, [bundle_once(each.target, each.options.paths()) for each in batch])
+            task = _Task(batch, list(map(bundle_once, batch)))
             futures[client.submit(task.run, timeout, release, pure=False)] = batch
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             try:

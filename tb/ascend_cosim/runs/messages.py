@@ -1,10 +1,14 @@
 """What a simulator process and the process that started it say to each other.
 
-The starter sends a ``Job``. The simulator sends any number of ``Output`` and ``Prompt``, and then a
-``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the simulator.
+The starter sends a ``Job``. The simulator sends any number of ``Output``, ``Prompt`` and
+``Attach``, and then a ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the
+simulator.
 """
 
+from pathlib import Path
 from typing import NamedTuple
+
+from ascend_models.base.errors import UsageError
 
 from ..results.result import Result
 from ..views.outputs import Outputs
@@ -13,6 +17,7 @@ __all__ = [
     "CONNECTION",
     "LIFELINE",
     "TEST_NAMES",
+    "Attach",
     "Broken",
     "Finished",
     "Job",
@@ -53,6 +58,13 @@ class Prompt(NamedTuple):
     text: str
 
 
+class Attach(NamedTuple):
+    """A PE's process waits for a debugger. Any answer says that one holds it."""
+
+    process_id: int
+    program: Path
+
+
 class Finished(NamedTuple):
     """The run ended, passed or not. ``returns`` is what each PE's ``main`` returned, pickled."""
 
@@ -63,7 +75,7 @@ class Finished(NamedTuple):
 class Refused(NamedTuple):
     """The run raised a ``UsageError``, which the starter raises again."""
 
-    message: str
+    error: UsageError
 
 
 class Broken(NamedTuple):

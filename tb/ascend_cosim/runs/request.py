@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
+from ascend_models.frontends.cpp.executable import Executable
 from ascend_models.settings.chips import Chip
 from ascend_models.settings.options import Options
 from ascend_models.settings.programs import Program, Settings
@@ -17,6 +18,8 @@ from ..sim import Build, build_system
 from .target import Target, TargetLike, find_target
 
 __all__ = ["Request", "make_named_request", "make_request"]
+
+_FOR_KERNELS = ("include", "define", "ratio", "library", "flag", "gdb")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,8 @@ class Request:
     chip: Chip
     pes: int
     timing: Timing
+    executable: Executable | None = None
+    """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
 
     def with_seed(self, seed: int) -> "Request":
         return replace(self, options=self.options.changed(seed=seed))
@@ -46,28 +51,60 @@ class Request:
     def replay(self) -> str:
         """The command that repeats this run, from any folder."""
         options = replace(self.options, chip=self.chip.name, pes=self.pes)
-        return shlex.join(["ascend-cosim", "run", self.target.argument, *options.words()])
+        return shlex.join(["ascend-cosim", "run", *self.target.arguments, *options.words()])
 
 
-def make_request(given: TargetLike, options: Options) -> Request:
-    """Load the target and check the options against it. Raises ``UsageError``."""
+def make_request(
+    given: TargetLike, options: Options, progress: Callable[[str], None] = lambda _: None
+) -> Request:
+    """Load the target, check the options against it, and compile its C++. Raises ``UsageError``."""
     target = find_target(given)
+    project = target.project(options)
+    if project is None:
+        _refuse_cpp_options(target, options)
+    elif options.max_cycles is None:
+        options = replace(options, max_cycles=project.options.max_cycles)
     # The simulator loads the file again, and what it prints on loading should appear once.
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), target.load() as program:
+    with (
+        redirect_stdout(io.StringIO()),
+        redirect_stderr(io.StringIO()),
+        target.load(options) as program,
+    ):
         settings = program.settings(**vars(options))
+    if options.gdb is not None and not 0 <= options.gdb < settings.pes:
+        raise UsageError(f"the PE to debug must be 0 to {settings.pes - 1}, not {options.gdb}")
+    executable = None
+    if project is not None:
+        from ..cpp import build_executable
+
+        executable = build_executable(
+            project.sources(settings, has_host=True), settings.chip, progress
+        )
     return Request(
         target=target,
         options=options.with_paths(Path.absolute),
         chip=settings.chip,
         pes=settings.pes,
         timing=settings.timing,
+        executable=executable,
     )
 
 
-def make_named_request(given: str, options: Options) -> Request:
+def make_named_request(
+    given: TargetLike, options: Options, progress: Callable[[str], None]
+) -> Request:
     """For one target among several: an error says which one it is about."""
     name = find_target(given).name
     try:
-        return make_request(given, options)
+        return make_request(given, options, progress)
     except UsageError as error:
-        raise UsageError(f"{name}: {error}") from error
+        raise type(error)(f"{name}: {error}") from error
+
+
+def _refuse_cpp_options(target: Target, options: Options) -> None:
+    """A Python program may load C++ kernels, to which all but the arguments of ``main`` apply."""
+    may_load_kernels = target.program is not None or target.suffix == ".py"
+    for name in ("args", *(() if may_load_kernels else _FOR_KERNELS)):
+        each = Options.declared()[name]
+        if getattr(options, name) != each.default:
+            raise UsageError(f"{each.flags[0]} is for a C++ program, and {target.name} is none")

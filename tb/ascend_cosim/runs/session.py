@@ -47,7 +47,7 @@ class Session:
         waves: bool = False,
         **options: Any,
     ) -> Result:
-        """Run a workload, a file or a ``@program``, and return its result, on failure too.
+        """Run a workload, a file, a list of C++ files or a ``@program``. A failure is a result too.
 
         ``options`` are the command line's, such as ``chip``, ``pes``, ``seed`` and ``params``; they
         are the fields of ``Options``. ``timing`` may also be a mapping of keys. A run with ``out``
@@ -59,7 +59,9 @@ class Session:
         if waves and out is None:
             raise UsageError("waves=True needs out=, the folder to write them to")
         sim = options.pop("sim", None) or self._sim
-        request = make_request(target, Options().changed(sim=sim, **options))
+        request = make_request(
+            target, Options().changed(sim=sim, **options), self._terminal.progress
+        )
         timeout = self._timeout if timeout is None else timeout
         if out is None:
             result = self._run_shared(request, timeout)

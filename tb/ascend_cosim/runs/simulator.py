@@ -12,13 +12,11 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
-
-from ascend_models.base.errors import UsageError
 
 from ..results.result import Result
 from ..sim import Build
@@ -122,12 +120,13 @@ class Simulator:
             outputs or Outputs(),
         )
         try:
-            answer = self._converse(job, terminal, timeout)
+            with ExitStack() as debuggers:
+                answer = self._converse(job, terminal, timeout, debuggers)
         except BaseException:
             self.kill()
             raise
         if isinstance(answer, messages.Refused):
-            raise UsageError(answer.message)
+            raise answer.error
         if answer.returns is None:
             return answer.result
         return replace(answer.result, returns=pickle.loads(answer.returns))
@@ -156,7 +155,7 @@ class Simulator:
         self.close()
 
     def _converse(
-        self, job: messages.Job, terminal: Terminal, timeout: float | None
+        self, job: messages.Job, terminal: Terminal, timeout: float | None, debuggers: ExitStack
     ) -> messages.Finished | messages.Refused:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self._send(job)
@@ -173,6 +172,13 @@ class Simulator:
                 case messages.Prompt(text):
                     self._send(terminal.read_line(text))
                     deadline = math.inf  # Somebody is debugging.
+                case messages.Attach(process_id, program):
+                    from ..cpp.debugger import debugging
+
+                    terminal.hand_over()
+                    debuggers.enter_context(debugging(process_id, program, Terminal().progress))
+                    self._send(None)
+                    deadline = math.inf
                 case messages.Broken(cause):
                     raise SimulatorError(f"the testbench failed: {cause}", self.log)
                 case messages.Finished() | messages.Refused():

@@ -15,6 +15,9 @@ class Terminal:
     def simulating(self, name: str) -> None:
         """The build is ready, and the run begins."""
 
+    def hand_over(self) -> None:
+        """Another program is about to use the terminal."""
+
     def write(self, stream: str, text: str) -> None:
         print(text, end="", file=sys.stdout if stream == "stdout" else sys.stderr, flush=True)
 

@@ -11,6 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from ascend_models.settings.options import SIMULATORS
+
 from ..support import cache
 from ..support.errors import ToolchainError
 from . import locked, system
@@ -22,6 +24,8 @@ _ROOM_FOR_A_BUILD = 256 << 20
 
 
 class Health(StrEnum):
+    """How one part of the installation stands."""
+
     OK = "ok"
     LATER = "later"
     """Absent, but optional or installed on first use."""
@@ -29,6 +33,8 @@ class Health(StrEnum):
 
 
 class Check(NamedTuple):
+    """One line of the doctor's report."""
+
     subject: str
     health: Health
     detail: str
@@ -76,9 +82,9 @@ def _tool(tool: Tool) -> Check:
     if found is None:
         if locked.is_available():
             return Check(title, Health.LATER, f"{on_path}; it is installed on first use")
-        health = Health.LATER if tool == "gtkwave" else Health.BROKEN
+        health = Health.BROKEN if tool in SIMULATORS else Health.LATER
         return Check(title, health, f"{on_path}; install it, since our lock is for x86-64 Linux")
-    if tool != "gtkwave" and (trouble := _try_out(tool, found)):
+    if tool in SIMULATORS and (trouble := _try_out(tool, found)):
         cure = "repair it or take it off PATH" if found is on_path else f"delete {found.prefix}"
         return Check(title, Health.BROKEN, f"{trouble}; {cure}, and it is installed afresh")
     return Check(title, Health.OK, f"{found.version} {found.program}".lstrip())

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from ascend_models.settings.options import SIMULATORS
+
 from ..support import cache
 from ..support.errors import ToolchainError
 from .spaces import mend
@@ -57,7 +59,7 @@ def _toolchain(tool: Tool, prefix: Path) -> Toolchain:
     return Toolchain(
         version=records[0].name.rsplit("-", 2)[1].replace("_", "."),
         program=program,
-        c_compiler="" if tool == "gtkwave" else find_c_compiler(prefix) or "",
+        c_compiler=(find_c_compiler(prefix) or "") if tool in SIMULATORS else "",
         prefix=prefix,
     )
 

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from ascend_models.settings.options import SIMULATORS
+
 from ..support import cache
 from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
 
@@ -15,6 +17,8 @@ __all__ = ["find"]
 def find(tool: Tool) -> Toolchain | str:
     """The tool on ``PATH``, or the reason why there is none to use."""
     wanted = REQUIREMENTS[tool]
+    if wanted.oldest is None:
+        return f"only the locked {wanted.title} will do"
     location = shutil.which(wanted.program)
     if location is None:
         return f"{wanted.program} is not on PATH"
@@ -29,6 +33,8 @@ def find(tool: Tool) -> Toolchain | str:
         return f"{program} does not tell its version"
     if _numbers(version) < _numbers(wanted.oldest):
         return f"{program} is version {version}, and {wanted.oldest} or later is needed"
+    if tool not in SIMULATORS:
+        return Toolchain(version=version, program=program, c_compiler="", prefix=prefix)
     c_compiler = find_c_compiler(prefix)
     if c_compiler is None:
         return f"{program} has no C compiler beside it or on PATH"

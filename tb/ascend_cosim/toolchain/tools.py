@@ -8,15 +8,18 @@ from typing import Literal
 
 __all__ = ["REQUIREMENTS", "Requirement", "Tool", "Toolchain", "find_c_compiler"]
 
-Tool = Literal["verilator", "icarus", "gtkwave"]
+Tool = Literal["verilator", "icarus", "gtkwave", "clang", "gdb"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Requirement:
+    """What we need of one tool."""
+
     title: str
     program: str
     version_flag: str
-    oldest: str
+    oldest: str | None
+    """``None`` if only the locked one will do."""
     package: str
     """Its name on conda-forge."""
     lock: str
@@ -48,6 +51,22 @@ REQUIREMENTS: dict[Tool, Requirement] = {
         package="gtkwave",
         lock="gtkwave",
     ),
+    "clang": Requirement(
+        title="clang",
+        program="clang++-23",
+        version_flag="--version",
+        oldest=None,  # The front end reads its IR, which is no stable interface.
+        package="clang-23",
+        lock="clang",
+    ),
+    "gdb": Requirement(
+        title="gdb",
+        program="gdb",
+        version_flag="--version",
+        oldest="10.1",  # The oldest that reads clang's DWARF 5.
+        package="gdb",
+        lock="gdb",
+    ),
 }
 
 
@@ -58,7 +77,7 @@ class Toolchain:
     version: str
     program: Path
     c_compiler: str
-    """Empty for GTKWave, which needs none."""
+    """Empty unless it is a simulator."""
     prefix: Path | None
     """The conda environment that holds the tool, with lz4's and zlib's headers in ``include``."""
 

@@ -20,17 +20,19 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from ascend_models.base.errors import UsageError
+from ascend_models.base.errors import CompileError, UsageError
 from ascend_models.run import run_program
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
 
 from ...results.result import Result
 from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
+from ...support.errors import ToolchainError
 from ...views.pictures import Pictures
 from .. import messages
 from ..pickling import pack_returns
 from ..request import Request
+from .cpp_tools import WorkerTools
 from .streams import forwarded_streams
 
 __all__: list[str] = []
@@ -46,7 +48,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
     request: Request = pickle.loads(job.request)
     random.seed(request.options.seed)
     np.random.seed(request.options.seed)
-    with request.target.load() as program:
+    with request.target.load(request.options) as program:
         settings = request.settings(program)
         system = HardwareSettings(
             pes=settings.pes,
@@ -57,7 +59,11 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         pictures = Pictures(job.outputs, settings)
         with _recording(program, request.target.name, job.outputs.microcode) as watched:
             run = partial(
-                run_program, program=watched, settings=settings, observers=pictures.observers
+                run_program,
+                program=watched,
+                settings=settings,
+                observers=pictures.observers,
+                cpp_tools=WorkerTools(_connection, request.executable),
             )
             outcome = await drive(dut, system, run)
     result = Result(
@@ -102,7 +108,11 @@ async def _serve_one(dut: Any, job: messages.Job) -> str | None:
         with forwarded_streams(_connection):
             finished = await _run(dut, job)
     except UsageError as error:
-        _connection.send(messages.Refused(str(error)))
+        is_toolchains = isinstance(error.__cause__, ToolchainError)
+        kind = CompileError if isinstance(error, CompileError) else UsageError
+        _connection.send(
+            messages.Broken(str(error)) if is_toolchains else messages.Refused(kind(str(error)))
+        )
         return str(error)
     except Exception as error:
         traceback.print_exc()

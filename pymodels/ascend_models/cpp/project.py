@@ -1,0 +1,122 @@
+"""A C++ project: its sources, how they are built and run, and what the checker is told of them."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..base.errors import UsageError
+from ..frontends.cpp.executable import Ratio, Sources
+from ..frontends.cpp.places import Place, Waiver
+from ..host.launch import RATIOS
+from ..settings.options import Options
+from ..settings.programs import Settings
+
+__all__ = ["LOWER_HEADERS", "UPPER_HEADERS", "Project"]
+
+LOWER_HEADERS = Path(__file__).with_name("include") / "lower"
+"""The intrinsics, Ascend C and the host runtime."""
+UPPER_HEADERS = Path(__file__).with_name("include") / "upper"
+"""SHMEM and PTO, which a user's own copy of either can replace."""
+
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
+_MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?(=.*)?", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    """What cosim.toml describes."""
+
+    files: tuple[Path, ...]
+    options: Options = field(default_factory=Options)
+    waivers: tuple[Waiver, ...] = ()
+    file: Path | None = None
+    """The cosim.toml, if there is one."""
+
+    def overridden(self, given: Options) -> "Project":
+        """With the command line's C++ options, which come before the project's own."""
+        own = self.options
+        options = replace(
+            own,
+            include=given.include + own.include,
+            library=given.library + own.library,
+            define=own.define + given.define,
+            ratio=own.ratio + given.ratio,
+            flag=own.flag + given.flag,
+            args=own.args if given.args is None else given.args,
+        )
+        return replace(self, options=options)
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names in braces that ``-p`` has to fill in."""
+        texts = (self.options.args or "", *self.options.define)
+        names = (name for text in texts for name in _PLACEHOLDER.findall(text))
+        return [name for name in dict.fromkeys(names) if name not in ("pe", "pes")]
+
+    def arguments(self, settings: Settings, pe: int) -> list[str]:
+        """They are split as a shell would split them, and only then filled in."""
+        values = self._values(settings) | {"pe": pe}
+        try:
+            return [_filled(word, values) for word in shlex.split(self.options.args or "")]
+        except ValueError as error:
+            raise UsageError(f"cannot split the arguments {self.options.args!r}: {error}") from None
+
+    def flags(self) -> list[Place]:
+        places = {text: Place.parse(text) for text in self.options.flag}
+        for text, place in places.items():
+            if place is None:
+                raise UsageError(f"a flag is named by FILE:LINE or by a FUNCTION, not by {text!r}")
+        return list(filter(None, places.values()))
+
+    def sources(self, settings: Settings | None, *, has_host: bool) -> Sources:
+        """What a run with these settings builds. Raises ``UsageError``."""
+        options, values = self.options, self._values(settings)
+        for file in self.files:
+            if not os.path.isfile(file):  # noqa: PTH113 - Path raises for a name that is too long.
+                raise UsageError(f"there is no file {str(file)!r}")
+        for macro in options.define:
+            if not _MACRO.fullmatch(macro):
+                raise UsageError(f"a macro is NAME or NAME=VALUE, on one line, not {macro!r}")
+            if "{pe}" in macro:
+                raise UsageError(
+                    f"all PEs run one build, so the macro {macro!r} cannot hold {{pe}}"
+                )
+        return Sources(
+            files=tuple(dict.fromkeys(self.files)),
+            include=_folders(options.include),
+            library=_folders(options.library),
+            define=tuple(_filled(macro, values) for macro in options.define),
+            ratios=tuple(map(_ratio, options.ratio)),
+            has_host=has_host,
+            headers=(UPPER_HEADERS, LOWER_HEADERS),
+        )
+
+    def _values(self, settings: Settings | None) -> dict[str, object]:
+        given = {**settings.params, "pes": settings.pes} if settings else {}
+        return {**self.options.params, **given}
+
+
+def _filled(text: str, values: Mapping[str, object]) -> str:
+    def value(match: re.Match[str]) -> str:
+        found = values.get(match[1], match[0])
+        return str(int(found) if isinstance(found, bool) else found)
+
+    return _PLACEHOLDER.sub(value, text)
+
+
+def _folders(names: Iterable[str]) -> tuple[Path, ...]:
+    for name in names:
+        if not os.path.isdir(name):  # noqa: PTH112 - As above.
+            raise UsageError(f"there is no folder {name!r} to take headers from")
+    return tuple(Path(name).absolute() for name in names)
+
+
+def _ratio(text: str) -> tuple[str, Ratio]:
+    kernel, _, given = text.rpartition("=")
+    ratios = {f"{cubes}:{vectors}": (cubes, vectors) for cubes, vectors in RATIOS}
+    if given.strip() not in ratios:
+        raise UsageError(f"a ratio is [KERNEL=] and one of {', '.join(ratios)}, not {text!r}")
+    return kernel.strip(), ratios[given.strip()]

@@ -1,0 +1,89 @@
+"""Reads cosim.toml."""
+
+import glob
+import os
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import UsageError
+from ..base.findings import Kind
+from ..frontends.cpp.places import Place, Waiver
+from ..settings.options import Options
+from .project import Project
+
+__all__ = ["PROJECT_FILE", "read_project"]
+
+PROJECT_FILE = "cosim.toml"
+
+_OPTIONS = (
+    *("include", "define", "library", "ratio", "flag", "args"),
+    *("chip", "pes", "params", "max_cycles"),
+)
+_WAIVER_FIELDS = {"kind": str, "reason": str, "file": str, "line": int, "function": str}
+_WAIVABLE = [kind for kind in Kind if kind.waivable]
+
+
+def read_project(file: Path) -> Project:
+    """``file`` is absolute. Raises ``UsageError``."""
+    try:
+        return _project(tomllib.loads(file.read_text(encoding="utf-8-sig")), file)
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8, which TOML has to be") from None
+    except ValueError as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+def _project(table: dict[str, Any], file: Path) -> Project:
+    folder = file.parent
+    _refuse_other_keys(table, ["sources", *_OPTIONS, "waivers"], "key")
+    patterns, waivers = table.pop("sources", []), table.pop("waivers", [])
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    if not (patterns and isinstance(patterns, list) and all(type(p) is str for p in patterns)):
+        raise UsageError('it needs a list of files, such as sources = ["main.cpp", "kernel.cpp"]')
+    if not (isinstance(waivers, list) and all(isinstance(each, dict) for each in waivers)):
+        raise UsageError("each waiver is a table under [[waivers]]")
+    return Project(
+        files=tuple(each for pattern in patterns for each in _files(pattern, folder)),
+        options=Options().changed(**table).with_paths(lambda path: folder / path),
+        waivers=tuple(_waiver(each, folder) for each in waivers),
+        file=file,
+    )
+
+
+def _refuse_other_keys(table: dict[str, Any], known: list[str], noun: str) -> None:
+    for key in table:
+        if key not in known:
+            hint = "".join(f" (did you mean {each}?)" for each in get_close_matches(key, known, 1))
+            raise UsageError(f"unknown {noun} {key!r}{hint}; choose from {', '.join(known)}")
+
+
+def _files(pattern: str, folder: Path) -> list[Path]:
+    if os.path.isfile(folder / pattern):  # noqa: PTH113 - Path raises for a name that is too long.
+        return [folder / pattern]
+    # Unlike Path.glob, this takes a pattern that is absolute.
+    found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+    if not found:
+        raise UsageError(f"no file matches the source {pattern!r}")
+    return [folder / name for name in found]
+
+
+def _waiver(table: dict[str, Any], folder: Path) -> Waiver:
+    _refuse_other_keys(table, list(_WAIVER_FIELDS), "key of a waiver")
+    for key, value in table.items():
+        if type(value) is not _WAIVER_FIELDS[key]:
+            wanted = "a number" if key == "line" else "text"
+            raise UsageError(f"a waiver's {key} must be {wanted}, not {value!r}")
+    if table.get("kind") not in _WAIVABLE:
+        raise UsageError(f"cannot waive {table.get('kind')!r}; choose from {', '.join(_WAIVABLE)}")
+    if not table.get("reason", "").strip():
+        raise UsageError("a waiver needs a reason")
+    file, function = table.get("file", ""), table.get("function", "")
+    if not (file or function) or ("line" in table and not file):
+        raise UsageError("a waiver needs a file, a file and a line, or a function")
+    if ".." in Path(file).parts:
+        file = os.path.realpath(folder / file)
+    return Waiver(Kind(table["kind"]), Place(file, table.get("line"), function), table["reason"])

@@ -1,0 +1,195 @@
+"""Serves the calls of one C++ host or core, as the process that stands for it in the models."""
+
+import signal
+import struct
+from collections.abc import Callable
+from functools import partial
+from typing import NoReturn, cast
+
+from ...aicore.core import AiCore
+from ...aicore.scalar import Use
+from ...base.errors import Fault
+from ...base.findings import Finding, Kind
+from ...base.origin import Origin
+from ...engine.process import Process, current
+from ...engine.source import Source
+from .child import ChildGone, LabelledOutput, is_traced
+from .executable import CompiledKernel
+from .instance import Instance
+from .wire import Command, Signature, calls_in, sized
+
+__all__ = ["Context", "run_core", "run_host"]
+
+_HOST = 0
+_IDENTITY = struct.Struct("<4q")
+_USES = (Use.VALUE, Use.PART, Use.NONE)
+"""By the number that the compiler driver gives ``__cosim_copy``."""
+
+
+class _Ended(Exception):
+    """The kernel or the host has come to its proper end."""
+
+
+class Context(Source):
+    """Where a C++ host or core is: at the call that is being carried out for it."""
+
+    def __init__(self, instance: Instance, number: int, process: Process) -> None:
+        self.instance, self.process = instance, process
+        self.output = LabelledOutput(str(process.agent))
+        self._number = number
+        self._origin: Origin | None = None
+        self._has_run_ahead = False
+
+    def here(self) -> Origin | None:
+        return self._origin
+
+    def where_suspended(self) -> Origin | None:
+        return self._origin
+
+    def loop_state(self) -> object | None:
+        if self._number == _HOST or self._has_run_ahead or self.instance.dead:
+            return None  # A host has a heap, which we cannot compare.
+        return self.instance.child.exchange(Command.STATE, self._number)
+
+    def debug(self, finding: Finding) -> bool:
+        if not is_traced(self.instance.child.pid):
+            return False
+        self.instance.child.exchange(Command.TRAP, self._number)
+        return True
+
+    def serve(self, command: Command, payload: bytes) -> None:
+        """Run the context to its end."""
+        self.process.source = self
+        try:
+            while True:
+                payload = self._carry_out(self._exchange(command, payload))
+                command = Command.RESUME
+        except _Ended:
+            self.process.source, self.process.flagging = Source(), False
+        finally:
+            self.output.finish()
+
+    def _exchange(self, command: Command, payload: bytes) -> bytes:
+        while self.instance.dead:  # That has been reported, or it left with its kernels running.
+            self.process.suspend("")
+        try:
+            return self.instance.child.exchange(command, self._number, payload)
+        except ChildGone as gone:
+            self.instance.dead = True
+            if gone.status == 0 and self._number == _HOST:
+                raise _Ended from None
+            raise Fault(_ending(gone.status), Kind.CHECK_FAILED) from None
+
+    def _carry_out(self, message: bytes) -> bytes:
+        """Returns the reply to the last call."""
+        instance, process, calls = self.instance, self.process, calls_in(message)
+        reply = None
+        for call in calls:
+            self._has_run_ahead = call is not calls[-1]
+            self._origin, process.flagging = instance.symbols.locate(call.frames)
+            handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
+            reply = handler(*call.values)
+        return reply or b""
+
+
+def run_host(instance: Instance) -> None:
+    """Run ``main``, as the host that is running."""
+    host = current()
+    host.origin = instance.main or host.origin
+    Context(instance, _HOST, host).serve(Command.RESUME, b"")
+
+
+def run_core(instance: Instance, kernel: CompiledKernel, arguments: bytes) -> None:
+    """Run a kernel, as the core that is running. ``arguments`` has each one behind its size."""
+    core = cast(AiCore, current())
+    subblocks = 1 if core.is_cube else core.launch.vectors
+    identity = _IDENTITY.pack(core.block.index, core.launch.blocks, core.subblock, subblocks)
+    symbol = kernel.symbol("cube" if core.is_cube else "vector").encode()
+    number = instance.free_contexts.popleft()
+    Context(instance, number, core).serve(Command.START, identity + sized([symbol]) + arguments)
+    instance.free_contexts.append(number)
+
+
+def _handler(instance: Instance, signature: Signature) -> Callable[..., bytes | None]:
+    own = _OWN_CALLS.get(signature.name)
+    handler = instance.bind(signature) if own is None else partial(own, instance)
+    instance.handlers[signature] = handler
+    return handler
+
+
+def _load(instance: Instance, address: int, size: int, use: int) -> bytes:
+    core = cast(AiCore, current())
+    allocation, address = instance.resolve(address, "a load")
+    return core.scalar.load(allocation, address, size, None, _USES[use])
+
+
+def _store(instance: Instance, address: int, data: bytes) -> None:
+    allocation, address = instance.resolve(address, "a store")
+    cast(AiCore, current()).scalar.store(allocation, address, data, None)
+
+
+def _fill(instance: Instance, address: int, byte: int, size: int) -> None:
+    allocation, start = instance.resolve(address, "a store")
+    if start + size > allocation.region.end:  # Refuse a wild size before making that many bytes.
+        current().check_range(allocation, start, size)
+    _store(instance, address, bytes([byte]) * size)
+
+
+def _print(instance: Instance, text: bytes) -> None:
+    core = cast(AiCore, current())
+    core.sleep(1)  # So that the cores' lines come out in the order of simulated time.
+    cast(Context, core.source).output.write(text)
+
+
+def _end(instance: Instance) -> NoReturn:
+    raise _Ended
+
+
+def _exit(instance: Instance, status: int) -> NoReturn:
+    if status == 0:
+        raise _Ended
+    _fail(instance, Kind.CHECK_FAILED.encode(), _ending(status).encode())
+
+
+def _fail(instance: Instance, kind: bytes, message: bytes) -> NoReturn:
+    process, found = current(), Kind(kind.decode())
+    if not isinstance(process, AiCore):
+        instance.dead = True
+    if found is Kind.DEADLOCK:  # The others are likely to be in the same loop.
+        process.scheduler.stop()
+    raise Fault(message.decode(errors="replace"), found)
+
+
+def _segfault(instance: Instance, suspects: bytes) -> NoReturn:
+    """``suspects`` is the address that faulted, or else the registers, one of which holds it."""
+    addresses, kind = memoryview(suspects).cast("Q"), Kind.CHECK_FAILED
+    found = (instance.tags.find(instance.pe, address) for address in addresses)
+    if not isinstance(current(), AiCore) and (device := next(filter(None, found), None)):
+        kind = Kind.ACCESS_FAULT
+        message = (
+            f"it follows a pointer to {device[0].name}, which is device memory. "
+            "A host reaches that only by aclrtMemcpy and aclrtMemset"
+        )
+    else:
+        is_null = len(addresses) == 1 and addresses[0] < 4096
+        message = f"a segmentation fault, through a {'null' if is_null else 'wild'} pointer"
+    _fail(instance, kind.encode(), message.encode())
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"the program exited with status {status}"
+    return f"the program was ended by signal {-status} ({signal.strsignal(-status)})"
+
+
+_OWN_CALLS: dict[str, Callable[..., bytes | None]] = {
+    "load": _load,
+    "store": _store,
+    "fill": _fill,
+    "print": _print,
+    "end": _end,
+    "exit": _exit,
+    "fail": _fail,
+    "segfault": _segfault,
+}
+"""The calls of the runtime in ``native/``. All others come from the headers."""

@@ -1,0 +1,92 @@
+"""A compiled program as the models know it, and what they need of the testbench to get one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from ...settings.chips import Chip
+
+__all__ = [
+    "CompiledKernel",
+    "CppTools",
+    "Executable",
+    "KernelParameter",
+    "Ratio",
+    "Sources",
+    "ToolShelf",
+]
+
+Ratio = tuple[int, int]
+"""The cube and vector cores of each block."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """All that decides a build, but for the chip. The paths are absolute."""
+
+    files: tuple[Path, ...]
+    include: tuple[Path, ...] = ()
+    library: tuple[Path, ...] = ()
+    define: tuple[str, ...] = ()
+    ratios: tuple[tuple[str, Ratio], ...] = ()
+    """For kernels that declare none, by name; the name of the default is empty. The last wins."""
+    has_host: bool = True
+    """Whether ``main`` runs. A Python host needs only the kernels."""
+    headers: tuple[Path, ...] = ()
+    """Our own include folders, which come last."""
+
+
+class KernelParameter(NamedTuple):
+    """One parameter of a kernel, for a Python host to fill in."""
+
+    name: str
+    form: str
+    """``pointer``, ``struct``, or numpy's name for a number's type."""
+    size: int
+
+
+class CompiledKernel(NamedTuple):
+    """One ``__global__`` function, or one instance of such a template."""
+
+    name: str
+    """As the source spells it, such as ``scale<float>``."""
+    unit: str
+    """Stands for its file, since two files may each have a static kernel of one name."""
+    mangled: str
+    ratio: Ratio | None
+    parameters: tuple[KernelParameter, ...]
+
+    def symbol(self, core: str) -> str:
+        """Its code for a ``vector`` or a ``cube`` core."""
+        return f"{self.mangled}.{self.unit}.{core}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Executable:
+    """The program that each PE runs."""
+
+    path: Path
+    kernels: tuple[CompiledKernel, ...]
+    """Each with its ratio settled."""
+    addr2line: Path
+    system_folder: Path
+    """Where the compiler's own headers are."""
+    inputs: tuple[Path, ...]
+    """The user's sources, and the headers that they include."""
+
+
+class CppTools(Protocol):
+    """What the testbench does for the models, which know no compiler and no terminal."""
+
+    def build(self, sources: Sources, chip: Chip) -> Executable:
+        """Compile and link, or find the result in the cache. Raises ``CompileError``."""
+
+    def attach_debugger(self, process_id: int, executable: Executable) -> None:
+        """Return once a debugger at the user's terminal holds this process."""
+
+
+class ToolShelf:
+    """Where a run keeps its ``CppTools``: ``world.state(ToolShelf)``."""
+
+    def __init__(self, _world: object) -> None:
+        self.tools: CppTools | None = None

@@ -1,0 +1,100 @@
+// What device code calls in place of its loads and stores.
+//
+// Only a core's own stack, its block-local variables and the program's constants are native memory.
+// Every other address goes to the core's scalar unit in Python.
+#include <cstdio>
+
+#include "runtime.h"
+
+namespace cosim {
+namespace {
+
+bool is_writable(const void* pointer, size_t size) {
+    return running->stack.holds(pointer, size) || block_locals().holds(pointer, size);
+}
+
+bool is_readable(const void* pointer, size_t size) {
+    return is_writable(pointer, size) || constants().holds(pointer, size);
+}
+
+// One conversion of `printf`, such as "%5.2" and 'f'.
+std::string formatted(const std::string& flags, char conversion, const Word& word) {
+    char buffer[512];
+    const auto* string = reinterpret_cast<const char*>(word.bits);
+    if (word.kind == Kind::real) {
+        const std::string format = flags + (strchr("aAeEfFgG", conversion) ? conversion : 'g');
+        snprintf(buffer, sizeof buffer, format.c_str(), __builtin_bit_cast(double, word.bits));
+    } else if (conversion == 's' && is_readable(string, 1)) {
+        snprintf(buffer, sizeof buffer, (flags + 's').c_str(), string);
+    } else if (conversion == 'c') {
+        snprintf(buffer, sizeof buffer, (flags + 'c').c_str(), static_cast<int>(word.bits));
+    } else {
+        const std::string format = strchr("diouxX", conversion) ? flags + 'l' + conversion : "%#lx";
+        snprintf(buffer, sizeof buffer, format.c_str(), word.bits);
+    }
+    return buffer;
+}
+
+}  // namespace
+}  // namespace cosim
+
+using namespace cosim;
+
+extern "C" {
+
+// `use` says how much of the value matters: see `Use` in aicore/scalar.py.
+void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
+    const void* frame = __builtin_frame_address(0);
+    if (size == 0) {
+        return;
+    }
+    if (!is_readable(from, size)) {
+        const Word words[] = {address(from), number(size), number(use)};
+        from = ask(frame, callers(frame), "load", words, std::size(words)).data();
+    }
+    if (is_writable(to, size)) {
+        memmove(to, from, size);
+    } else {
+        const Word words[] = {address(to), bytes(from, size)};
+        tell(frame, "store", words, std::size(words));
+    }
+}
+
+void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
+    if (is_writable(to, size)) {
+        memset(to, byte, size);
+    } else if (size > 0) {
+        const Word words[] = {address(to), number(byte), number(size)};
+        tell(__builtin_frame_address(0), "fill", words, std::size(words));
+    }
+}
+
+// The host's functions were not rewritten, so a core that ran one would reach memory unseen.
+void __cosim_check_callee(const void* function) {
+    if (!Range{__start_cosim_code, __stop_cosim_code}.holds(function)) {
+        fail(callers(__builtin_frame_address(0)), "access-fault",
+             "a call goes through a pointer that is null, wild, or to a function of the host's");
+    }
+}
+
+void __cosim_print(const char* format, const Word* words, size_t count) {
+    std::string line;
+    for (const Word* end = words + count; *format != '\0'; format++) {
+        if (*format != '%' || *++format == '%') {
+            line += *format;
+            continue;
+        }
+        const std::string flags = '%' + std::string(format, strspn(format, "-+ #.0123456789"));
+        format += flags.size() - 1;
+        format += strspn(format, "hljztL");
+        if (*format == '\0' || words == end) {
+            fail(callers(__builtin_frame_address(0)), "misuse",
+                 "printf's format asks for more arguments than it has");
+        }
+        line += formatted(flags, *format, *words++);
+    }
+    const Word word = bytes(line.data(), line.size());
+    tell(__builtin_frame_address(0), "print", &word, 1);
+}
+
+}  // extern "C"

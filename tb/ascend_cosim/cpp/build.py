@@ -1,0 +1,190 @@
+"""Builds a program from its sources. Each step is cached by the whole of its input."""
+
+import pickle
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache as once
+from pathlib import Path
+
+from ascend_models.base.errors import UsageError
+from ascend_models.frontends import cpp as front_end
+from ascend_models.frontends.cpp.executable import CompiledKernel, Executable, Sources
+from ascend_models.host.launch import RATIOS
+from ascend_models.settings.chips import Chip
+
+from ..sim.compilers import digest
+from ..sim.sources import fingerprint
+from ..support import cache
+from ..support.files import usable_cores
+from . import dialect
+from .clang import Clang
+from .rewrite import rewrite_module
+
+__all__ = ["build_executable"]
+
+_NATIVE = Path(front_end.__file__).with_name("native")
+_OBJECT, _KERNELS, _PROGRAM = "code.o", "kernels.pickle", "program"
+_DEFAULT_RATIO = (1, 2)
+
+# Nothing is optimised, so that every line and variable is there for findings and for gdb, and so
+# that no undefined behaviour is optimised out of sight.
+_CODE_FLAGS = (
+    *("-O0", "-g", "-fno-pic", "-fno-omit-frame-pointer", "-fstack-clash-protection"),
+    *(
+        "-fsanitize-minimal-runtime",
+        "-fno-sanitize-recover=all",
+        "-fsanitize=integer-divide-by-zero",
+    ),
+    *("-w", "-ferror-limit=5", "-undef", *dialect.KEYWORD_MACROS),
+)
+_DEVICE_PASS = ("-Xclang", "-fcuda-is-device")
+_DEVICE_FLAGS = (
+    *("-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", "-fno-math-errno"),
+    # An uninitialised local holds the same garbage in every run.
+    *("-fsanitize=array-bounds", "-ftrivial-auto-var-init=pattern"),
+)
+
+
+@dataclass
+class _Object:
+    folder: Path | None
+    """``None`` for the device pass of a file that has no device code."""
+    inputs: set[Path]
+    kernels: list[CompiledKernel] = field(default_factory=list)
+
+
+def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], None]) -> Executable:
+    """Raises ``CompileError`` for the user's mistakes, and ``ToolchainError`` for the rest."""
+    build = _Build(sources, chip, progress)
+    with ThreadPoolExecutor(usable_cores()) as pool:
+
+        def compile_all(*passes: str) -> list[_Object]:
+            jobs = [(file, each) for each in passes for file in sources.files]
+            return list(pool.map(lambda job: build.compile(*job), jobs))
+
+        runtime = pool.submit(build.runtime)
+        objects = compile_all("vector", *["host"] * sources.has_host)
+        kernels = _with_ratios([kernel for each in objects for kernel in each.kernels], sources)
+        if any(kernel.ratio and kernel.ratio[0] for kernel in kernels):
+            objects += compile_all("cube")
+        program = build.link([runtime.result(), *filter(None, (each.folder for each in objects))])
+    return Executable(
+        path=program,
+        kernels=kernels,
+        addr2line=build.clang.addr2line,
+        system_folder=build.clang.prefix,
+        inputs=tuple(sorted({file for each in objects for file in each.inputs})),
+    )
+
+
+class _Build:
+    def __init__(self, sources: Sources, chip: Chip, progress: Callable[[str], None]) -> None:
+        self.clang = Clang(progress)
+        self._sources, self._chip = sources, chip
+        self._announce = once(progress)
+        # The compiler's lock is in its prefix's name, and our flags are in this package.
+        self._tools = [self.clang.prefix, fingerprint(Path(__file__).parent)]
+
+    def compile(self, file: Path, target: str) -> _Object:
+        """``target`` is ``host``, ``vector`` or ``cube``."""
+        mode = [*self.clang.cuda_mode, *(() if target == "host" else _DEVICE_PASS)]
+        text = self.clang.run([*mode, *self._preprocessing(file, target), "-E", file])
+        ours = (self.clang.prefix, *self._sources.headers)
+        parts = [(path, part) for path, part in dialect.parts_by_file(text) if path.is_absolute()]
+        users = {
+            path for path in {path for path, _ in parts} if not any(map(path.is_relative_to, ours))
+        }
+        if target != "host" and not any(
+            path in users and dialect.has_device_code(part) for path, part in parts
+        ):
+            return _Object(None, users)
+        unit = digest([file])
+
+        def make(folder: Path) -> None:
+            self._announce(f"Compiling {file.name}")
+            command, source = [*mode, *_CODE_FLAGS, "-"], dialect.for_clang(text)
+            if target == "host":
+                self._compile_host(command, source, unit, folder)
+            else:
+                self._compile_device(command, source, unit, target, folder)
+
+        folder = cache.entry("cpp", digest([*self._tools, target, unit, text]), make)
+        kernels = [] if target == "host" else pickle.loads((folder / _KERNELS).read_bytes())
+        return _Object(folder, users, kernels)
+
+    def runtime(self) -> Path:
+        headers = self._sources.headers[-1]
+
+        def make(folder: Path) -> None:
+            whole = "".join(f'#include "{file.name}"\n' for file in sorted(_NATIVE.glob("*.cpp")))
+            flags = ["-O1", "-fno-pic", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
+            flags += ["-std=gnu++17", "-Wall", "-Wextra", "-Werror", f"-I{_NATIVE}", f"-I{headers}"]
+            command = [*flags, "-x", "c++", "-", "-c", "-o", str(folder / _OBJECT)]
+            self.clang.run(command, given=whole.encode(), ours=True)
+
+        key = digest([*self._tools, fingerprint(_NATIVE), fingerprint(headers / "cosim")])
+        return cache.entry("cpp", key, make)
+
+    def link(self, folders: list[Path]) -> Path:
+        # The runtime finds a kernel by its symbol, and needs the addresses to be the linker's.
+        flags = [*self.clang.linking, "-no-pie", "-rdynamic", "-pthread", "-ldl", "-lm"]
+        if not self._sources.has_host:
+            flags.append("-Wl,--defsym=main=__cosim_check_callee")  # It never runs.
+
+        def make(folder: Path) -> None:
+            self.clang.run([*(each / _OBJECT for each in folders), *flags, "-o", folder / _PROGRAM])
+
+        return cache.entry("cpp", digest([*folders, *flags]), make) / _PROGRAM
+
+    def _preprocessing(self, file: Path, target: str) -> list[str]:
+        """The vendor's macros are inferred from the ``#if``s of its public sources."""
+        sources, (core, architecture) = (
+            self._sources,
+            (310, 3510) if self._chip.is_950 else (220, 2201),
+        )
+        macros = [f"__CCE_AICORE__={core}", f"__NPU_ARCH__={architecture}", "__ASCEND_COSIM__"]
+        if target != "host":
+            kind = "VEC" if target == "vector" else "CUBE"
+            macros += [f"__DAV_{kind}__", f"__DAV_C{core}_{kind}__"]
+        return [
+            # libstdc++'s checks call a host function, which would keep std::array out of kernels.
+            *("-w", "-U__CUDA__", "-U__CUDA_ARCH__", "-D_GLIBCXX_NO_ASSERTIONS"),
+            *(f"-D{macro}" for macro in (*macros, *sources.define)),
+            *(f"-I{folder}" for folder in (file.parent, *sources.include, *sources.library)),
+            *(f"-isystem{folder}" for folder in sources.headers),
+            *("-include", str(sources.headers[-1] / "cosim" / "dialect.h")),
+        ]
+
+    def _compile_host(self, command: list[str], source: bytes, unit: str, folder: Path) -> None:
+        # clang registers each kernel together with this "GPU binary", and so with its file.
+        (folder / "unit").write_text(f"{unit}\0")
+        embed = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(folder / "unit")]
+        self.clang.run([*command, *embed, "-c", "-o", folder / _OBJECT], given=source)
+
+    def _compile_device(
+        self, command: list[str], source: bytes, unit: str, core: str, folder: Path
+    ) -> None:
+        emit = [*_DEVICE_FLAGS, "-S", "-emit-llvm", "-o", "-"]
+        text = self.clang.run([*command, *emit], given=source).decode("latin-1")
+        text, kernels = rewrite_module(text, unit, core)
+        (folder / _KERNELS).write_bytes(pickle.dumps(kernels))
+        assemble = ["-x", "ir", "-", "-O0", "-fno-pic", "-c", "-o", str(folder / _OBJECT)]
+        self.clang.run(assemble, given=text.encode("latin-1"), ours=True)
+
+
+def _with_ratios(kernels: Iterable[CompiledKernel], sources: Sources) -> tuple[CompiledKernel, ...]:
+    given, settled, names = dict(sources.ratios), [], {""}
+    for kernel in kernels:
+        spellings = (kernel.name, kernel.name.partition("<")[0], "")
+        names.update(spellings)
+        chosen = next((given[name] for name in spellings if name in given), _DEFAULT_RATIO)
+        if kernel.ratio not in (None, *RATIOS):
+            raise UsageError(
+                f"{kernel.name} declares the ratio {kernel.ratio}; choose from {RATIOS}"
+            )
+        settled.append(kernel._replace(ratio=kernel.ratio or chosen))
+    for name in given.keys() - names:
+        known = ", ".join(sorted({each.name for each in settled})) or "none"
+        raise UsageError(f"a ratio is given for {name!r}, which is no kernel; the C++ has {known}")
+    return tuple(settled)
