@@ -2,7 +2,7 @@
 
 from .findings import Kind
 
-__all__ = ["CompileError", "Fault", "UsageError"]
+__all__ = ["CompileError", "Fault", "OutOfMemory", "UsageError"]
 
 
 class UsageError(ValueError):
@@ -22,3 +22,7 @@ class Fault(Exception):
     def __init__(self, message: str, kind: Kind = Kind.MISUSE) -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class OutOfMemory(Fault):
+    """An allocation does not fit. Some of the vendor's calls answer that with a null pointer."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..base.agents import Agent
-from ..base.errors import Fault
+from ..base.errors import Fault, OutOfMemory
 from ..base.findings import Kind
 from ..base.memory import LINE, UNMAPPED, Allocation, MemorySpace, Region, lines_of
 from ..base.origin import Origin
@@ -148,7 +148,7 @@ class Allocator:
         ]
         if not fits:
             most = max((end - start for start, end in self._free), default=0)
-            raise Fault(f"{self._name} has no room for {size} bytes; at most {most} are free")
+            raise OutOfMemory(f"{self._name} has no room for {size} bytes; at most {most} are free")
         _, start, end, address = min(fits)
         index = self._free.index((start, end))
         rest = [(start, address), (address + taken, end)]

@@ -87,7 +87,7 @@ def handle_wait(team: int, stream: Stream | None = None) -> None:
     require_udma()
     if team != TEAM_INVALID:
         found = team_of(team)
-        launch(stream_of(current_host(), stream), lambda: _handle_wait(found))
+        launch(stream_of(current_host(), stream), lambda: handle_wait_in_kernel(found))
 
 
 def _barrier(team: Team, cores: pto.SyncCoreType) -> None:
@@ -163,7 +163,7 @@ def _software_core_barrier(core: AiCore, cores: int) -> None:
     counter[0] = count
 
 
-def _handle_wait(team: Team) -> None:
+def handle_wait_in_kernel(team: Team) -> None:
     core = current_core()
     me, size = core.pe.number, len(team.members)
     for pe in team.members:

@@ -1,0 +1,1 @@
+#error "ascend-cosim does not model SHMEM's SIMT calls"

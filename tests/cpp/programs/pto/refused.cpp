@@ -1,0 +1,23 @@
+// Each line with a comment must be a compile error whose message holds the comment's words.
+#include <pto/pto-inst.hpp>
+
+using namespace pto;
+
+PTO_SYNCALL_AIV_KERNEL_META(kernel);  // does not model PTO_SYNCALL_AIV_KERNEL_META
+
+__global__ AICORE void kernel(__gm__ int32_t* words, __gm__ float* reals) {
+    GlobalTensor<int32_t, Shape<>, Stride<>> workspace(words);
+    GlobalTensor<float, Shape<>, Stride<>> of_floats(reals);
+    Tile<TileType::Vec, int32_t, 1, 8> ub;
+    Tile<TileType::Mat, int32_t, 1, 8> l1;
+    Tile<TileType::Vec, int32_t, 1, 7> ragged;  // multiples of 32 B
+    Tile<TileType::Acc, float, 16, 16> sums;    // does not model a Tile outside
+    Shape<1, 1, 1, 1, DYNAMIC> shape(8);        // does not model the values of a Shape
+    SYNCALL<SyncAllMode::Soft>(words);          // no matching function
+    SYNCALL<SyncAllMode::Soft>(of_floats);      // hold int32_t
+    SYNCALL<SyncAllMode::Soft, SyncCoreType::Mix>(workspace, ub);  // only a UB tile is for AIVOnly
+    SYNCALL<SyncAllMode::Soft>(workspace, l1);                     // on 950 cube cores cannot
+    pto::TLOAD(ub, workspace);                                     // does not model TLOAD
+}
+
+int main() {}

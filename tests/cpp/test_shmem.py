@@ -1,0 +1,55 @@
+"""SHMEM's C++ calls. The programs check their own data, and fail with what was wrong."""
+
+import re
+
+import pytest
+
+from tests.cpp.harness import PROGRAMS, passes, run
+
+SETUP = PROGRAMS / "shmem" / "setup.cpp"
+
+
+def options(part, pes=2):
+    return {"chip": "950", "pes": pes, "args": f"{{pes}} {{pe}} {part}"}
+
+
+@pytest.mark.parametrize("part", ["host", "kernel", "kernel-udma"])
+def test_every_form_of_put_and_get_moves_the_right_bytes(cosim, part):
+    passes(cosim, PROGRAMS / "shmem" / "transfers.cpp", **options(part, pes=3))
+
+
+@pytest.mark.parametrize("part", ["atomics", "waits", "barriers"])
+def test_synchronisation_gives_the_right_values_and_leaves_no_race(cosim, part):
+    passes(cosim, PROGRAMS / "shmem" / "synchronisation.cpp", **options(part, pes=4))
+
+
+def test_a_call_that_may_fail_gives_the_vendors_answer_and_logs_the_cause(cosim, capfd):
+    passes(cosim, SETUP, **options("edges"))
+    printed = "".join(capfd.readouterr())
+    assert "aclshmem_malloc failed: the symmetric heap has no room for 4194304 bytes" in printed
+    assert "aclshmem_ptr failed: the PE must be 0 to 1, not 2" in printed
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        ("malloc-before-init", "call aclshmemx_init_attr first"),
+        ("kernel-before-init", "call aclshmemx_init_attr first"),
+        ("wrong-count", "{pe} and {pes} in --args"),
+        ("roce", "does not model RoCE"),
+        ("no-address", "not '127.0.0.1:8998'"),
+        ("no-id", "a unique id from aclshmemx_get_uniqueid"),
+        ("init-twice", "initialised already, at setup.cpp:"),
+        ("init-again", "does not model initialising it again"),
+        ("host-heap", "does not model the HOST_SIDE heap"),
+        ("result-on-host", "res_out must point to device memory"),
+        ("after-finalize", "finalized at setup.cpp:"),
+    ],
+)
+def test_a_mistake_in_set_up_is_a_misuse_at_its_line(cosim, part, text):
+    result = run(cosim, SETUP, **options(part, pes=1))
+    assert [finding.kind for finding in result.findings] == ["misuse"], result.summary()
+    [finding] = result.findings
+    assert text in finding.message
+    line = SETUP.read_text().splitlines()[finding.sites[0].line - 1]
+    assert re.search(rf"//.* {part}\b", line), result.summary()
