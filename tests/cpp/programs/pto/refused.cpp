@@ -17,7 +17,7 @@ __global__ AICORE void kernel(__gm__ int32_t* words, __gm__ float* reals) {
     SYNCALL<SyncAllMode::Soft>(of_floats);      // hold int32_t
     SYNCALL<SyncAllMode::Soft, SyncCoreType::Mix>(workspace, ub);  // only a UB tile is for AIVOnly
     SYNCALL<SyncAllMode::Soft>(workspace, l1);                     // on 950 cube cores cannot
-    pto::TLOAD(ub, workspace);                                     // does not model TLOAD
+    pto::TLOAD(ub, workspace);                                     // no member named 'TLOAD'
 }
 
 int main() {}
