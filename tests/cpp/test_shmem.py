@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
+from ascend_models import acl, cpp, program, shmem
 from tests.cpp.harness import PROGRAMS, passes, run
 
 SETUP = PROGRAMS / "shmem" / "setup.cpp"
@@ -53,3 +55,16 @@ def test_a_mistake_in_set_up_is_a_misuse_at_its_line(cosim, part, text):
     assert text in finding.message
     line = SETUP.read_text().splitlines()[finding.sites[0].line - 1]
     assert re.search(rf"//.* {part}\b", line), result.summary()
+
+
+def test_a_python_hosts_kernels_need_no_initialisation(cosim):
+    kernels = cpp.load(PROGRAMS / "shmem" / "pass_on.cpp")
+
+    @program(chip="950", pes=3)
+    def host():
+        word = shmem.zeros(1, np.int32)
+        kernels.pass_on[1](word)
+        acl.synchronize_device()
+        return int(acl.read(word, 1)[0])
+
+    assert passes(cosim, host, chip="950", pes=3).returns == (12, 10, 11)

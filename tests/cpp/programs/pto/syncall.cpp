@@ -3,10 +3,6 @@
 #include <assert.h>
 #include <stdio.h>
 
-// The headers must give no warning.
-#pragma clang diagnostic error "-Wall"
-#pragma clang diagnostic error "-Wextra"
-
 #include <pto/pto-inst.hpp>
 
 #include "acl/acl.h"

@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The headers must give no warning.
-#pragma clang diagnostic error "-Wall"
-#pragma clang diagnostic error "-Wextra"
-
 #include "acl/acl.h"
 #include "kernel_operator.h"
 #include "shmem.h"

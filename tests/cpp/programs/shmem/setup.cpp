@@ -1,6 +1,10 @@
 // Set-up, the heap, and what each answers at its edges. The other parts each make one mistake.
 #include "job.h"
 
+// Programs do declare the library's calls for themselves.
+extern void aclshmem_barrier_all();
+extern "C" void* aclshmem_malloc(size_t size);
+
 ACLSHMEM_GLOBAL_VECTOR void quiet() {
     aclshmem_quiet();  // kernel-before-init
 }

@@ -166,7 +166,6 @@ void waits(Job& job) {
         assert(aclshmemi_load(line) == 1 + partner);                           \
     }                                                                          \
     line += kLineWords;
-#pragma clang diagnostic ignored "-Wdeprecated-declarations"
     MEETINGS_IN_A_KERNEL(PASS_A_WORD);
 }
 

@@ -77,7 +77,7 @@ COSIM_BOTH Rows strided(int64_t size, ptrdiff_t dst_stride, ptrdiff_t src_stride
 
 }  // namespace cosim::shmem
 
-// In the families below, SIDE is `inline` on the host and `__aicore__ inline` in kernels. COUNT is
+// In the families below, SIDE is COSIM_HOST, or `__aicore__ inline` for kernels. COUNT is
 // the type that the vendor gives a count of elements on that side. CALL is the Python function.
 
 #define COSIM_TYPED_COPY(T, NAME, SIDE, COUNT, CALL)                                        \

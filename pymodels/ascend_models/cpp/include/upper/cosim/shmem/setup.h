@@ -74,16 +74,16 @@ inline void require_first_instance(uint64_t instance_id) {
 
 }  // namespace cosim::shmem
 
-inline int aclshmemx_get_uniqueid(aclshmemx_uniqueid_t* uid) {
+COSIM_HOST int aclshmemx_get_uniqueid(aclshmemx_uniqueid_t* uid) {
     cosim::shmem::required(uid, "the pointer that is to receive the unique id is null") =
         ACLSHMEM_UNIQUEID_INITIALIZER;
     strcpy(uid->internal, cosim::shmem::kUniqueId);
     return ACLSHMEM_SUCCESS;
 }
 
-inline int aclshmemx_set_attr_uniqueid_args(int my_pe, int n_pes, int64_t local_mem_size,
-                                            aclshmemx_uniqueid_t* uid,
-                                            aclshmemx_init_attr_t* attributes) {
+COSIM_HOST int aclshmemx_set_attr_uniqueid_args(int my_pe, int n_pes, int64_t local_mem_size,
+                                                aclshmemx_uniqueid_t* uid,
+                                                aclshmemx_init_attr_t* attributes) {
     const auto size = static_cast<uint64_t>(local_mem_size);
     if (size > ACLSHMEM_MAX_LOCAL_SIZE || n_pes > ACLSHMEM_MAX_PES || my_pe >= ACLSHMEM_MAX_PES) {
         cosim::shmem::log_failure(__func__, "the limits are 40 GiB and 16384 PEs");
@@ -98,14 +98,15 @@ inline int aclshmemx_set_attr_uniqueid_args(int my_pe, int n_pes, int64_t local_
 }
 
 // The hosts meet through no network here, so turning its TLS off asks for what is so already.
-inline int32_t aclshmemx_set_conf_store_tls(bool enable, const char*, uint32_t) {
+COSIM_HOST int32_t aclshmemx_set_conf_store_tls(bool enable, const char*, uint32_t) {
     if (enable) {
         cosim::refuse("ascend-cosim does not model TLS");
     }
     return ACLSHMEM_SUCCESS;
 }
 
-inline int aclshmemx_init_attr(aclshmemx_bootstrap_t bootstrap, aclshmemx_init_attr_t* attributes) {
+COSIM_HOST int aclshmemx_init_attr(aclshmemx_bootstrap_t bootstrap,
+                                   aclshmemx_init_attr_t* attributes) {
     using namespace cosim::shmem;
     const auto& given = required(attributes, "the pointer to the attributes is null");
     const auto& options = given.option_attr;
@@ -122,44 +123,44 @@ inline int aclshmemx_init_attr(aclshmemx_bootstrap_t bootstrap, aclshmemx_init_a
                                                     cosim::bytes(given.ip_port, length), has_uid});
 }
 
-inline int aclshmemx_init_status() {
+COSIM_HOST int aclshmemx_init_status() {
     return cosim::ask<bool>("shmem_calls.is_initialised") ? ACLSHMEM_STATUS_IS_INITIALIZED
                                                           : ACLSHMEM_STATUS_NOT_INITIALIZED;
 }
 
-inline int aclshmem_finalize() { return cosim::succeed("shmem_calls.finalize"); }
+COSIM_HOST int aclshmem_finalize() { return cosim::succeed("shmem_calls.finalize"); }
 
-inline int aclshmemx_finalize(uint64_t instance_id) {
+COSIM_HOST int aclshmemx_finalize(uint64_t instance_id) {
     cosim::shmem::require_first_instance(instance_id);
     return aclshmem_finalize();
 }
 
-inline void aclshmem_info_get_version(int* major, int* minor) {
+COSIM_HOST void aclshmem_info_get_version(int* major, int* minor) {
     cosim::shmem::required(major, "the pointer to the major version is null") =
         ACLSHMEM_MAJOR_VERSION;
     cosim::shmem::required(minor, "the pointer to the minor version is null") =
         ACLSHMEM_MINOR_VERSION;
 }
 
-inline void aclshmem_info_get_name(char* name) {
+COSIM_HOST void aclshmem_info_get_name(char* name) {
     snprintf(&cosim::shmem::required(name, "the pointer to the name is null"),
              ACLSHMEM_MAX_NAME_LEN, "ACLSHMEM v%d.%d.%d", ACLSHMEM_VENDOR_MAJOR_VER,
              ACLSHMEM_VENDOR_MINOR_VER, ACLSHMEM_VENDOR_PATCH_VER);
 }
 
 // Both give -1 until SHMEM is initialised, and still answer after it is finalized.
-inline int aclshmem_my_pe() { return cosim::ask<int>("shmem_calls.my_pe"); }
-inline int aclshmem_n_pes() { return cosim::ask<int>("shmem_calls.n_pes"); }
+COSIM_HOST int aclshmem_my_pe() { return cosim::ask<int>("shmem_calls.my_pe"); }
+COSIM_HOST int aclshmem_n_pes() { return cosim::ask<int>("shmem_calls.n_pes"); }
 
-inline uint64_t util_get_ffts_config() {
+COSIM_HOST uint64_t util_get_ffts_config() {
     return cosim::ask<uint64_t>("shmem.util_get_ffts_config");
 }
 
-inline int aclshmemx_set_mte_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
+COSIM_HOST int aclshmemx_set_mte_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
     return cosim::succeed("shmem.set_mte_config", {offset, ub_size, sync_id});
 }
 
-inline int aclshmemx_set_udma_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
+COSIM_HOST int aclshmemx_set_udma_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
     if (ub_size < ACLSHMEM_UDMA_MTE_STAGING_UB_SIZE) {
         cosim::shmem::log_failure(__func__, "ub_size must be at least 128");
         return ACLSHMEM_INVALID_VALUE;
@@ -167,44 +168,45 @@ inline int aclshmemx_set_udma_config(uint64_t offset, uint32_t ub_size, uint32_t
     return cosim::succeed("shmem.set_udma_config", {offset, ub_size, sync_id});
 }
 
-inline void* aclshmem_malloc(size_t size) {
+COSIM_HOST void* aclshmem_malloc(size_t size) {
     return cosim::shmem::pointer_or_null(__func__, "shmem_calls.malloc", {size});
 }
-inline void* aclshmem_calloc(size_t count, size_t size) {
+COSIM_HOST void* aclshmem_calloc(size_t count, size_t size) {
     return cosim::shmem::pointer_or_null(__func__, "shmem_calls.calloc", {count, size});
 }
-inline void* aclshmem_align(size_t alignment, size_t size) {
+COSIM_HOST void* aclshmem_align(size_t alignment, size_t size) {
     return cosim::shmem::pointer_or_null(__func__, "shmem_calls.align", {alignment, size});
 }
 
-inline void aclshmem_free(void* pointer) {
+COSIM_HOST void aclshmem_free(void* pointer) {
     if (pointer != nullptr) {
         cosim::tell("shmem.free", {pointer});
     }
 }
 
-inline void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side = DEVICE_SIDE) {
     cosim::shmem::require_device_side(side);
     return aclshmem_malloc(size);
 }
 
-inline void* aclshmemx_calloc(size_t count, size_t size, aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_calloc(size_t count, size_t size,
+                                  aclshmem_mem_type_t side = DEVICE_SIDE) {
     cosim::shmem::require_device_side(side);
     return aclshmem_calloc(count, size);
 }
 
-inline void* aclshmemx_align(size_t alignment, size_t size,
-                             aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_align(size_t alignment, size_t size,
+                                 aclshmem_mem_type_t side = DEVICE_SIDE) {
     cosim::shmem::require_device_side(side);
     return aclshmem_align(alignment, size);
 }
 
-inline void aclshmemx_free(void* pointer, aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void aclshmemx_free(void* pointer, aclshmem_mem_type_t side = DEVICE_SIDE) {
     cosim::shmem::require_device_side(side);
     aclshmem_free(pointer);
 }
 
-inline void* aclshmem_ptr(void* pointer, int pe) {
+COSIM_HOST void* aclshmem_ptr(void* pointer, int pe) {
     if (!cosim::is_device_address(pointer)) {
         cosim::shmem::log_failure(__func__, "the address is not in device memory");
         return nullptr;
@@ -212,20 +214,20 @@ inline void* aclshmem_ptr(void* pointer, int pe) {
     return cosim::shmem::pointer_or_null(__func__, "shmem_calls.ptr", {pointer, pe});
 }
 
-inline int aclshmem_team_split_strided(aclshmem_team_t parent, int start, int stride, int size,
-                                       aclshmem_team_t* team) {
+COSIM_HOST int aclshmem_team_split_strided(aclshmem_team_t parent, int start, int stride, int size,
+                                           aclshmem_team_t* team) {
     return cosim::shmem::split(__func__, {team}, "shmem_calls.team_split_strided",
                                {parent, start, stride, size});
 }
 
-inline int aclshmem_team_split_2d(aclshmem_team_t parent, int x_range, aclshmem_team_t* row,
-                                  aclshmem_team_t* column) {
+COSIM_HOST int aclshmem_team_split_2d(aclshmem_team_t parent, int x_range, aclshmem_team_t* row,
+                                      aclshmem_team_t* column) {
     return cosim::shmem::split(__func__, {row, column}, "shmem_calls.team_split_2d",
                                {parent, x_range});
 }
 
 // A handle that names no team is ignored.
-inline void aclshmem_team_destroy(aclshmem_team_t team) {
+COSIM_HOST void aclshmem_team_destroy(aclshmem_team_t team) {
     if (team >= 0 && aclshmem_team_n_pes(team) > 0) {
         cosim::tell("shmem.team_destroy", {team});
     }

@@ -7,6 +7,9 @@
 
 #include "acl/acl.h"
 
+// A host call has C linkage, as the vendor's has, so that a program may declare it again.
+#define COSIM_HOST extern "C" inline
+
 #define ACLSHMEM_HOST_API
 #define ACLSHMEM_DEVICE __aicore__ inline
 #define ACLSHMEM_GLOBAL __global__ __aicore__
