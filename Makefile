@@ -1,12 +1,12 @@
 # Sets up .venv on first use and calls the command line, which lands in .venv/bin/ascend-cosim.
 
 define HELP
-make sim TEST=allgather   run a workload, a .py program or a ccu-case .json file
+make sim TEST=allgather   run a workload, a .py program, a C++ project or a ccu-case .json file
     SIM=icarus CHIP=910B1 PES=4 SIZE=4K SEED=1 PARAMS="a=1 b=2" WAVES=1
 make waves TEST=allgather open the run's waveform in GTKWave
 make test                 run the test suite
 make test-long            run the tests that take minutes each
-make lint                 run ruff, mypy and import-linter
+make lint                 run ruff, clang-format, mypy and import-linter
 make regress              run every workload by seed and simulator, then the bug gallery
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
 make testplan | coverage | formal | mutate | synth   measure the RTL

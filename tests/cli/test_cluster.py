@@ -1,6 +1,7 @@
 """``--scheduler``, on a real Dask scheduler and workers on the loopback interface."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ascend_cosim.regression import cluster
+from tests.cpp.harness import write
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -90,3 +92,32 @@ def test_a_scheduler_that_does_not_answer_is_named(cli, write_program, monkeypat
         status, _, err = cli("explore", "k.py", "--scheduler", address)
     assert status == 2
     assert err.startswith(f"error: cannot reach a Dask scheduler at '{address}'")
+
+
+@pytest.mark.parametrize("host", ["C++", "Python"])
+def test_cpp_sources_and_their_headers_travel(scheduler, start_worker, spawn, tmp_path, host):
+    project, elsewhere = Path("project").absolute(), Path("elsewhere").absolute()
+    (project / "include").mkdir(parents=True), elsewhere.mkdir()
+    header = elsewhere / "racy.inl"
+    header.write_text("__aicore__ void racy(int* word) { st_dev(block_idx, word, 0); }")
+    (project / "include" / "near.h").write_text('#include "../../elsewhere/racy.inl"')
+    write(project, "racy(data);", top="#include <near.h>", blocks=2)
+    (project / "cosim.toml").write_text('sources = ["k.cpp"]\ninclude = ["include"]')
+    (project / "host.py").write_text(
+        "from ascend_models import acl, cpp, program\n"
+        "kernels = cpp.load('cosim.toml')\n"
+        "main = program()(lambda: (kernels.work[2](acl.malloc(64)), acl.synchronize_device()))"
+    )
+    target = project / "host.py" if host == "Python" else project
+    arguments = ("--chip", "910B1", "--sim", "icarus", "--seeds", 1, "--scheduler", scheduler)
+    command = spawn("ascend_cosim", "explore", target, *arguments)
+    # Wait until the files have been handed over, and then leave the worker nothing else to read.
+    while "Waiting for workers" not in (line := command.stderr.readline()):
+        assert line
+    for folder in (project, elsewhere):
+        shutil.rmtree(folder)
+    start_worker()
+    out, err = command.communicate(timeout=600)
+    assert command.returncode == 1 and "data-race" in out, out + err
+    [journal] = Path("build/explore").glob("*/results.jsonl")
+    assert json.loads(journal.read_text())["findings"][0]["sites"][0]["file"] == str(header)

@@ -28,7 +28,7 @@ def find(name: str) -> str:
             return known
     raise UsageError(
         f"unknown workload {name!r}; choose from {', '.join(names())}, "
-        "or give a .py program or a .json ccu-case"
+        "or give a .py program, C++ files, a cosim.toml or a .json ccu-case"
     )
 
 

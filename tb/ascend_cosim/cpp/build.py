@@ -95,10 +95,10 @@ class _Build:
         users = {
             path for path in {path for path, _ in parts} if not any(map(path.is_relative_to, ours))
         }
-        if target != "host" and not any(
-            path in users and dialect.has_device_code(part) for path, part in parts
-        ):
-            return _Object(None, users)
+        if not any(path in users and dialect.has_device_code(part) for path, part in parts):
+            if target != "host":
+                return _Object(None, users)
+            text = dialect.without_core_variables(text)
         unit = digest([file])
 
         def make(folder: Path) -> None:

@@ -15,6 +15,7 @@ from ..support.errors import ToolchainError
 
 __all__ = ["debugging"]
 
+_QUIET = ("-iex", "set print symbol-loading off", "-iex", "set print inferior-events off")
 _SECONDS_BETWEEN_LOOKS = 0.02
 
 
@@ -28,7 +29,7 @@ def debugging(process_id: int, program: Path, progress: Callable[[str], None]) -
             # Ctrl-C is for gdb now. An ignored signal would stay ignored in gdb, too.
             stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _ignore))
         process = stack.enter_context(
-            subprocess.Popen([gdb.program, "-q", program, "-p", str(process_id)])
+            subprocess.Popen([gdb.program, "-q", *_QUIET, program, "-p", str(process_id)])
         )
         try:
             while not is_traced(process_id) and process.poll() is None:

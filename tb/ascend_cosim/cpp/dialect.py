@@ -19,6 +19,7 @@ __all__ = [
     "for_clang",
     "has_device_code",
     "parts_by_file",
+    "without_core_variables",
 ]
 
 KERNEL_MARK, RATIO_MARK = "cosim.kernel", "cosim.ratio"
@@ -51,6 +52,8 @@ _TOKENS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _DEVICE_WORDS = re.compile(rb"aicore|__global__")
+_CORE_VARIABLE = re.compile(rb'extern __aicore__ const int64_t \w+ __asm__\("__cosim_\w+"\);')
+_ESCAPE = re.compile(rb"\\\\|\\([23][0-7]{2})")
 _LINE_MARKER = re.compile(rb'^# \d+ "(.*)"[ \d]*$', re.MULTILINE)
 
 
@@ -65,7 +68,18 @@ def has_device_code(text: bytes) -> bool:
     return _DEVICE_WORDS.search(text) is not None
 
 
+def without_core_variables(text: bytes) -> bytes:
+    """For a file with no device code, where a ``block_num`` of the host's own is ordinary C++."""
+    return _CORE_VARIABLE.sub(b"", text)
+
+
+def _unescaped(marker: re.Match[bytes]) -> bytes:
+    """clang writes a path's non-ASCII bytes in octal, and then refuses to read that back."""
+    return _ESCAPE.sub(lambda each: bytes([int(each[1], 8)]) if each[1] else each[0], marker[0])
+
+
 def for_clang(text: bytes) -> bytes:
+    text = _LINE_MARKER.sub(_unescaped, text)
     edits: list[tuple[int, int, bytes]] = []
     devices: list[re.Match[bytes]] = []
     is_kernel = False

@@ -40,7 +40,6 @@ def run_on_cluster(
         from distributed import as_completed
 
         threads = sum(client.nthreads().values())
-        progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
         bundles: dict[str, Bundle] = {}
 
         def bundle_once(request: Request) -> Bundle:
@@ -52,6 +51,7 @@ def run_on_cluster(
         for batch in make_batches(requests, max(threads, 1), _LARGEST_BATCH):
             task = _Task(batch, list(map(bundle_once, batch)))
             futures[client.submit(task.run, timeout, release, pure=False)] = batch
+        progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
                 attempts = future.result()

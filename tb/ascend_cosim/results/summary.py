@@ -1,6 +1,5 @@
 """A result in words, for the terminal."""
 
-import linecache
 from collections import Counter
 from pathlib import Path
 from textwrap import indent
@@ -10,6 +9,7 @@ from rich.text import Text
 from ascend_models.base.findings import Finding, Severity, Site
 from ascend_models.base.origin import call_path, callers
 
+from ..support.files import source_line
 from .result import Result
 
 __all__ = ["counted", "describe", "place", "short_path", "summarise"]
@@ -51,7 +51,7 @@ def describe(finding: Finding) -> Text:
         text.append(f"\n{indent(detail, '  ')}")
     sites = {(place(site), call_path(site)): site for site in finding.sites if place(site)}
     for site in list(sites.values())[:_MOST_PLACES]:
-        source, outer = _source(site.file, site.line), callers(site.stack)
+        source, outer = source_line(site.file, site.line), callers(site.stack)
         if source and source in detail:  # A traceback has shown it, with its callers.
             continue
         if source or outer:
@@ -59,12 +59,8 @@ def describe(finding: Finding) -> Text:
         for frame in outer:
             text.append("\n    called from ", "dim")
             text.append(f"{short_path(frame.file)}:{frame.line}", "cyan")
-            text.append(f"  {_source(frame.file, frame.line)}".rstrip())
+            text.append(f"  {source_line(frame.file, frame.line)}".rstrip())
     return text
-
-
-def _source(file: str | None, line: int | None) -> str:
-    return linecache.getline(file or "", line or 0).strip()
 
 
 def _where_the_cycles_went(result: Result) -> Text:

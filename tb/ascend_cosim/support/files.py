@@ -1,11 +1,12 @@
 """What the testbench needs of this machine: an output folder, whole files, and its cores."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
 
-__all__ = ["make_folder", "usable_cores", "write_whole"]
+__all__ = ["make_folder", "source_line", "usable_cores", "write_whole"]
 
 
 def usable_cores() -> int:
@@ -34,3 +35,17 @@ def write_whole(path: Path, text: str) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def source_line(file: str | None, line: int | None) -> str:
+    """That line of the user's source, stripped; empty if there is none."""
+    try:
+        lines = _lines_of(file, Path(file).stat().st_mtime_ns) if file else []
+    except (OSError, ValueError):
+        return ""
+    return lines[line - 1].strip() if line and line <= len(lines) else ""
+
+
+@lru_cache(maxsize=64)
+def _lines_of(file: str, _modified: int) -> list[str]:
+    return Path(file).read_text(encoding="utf-8-sig", errors="replace").split("\n")

@@ -2,7 +2,6 @@
 
 import heapq
 import json
-import linecache
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -16,7 +15,7 @@ from ascend_models.base.findings import Finding
 from ascend_models.base.origin import Origin
 from ascend_models.timeline import Arrow, Moment, Slice, Timeline
 
-from ..support.files import write_whole
+from ..support.files import source_line, write_whole
 
 __all__ = ["label", "write_trace"]
 
@@ -58,7 +57,7 @@ def _end(each: Slice) -> float:
 
 def _slice_event(each: Slice) -> _Event:
     origin = each.origin
-    source = linecache.getline(origin.file or "", origin.line or 0).strip()
+    source = source_line(origin.file, origin.line)
     details = {"file": origin.file, "line": origin.line, "source": source, "pc": origin.pc}
     return {
         "ph": "X",

@@ -17,6 +17,8 @@ _AT_MOST = {
     "worst_checker_cost": 1.5,
     "help_seconds": 0.3,
     "slowest_workload_seconds": 3,
+    "cpp_build_seconds": 10,
+    "cpp_cached_seconds": 3,
     "allgather_mb": 1000,
     "allgather_64_build_seconds": 600,
     "allgather_64_seconds": 60,

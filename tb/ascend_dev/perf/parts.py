@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ascend_cosim.sim import build_system
+from ascend_cosim.support import cache
 from ascend_cosim.support.errors import ToolchainError
 from ascend_hdl.config import ASCEND_950, Topology
 
@@ -103,9 +104,23 @@ def _commands(out: Path) -> Figures:
     return figures
 
 
-def _sixty_four(out: Path) -> Figures:
-    from ascend_cosim.support import cache
+def _cpp(out: Path) -> Figures:
+    """The all-gather example. Each cold run has the tools and the RTL, but none of its C++."""
+    example = str(Path("examples/cpp/allgather").absolute())
+    _command(out, "run", example)
+    cold, cached = [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            for kind in cache.cache_dir().iterdir():
+                if kind.name != "cpp":
+                    Path(folder, kind.name).symlink_to(kind)
+            env = os.environ | {"ASCEND_COSIM_CACHE": folder}
+            cold.append(_command(out, "run", example, env=env)[0])
+            cached.append(_command(out, "run", example, env=env)[0])
+    return {"cpp_build_seconds": min(cold) - min(cached), "cpp_cached_seconds": min(cached)}
 
+
+def _sixty_four(out: Path) -> Figures:
     with tempfile.TemporaryDirectory() as empty:
         tools = cache.cache_dir() / "tools"
         if tools.exists():
@@ -122,5 +137,6 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "scaling": _on_the_product("speed:measure_scaling", 64),
     "checker": _on_the_product("speed:measure_checker", 8),
     "commands": _commands,
+    "cpp": _cpp,
     "64-pes": _sixty_four,
 }

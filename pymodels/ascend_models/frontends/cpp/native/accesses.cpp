@@ -14,7 +14,9 @@ bool is_writable(const void* pointer, size_t size) {
 }
 
 bool is_readable(const void* pointer, size_t size) {
-    return is_writable(pointer, size) || constants().holds(pointer, size);
+    const auto* identity = reinterpret_cast<const char*>(__cosim_identity);
+    return is_writable(pointer, size) || constants().holds(pointer, size) ||
+           Range{identity, identity + sizeof __cosim_identity}.holds(pointer, size);
 }
 
 // One conversion of `printf`, such as "%5.2" and 'f'.

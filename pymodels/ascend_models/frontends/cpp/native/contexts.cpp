@@ -15,6 +15,12 @@
 
 int main(int, char**);
 
+// The running core's block, the launch's blocks, and the same two among its block's vector cores.
+int64_t __cosim_identity[4];
+asm(".globl __cosim_block_idx, __cosim_block_num\n"
+    "__cosim_block_idx = __cosim_identity\n"
+    "__cosim_block_num = __cosim_identity + 8");
+
 namespace cosim {
 
 Context host __attribute__((init_priority(101)));
@@ -111,13 +117,14 @@ void serve_orders() {
         running = contexts[order.context];
         resumptions = resumptions + 1;
         swap_block_locals(*running);
+        memcpy(__cosim_identity, running->identity, sizeof __cosim_identity);
         if (running != &self) {
             swapcontext(&self.registers, &running->registers);
         }
         if (!traps) {
             return;
         }
-        raise(SIGTRAP);  // The debugger stops here, under the call that made the finding.
+        asm volatile("int3");  // The debugger stops here, under the call that made the finding.
         queue_call({}, "pause", nullptr, 0);
         send_calls();
     }
@@ -247,10 +254,6 @@ void __cosim_ask(const char* name, const cosim::Word* words, size_t count, void*
     const void* frame = __builtin_frame_address(0);
     const std::string& given = cosim::ask(frame, cosim::callers(frame), name, words, count);
     memcpy(reply, given.data(), std::min(size, given.size()));
-}
-
-int64_t __cosim_identity(size_t offset) {
-    return cosim::running->identity[offset / sizeof(int64_t)];
 }
 
 // A kernel starts by fetching each of its parameters, so every core has a copy of its own.

@@ -24,6 +24,7 @@ extern char __start_cosim_variables[] __attribute__((weak)),
 extern char __start_cosim_block_local[] __attribute__((weak)),
     __stop_cosim_block_local[] __attribute__((weak));
 extern char __start_cosim_code[] __attribute__((weak)), __stop_cosim_code[] __attribute__((weak));
+extern int64_t __cosim_identity[4];
 extern char __executable_start[], etext[];
 }
 
@@ -63,7 +64,7 @@ struct Context {
     Range stack{};                // Empty for the host.
     const void* frame = nullptr;  // Of the call in which it waits for Python.
     void (*kernel)() = nullptr;
-    int64_t identity[4] = {};  // As `Identity` in the headers.
+    int64_t identity[4] = {};
     std::vector<std::string> arguments;
     std::string block_locals;  // Its copy, while another core runs.
 };

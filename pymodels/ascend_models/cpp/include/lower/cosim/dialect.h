@@ -45,6 +45,7 @@ extern "C" __aicore__ inline void* memset(void* to, int byte, size_t size) noexc
     return __builtin_memset(to, byte, size);
 }
 __aicore__ inline void* operator new(size_t, void* place) noexcept { return place; }
+__aicore__ inline void operator delete(void*, void*) noexcept {}
 namespace std {  // libstdc++ names this in a branch that only the compiler takes.
 __aicore__ inline void __glibcxx_assert_fail() { __builtin_trap(); }
 }  // namespace std
