@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache as once
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
@@ -82,7 +81,8 @@ class _Build:
     def __init__(self, sources: Sources, chip: Chip, progress: Callable[[str], None]) -> None:
         self.clang = Clang(progress)
         self._sources, self._chip = sources, chip
-        self._announce = once(progress)
+        self._progress = progress
+        self._announcers: dict[Path, str] = {}
         # The compiler's lock is in its prefix's name, and our flags are in this package.
         self._tools = [self.clang.prefix, fingerprint(Path(__file__).parent)]
 
@@ -98,11 +98,12 @@ class _Build:
         if not any(path in users and dialect.has_device_code(part) for path, part in parts):
             if target != "host":
                 return _Object(None, users)
-            text = dialect.without_core_variables(text)
+            text = dialect.without_builtins(text)
         unit = digest([file])
 
         def make(folder: Path) -> None:
-            self._announce(f"Compiling {file.name}")
+            if self._announcers.setdefault(file, target) == target:
+                self._progress(f"Compiling {file.name}")
             command, source = [*mode, *_CODE_FLAGS, "-"], dialect.for_clang(text)
             if target == "host":
                 self._compile_host(command, source, unit, folder)

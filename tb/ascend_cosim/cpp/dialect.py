@@ -19,7 +19,7 @@ __all__ = [
     "for_clang",
     "has_device_code",
     "parts_by_file",
-    "without_core_variables",
+    "without_builtins",
 ]
 
 KERNEL_MARK, RATIO_MARK = "cosim.kernel", "cosim.ratio"
@@ -52,7 +52,6 @@ _TOKENS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _DEVICE_WORDS = re.compile(rb"aicore|__global__")
-_CORE_VARIABLE = re.compile(rb'extern __aicore__ const int64_t \w+ __asm__\("__cosim_\w+"\);')
 _ESCAPE = re.compile(rb"\\\\|\\([23][0-7]{2})")
 _LINE_MARKER = re.compile(rb'^# \d+ "(.*)"[ \d]*$', re.MULTILINE)
 
@@ -68,9 +67,9 @@ def has_device_code(text: bytes) -> bool:
     return _DEVICE_WORDS.search(text) is not None
 
 
-def without_core_variables(text: bytes) -> bytes:
+def without_builtins(text: bytes) -> bytes:
     """For a file with no device code, where a ``block_num`` of the host's own is ordinary C++."""
-    return _CORE_VARIABLE.sub(b"", text)
+    return text.replace(b"using namespace cosim::builtins;", b"", 1)
 
 
 def _unescaped(marker: re.Match[bytes]) -> bytes:

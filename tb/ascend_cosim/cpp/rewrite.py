@@ -120,12 +120,7 @@ class _Module:
         _, before, name, rest = match.groups()
         parameters = split_operands(rest)
         after = rest[len(", ".join(parameters)) + 1 :]
-        after = re.sub(
-            r'(?: section "[^"]*")?( align \d+)?( (?:personality|!|\{))',
-            r' section "cosim_code"\1\2',
-            after,
-            count=1,
-        )
+        after = re.sub(r'( #\d+)(?: section "[^"]*")?', r'\1 section "cosim_code"', after, count=1)
         by_value = {each.rpartition(" ")[2] for each in parameters if "byval(" in each}
         subprogram = re.search(r"!dbg (!\d+)", after)
         scope = subprogram[1] if subprogram else ""

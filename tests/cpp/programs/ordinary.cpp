@@ -67,7 +67,8 @@ __aicore__ inline int64_t by_value(Large large) { return large.offsets[1]; }
 __aicore__ inline Small made(int16_t a) { return {a, 1.5f, 7}; }
 constexpr int kPrimes[] = {2, 3, 5, 7};
 
-VECTOR_KERNEL void language(__gm__ int* out, __gm__ Large* large, __gm__ Small* smalls) {
+VECTOR_KERNEL __attribute__((aligned(64))) void language(__gm__ int* out, __gm__ Large* large,
+                                                         __gm__ Small* smalls) {
     std::array<int, 4> squares{};
     int count = 0;
     const auto square = [&count](auto n) { return ++count, n * n; };
@@ -78,7 +79,8 @@ VECTOR_KERNEL void language(__gm__ int* out, __gm__ Large* large, __gm__ Small* 
     const Square shape;
     const Shape& any = shape;
     int (*function)(int) = tripled;
-    out[0] = first + second;
+    using std::min;
+    out[0] = min(first, 99) + max(second, int64_t{0});
     out[1] = any.corners() + function(5);
     out[2] = by_value(*large);
     out[3] = "abc"[count - 2];

@@ -36,3 +36,25 @@ enum atomic_type_t {
 #include "cosim/identity.h"
 #include "cosim/scalar.h"
 #include "cosim/sync.h"
+
+namespace cosim::builtins {
+
+// The empty pack lets any other function of these names, such as std::min, win over these.
+template <typename A, typename B, typename... None>
+__aicore__ inline std::common_type_t<A, B> min(A a, B b, None...) {
+    static_assert(sizeof...(None) == 0, "min takes two numbers");
+    return b < a ? b : a;
+}
+
+template <typename A, typename B, typename... None>
+__aicore__ inline std::common_type_t<A, B> max(A a, B b, None...) {
+    static_assert(sizeof...(None) == 0, "max takes two numbers");
+    return a < b ? b : a;
+}
+
+[[noreturn]] __aicore__ inline void trap() { __builtin_trap(); }
+
+}  // namespace cosim::builtins
+
+// The compiler driver takes this line out of a file that has no device code.
+using namespace cosim::builtins;
