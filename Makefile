@@ -71,6 +71,7 @@ lint: .venv/.dev
 	$(BIN)/python scripts/lint_models.py
 
 regress: .venv/.dev
+	@rm -f build/regress/gallery.xml
 	@exec $(CLI) regress $(call option,--sim=,SIM) $(call option,--seeds=,SEEDS) \
 	    $(call option,--jobs=,JOBS) $(call option,--scheduler=,SCHEDULER) -- $(call option,,TEST)
 	@[ -n "$$ARG_TEST" ] || exec $(BIN)/pytest -m long -n $${ARG_JOBS:-auto} --maxprocesses 8 \

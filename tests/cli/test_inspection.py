@@ -45,7 +45,7 @@ def test_export_writes_a_unit(cli):
 
 def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, monkeypatch):
     viewer = tmp_path / "gtkwave"
-    viewer.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    viewer.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > opened\n')
     viewer.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.delenv("DISPLAY", raising=False)
@@ -60,7 +60,7 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
 
     monkeypatch.setenv("DISPLAY", "unused")
     assert cli("waves", "k.py") == (0, "", "")
-    opened = [Path(line) for line in (folder / "gtkwave.log").read_text().splitlines()[1:]]
+    opened = [Path(line) for line in Path("opened").read_text().splitlines()[1:]]
     assert opened == [folder / "waves.fst", folder / "waves.gtkw"]
     assert all(file.stat().st_size > 1000 for file in opened)
 

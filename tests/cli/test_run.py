@@ -91,14 +91,11 @@ def test_a_breakpoint_in_a_kernel_prompts_and_goes_on(cli, write_program, monkey
     assert out.count("(Pdb) 42\n") == out.count("after\n") == 2
 
 
-def test_a_crash_is_status_3_and_leaves_no_old_result(cli, write_program):
+def test_a_crash_is_status_3(cli, write_program):
     write_program("os.kill(os.getpid(), signal.SIGKILL)")
-    Path("out").mkdir()
-    Path("out/result.json").write_text('{"verdict": "pass"}')
     status, _, err = cli("run", "k.py", *ICARUS, "--out", "out")
     assert status == 3
     assert "error: the simulator was ended by signal 9" in err and "simulator.log" in err
-    assert not Path("out/result.json").exists()
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

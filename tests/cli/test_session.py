@@ -57,8 +57,8 @@ def test_a_closure_fails_at_its_own_line(run):
     assert (finding.sites[0].file, finding.sites[0].line) == (__file__, line)
 
 
-def test_runs_share_a_process_and_each_is_a_function_of_its_seed(run):
-    where = on_two_pes(lambda: (os.getpid(), random.random(), np.random.random()))
+def test_runs_share_a_simulator_and_each_is_a_function_of_its_seed(run):
+    where = on_two_pes(lambda: (os.getppid(), random.random(), np.random.random()))
     first, other, again = (run(where, seed=seed) for seed in (1, 2, 1))
     assert first.returns == again.returns != other.returns
     assert first.returns[0][0] == other.returns[0][0] != os.getpid()

@@ -5,10 +5,13 @@ does not wait for numpy.
 """
 
 import gc
+import io
 import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -16,6 +19,7 @@ from ascend_models.base.errors import CompileError, UsageError
 
 from ..support.errors import ToolchainError
 from . import disasm, doctor, explore, export, listing, regress, run, sweep, waves
+from .options import output_path
 from .status import Status
 
 __all__ = ["app", "main"]
@@ -56,6 +60,8 @@ def main() -> NoReturn:
     # The models do no linear algebra, and a pool of threads slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A report may quote any text of the program's.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Nearly all objects come from imports and live to the end, so collecting only costs time.
     gc.set_threshold(200_000)
     status = execute(sys.argv[1:])
@@ -68,6 +74,7 @@ def execute(arguments: list[str]) -> int:
     try:
         return int(app(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
     except typer.TyperException as error:
+        _withdraw_last_verdict(arguments)
         return _refuse(getattr(error, "format_message", error.__str__)(), Status.USAGE)
     except (typer.Abort, KeyboardInterrupt):
         return Status.INTERRUPTED
@@ -78,6 +85,24 @@ def execute(arguments: list[str]) -> int:
         return Status.USAGE
     except UsageError as error:
         return _refuse(str(error), Status.USAGE)
+
+
+def _withdraw_last_verdict(arguments: list[str]) -> None:
+    """A command line that is refused must not leave the last run's pass in its folder either."""
+    from ..support.folder import OutputFolder
+
+    name, *words = arguments or [""]
+    if name not in ("run", "explore", "sweep", "regress"):
+        return
+    commands: Any = typer.main.get_command(app)
+    lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+    given = commands.commands[name].make_context(name, words, **lenient).params
+    named = given.get("target") or given.get("targets") or ()
+    targets = [word for word in named if not word.startswith("-")]
+    out = Path(given["out"]) if given.get("out") else None
+    path = output_path(name, out, () if name == "regress" else targets)
+    with suppress(UsageError), OutputFolder(path):
+        pass
 
 
 def _refuse(message: str, status: Status) -> Status:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from rich.text import Text
 
@@ -10,6 +9,7 @@ from ..regression.campaign import Campaign
 from ..regression.causes import group_by_cause
 from ..results.summary import counted, short_path
 from ..runs.request import Request
+from ..support.folder import OutputFolder
 from .screen import Screen
 from .status import Status
 
@@ -20,14 +20,15 @@ _SECONDS_BETWEEN_LINES = 10
 
 def run_campaign(
     requests: Sequence[Request],
-    out: Path,
+    out: OutputFolder,
+    more_files: Sequence[str] = (),
     *,
     jobs: int | None,
     timeout: float | None,
     scheduler: str | None,
 ) -> Campaign:
     """Make the runs, with a tally on the screen."""
-    campaign, last_line = Campaign(requests, out), time.monotonic()
+    campaign, last_line = Campaign(requests, out, more_files), time.monotonic()
 
     def show_tally() -> None:
         nonlocal last_line

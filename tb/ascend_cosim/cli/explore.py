@@ -23,11 +23,13 @@ def explore(
 ) -> Status:
     """Try many schedules of one program, and group equal findings."""
     from ..runs.request import make_request
+    from ..support.folder import OutputFolder
     from .campaigns import report, run_campaign
     from .screen import Screen
 
-    with Screen() as screen:
-        request = make_request(target, options, screen.progress)
-    requests = [request.with_seed(first_seed + index) for index in range(seeds)]
-    folder = out or o.default_folder("explore", request.target.name)
-    return report(run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler))
+    with OutputFolder(o.output_path("explore", out, target)) as folder:
+        with Screen() as screen:
+            request = make_request(target, options, screen.progress)
+        requests = [request.with_seed(first_seed + index) for index in range(seeds)]
+        campaign = run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler)
+    return report(campaign)

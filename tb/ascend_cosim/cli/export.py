@@ -19,10 +19,8 @@ def export(
     """Write a unit as stand-alone Verilog, with its data sheet."""
     from ..export import UNITS, export_unit
     from ..results.summary import short_path
-    from ..support.files import make_folder
 
     if unit.lower() not in UNITS:
         raise UsageError(f"unknown unit {unit!r}; choose from {', '.join(UNITS)}")
-    folder = make_folder(out or o.default_folder("export"))
-    for file in export_unit(unit.lower(), folder, small=small):
+    for file in export_unit(unit.lower(), o.output_path("export", out), small=small):
         print(short_path(file))

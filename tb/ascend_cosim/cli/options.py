@@ -1,5 +1,6 @@
 """Arguments that several commands share. Those that decide a run are in ``run_options``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ __all__ = [
     "Seeds",
     "Target",
     "Timeout",
-    "default_folder",
+    "output_path",
 ]
 
 CAMPAIGN_TIMEOUT = 1800
@@ -42,5 +43,8 @@ Scheduler = Annotated[
 ]
 
 
-def default_folder(command: str, name: str = "") -> Path:
-    return Path("build", command, name)
+def output_path(command: str, out: Path | None, targets: Sequence[str] = ()) -> Path:
+    """``out``, or else the command's folder in build/, and in that the first target's."""
+    from ..runs.target import likely_name
+
+    return out or Path("build", command, likely_name(targets) if targets else "")

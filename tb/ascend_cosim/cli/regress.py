@@ -35,15 +35,17 @@ def regress(
 
     from ..runs.request import make_named_request
     from ..runs.target import grouped
+    from ..support.folder import OutputFolder
     from .campaigns import report, run_campaign
     from .screen import Screen
 
-    with Screen() as screen:
-        tests = [
-            make_named_request(target, options.changed(sim=sim), screen.progress)
-            for target in grouped(targets or workloads.names())
-            for sim in sims or SIMULATORS
-        ]
-    requests = [test.with_seed(first_seed + index) for test in tests for index in range(seeds)]
-    folder = out or o.default_folder("regress")
-    return report(run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler))
+    with OutputFolder(o.output_path("regress", out)) as folder:
+        with Screen() as screen:
+            tests = [
+                make_named_request(target, options.changed(sim=sim), screen.progress)
+                for target in grouped(targets or workloads.names())
+                for sim in sims or SIMULATORS
+            ]
+        requests = [test.with_seed(first_seed + index) for test in tests for index in range(seeds)]
+        campaign = run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler)
+    return report(campaign)

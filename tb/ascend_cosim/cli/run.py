@@ -37,16 +37,15 @@ def run(
     from ..results.summary import short_path, summarise
     from ..runs.request import make_request
     from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
+    from ..support.folder import OutputFolder
     from ..views.waves import WAVE_FILE, WaveFilter
     from .screen import Screen
 
-    with Screen() as screen:
+    with OutputFolder(o.output_path("run", out, target)) as folder, Screen() as screen:
         request = make_request(target, options, screen.progress)
-    folder = out or o.default_folder("run", request.target.name)
-    recording = None
-    if waves or wave_pes is not None or wave_cycles is not None:
-        recording = WaveFilter.parse(wave_pes, wave_cycles, request.pes)
-    with Screen() as screen:
+        recording = None
+        if waves or wave_pes is not None or wave_cycles is not None:
+            recording = WaveFilter.parse(wave_pes, wave_cycles, request.pes)
         result = run_into(
             folder,
             request,
@@ -64,11 +63,11 @@ def run(
             "Microcode": MICROCODE_FILE,
         }
         for title, name in files.items():
-            if (folder / name).exists():
-                screen.show(Text.assemble((f"{title}: ", "dim"), short_path(folder / name)))
-        if recording and not (folder / WAVE_FILE).exists():
+            if not name or folder.wrote(name):
+                screen.show(Text.assemble((f"{title}: ", "dim"), short_path(folder.path / name)))
+        if recording and not folder.wrote(WAVE_FILE):
             screen.show("No waves were written: nothing happened in the cycles asked for.")
+        had_no_microcode = dump_microcode and not folder.wrote(MICROCODE_FILE)
     if not result.passed:
         return Status.FAILED
-    had_no_microcode = dump_microcode and not (folder / MICROCODE_FILE).exists()
     return Status.USAGE if had_no_microcode else Status.PASSED

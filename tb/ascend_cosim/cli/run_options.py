@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ascend_models.base.errors import UsageError
 from ascend_models.settings.option_model import Option, OptionModel
 
 from .status import Status
@@ -37,7 +38,11 @@ def with_run_options(
         @wraps(command)
         def gathered(**arguments: Any) -> Status:
             given = {each.name: _value(each, arguments.pop(each.name)) for each in taken}
-            return command(options=model().changed(**given), **arguments)
+            try:
+                options = model().changed(**given)
+            except UsageError as error:  # As for any other flag, the command never starts.
+                raise typer.TyperException(str(error)) from None
+            return command(options=options, **arguments)
 
         parameters = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)

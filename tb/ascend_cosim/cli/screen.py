@@ -15,6 +15,7 @@ class Screen(Terminal):
     """Progress goes to stderr: a spinner on a terminal, and otherwise a line for each step."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._out = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
         self._spinner: Progress | None = None
         self.is_live = sys.stderr.isatty()
@@ -59,14 +60,6 @@ class Screen(Terminal):
 
     def hand_over(self) -> None:
         self.clear()
-
-    def write(self, stream: str, text: str) -> None:
-        self.clear()
-        super().write(stream, text)
-
-    def read_line(self, prompt: str) -> str:
-        self.clear()
-        return super().read_line(prompt)
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,8 @@ from .status import Status
 
 __all__ = ["sweep"]
 
+_TABLE, _PLOT = "sweep.csv", "sweep.png"
+
 
 @with_run_options()
 def sweep(
@@ -36,20 +38,23 @@ def sweep(
     from ..runs.request import make_named_request
     from ..runs.target import grouped
     from ..support.files import write_whole
+    from ..support.folder import OutputFolder
     from .campaigns import report, run_campaign
     from .screen import Screen
 
-    axis = Axis.parse(vary)
-    with Screen() as screen:
-        requests = [
-            make_named_request(target, axis.applied(options, value), screen.progress)
-            for target in grouped(targets)
-            for value in axis.values
-        ]
-    folder = out or o.default_folder("sweep", requests[0].target.name)
-    campaign = run_campaign(requests, folder, jobs=jobs, timeout=timeout, scheduler=scheduler)
-    rows = [measure(attempt, axis) for attempt in campaign.attempts]
-    Screen().show(*table_lines(rows, axis))
-    write_whole(campaign.folder / "sweep.csv", csv_text(rows, axis))
-    plot(rows, axis, campaign.folder / "sweep.png")
+    with OutputFolder(o.output_path("sweep", out, targets)) as folder:
+        axis = Axis.parse(vary)
+        with Screen() as screen:
+            requests = [
+                make_named_request(target, axis.applied(options, value), screen.progress)
+                for target in grouped(targets)
+                for value in axis.values
+            ]
+        campaign = run_campaign(
+            requests, folder, (_TABLE, _PLOT), jobs=jobs, timeout=timeout, scheduler=scheduler
+        )
+        rows = [measure(attempt, axis) for attempt in campaign.attempts]
+        Screen().show(*table_lines(rows, axis))
+        write_whole(folder.path / _TABLE, csv_text(rows, axis))
+        plot(rows, axis, folder.path / _PLOT)
     return report(campaign)

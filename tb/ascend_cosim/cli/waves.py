@@ -26,18 +26,18 @@ def waves(
     from .. import toolchain
     from ..results.result import RESULT_FILE, Result
     from ..runs.target import find_target
-    from ..views.waves import SAVE_FILE, open_viewer
+    from ..views.waves import SAVE_FILE, WAVE_FILE, open_viewer
     from .screen import Screen
 
     found = find_target(target)
-    folder = out or o.default_folder("run", found.name)
-    if not (folder / SAVE_FILE).exists():
+    folder = o.output_path("run", out, target)
+    if not ((folder / WAVE_FILE).exists() and (folder / SAVE_FILE).exists()):
         arguments = ["run", *found.arguments]
         if (folder / RESULT_FILE).exists():
             arguments = shlex.split(Result.read(folder).replay)[1:]
         arguments += ["--waves", f"--out={folder}"]
         context.find_root().command.main(arguments, standalone_mode=False)
-        if not (folder / SAVE_FILE).exists():
+        if not (folder / WAVE_FILE).exists():
             raise UsageError(f"{found.name} takes no cycles, so it has no waves to open")
     with Screen() as screen:
         viewer = toolchain.provide("gtkwave", screen.progress)

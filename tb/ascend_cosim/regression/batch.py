@@ -21,7 +21,7 @@ __all__ = ["Attempt", "Batch", "make_batches", "run_batch"]
 
 Batch = Sequence[Request]
 
-_LOG_CHARACTERS = 1 << 16
+_LOG_BYTES = 1 << 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +81,7 @@ def _attempt(simulator: Simulator, request: Request, timeout: float | None) -> A
         crash = str(error)
     except SimulatorError as error:
         crash = error.cause
-        transcript.write("stderr", simulator.log.read_text(errors="replace")[-_LOG_CHARACTERS:])
+        transcript.write("stderr", simulator.log.read_bytes()[-_LOG_BYTES:])
     seconds = time.monotonic() - began
     return Attempt(
         request=request, result=result, crash=crash, seconds=seconds, output=transcript.text

@@ -15,6 +15,7 @@ from ..cpp import build_executable
 from ..runs.request import Request
 from ..runs.source import is_neighbour
 from ..runs.target import CPP_SUFFIXES
+from ..runs.trial_load import trial_load
 from .batch import Attempt
 
 __all__ = ["Bundle", "bundle", "restore"]
@@ -93,7 +94,7 @@ def restore(attempt: Attempt, original: Request, root: Path) -> Attempt:
 def _python_files(request: Request, folder: Path) -> tuple[list[Path], list[Project]]:
     """The ``.py`` files in ``folder`` and the packages there that the program imports; its C++."""
     loaded_projects.clear()
-    with request.target.load(request.options):
+    with trial_load(request.early_input), request.target.load(request.options):
         packages = [name for name in list(sys.modules) if is_neighbour(name, folder)]
     in_packages = (file for name in packages for file in (folder / name).rglob("*.py"))
     return [*folder.glob("*.py"), *in_packages], list(loaded_projects)
@@ -106,9 +107,9 @@ def _kernel_files(
 
     One that is loaded inside ``main`` is not known yet, so all the C++ in ``folders`` travels too.
     """
-    with request.target.load(request.options) as program:
-        settings = request.settings(program)
     for project in projects:
+        with trial_load(request.early_input), request.target.load(request.options) as program:
+            settings = request.settings(program)
         sources = project.overridden(settings).sources(settings, has_host=False)
         yield from build_executable(sources, request.chip, progress).inputs
         yield from filter(None, [project.file])

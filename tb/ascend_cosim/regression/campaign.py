@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from ..runs.request import Request
 from ..runs.single import BUILD_LOG
-from ..support.files import make_folder, write_whole
+from ..support.files import write_whole
+from ..support.folder import OutputFolder
 from .batch import Attempt
 from .causes import Comparison, compare_simulators
 from .junit import junit_xml
@@ -23,8 +23,12 @@ _JUNIT = "junit.xml"
 class Campaign:
     """Many runs. Each result is on disk as soon as it is known."""
 
-    def __init__(self, requests: Sequence[Request], out: Path) -> None:
-        self.folder = make_folder(out)
+    def __init__(
+        self, requests: Sequence[Request], out: OutputFolder, more_files: Sequence[str] = ()
+    ) -> None:
+        """``more_files`` are those that the command will add to the folder."""
+        out.prepare((_JOURNAL, _JUNIT, BUILD_LOG, *more_files), {r.target.file for r in requests})
+        self.folder = out.path
         self.requests = list({request.replay: request for request in requests}.values())
         self.attempts: list[Attempt] = []
         self.failed = 0
@@ -42,8 +46,6 @@ class Campaign:
         after_each: Callable[[], None],
     ) -> None:
         """Make the attempts, and write the JUnit file. An interrupt ends it with those so far."""
-        for name in (_JOURNAL, _JUNIT, BUILD_LOG):
-            (self.folder / name).unlink(missing_ok=True)
 
         def report(attempt: Attempt) -> None:
             self._record(attempt)

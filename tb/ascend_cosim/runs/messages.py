@@ -1,8 +1,7 @@
 """What a simulator process and the process that started it say to each other.
 
-The starter sends a ``Job``. The simulator sends any number of ``Output``, ``Prompt`` and
-``Attach``, and then a ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the
-simulator.
+The starter sends a ``Job``. The simulator sends any number of ``Prompt`` and ``Attach``, and then
+a ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the simulator.
 """
 
 from pathlib import Path
@@ -12,16 +11,17 @@ from ascend_models.base.errors import UsageError
 
 from ..results.result import Result
 from ..views.outputs import Outputs
+from .terminal import StreamTraits
 
 __all__ = [
     "CONNECTION",
     "LIFELINE",
+    "OUTPUT_PIPES",
     "TEST_NAMES",
     "Attach",
     "Broken",
     "Finished",
     "Job",
-    "Output",
     "Prompt",
     "Refused",
 ]
@@ -30,6 +30,8 @@ CONNECTION = "ASCEND_COSIM_CONNECTION"
 """The variable that holds the descriptor of the socket."""
 LIFELINE = "ASCEND_COSIM_LIFELINE"
 """The variable that holds the descriptor of a pipe that closes when the starter dies."""
+OUTPUT_PIPES = "ASCEND_COSIM_OUTPUT"
+"""The variable that holds the descriptors of the pipes for a program's stdout and stderr."""
 TEST_NAMES = "ASCEND_COSIM_TESTS"
 """The variable that holds a JSON list: the name of each job's cocotb test."""
 
@@ -43,19 +45,12 @@ class Job(NamedTuple):
     directory: str
     keep_returns: bool
     outputs: Outputs
-
-
-class Output(NamedTuple):
-    """The program wrote ``text`` to ``stdout`` or ``stderr``."""
-
-    stream: str
-    text: str
+    streams: StreamTraits
+    early_input: bytes
 
 
 class Prompt(NamedTuple):
-    """The program waits for a line of input. The answer is empty at the end of the input."""
-
-    text: str
+    """The program waits for input. The answer is bytes, and empty at the end of the input."""
 
 
 class Attach(NamedTuple):

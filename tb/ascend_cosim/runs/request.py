@@ -1,9 +1,7 @@
 """One run as the user asked for it, checked before anything is built."""
 
-import io
 import shlex
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from ascend_models.settings.timing import Timing
 
 from ..sim import Build, build_system
 from .target import Target, TargetLike, find_target
+from .trial_load import trial_load
 
 __all__ = ["Request", "make_named_request", "make_request"]
 
@@ -33,6 +32,8 @@ class Request:
     timing: Timing
     executable: Executable | None = None
     """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
+    early_input: bytes = b""
+    """What the program's top level has read from stdin."""
 
     def with_seed(self, seed: int) -> "Request":
         return replace(self, options=self.options.changed(seed=seed))
@@ -64,12 +65,7 @@ def make_request(
         _refuse_cpp_options(target, options)
     elif options.max_cycles is None:
         options = replace(options, max_cycles=project.options.max_cycles)
-    # The simulator loads the file again, and what it prints on loading should appear once.
-    with (
-        redirect_stdout(io.StringIO()),
-        redirect_stderr(io.StringIO()),
-        target.load(options) as program,
-    ):
+    with trial_load() as early_input, target.load(options) as program:
         settings = program.settings(**vars(options))
     if options.gdb is not None and not 0 <= options.gdb < settings.pes:
         raise UsageError(f"the PE to debug must be 0 to {settings.pes - 1}, not {options.gdb}")
@@ -87,6 +83,7 @@ def make_request(
         pes=settings.pes,
         timing=settings.timing,
         executable=executable,
+        early_input=bytes(early_input),
     )
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from ascend_models.settings.options import Options
 from ..results.result import Result
 from ..support import cache
 from ..support.errors import ToolchainError
+from ..support.folder import OutputFolder
 from ..views.waves import WaveFilter
 from .request import Request, make_request
 from .simulator import Simulator
@@ -59,23 +61,25 @@ class Session:
         if waves and out is None:
             raise UsageError("waves=True needs out=, the folder to write them to")
         sim = options.pop("sim", None) or self._sim
-        request = make_request(
-            target, Options().changed(sim=sim, **options), self._terminal.progress
-        )
         timeout = self._timeout if timeout is None else timeout
-        if out is None:
-            result = self._run_shared(request, timeout)
-        else:
-            result = run_into(
-                Path(out),
-                request,
-                self._terminal,
-                waves=WaveFilter() if waves else None,
-                timeout=timeout,
-                keep_returns=True,
+        with nullcontext() if out is None else OutputFolder(Path(out)) as folder:
+            request = make_request(
+                target, Options().changed(sim=sim, **options), self._terminal.progress
             )
+            if folder is None:
+                result = self._run_shared(request, timeout)
+            else:
+                result = run_into(
+                    folder,
+                    request,
+                    self._terminal,
+                    waves=WaveFilter() if waves else None,
+                    timeout=timeout,
+                    keep_returns=True,
+                )
         if self._verbose:
-            print(result.summary())
+            encoding = self._terminal.traits.encoding
+            print(result.summary().encode(encoding, "backslashreplace").decode(encoding))
         return result
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import math
 import os
 import pickle
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -21,6 +22,7 @@ from typing import Self
 from ..results.result import Result
 from ..sim import Build
 from ..support.errors import SimulatorError, ToolchainError
+from ..support.our_files import LOG_HEADER
 from ..views.outputs import Outputs
 from ..views.waves import WAVE_FILE, WaveFilter
 from . import messages
@@ -28,10 +30,13 @@ from .pickling import pack_request
 from .request import Request
 from .terminal import Terminal
 
-__all__ = ["SIMULATOR_LOG", "Simulator"]
+__all__ = ["COCOTB_RESULTS", "SIMULATOR_LOG", "Simulator"]
 
 SIMULATOR_LOG = "simulator.log"
+COCOTB_RESULTS = "results.xml"
 _POLL_SECONDS = 0.1
+_PIPE_BYTES = 1 << 20  # The most that a pipe can hold.
+_CLUE_BYTES = 20_000
 _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
 # cocotb's own, with the garbage collector off until the test module has been imported.
 _ENTRY_POINTS = (
@@ -64,7 +69,14 @@ class Simulator:
         ours, theirs = socket.socketpair()
         lifeline, held = os.pipe()
         self._connection, self._lifeline = Connection(ours.detach()), os.fdopen(held, "wb")
+        (out, their_out), (err, their_err) = os.pipe(), os.pipe()
+        self._pipes = {"stdout": os.fdopen(out, "rb", 0), "stderr": os.fdopen(err, "rb", 0)}
+        # We hold the other ends too, so that a pipe is readable only if it has data.
+        self._their_pipes = os.fdopen(their_out, "wb"), os.fdopen(their_err, "wb")
+        self._printed = dict.fromkeys(self._pipes, b"")
+        """The end of what the present run has written to each."""
         variables = {
+            messages.OUTPUT_PIPES: f"{their_out} {their_err}",
             messages.CONNECTION: str(theirs.fileno()),
             messages.LIFELINE: str(lifeline),
             messages.TEST_NAMES: json.dumps(list(tests)),
@@ -74,9 +86,10 @@ class Simulator:
             "PYTHONHASHSEED": "0",
         }
         with theirs, os.fdopen(lifeline, "rb"), self.log.open("w") as log:
+            print(LOG_HEADER, file=log, flush=True)
             argv, environment = build.command(
                 f"{__package__}.worker.cocotb_tests",
-                results_xml=folder / "results.xml",
+                results_xml=folder / COCOTB_RESULTS,
                 env=variables,
                 waves=folder / WAVE_FILE if waves else None,
                 wave_pes=waves.pes if waves else None,
@@ -91,7 +104,7 @@ class Simulator:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    pass_fds=(theirs.fileno(), lifeline),
+                    pass_fds=(theirs.fileno(), lifeline, their_out, their_err),
                     start_new_session=True,
                 )
             except OSError as error:
@@ -118,6 +131,8 @@ class Simulator:
             str(Path.cwd()),
             keep_returns,
             outputs or Outputs(),
+            terminal.traits,
+            request.early_input,
         )
         try:
             with ExitStack() as debuggers:
@@ -125,6 +140,8 @@ class Simulator:
         except BaseException:
             self.kill()
             raise
+        finally:
+            self._end_lines(terminal)
         if isinstance(answer, messages.Refused):
             raise answer.error
         if answer.returns is None:
@@ -146,7 +163,8 @@ class Simulator:
                 self._process.wait(_SECONDS_TO_EXIT)
         finally:
             self.kill()
-            self._lifeline.close()
+            for file in (self._lifeline, *self._pipes.values(), *self._their_pipes):
+                file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -159,19 +177,25 @@ class Simulator:
     ) -> messages.Finished | messages.Refused:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self._send(job)
+        wants_input = False
         while True:
             if self._cancelled():
                 raise CancelledError
             if time.monotonic() > deadline:
                 raise SimulatorError(f"the run did not end within {timeout:g} s of wall time")
-            if not self._connection.poll(_POLL_SECONDS):
+            if wants_input:
+                began = time.monotonic()
+                if (data := terminal.read(_POLL_SECONDS)) is not None:
+                    wants_input = False
+                    self._send(data)
+                if job.streams.terminals[0]:  # The time that a person takes to type is not counted.
+                    deadline += time.monotonic() - began
+                continue
+            if not self._relay_output(terminal):
                 continue
             match message := self._receive():
-                case messages.Output(stream, text):
-                    terminal.write(stream, text)
-                case messages.Prompt(text):
-                    self._send(terminal.read_line(text))
-                    deadline = math.inf  # Somebody is debugging.
+                case messages.Prompt():
+                    wants_input = True
                 case messages.Attach(process_id, program):
                     from ..cpp.debugger import debugging
 
@@ -183,6 +207,27 @@ class Simulator:
                     raise SimulatorError(f"the testbench failed: {cause}", self.log)
                 case messages.Finished() | messages.Refused():
                     return message
+
+    def _relay_output(self, terminal: Terminal) -> bool:
+        """Returns whether a message is waiting. What was printed before it comes out first."""
+        poll = select.poll()
+        for each in (self._connection, *self._pipes.values()):
+            poll.register(each, select.POLLIN)
+        # The second look sees all that was written before a message that the first one saw.
+        has_message = self._connection.fileno() in dict(poll.poll(1000 * _POLL_SECONDS))
+        ready = dict(poll.poll(0))
+        for stream, pipe in self._pipes.items():
+            if pipe.fileno() in ready:
+                terminal.write(stream, data := pipe.read(_PIPE_BYTES))
+                self._printed[stream] = (self._printed[stream] + data)[-_CLUE_BYTES:]
+        return has_message
+
+    def _end_lines(self, terminal: Terminal) -> None:
+        """So that the report begins on a line of its own."""
+        for stream, printed in self._printed.items():
+            if printed and not printed.endswith(b"\n"):
+                terminal.write(stream, b"\n")
+        self._printed = dict.fromkeys(self._pipes, b"")
 
     def _send(self, message: object) -> None:
         try:
@@ -204,7 +249,10 @@ class Simulator:
         end = f"exited with status {status}"
         if status < 0:
             end = f"was ended by signal {-status} ({signal.strsignal(-status)})"
-        tail = self.log.read_text(errors="replace")[-20_000:]
+        # During a run, the simulator's own last words go where the program's output goes.
+        with self.log.open("ab") as log:
+            log.writelines(self._printed.values())
+        tail = self.log.read_text(errors="replace")[-2 * _CLUE_BYTES :]
         clues = re.findall(r"^.*?((?:%Error|%Fatal|FATAL|\w+Error: ).*)$", tail, re.MULTILINE)
         clue = f": {clues[-1].strip()}" if clues else ""
         return SimulatorError(f"the simulator {end}{clue}", self.log)

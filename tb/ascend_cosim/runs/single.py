@@ -1,13 +1,11 @@
 """One run in a process of its own, with its files in an output folder."""
 
-from pathlib import Path
-
 from ..results.result import RESULT_FILE, Result
-from ..support.files import make_folder
+from ..support.folder import OutputFolder
 from ..views.outputs import Outputs
 from ..views.waves import SAVE_FILE, WAVE_FILE, WaveFilter
 from .request import Request
-from .simulator import Simulator
+from .simulator import COCOTB_RESULTS, SIMULATOR_LOG, Simulator
 from .terminal import Terminal
 
 __all__ = ["BUILD_LOG", "MICROCODE_FILE", "TRACE_FILE", "run_into"]
@@ -18,7 +16,7 @@ TRACE_FILE = "trace.json"
 
 
 def run_into(
-    out: Path,
+    out: OutputFolder,
     request: Request,
     terminal: Terminal,
     *,
@@ -28,11 +26,9 @@ def run_into(
     microcode: bool = False,
     trace: bool = False,
 ) -> Result:
-    folder = make_folder(out)
-    # What an earlier run left must not pass for this one's.
-    for name in (RESULT_FILE, WAVE_FILE, SAVE_FILE, BUILD_LOG, MICROCODE_FILE, TRACE_FILE):
-        if (folder / name).resolve() != (request.target.file or folder).resolve():
-            (folder / name).unlink(missing_ok=True)
+    folder, names = out.path, [RESULT_FILE, COCOTB_RESULTS, SIMULATOR_LOG, BUILD_LOG]
+    names += [WAVE_FILE, SAVE_FILE] * bool(waves) + [TRACE_FILE] * trace
+    out.prepare(names + [MICROCODE_FILE] * microcode, inputs=[request.target.file])
     build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves is not None)
     terminal.simulating(request.target.name)
     outputs = Outputs(
@@ -46,6 +42,6 @@ def run_into(
             request, terminal, timeout=timeout, keep_returns=keep_returns, outputs=outputs
         )
     result.write(folder)
-    if not (folder / WAVE_FILE).exists():
+    if waves and not out.wrote(WAVE_FILE):
         (folder / SAVE_FILE).unlink(missing_ok=True)
     return result

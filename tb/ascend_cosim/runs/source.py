@@ -27,9 +27,10 @@ class _TracelessLoader(machinery.SourceFileLoader):
 def load_source(path: Path, function: str | None) -> Iterator[Program]:
     """The file's program. Until the block ends it can import its neighbours.
 
-    They are forgotten afterwards, so that the next run in this process starts afresh.
+    They are forgotten afterwards, as is all from the folders that it adds to ``sys.path``, so that
+    the next load in this process starts afresh.
     """
-    folder, known = str(path.parent), set(sys.modules)
+    folder, known, searched = str(path.parent), set(sys.modules), set(sys.path)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = str(path)
     sys.path.insert(0, folder)
@@ -43,7 +44,8 @@ def load_source(path: Path, function: str | None) -> Iterator[Program]:
         yield _choose(path, module, function)
     finally:
         added = set(sys.modules) - known
-        for name in [name for name in added if is_neighbour(name, path.parent)]:
+        homes = {path.parent, *(Path(each).absolute() for each in {*sys.path} - searched)}
+        for name in [name for name in added if any(is_neighbour(name, each) for each in homes)]:
             del sys.modules[name]
         sys.modules.pop(_MODULE, None)
         sys.path_importer_cache.pop(folder, None)

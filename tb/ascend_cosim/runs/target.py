@@ -19,7 +19,7 @@ from .source import load_source
 if TYPE_CHECKING:
     from ascend_models.cpp.project import Project
 
-__all__ = ["CPP_SUFFIXES", "Target", "TargetLike", "find_target", "grouped"]
+__all__ = ["CPP_SUFFIXES", "Target", "TargetLike", "find_target", "grouped", "likely_name"]
 
 _Name = str | os.PathLike[str]
 TargetLike = _Name | Sequence[_Name] | Program
@@ -113,6 +113,15 @@ def find_target(given: TargetLike) -> Target:
     if file.name == _PROJECT_FILE:
         name = file.resolve().parent.name or name
     return Target(name, file, function, more_files=tuple(map(_existing, others)))
+
+
+def likely_name(given: Sequence[str]) -> str:
+    """The name of a command's first target, even if that is refused or its file has gone."""
+    try:
+        return find_target(given[0]).name
+    except UsageError:
+        text, _, function = given[0].partition(".py:")
+        return f"{Path(text).name}.{function}" if function else Path(text).stem.strip(".")
 
 
 def _is_cpp(name: str) -> bool:

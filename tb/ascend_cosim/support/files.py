@@ -1,4 +1,4 @@
-"""What the testbench needs of this machine: an output folder, whole files, and its cores."""
+"""What the testbench needs of this machine: whole files, and its cores."""
 
 import os
 from functools import lru_cache
@@ -6,22 +6,11 @@ from pathlib import Path
 
 from ascend_models.base.errors import UsageError
 
-__all__ = ["make_folder", "source_line", "usable_cores", "write_whole"]
+__all__ = ["source_line", "usable_cores", "write_whole"]
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def make_folder(folder: Path) -> Path:
-    """Make the output folder, and return its absolute path. Raises ``UsageError``."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the output folder {folder}: {error.strerror}") from None
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise UsageError(f"cannot write to the output folder {folder}; choose another with --out")
-    return folder.absolute()
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -56,13 +56,13 @@ def open_viewer(folder: Path, viewer: Toolchain) -> None:
             f"there is no display for GTKWave; set DISPLAY, or copy {' and '.join(files)} "
             "to a machine that has one"
         )
-    log = folder / "gtkwave.log"
-    with log.open("w") as out:
-        status = subprocess.call(
-            [viewer.program, "--rcvar=do_initial_zoom_fit yes", *files],
-            env=viewer.environment(),
-            stdout=out,
-            stderr=out,
-        )
-    if status:
-        raise ToolchainError(f"GTKWave failed with status {status}; see {log}")
+    # It writes no log here, since another run may take the folder while the window is open.
+    done = subprocess.run(
+        [viewer.program, "--rcvar=do_initial_zoom_fit yes", *files],
+        env=viewer.environment(),
+        capture_output=True,
+        check=False,
+    )
+    if done.returncode:
+        last_words = (done.stderr or done.stdout).decode(errors="replace").strip()[-500:]
+        raise ToolchainError(f"GTKWave failed with status {done.returncode}: {last_words}")

@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,14 @@ from .. import messages
 from ..pickling import pack_returns
 from ..request import Request
 from .cpp_tools import WorkerTools
-from .streams import forwarded_streams
+from .isolation import in_a_copy
+from .streams import forwarded_streams, take_logging_from_cocotb
 
 __all__: list[str] = []
 
+_LIBRARIES = ("acl", "cce", "ccu", "cpp", "pto", "shmem")
+
+_is_warm = False
 _connection = Connection(int(os.environ[messages.CONNECTION]))
 os.set_inheritable(_connection.fileno(), False)
 
@@ -102,10 +107,10 @@ def _recording(program: Program, name: str, file: Path | None) -> Iterator[Progr
         print(f"error: {error}", file=sys.stderr)
 
 
-async def _serve_one(dut: Any, job: messages.Job) -> str | None:
+async def _serve_one(dut: Any, job: messages.Job) -> str:
     """Run a job and answer it. Returns why it failed, if it did."""
     try:
-        with forwarded_streams(_connection):
+        with forwarded_streams(_connection, job):
             finished = await _run(dut, job)
     except UsageError as error:
         is_toolchains = isinstance(error.__cause__, ToolchainError)
@@ -120,12 +125,23 @@ async def _serve_one(dut: Any, job: messages.Job) -> str | None:
         _connection.send(messages.Broken(" ".join(f"{type(error).__name__}: {error}".split())))
         raise
     _connection.send(finished)
-    return "\n".join(f"{each.kind}: {each.message}" for each in finished.result.errors) or None
+    return "\n".join(f"{each.kind}: {each.message}" for each in finished.result.errors)
+
+
+async def _serve_in_a_copy(dut: Any, job: messages.Job) -> str:
+    global _is_warm
+    if not _is_warm:  # What every copy would otherwise do for itself.
+        for name in _LIBRARIES:
+            import_module(f"ascend_models.{name}")
+        await drive(dut, HardwareSettings(pes=1), lambda _: None)
+        gc.freeze()
+        _is_warm = True
+    return await in_a_copy(partial(_serve_one, dut, job))
 
 
 async def _one_run(dut: Any) -> None:
-    failure = await _serve_one(dut, _connection.recv())
-    if failure:
+    serve = _serve_one if len(_names) == 1 else _serve_in_a_copy
+    if failure := await serve(dut, _connection.recv()):
         raise AssertionError(failure)
 
 
@@ -135,7 +151,7 @@ async def _any_number_of_runs(dut: Any) -> None:
             job = _connection.recv()
         except EOFError:
             return
-        await _serve_one(dut, job)
+        await _serve_in_a_copy(dut, job)
 
 
 def _register(name: str, body: Callable[[Any], Awaitable[None]]) -> None:
@@ -150,6 +166,7 @@ def _end_with_the_starter() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+take_logging_from_cocotb()
 gc.freeze()
 gc.enable()
 threading.Thread(target=_end_with_the_starter, daemon=True).start()

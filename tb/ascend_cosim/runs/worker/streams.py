@@ -1,68 +1,80 @@
-"""Standard streams for a program in a simulator, which lead to the process that started it.
+"""Standard streams, logging and warnings for a program in a simulator, as a script has them."""
 
-The simulator's own descriptors go to its log. This is how ``print`` and pdb reach the user.
-"""
-
+import ctypes
 import io
+import logging
+import os
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from typing import TextIO
 
-from ..messages import Output, Prompt
+from ..messages import OUTPUT_PIPES, Job, Prompt
+from ..terminal import StreamTraits, input_from
 
-__all__ = ["forwarded_streams"]
+__all__ = ["forwarded_streams", "take_logging_from_cocotb"]
 
-
-class _Writer(io.TextIOBase):
-    """Sends whole lines. An unfinished one is held back, since it may be a prompt."""
-
-    encoding = "utf-8"
-
-    def __init__(self, connection: Connection, stream: str) -> None:
-        self._connection, self._stream = connection, stream
-        self._unfinished = ""
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, text: str) -> int:
-        lines, newline, self._unfinished = (self._unfinished + text).rpartition("\n")
-        if newline:
-            self._connection.send(Output(self._stream, lines + newline))
-        return len(text)
-
-    def take_unfinished(self) -> str:
-        text, self._unfinished = self._unfinished, ""
-        return text
-
-    def finish(self) -> None:
-        if self._unfinished:
-            self.write("\n")
+_COCOTB_LOGGERS = ("cocotb", "gpi", "pygpi", "test")
+_libc = ctypes.CDLL(None)
 
 
-class _Reader(io.TextIOBase):
-    encoding = "utf-8"
+def take_logging_from_cocotb() -> None:
+    """cocotb sends everybody's messages and warnings to its log. Leave it only its own."""
+    root = logging.getLogger()
+    for logger in map(logging.getLogger, _COCOTB_LOGGERS):
+        logger.handlers, logger.propagate = list(root.handlers), False
+    root.handlers = []
+    root.setLevel(logging.WARNING)
+    logging.captureWarnings(False)
+    # Python shows these for a script's own code, which it knows as ``__main__``.
+    warnings.filterwarnings("default", category=DeprecationWarning, module="__program__")
 
-    def __init__(self, connection: Connection, stdout: _Writer) -> None:
-        self._connection, self._stdout = connection, stdout
 
-    def readable(self) -> bool:
-        return True
+class _Output(io.FileIO):
+    is_terminal = False
 
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        self._connection.send(Prompt(self._stdout.take_unfinished()))
-        return str(self._connection.recv())
+    def isatty(self) -> bool:
+        return self.is_terminal
+
+
+def _output(descriptor: int, traits: StreamTraits) -> TextIO:
+    raw = _Output(descriptor, "w", closefd=False)
+    raw.is_terminal = traits.terminals[descriptor]
+    buffer = io.BufferedWriter(raw)
+    return io.TextIOWrapper(buffer, traits.encoding, "backslashreplace", line_buffering=True)
 
 
 @contextmanager
-def forwarded_streams(connection: Connection) -> Iterator[None]:
-    saved = sys.stdin, sys.stdout, sys.stderr
-    stdout, stderr = _Writer(connection, "stdout"), _Writer(connection, "stderr")
-    sys.stdin, sys.stdout, sys.stderr = _Reader(connection, stdout), stdout, stderr
+def forwarded_streams(connection: Connection, job: Job) -> Iterator[None]:
+    """Descriptors 1 and 2 lead to the starter meanwhile, for C code and child processes too."""
+    traits, saved = job.streams, (sys.stdin, sys.stdout, sys.stderr)
+    own = _output(1, traits), _output(2, traits)
+
+    def flush() -> None:
+        for stream in (sys.stdout, sys.stderr, *own):
+            with suppress(AttributeError, OSError, ValueError):  # The program may have closed it.
+                stream.flush()
+        _libc.fflush(None)
+
+    def ask_for_input() -> bytes:
+        flush()
+        connection.send(Prompt())
+        return bytes(connection.recv())
+
+    flush()
+    out, err = map(int, os.environ[OUTPUT_PIPES].split())
+    log = os.dup(1)
+    os.dup2(out, 1)
+    os.dup2(out if traits.joined else err, 2)
+    sys.stdin = input_from(ask_for_input, traits, job.early_input)
+    sys.stdout, sys.stderr = own
     try:
         yield
     finally:
+        flush()
         sys.stdin, sys.stdout, sys.stderr = saved
-        stdout.finish()
-        stderr.finish()
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        os.close(log)
