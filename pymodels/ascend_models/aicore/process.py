@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from ascend_hdl.formats.ffts import MAX_CORES
-
 from ..base.agents import Agent
 from ..base.errors import Fault
 from ..base.memory import Allocation, MemorySpace, Region
@@ -27,8 +25,8 @@ _L0C_OFFSET = 512 << 10
 _STAGING_OFFSET = 768 << 10
 
 
-def _map_core_memory(pe: Pe) -> Region:
-    return pe.memory.map(CORE_MEMORY, MAX_CORES * _CORE_STRIDE)
+def _no_core_memory(pe: Pe) -> dict[int, Region]:
+    return {}
 
 
 class CoreProcess(Process):
@@ -70,12 +68,16 @@ class CoreProcess(Process):
 
     @cached_property
     def local_memory(self) -> Region:
-        return self.pe.state(_map_core_memory)
+        """The physical core's, which keeps its content from one kernel to the next."""
+        mapped = self.pe.state(_no_core_memory)
+        if self.number not in mapped:
+            mapped[self.number] = self.pe.memory.map(self._base, _CORE_STRIDE)
+        return mapped[self.number]
 
     @cached_property
     def staging(self) -> int:
         """Where, in ``local_memory``, the bridge finds and leaves a cache line."""
-        return self.local_memory.address + self.number * _CORE_STRIDE + _STAGING_OFFSET
+        return self.local_memory.address + _STAGING_OFFSET
 
     def buffer(self, space: MemorySpace) -> Allocation:
         """Its UB, L1 or L0C."""
@@ -87,7 +89,7 @@ class CoreProcess(Process):
                 MemorySpace.L0C: chip.l0c_bytes,
             }
             address = self._base + (_L0C_OFFSET if space is MemorySpace.L0C else 0)
-            start = address - CORE_MEMORY
+            start = address - self._base
             region = Region(address, self.local_memory.array[start : start + size[space]])
             name = f"{self.agent.name}'s {space.value}"
             buffer = Allocation(self.pe.number, address, size[space], name, region, space)

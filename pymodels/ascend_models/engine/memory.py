@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..base.address_space import MemoryLimit, room
 from ..base.agents import Agent
 from ..base.errors import Fault, OutOfMemory
 from ..base.findings import Kind
@@ -14,7 +15,19 @@ from ..base.origin import Origin
 from ..events import Observer
 from ..hardware import Hardware
 
-__all__ = ["Allocator", "Memory", "Store"]
+__all__ = ["Allocator", "Memory", "Store", "share_of_room"]
+
+_SPARE_BYTES = 32 << 20
+_LEAST_SHARE = 8 << 20
+
+
+def share_of_room(pes: int) -> int | None:
+    """Under a limit on memory, the most to map of one PE's device memory, and of its heap.
+
+    These two have gigabytes, and are mostly unused. Half of the room is left for all else.
+    """
+    left = room()
+    return None if left is None else max(left // (4 * pes) & -LINE, _LEAST_SHARE)
 
 
 class Store(NamedTuple):
@@ -42,7 +55,14 @@ class Memory:
 
     def map(self, address: int, size: int) -> Region:
         """Back these addresses with zeroed memory. Pages that stay untouched cost nothing."""
-        region = Region(address, self._hardware.map(self.pe, address, size))
+        refusal = f"there is no room to map {size >> 10} KiB more for PE {self.pe}"
+        left = room()
+        if left is not None and left < size + size // LINE + _SPARE_BYTES:
+            raise MemoryLimit(refusal)  # The hardware also keeps a byte for each line.
+        try:
+            region = Region(address, self._hardware.map(self.pe, address, size))
+        except OSError as error:
+            raise MemoryLimit(f"{refusal} ({error.strerror})") from None
         self._regions.append(region)
         return region
 
@@ -126,12 +146,15 @@ class Memory:
 class Allocator:
     """Hands out parts of a region: the smallest free range that fits, the lowest on a tie."""
 
-    def __init__(self, memory: Memory, region: Region, name: str, granule: int = LINE) -> None:
+    def __init__(
+        self, memory: Memory, region: Region, name: str, granule: int = LINE, end: int = 0
+    ) -> None:
+        """``end`` is where the device's memory ends, if ``region`` is only the start of that."""
         self._memory = memory
         self._region = region
         self._name = name
         self._granule = granule
-        self._free = [(region.address, region.end)]
+        self._free = [(region.address, end or region.end)]
         self._used_up_to = region.address
 
     def allocate(
@@ -150,6 +173,9 @@ class Allocator:
             most = max((end - start for start, end in self._free), default=0)
             raise OutOfMemory(f"{self._name} has no room for {size} bytes; at most {most} are free")
         _, start, end, address = min(fits)
+        if address + taken > self._region.end:
+            mapped = (self._region.end - self._region.address) >> 20
+            raise MemoryLimit(f"{name} needs {size} bytes, and {self._name} got only {mapped} MiB")
         index = self._free.index((start, end))
         rest = [(start, address), (address + taken, end)]
         self._free[index : index + 1] = [(low, high) for low, high in rest if low < high]

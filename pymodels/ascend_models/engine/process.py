@@ -7,6 +7,7 @@ from typing import NoReturn, Protocol, cast
 
 from greenlet import GreenletExit, greenlet
 
+from ..base.address_space import MemoryLimit, is_exhaustion
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
 from ..base.findings import Kind
@@ -145,8 +146,10 @@ class Process:
 
         The others run on, since what they do next may show the cause.
         """
-        if isinstance(error, UsageError):
+        if isinstance(error, UsageError | MemoryLimit):
             raise error  # Out of the scheduler, and so out of the run.
+        if is_exhaustion(error):
+            raise MemoryLimit(f"{self.agent}: {str(error) or type(error).__name__}") from error
         self.world.failed = True
         if isinstance(error, Fault):
             kind, summary = error.kind, str(error)

@@ -12,7 +12,7 @@ from greenlet import getcurrent, greenlet
 from ascend_hdl.formats.port import Port
 
 from ..base.agents import Agent, AgentKind
-from ..base.memory import LINE
+from ..base.memory import LINE, Region
 from ..base.origin import Origin
 from ..base.report import Report
 from ..base.wait_times import WaitTally
@@ -20,7 +20,7 @@ from ..events import Broadcast, Observer
 from ..hardware import Hardware
 from ..settings.programs import Settings
 from .choices import Choices
-from .memory import Allocator, Memory
+from .memory import Allocator, Memory, share_of_room
 from .scheduler import Scheduler
 from .source import Source
 from .state import HoldsState
@@ -74,6 +74,7 @@ class World(HoldsState):
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
         self.choices = choices
         self.greenlet = getcurrent()
+        self.most_mapped = share_of_room(settings.pes)
         self.pes = [make_pe(self, number) for number in range(settings.pes)]
         self.stuck_polls: set[object] = set()
         """The lines of the poll loops that have reached the poll limit."""
@@ -101,8 +102,12 @@ class Pe(HoldsState):
 
     @cached_property
     def device_memory(self) -> Allocator:
-        region = self.memory.map(DEVICE_MEMORY, DEVICE_MEMORY_BYTES)
-        return Allocator(self.memory, region, "device memory")
+        region, end = self.map_start(DEVICE_MEMORY, DEVICE_MEMORY_BYTES)
+        return Allocator(self.memory, region, "device memory", end=end)
+
+    def map_start(self, address: int, size: int) -> tuple[Region, int]:
+        """Map as much of a large memory as this machine allows. Also returns its true end."""
+        return self.memory.map(address, min(size, self.world.most_mapped or size)), address + size
 
     def send(self, port: Port, payload: int, accepted: Callable[[], None] | None = None) -> None:
         """Queue a command for the RTL, now: a process syncs first."""

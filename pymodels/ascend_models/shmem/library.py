@@ -56,9 +56,9 @@ class Heap:
     def __init__(self, pe: DrivenPe, size: int) -> None:
         stride = max(GIB, 1 << (size - 1).bit_length())
         base = HEAP_BASE + pe.number * stride
-        self.region = pe.memory.map(base, size)
+        self.region, end = pe.map_start(base, size)
         for_users = Region(base + _FIRST_USER_BYTE, self.region.array[_FIRST_USER_BYTE:])
-        self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16)
+        self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16, end=end)
         self.token = Token(0x100 + pe.number, 0x5EED_0000 + pe.number)
         pe.bridge.open_window(HEAP_BASE, stride)
         pe.regions.register(base, size, *self.token)

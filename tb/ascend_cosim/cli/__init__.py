@@ -17,7 +17,7 @@ import typer
 
 from ascend_models.base.errors import CompileError, UsageError
 
-from ..support.errors import ToolchainError
+from ..support.errors import ToolchainError, blaming_memory_limits
 from . import disasm, doctor, explore, export, listing, regress, run, sweep, waves
 from .options import output_path
 from .status import Status
@@ -72,7 +72,8 @@ def main() -> NoReturn:
 def execute(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
     try:
-        return int(app(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
+        with blaming_memory_limits():
+            return int(app(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
     except typer.TyperException as error:
         _withdraw_last_verdict(arguments)
         return _refuse(getattr(error, "format_message", error.__str__)(), Status.USAGE)

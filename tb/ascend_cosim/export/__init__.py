@@ -5,6 +5,7 @@ from pathlib import Path
 from ascend_hdl.lib.pinned import Pinned
 
 from ..sim import verilog
+from ..support.errors import blaming_memory_limits
 from ..support.folder import OutputFolder
 from .datasheet import datasheet
 from .units import UNITS
@@ -19,7 +20,8 @@ def export_unit(name: str, folder: Path, *, small: bool = False) -> list[Path]:
         source, sheet = out.path / f"{module}.sv", out.path / f"{module}.md"
         out.prepare([source.name, sheet.name])
         block = Pinned(unit.make(small))
-        files = verilog.emit(block, module, verilog.domains_of(block))
+        with blaming_memory_limits(Exception):
+            files = verilog.emit(block, module, verilog.domains_of(block))
         generated = "\n".join(
             text for file, text in files.items() if file not in verilog.hand_written()
         )

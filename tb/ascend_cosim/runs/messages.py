@@ -74,6 +74,6 @@ class Refused(NamedTuple):
 
 
 class Broken(NamedTuple):
-    """The testbench itself raised an exception. The traceback is in the log."""
+    """The testbench itself failed, or ran out of memory. The traceback is in the log."""
 
     message: str

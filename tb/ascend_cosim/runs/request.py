@@ -13,6 +13,7 @@ from ascend_models.settings.programs import Program, Settings
 from ascend_models.settings.timing import Timing
 
 from ..sim import Build, build_system
+from ..support.errors import ToolchainError, blaming_memory_limits
 from .target import Target, TargetLike, find_target
 from .trial_load import trial_load
 
@@ -42,6 +43,7 @@ class Request:
         """The timing is the one that was checked, even if its file has changed since."""
         return program.settings(**(vars(self.options) | {"timing": self.timing}))
 
+    @blaming_memory_limits(Exception)
     def build(self, log: Path, progress: Callable[[str], None], *, waves: bool = False) -> Build:
         sim = self.options.sim
         return build_system(
@@ -55,6 +57,7 @@ class Request:
         return shlex.join(["ascend-cosim", "run", *self.target.arguments, *options.words()])
 
 
+@blaming_memory_limits(ToolchainError)
 def make_request(
     given: TargetLike, options: Options, progress: Callable[[str], None] = lambda _: None
 ) -> Request:

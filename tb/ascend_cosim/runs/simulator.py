@@ -19,6 +19,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
 
+from ascend_models.base.address_space import limit_text
+
 from ..results.result import Result
 from ..sim import Build
 from ..support.errors import SimulatorError, ToolchainError
@@ -204,15 +206,16 @@ class Simulator:
                     self._send(None)
                     deadline = math.inf
                 case messages.Broken(cause):
-                    raise SimulatorError(f"the testbench failed: {cause}", self.log)
+                    raise SimulatorError(cause, self.log)
                 case messages.Finished() | messages.Refused():
                     return message
 
     def _relay_output(self, terminal: Terminal) -> bool:
         """Returns whether a message is waiting. What was printed before it comes out first."""
         poll = select.poll()
-        for each in (self._connection, *self._pipes.values()):
-            poll.register(each, select.POLLIN)
+        poll.register(self._connection, select.POLLIN)
+        for pipe in self._pipes.values():
+            poll.register(pipe, select.POLLIN)
         # The second look sees all that was written before a message that the first one saw.
         has_message = self._connection.fileno() in dict(poll.poll(1000 * _POLL_SECONDS))
         ready = dict(poll.poll(0))
@@ -255,4 +258,5 @@ class Simulator:
         tail = self.log.read_text(errors="replace")[-2 * _CLUE_BYTES :]
         clues = re.findall(r"^.*?((?:%Error|%Fatal|FATAL|\w+Error: ).*)$", tail, re.MULTILINE)
         clue = f": {clues[-1].strip()}" if clues else ""
-        return SimulatorError(f"the simulator {end}{clue}", self.log)
+        cause = "; ".join(filter(None, (f"the simulator {end}{clue}", limit_text())))
+        return SimulatorError(cause, self.log)

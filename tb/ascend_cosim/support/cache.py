@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ascend_models.base.address_space import room
+
 from .errors import ToolchainError
 
 __all__ = ["cache_dir", "entry", "find", "housing_other_tools", "scratch"]
@@ -83,9 +85,15 @@ def scratch(kind: str) -> Path:
 
 @contextmanager
 def housing_other_tools() -> Iterator[None]:
-    """Programs started meanwhile keep their own caches inside ours, and not under ``~/.cache``."""
+    """Programs started meanwhile keep their own caches inside ours, and not under ``~/.cache``.
+
+    Under a limit on memory, Yosys also reserves no more than it needs.
+    """
     ours = cache_dir()
     changes = {"ASCEND_COSIM_CACHE": str(ours), "XDG_CACHE_HOME": str(ours / "other-tools")}
+    if room() is not None:
+        folders = str(Path(__file__).with_name("small_wasm")), os.environ.get("PYTHONPATH")
+        changes["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     with _environment_lock:
         saved = {name: os.environ.get(name) for name in changes}
         os.environ.update(changes)

@@ -28,7 +28,7 @@ from ascend_models.settings.programs import Program
 
 from ...results.result import Result
 from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
-from ...support.errors import ToolchainError
+from ...support.errors import ToolchainError, blaming_memory_limits
 from ...views.pictures import Pictures
 from .. import messages
 from ..pickling import pack_returns
@@ -40,6 +40,7 @@ from .streams import forwarded_streams, take_logging_from_cocotb
 __all__: list[str] = []
 
 _LIBRARIES = ("acl", "cce", "ccu", "cpp", "pto", "shmem")
+_IMPORTED_LATE = ("numpy.random", "ascend_cosim.cpp", *(f"ascend_models.{n}" for n in _LIBRARIES))
 
 _is_warm = False
 _connection = Connection(int(os.environ[messages.CONNECTION]))
@@ -110,8 +111,11 @@ def _recording(program: Program, name: str, file: Path | None) -> Iterator[Progr
 async def _serve_one(dut: Any, job: messages.Job) -> str:
     """Run a job and answer it. Returns why it failed, if it did."""
     try:
-        with forwarded_streams(_connection, job):
+        with blaming_memory_limits(), forwarded_streams(_connection, job):
             finished = await _run(dut, job)
+    except ToolchainError as error:
+        _connection.send(messages.Broken(str(error)))
+        return str(error)
     except UsageError as error:
         is_toolchains = isinstance(error.__cause__, ToolchainError)
         kind = CompileError if isinstance(error, CompileError) else UsageError
@@ -122,7 +126,8 @@ async def _serve_one(dut: Any, job: messages.Job) -> str:
     except Exception as error:
         traceback.print_exc()
         sys.stderr.flush()
-        _connection.send(messages.Broken(" ".join(f"{type(error).__name__}: {error}".split())))
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        _connection.send(messages.Broken(f"the testbench failed: {cause}"))
         raise
     _connection.send(finished)
     return "\n".join(f"{each.kind}: {each.message}" for each in finished.result.errors)
@@ -131,8 +136,8 @@ async def _serve_one(dut: Any, job: messages.Job) -> str:
 async def _serve_in_a_copy(dut: Any, job: messages.Job) -> str:
     global _is_warm
     if not _is_warm:  # What every copy would otherwise do for itself.
-        for name in _LIBRARIES:
-            import_module(f"ascend_models.{name}")
+        for name in _IMPORTED_LATE:
+            import_module(name)
         await drive(dut, HardwareSettings(pes=1), lambda _: None)
         gc.freeze()
         _is_warm = True
