@@ -90,6 +90,14 @@ def test_a_wheel_runs_and_writes_only_to_its_output_and_cache(machine, tmp_path)
 
     assert output.count("Installing Verilator") == output.count("Compiling the 950") == 1
     assert all(Result.read(out).passed and (out / "waves.fst").exists() for out in outs)
+    assert "clang" not in output
+
+    project = shutil.copytree(ROOT / "examples/cpp/allgather", machine.home / "my project")
+    before |= set(project.iterdir())
+    outs.append(machine.home / "C++ run")
+    run = (command, "run", project, "--pes", "2", "--sim", "icarus", "--out", outs[-1])
+    assert "Installing clang" in output_of(machine.start(*run, cwd=machine.home))
+    assert Result.read(outs[-1]).passed
     allowed = (*outs, machine.home / ".cache/ascend-cosim")
     written = machine.files() - before
     assert [file for file in written if not any(map(file.is_relative_to, allowed))] == []
@@ -115,3 +123,5 @@ def test_make_sim_sets_up_a_fresh_clone(machine, checkout):
     assert "Installing Verilator" in output and "PASS allgather" in output
     again = output_of(machine.start("make", "sim", "PES=2", "SIZE=1K", cwd=checkout))
     assert again.startswith("PASS allgather") and "size=1024" in again
+    cpp = machine.start("make", "sim", "TEST=examples/cpp/allgather", "PES=2", cwd=checkout)
+    assert "[PE 1] 512 bytes gathered, and they are right" in output_of(cpp)

@@ -83,8 +83,9 @@ class _Build:
         self._sources, self._chip = sources, chip
         self._progress = progress
         self._announcers: dict[Path, str] = {}
-        # The compiler's lock is in its prefix's name, and our flags are in this package.
-        self._tools = [self.clang.prefix, fingerprint(Path(__file__).parent)]
+        # The compiler's lock is in its prefix's name, and our flags and our rewrite are code.
+        ours = (Path(__file__).parent, _NATIVE.parent)
+        self._tools = [self.clang.prefix, *map(fingerprint, ours)]
 
     def compile(self, file: Path, target: str) -> _Object:
         """``target`` is ``host``, ``vector`` or ``cube``."""
@@ -124,7 +125,7 @@ class _Build:
             command = [*flags, "-x", "c++", "-", "-c", "-o", str(folder / _OBJECT)]
             self.clang.run(command, given=whole.encode(), ours=True)
 
-        key = digest([*self._tools, fingerprint(_NATIVE), fingerprint(headers / "cosim")])
+        key = digest([*self._tools, fingerprint(headers / "cosim")])
         return cache.entry("cpp", key, make)
 
     def link(self, folders: list[Path]) -> Path:

@@ -42,6 +42,10 @@ def explained(complaint: str) -> str:
         lines.append(
             "note: all C++ files of a command make one program; give each its own cosim.toml"
         )
+    if "undefined reference to `main'" in complaint:
+        lines.append(
+            "note: give the host's file too, or launch the kernels from Python by cpp.load"
+        )
     return re.sub(
         r" \[clone \.\w+\]|\.(?:vector|cube|device)(?=')", " (in device code)", "\n".join(lines)
     )

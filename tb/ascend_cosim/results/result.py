@@ -1,17 +1,15 @@
 """What a run gives back, and its form as result.json."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ascend_models.base.errors import UsageError
-from ascend_models.base.findings import Finding, Severity
-from ascend_models.base.wait_times import LinkUse, Wait
 
 from ..support.files import write_whole
+from .record import RunRecord
 
 __all__ = ["RESULT_FILE", "Result"]
 
@@ -20,45 +18,8 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(RunRecord):
     """All that is known of a run that has ended, whether it passed or not."""
-
-    target: str
-    chip: str
-    pes: int
-    sim: str
-    seed: int
-    params: Mapping[str, bool | int | float | str | None]
-    """Every parameter of the program, defaults included."""
-    cycles: int
-    device_cycles: int = 0
-    """The longest span of one PE's stream tasks, from first to last: the hosts' set-up left out."""
-    data_digest: str = ""
-    """A hash of all that the RTL wrote to memory, and where."""
-    replay: str
-    """The command that repeats this run."""
-    findings: tuple[Finding, ...]
-    """Errors first, then warnings."""
-    waived: tuple[Finding, ...] = ()
-    """Findings that the source waives. They do not count for the verdict."""
-    links: tuple[LinkUse, ...] = ()
-    """Each link that carried payload."""
-    waits: tuple[Wait, ...] = ()
-    """The lines with the longest waits, longest first."""
-    returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)
-    """What ``main`` returned on each PE. It is not part of result.json."""
-
-    @property
-    def errors(self) -> tuple[Finding, ...]:
-        return tuple(finding for finding in self.findings if finding.severity == Severity.ERROR)
-
-    @property
-    def passed(self) -> bool:
-        return not self.errors
-
-    @property
-    def verdict(self) -> Literal["pass", "fail"]:
-        return "pass" if self.passed else "fail"
 
     def summary(self) -> str:
         """The findings and the verdict, as the command line prints them."""

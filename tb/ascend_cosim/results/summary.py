@@ -10,7 +10,7 @@ from ascend_models.base.findings import Finding, Severity, Site
 from ascend_models.base.origin import call_path, callers
 
 from ..support.files import source_line
-from .result import Result
+from .record import RunRecord
 
 __all__ = ["counted", "describe", "place", "short_path", "summarise"]
 
@@ -63,7 +63,7 @@ def describe(finding: Finding) -> Text:
     return text
 
 
-def _where_the_cycles_went(result: Result) -> Text:
+def _where_the_cycles_went(result: RunRecord) -> Text:
     text = Text()
     if result.links:
         link = max(result.links, key=lambda link: link.payload_flits)
@@ -83,7 +83,7 @@ def _where_the_cycles_went(result: Result) -> Text:
     return text
 
 
-def summarise(result: Result) -> Text:
+def summarise(result: RunRecord) -> Text:
     blocks = [describe(finding) for finding in (*result.findings, *result.waived)]
     severities = Counter(str(finding.severity) for finding in result.findings)
     tally = [counted(count, severity) for severity, count in severities.items()]

@@ -9,7 +9,7 @@ from .compilers import digest
 
 __all__ = ["fingerprint", "rtl_fingerprint"]
 
-_SUFFIXES = {".py", ".v", ".sv", ".svh", ".c", ".cpp", ".h"}
+_SUFFIXES = {".py", ".v", ".sv", ".svh", ".c", ".cpp", ".h", ".hpp"}
 
 
 @cache
