@@ -33,6 +33,17 @@ def passes(cosim, main, **options):
     return list(result.returns)
 
 
+def warns(cosim, main, *texts, **options):
+    """Each PE's return value, from a run whose findings are one warning for each text."""
+    result = run(cosim, main, **options)
+    assert result.passed, result.summary()
+    assert len(result.findings) == len(texts), result.summary()
+    for text, finding in zip(texts, result.findings, strict=True):
+        assert text in finding.message, result.summary()
+        assert "\nsource: " in finding.message
+    return list(result.returns)
+
+
 def fails(cosim, main, kind, text, **options):
     """A run whose only error is of this kind, and says this."""
     result = run(cosim, main, **options)

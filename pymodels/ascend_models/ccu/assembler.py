@@ -16,6 +16,7 @@ from ..base.origin import Origin
 from ..drivers.ccu.microcode import Microcode
 from ..drivers.ccu.resources import Exhausted, Lease, Pool, Resource
 from ..frontends.python.source import calling_origin
+from .hazards import Hazards
 
 __all__ = ["ALL_BITS", "Assembler", "Block", "BlockKind", "BuildError", "Label", "current", "whole"]
 
@@ -72,7 +73,7 @@ class BlockKind(Enum):
 
     MISSION = "the kernel"
     LOOP = "a loop body"
-    FUNCTION = "a function"
+    FUNCTION = "a Func"
 
 
 @dataclass
@@ -89,6 +90,8 @@ class Block:
     """While an ``if_`` is the last statement: its end, and ``zero_is_dirty`` just before that."""
     depth: int = 0
     """How many branches and whiles enclose the next statement."""
+    moves: list[Origin] = field(default_factory=list)
+    """Of a loop body, the statements that copy one variable to another."""
 
 
 _current: ContextVar["Assembler"] = ContextVar("assembler")
@@ -111,7 +114,11 @@ class Assembler:
         self.token = token
         """What opens this PE's memory and its XN window."""
         self._lease = Lease(pool, mission)
-        self._here = here
+        self.here = here
+        self.hazards = Hazards()
+        self.recorded_tags: list[tuple[str, int, Origin]] = []
+        self.awaited_tags: dict[str, int] = {}
+        """The named events that it sets and waits for, each with its mask."""
         self._origin = here()
         self._args: dict[int, _Statement] = {}
         self._constants: dict[int, int] = {}
@@ -179,20 +186,22 @@ class Assembler:
         if arg_id in self._args:
             raise BuildError(f"argument {arg_id} is already loaded")
         operands: dict[str, Operand] = {"xnId": xn, "sqeArgsId": arg_id % SQE_ARGS}
-        self._args[arg_id] = _Statement(Opcode.LoadSqeArgsToXn, operands, self._here())
+        self._args[arg_id] = _Statement(Opcode.LoadSqeArgsToXn, operands, self.here())
 
     def emit(self, opcode: Opcode, /, **operands: Operand) -> Label:
         if self.block.zero_is_dirty:
-            self.nop()
-        return self._append(_Statement(opcode, operands, self._here()))
+            self._restore_zero(Label())
+        return self._append(_Statement(opcode, operands, self.here()))
 
     def nop(self, label: Label | None = None) -> Label:
         """The vendor's NOP, which also restores the zero register. Jumps land on one."""
+        self.hazards.label()
+        return self._restore_zero(label or Label())
+
+    def _restore_zero(self, label: Label) -> Label:
         self.block.zero_is_dirty = False
         operands: dict[str, Operand] = {"xnId": self.zero_xn}
-        return self._append(
-            _Statement(Opcode.LoadImdToXn, operands, self._here(), label or Label())
-        )
+        return self._append(_Statement(Opcode.LoadImdToXn, operands, self.here(), label))
 
     def _append(self, statement: _Statement) -> Label:
         self.block.open_else = None
@@ -202,6 +211,10 @@ class Assembler:
     def refuse_in_loop(self, what: str) -> None:
         if self.block.kind is BlockKind.LOOP:
             raise BuildError(f"a loop body cannot hold {what}")
+
+    def require_top_level(self, what: str) -> None:
+        if self.block.kind is not BlockKind.MISSION:
+            raise BuildError(f"{self.block.kind.value} cannot hold {what}")
 
     @contextmanager
     def recording(self, block: Block) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Branches, software loops and functions, all made of the one conditional jump."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -42,7 +42,7 @@ def _goto_if(assembler: Assembler, condition: Condition, outcome: bool, label: L
 
 
 @contextmanager
-def _nested(what: str, *conditions: Condition) -> Iterator[Assembler]:
+def _nested(what: str, *conditions: Condition, repeats: bool = False) -> Iterator[Assembler]:
     assembler = current()
     assembler.refuse_in_loop(what)
     for condition in conditions:
@@ -52,7 +52,8 @@ def _nested(what: str, *conditions: Condition) -> Iterator[Assembler]:
                 "for a value that is known now, use Python's own statement"
             )
     assembler.block.depth += 1
-    yield assembler
+    with assembler.hazards.branch(repeats):
+        yield assembler
     assembler.block.depth -= 1
 
 
@@ -87,7 +88,7 @@ def else_() -> Iterator[None]:
 @contextmanager
 def while_(condition: Condition) -> Iterator[None]:
     """Repeat the block while the condition holds."""
-    with _nested("a while_", condition) as assembler:
+    with _nested("a while_", condition, repeats=True) as assembler:
         begin, end = assembler.nop(), Label()
         _goto_if(assembler, condition, False, end)
         yield
@@ -98,14 +99,11 @@ def while_(condition: Condition) -> Iterator[None]:
 @contextmanager
 def do_while(condition: Condition) -> Iterator[None]:
     """Run the block, and again while the condition holds after it."""
-    with _nested("a do_while", condition) as assembler:
+    with _nested("a do_while", condition, repeats=True) as assembler:
         begin = assembler.nop()
         yield
         _goto_if(assembler, condition, True, begin)
         assembler.nop()
-
-
-Results = Term | Sequence[Term] | None
 
 
 @dataclass
@@ -115,23 +113,21 @@ class _Routine:
     parameters: list[Variable]
     return_to: Variable
     entry: Label
-    results: Variable | tuple[Variable, ...] | None = None
     block: Block = field(default_factory=lambda: Block(BlockKind.FUNCTION))
-    recording: bool = False
 
 
 class Func:
     """Decorates a function of variables, so that a kernel holds its code once and jumps to it.
 
-    It may return a variable, a sum, or a tuple of those. Each call gives new variables.
+    It returns nothing: for a result, it sets a variable that the kernel made.
     """
 
-    def __init__(self, body: Callable[..., Results]) -> None:
+    def __init__(self, body: Callable[..., object]) -> None:
         self._body = body
 
-    def __call__(self, *args: Term) -> Variable | tuple[Variable, ...] | None:
+    def __call__(self, *args: Term) -> None:
         assembler = current()
-        assembler.refuse_in_loop("a call")
+        assembler.require_top_level("a call")
         routine = self._routine(assembler, len(args))
         for parameter, value in zip(routine.parameters, args, strict=True):
             parameter.set(value)
@@ -140,7 +136,6 @@ class Func:
         assembler.emit(Opcode.LoadImdToXn, xnId=routine.return_to.id, immediate=back)
         jump(assembler, assembler.jump_xn)
         assembler.nop(back)
-        return _copies(routine.results)
 
     def _routine(self, assembler: Assembler, arg_count: int) -> _Routine:
         try:
@@ -151,21 +146,12 @@ class Func:
             (self, arg_count),
             lambda: _Routine([Variable() for _ in range(arg_count)], Variable(), Label()),
         )
-        if routine.recording:
-            raise BuildError("a Func cannot call itself: the CCU has no stack")
         if not routine.block.statements:
-            routine.recording = True
             with assembler.recording(routine.block):
                 assembler.nop(routine.entry)
-                routine.results = _copies(self._body(*routine.parameters))
+                if self._body(*routine.parameters) is not None:
+                    raise BuildError(
+                        "a Func cannot return a value: let it set a Variable that the kernel made"
+                    )
                 jump(assembler, routine.return_to.id)
-            routine.recording = False
         return routine
-
-
-def _copies(results: Results) -> Variable | tuple[Variable, ...] | None:
-    if results is None:
-        return None
-    if isinstance(results, Sequence):
-        return tuple(Variable(result) for result in results)
-    return Variable(results)

@@ -69,17 +69,18 @@ class Loop:
         self._recording = ExitStack()
         self.recorded = False
         self.word = Variable()
-        self._config: int | Variable
+        self.config: int | Variable
         if not isinstance(iterations, Variable):
             count = whole("iterations", iterations, 1, MAX_ITERATIONS)
-            self._config = get_loop_param(addr_offset, count)
+            self.config = get_loop_param(addr_offset, count)
         elif addr_offset:
             raise BuildError("with a Variable, addr_offset is part of its get_loop_param word")
         else:
-            self._config = iterations
+            self.config = iterations
 
     def __enter__(self) -> Self:
         self.assembler.refuse_in_loop("another Loop")
+        self.assembler.require_top_level("a Loop")
         if self.recorded:
             raise BuildError("this Loop already has its body")
         self._recording.enter_context(self.assembler.recording(self.block))
@@ -93,7 +94,7 @@ class Loop:
 
     def load_word(self, index: int) -> None:
         """For ``loop_group``, which runs this loop on its ``index``-th engine."""
-        assembler, config = self.assembler, self._config
+        assembler, config = self.assembler, self.config
 
         def on_engine(word: int) -> int:
             return word | LOOP_PARAM.pack(loopCtxId=assembler.engine(index))
@@ -127,7 +128,7 @@ def loop_group(
     engines that it can ask for; and likewise ``offsets``, with a ``get_offset_param`` word.
     """
     assembler = current()
-    assembler.refuse_in_loop("a loop_group")
+    assembler.require_top_level("a loop_group")
     _check_loops(assembler, loops)
     offset_word = get_offset_param(addr_offset, buffer_offset, event_offset)
     if offsets is not None and offset_word:
@@ -153,6 +154,9 @@ def loop_group(
         loop.load_word(index)
     parallel = Variable(parallel_word) if parallel is None else parallel
     offsets = Variable(offset_word) if offsets is None else offsets
+    words = [loop.config.id for loop in loops if isinstance(loop.config, Variable)]
+    moves = [move for loop in loops for move in loop.block.moves]
+    assembler.hazards.group(assembler.here(), words, moves)
     _emit_group(assembler, loops, parallel, offsets)
 
 
@@ -195,5 +199,5 @@ def _emit_group(
         assembler.emit(
             Opcode.Loop, startInstrId=body[0].label, endInstrId=body[-1].label, xnId=loop.word.id
         )
-    last = assembler.nop()
+    last = assembler.emit(Opcode.LoadImdToXn, xnId=zero)
     assembler.block.zero_is_dirty = True

@@ -175,6 +175,7 @@ class Variable(_Handle, _Arithmetic):
     def set(self, value: Term) -> None:
         """Assign a number, a variable or a sum of those."""
         assembler = current()
+        assembler.hazards.written(self.id)
         if not isinstance(value, _Arithmetic):
             assembler.emit(Opcode.LoadImdToXn, xnId=self.id, immediate=immediate(value))
             return
@@ -184,6 +185,7 @@ class Variable(_Handle, _Arithmetic):
             # While a loop runs, the zero register holds its group's engine number.
             in_loop = assembler.block.kind is BlockKind.LOOP
             left, right = xn_of(value), assembler.constant(0) if in_loop else assembler.zero_xn
+            (assembler.block.moves.append if in_loop else assembler.hazards.move)(assembler.here())
         assembler.emit(Opcode.LoadXX, xdId=self.id, xmId=left, xnId=right)
 
     def __iadd__(self, other: Term) -> Self:  # type: ignore[override]

@@ -12,6 +12,7 @@ from ascend_hdl.formats.transfer import Space
 
 from ..base.errors import Fault
 from ..base.memory import MemorySpace, Region
+from ..base.origin import Origin
 from ..drivers.ccu.disassembler import listing
 from ..drivers.ccu.microcode import Microcode, Sqe
 from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
@@ -62,6 +63,8 @@ class Runtime:
             tokenValue=_TOKEN_VALUE + pe.number, tokenId=_TOKEN_ID + pe.number, valid=1
         )
         self.missions: set[int] = set()
+        self.waiters: Counter[str] = Counter()
+        """For each named event, how many kernels wait for it."""
         self.regions: list[Region] = []
         self._asked: Counter[int] = Counter()
         self._ends: dict[tuple[int, int], ChannelEnd] = {}
@@ -140,11 +143,20 @@ def get_mem_token(pointer: Pointer) -> int:
 class Kernel:
     """Registered microcode. ``kernel[stream](*args)`` launches it, and returns at once."""
 
-    def __init__(self, name: str, runtime: Runtime, mission: int, microcode: Microcode) -> None:
+    def __init__(
+        self,
+        name: str,
+        runtime: Runtime,
+        mission: int,
+        microcode: Microcode,
+        tags: dict[str, Origin],
+    ) -> None:
+        """``tags`` are the named events that it records for other kernels."""
         self.name = name
         self.mission = mission
         self._runtime = runtime
         self._microcode = microcode
+        self._tags = tags
 
     @property
     def instructions(self) -> tuple[bytes, ...]:
@@ -172,6 +184,13 @@ class Kernel:
                 f"{self.name} loads {self._microcode.arg_count} arguments, "
                 f"but was launched with {len(args)}"
             )
+        for tag, origin in self._tags.items():
+            if (waiters := runtime.waiters[tag]) != 1:
+                raise BuildError(
+                    f"{self.name} records the event {tag!r}, so exactly one kernel that is "
+                    f"registered by now must wait for it, and not {waiters}",
+                    origin,
+                )
         words = [immediate(arg, f"argument {index}") for index, arg in enumerate(args)]
         for arg in args:
             if isinstance(arg, Pointer) and _is_own_memory(host, arg):
@@ -210,4 +229,13 @@ def register(
     microcode = assembler.assemble(partial(function, *args, **keywords))
     runtime.missions.add(mission)
     runtime.device.load(microcode.base, microcode.instructions, microcode.origins)
-    return Kernel(getattr(function, "__name__", "kernel"), runtime, mission, microcode)
+    name = getattr(function, "__name__", "kernel")
+    for defect, what, origins in assembler.hazards.found:
+        defect.warn(host.world.report, what, *((host.agent, origin) for origin in origins))
+    runtime.waiters.update(assembler.awaited_tags.keys())
+    tags = {
+        tag: origin
+        for tag, mask, origin in assembler.recorded_tags
+        if mask & ~assembler.awaited_tags.get(tag, 0)
+    }
+    return Kernel(name, runtime, mission, microcode, tags)

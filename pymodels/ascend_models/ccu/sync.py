@@ -74,6 +74,7 @@ def write_variable_with_notify(
     channel: Channel, value: Term, var_index: int, notify_index: int, mask: int = 1
 ) -> None:
     """Write the peer's channel variable, and then set ``mask`` in its notify."""
+    current().refuse_in_loop("a write_variable_with_notify")
     local, remote = _ends(channel)
     current().emit(
         Opcode.SyncXn,
@@ -88,6 +89,7 @@ def write_variable_with_notify(
 
 def notify_record(channel: Channel, notify_index: int, mask: int = 1) -> None:
     """Set ``mask`` in the peer's notify. It can overtake any write that was not waited for."""
+    current().refuse_in_loop("a notify_record")
     local, remote = _ends(channel)
     current().emit(
         Opcode.SyncCKE,
@@ -106,13 +108,18 @@ def notify_wait(channel: Channel, notify_index: int, mask: int = 1) -> None:
 
 
 def event_record(event: Event | str, mask: int = 1) -> None:
-    """Set ``mask``. A string names an event that all of this PE's kernels share."""
+    """Set ``mask``. A string names an event of the one kernel of this PE that waits for it."""
     current().refuse_in_loop("an event_record")
+    if isinstance(event, str):
+        current().recorded_tags.append((event, bit_mask(mask), current().here()))
     current().emit(Opcode.SetCKE, setCKEId=_cke(event), setCKEMask=bit_mask(mask), clearType=1)
 
 
 def event_wait(event: Event | str, mask: int = 1) -> None:
     """Wait until every bit of ``mask`` is set, and clear them. A mask of 0 waits for nothing."""
+    if isinstance(event, str):
+        awaited = current().awaited_tags
+        awaited[event] = awaited.get(event, 0) | bit_mask(mask)
     _wait(_cke(event), mask)
 
 

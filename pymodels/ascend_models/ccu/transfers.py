@@ -206,11 +206,14 @@ def reduce_buffers(
     used = max(count, reduction.expansion)
     if len(buffers) < used:
         raise BuildError(f"this reduction needs {used} buffers, and was given {len(buffers)}")
+    ids = [expect("each buffer", buffer, Buffer).id for buffer in buffers[:used]]
+    in_one_array = buffers[0].bytes_ahead >= used * BUFFER_BYTES
+    current().hazards.buffers(current().here(), ids, in_one_array)
     current().emit(
         reduction.opcode,
         **reduction.operands,
         **_completion(event, mask),
-        msId=[expect("each buffer", buffer, Buffer).id for buffer in buffers[:used]],
+        msId=ids,
         count=count,
         XnIdLength=_length(length, BUFFER_BYTES),
     )
@@ -235,6 +238,9 @@ def _through_window(
     ids = [expect("each variable", variable, Variable).id for variable in run]
     if not ids or ids != list(range(ids[0], ids[0] + len(ids))):
         raise BuildError("variables must be one Variable, or neighbours in a ccu.Array")
+    if not to_memory:
+        for xn in ids:
+            assembler.hazards.written(xn)
     window, memory, length, done = assembler.once(
         _through_window, lambda: (LocalAddr(), LocalAddr(), Variable(), Event())
     )

@@ -85,20 +85,16 @@ def test_software_loops(cosim):
     assert computed(cosim, kernel, [0], [4]) == [[0, 3, 2], [10, 3, 2]]
 
 
-def test_functions_nest_and_keep_each_calls_result(cosim):
-    @ccu.Func
-    def double(x):
-        return x + x
-
-    @ccu.Func
-    def both(x, y):
-        return double(x) + y, double(y)
-
+def test_a_func_runs_on_each_calls_arguments(cosim):
     def kernel():
-        (x,) = ccu.load_args(1)
-        return (*both(x, 1), *both(100, x))
+        (x,), total = ccu.load_args(1), ccu.Variable(0)
+        add = ccu.Func(lambda a, b: total.set(total + a + b))
+        add(x, 1)
+        first = ccu.Variable(total)
+        add(100, x)
+        return first, total
 
-    assert computed(cosim, kernel, [7]) == [[15, 2, 207, 14]]
+    assert computed(cosim, kernel, [7]) == [[8, 115]]
 
 
 @pytest.mark.parametrize("count", [12, 13, 40])
@@ -129,8 +125,9 @@ def test_a_loop_group_strides_and_clones_each_time_that_it_runs(cosim):
     data = np.arange(12 * 16, dtype=np.uint8)
 
     def kernel():
-        source, target, token, word = ccu.load_args(4)
+        source, target, token, given = ccu.load_args(4)
         src, dst = ccu.LocalAddr(source, token), ccu.LocalAddr(target, token)
+        word = ccu.Variable()
         buffers, events = ccu.Array(ccu.Buffer, 3), ccu.Array(ccu.Event, 3)
         with ccu.Loop(word) as loop:
             ccu.local_copy(buffers[0], src, 15, events[0])
@@ -139,6 +136,7 @@ def test_a_loop_group_strides_and_clones_each_time_that_it_runs(cosim):
             ccu.event_wait(events[0])
         rounds = ccu.Variable(0)
         with ccu.while_(rounds != 2):
+            word.set(given)
             ccu.loop_group([loop], clone_num=2, addr_offset=16, buffer_offset=1, event_offset=1)
             src.addr, dst.addr = source + 96, target + 96
             rounds += 1
@@ -210,9 +208,9 @@ def test_sixteen_missions_run_at_once(cosim):
 
     def link(index):
         if index < 15:
-            ccu.event_wait("baton", 1 << index)
+            ccu.event_wait(f"baton {index}")
         if index:
-            ccu.event_record("baton", 1 << index - 1)
+            ccu.event_record(f"baton {index - 1}")
 
     def main():
         kernels = [ccu.register(link, index) for index in range(16)]

@@ -1,5 +1,7 @@
 """The builder refuses what the CCU cannot do, and names the line that asked for it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -75,7 +77,14 @@ REFUSED = {
     "cannot hold an if_": lambda c: in_loop(lambda: in_if(None)),
     "cannot hold another Loop": lambda c: in_loop(waiting),
     "cannot hold a call": lambda c: in_loop(lambda: recursive(1)),
-    "cannot call itself": lambda c: recursive(1),
+    "cannot hold a notify_record": lambda c: in_loop(lambda: ccu.notify_record(c, 0)),
+    "cannot hold a write_variable_with_notify": lambda c: in_loop(
+        lambda: ccu.write_variable_with_notify(c, 7, 0, 0)
+    ),
+    "a Func cannot hold a call": lambda c: recursive(1),
+    "a Func cannot hold a Loop": lambda c: ccu.Func(waiting)(),
+    "a Func cannot hold a loop_group": lambda c: ccu.Func(partial(ccu.loop_group, [waiting()]))(),
+    "a Func cannot return a value": lambda c: ccu.Func(lambda v: v + v)(1),
     "wrong arguments": lambda c: recursive(1, 2),
     "out of buffers: wanted 1537": lambda c: Array(Buffer, 1537),
     "out of events": lambda c: Array(Event, 1024),

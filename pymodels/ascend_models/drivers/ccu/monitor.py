@@ -16,6 +16,8 @@ from ascend_hdl.formats.ccu_ports import Actor, Engine, Flow
 from ascend_hdl.formats.transfer import RegisterFile, Space
 
 from ...base.agents import Agent, AgentKind
+from ...base.defects import Defect
+from ...base.findings import Kind
 from ...base.memory import MemorySpace
 from ...base.origin import Origin
 from ...base.vocabulary import spell
@@ -29,6 +31,11 @@ from .registers import GSA
 from .storage import Span, Storage
 
 __all__ = ["Monitor"]
+
+_CLEARED_LAST = Defect(
+    "set another bit than the one that the instruction waits for",
+    "hcomm at 8958adbf03, WaitCkeProcess in test/hccl_vm's ccu_executor_base.cc",
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -72,6 +79,8 @@ class Monitor(Driver):
         self._contexts: dict[int, Agent] = {}
         self._setters: dict[int, list[tuple[int, _Operation]]] = defaultdict(list)
         """For each CKE, the completed operations whose bits no wait has seen yet."""
+        self._set_again: dict[int, tuple[int, Origin]] = {}
+        """For each CKE, the bits that its last wait both cleared and set."""
         self._listen(ports.WAIT, WaitTry, self._on_wait)
         if self.world.observed:
             self._listen(ports.ISSUE, Issue, self._on_issue)
@@ -85,6 +94,7 @@ class Monitor(Driver):
     def forget(self, clean: bool) -> None:
         self.storage.forget(clean)
         self._setters.clear()
+        self._set_again.clear()
 
     def launch(self, process: Process, mission: int) -> None:
         wait = spell("synchronize_stream", process.origin)
@@ -137,6 +147,7 @@ class Monitor(Driver):
         if not (self.world.observed and wait.mask) or wait.cke == self._image.ones:
             return
         agent = self._contexts[wait.context]
+        self._check_set_again(agent, wait, origin)
         if self.world.timed and start is not None:
             self.events.spent(agent, origin, start, waiting=True)
         cke = self.storage.cke(wait.cke)
@@ -146,6 +157,39 @@ class Monitor(Driver):
                 self._retire(operation)
             else:
                 self._setters[wait.cke].append((mask, operation))
+
+    def _check_set_again(self, agent: Agent, wait: WaitTry, origin: Origin) -> None:
+        """Our RTL clears first and sets last. The vendor's models do the opposite."""
+        bits, setter = self._set_again.pop(wait.cke, (0, origin))
+        if bits & wait.mask:
+            what = (
+                f"{origin.named('a wait')} waits for bits {bits & wait.mask:#x} of "
+                f"{self._image.cke_name(wait.cke)}, which the one instruction at {setter.place} "
+                "both cleared and set. In the vendor's models they end up 0, and this never ends"
+            )
+            _CLEARED_LAST.warn(self.world.report, what, (agent, origin), (agent, setter))
+        instruction = self._image.steps[wait.pc].instruction
+        operands = instruction.operands if instruction and wait.consumed else {}
+        if (
+            operands
+            and operands.get("setCKEId") == operands["waitCKEId"]
+            and (both := wait.mask & operands["setCKEMask"])
+        ):
+            self._set_again[wait.cke] = both, origin
+        elif left := bits & ~wait.mask:
+            self._set_again[wait.cke] = left, setter
+
+    def _check_overlap(self, operation: _Operation, source: Span, target: Span) -> None:
+        """A copy of bytes onto themselves is let through, since in-place collectives make it."""
+        distance = abs(source.address - target.address)
+        if source.allocation is target.allocation and 0 < distance < source.size:
+            agent, origin, describe = operation.agent, operation.origin, source.allocation.describe
+            message = (
+                f"{agent}: {origin.named('a transfer')} reads {describe(*source[1:])}, and writes "
+                f"{describe(*target[1:])}\nthe result is undefined where the two overlap: move the "
+                "data through other memory"
+            )
+            self.world.report.add(Kind.MISUSE, message, (agent, origin))
 
     def _on_cke(self, change: CkeChange) -> None:
         if change.actor == Actor.CONTEXT:
@@ -184,6 +228,8 @@ class Monitor(Driver):
         far.define(agent, far.window_registers(*target), origin)
         ends = sources[0], targets[0]
         operation.spans = tuple(span for span in ends if span.allocation.space is MemorySpace.GM)
+        if len(operation.spans) == len(ends):
+            self._check_overlap(operation, *ends)
         if transfer.reduces or not all(span.fits for span in operation.spans):
             self._access(
                 operation, AccessMode.USE if transfer.reduces else AccessMode.READ, sources
