@@ -15,7 +15,7 @@ from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
 from .events import AccessMode
-from .host.host import Host, current_host, stream_of
+from .host.host import DEFAULT_STREAM, Host, current_host, stream_of
 from .host.stream import Event, Marker, Stream
 from .settings.chips import Chip
 
@@ -42,6 +42,7 @@ __all__ = [
 ]
 
 _POLLED_BYTES = 4096
+_MOST_STREAMS = 1984
 
 
 def get_device() -> int:
@@ -141,6 +142,9 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
 def create_stream() -> Stream:
     host = current_host()
     host.call()
+    made = sum(not each.destroyed and each.agent.name != DEFAULT_STREAM for each in host.streams)
+    if made + 1 >= _MOST_STREAMS:
+        raise Fault(f"a device has {_MOST_STREAMS} streams, with the default one; destroy some")
     return host.create_stream(f"stream{len(host.streams)}")
 
 

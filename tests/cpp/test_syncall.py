@@ -2,9 +2,21 @@
 
 import pytest
 
-from tests.cpp.harness import PROGRAMS, passes
+from tests.cpp.harness import PROGRAMS, finds, passes, write
 
 
 @pytest.mark.parametrize("chip", ["910B1", "950"])
 def test_every_form_orders_its_cores_and_leaves_its_trace_in_the_workspace(cosim, chip):
     passes(cosim, PROGRAMS / "pto" / "syncall.cpp", chip=chip)
+
+
+def test_a_soft_mix_barrier_has_a_default_count_only_if_the_build_declares_the_ratio(
+    cosim, tmp_path
+):
+    kernel = """
+        pto::GlobalTensor<int32_t, pto::Shape<>, pto::Stride<>> workspace(data);
+        pto::SYNCALL<pto::SyncAllMode::Soft, pto::SyncCoreType::Mix>(workspace); // here
+    """
+    path = write(tmp_path, kernel, top="#include <pto/pto-inst.hpp>", ratio="1, 2", blocks=2)
+    finds(cosim, path, "misuse", "has no usedCores")
+    passes(cosim, path, define={"__MIX_CORE_AIV_RATIO__": 2})

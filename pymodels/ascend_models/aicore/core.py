@@ -10,7 +10,6 @@ from ascend_hdl.formats.transfer import ReduceOp
 from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.origin import Origin
-from ..base.vocabulary import spell
 from ..drivers.pe import DrivenPe
 from ..engine import process
 from ..engine.element import Element
@@ -69,7 +68,7 @@ class AiCore(CoreProcess, HoldsState):
             AgentKind.CORE,
             family=(pe.number, number),
             issuer=pe.host_agent,
-            settled_by=spell("synchronize_stream", launch.origin),
+            settled_by=launch.stream.agent.settled_by,
         )
         super().__init__(pe, number, is_cube, agent, launch.origin, self._run)
         self.cache = ScalarCache(self)

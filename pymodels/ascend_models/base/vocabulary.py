@@ -13,6 +13,9 @@ _CPP_NAMES = {
     "acl.read": "aclrtMemcpy",
     "acl.write": "aclrtMemcpy",
     "synchronize_stream": "aclrtSynchronizeStream",
+    "synchronize_stream(shmem.get_default_stream())": (
+        "aclrtSynchronizeStream(g_state_host.default_stream)"
+    ),
     "stream_wait_event": "aclrtStreamWaitEvent",
     "ffts_msg": "GetffstMsg",
     "ffts=False": "no FFTS",

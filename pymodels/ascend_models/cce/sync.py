@@ -8,6 +8,7 @@ from ..aicore.flags import set_base, set_cross_core, wait_cross_core
 from ..aicore.pipes import Pipe, PipeEvent
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..host.overlap import meets_whole_launch
 
 PIPE_S = Pipe.S
 PIPE_V = Pipe.V
@@ -82,6 +83,8 @@ def ffts_cross_core_sync(pipe: Pipe, msg: int) -> None:
     core, pipe = current_core(), require_pipe(pipe, Pipe.S, Pipe.ALL)
     msg = integer("the message", msg, 0, 0xFFFF)
     fields = _MESSAGE.unpack(msg)
+    if fields.mode == Mode.ALL:
+        meets_whole_launch(core)
     set_cross_core(core, pipe, fields.mode, fields.flag, msg)
 
 

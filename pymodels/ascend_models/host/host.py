@@ -11,15 +11,15 @@ from ..base.errors import Fault
 from ..base.origin import Origin
 from ..base.vocabulary import spell
 from ..base.wording import pes_text
-from ..drivers.pe import DrivenPe
 from ..engine.process import Process, current
 from ..engine.world import Pe, World
 from ..events import SyncPoint
-from .stream import Stream
+from .stream import Stream, Submitter
 
-__all__ = ["Host", "current_host", "stream_of"]
+__all__ = ["DEFAULT_STREAM", "Host", "current_host", "stream_of"]
 
 T = TypeVar("T")
+DEFAULT_STREAM = "default stream"
 
 
 @dataclass
@@ -35,10 +35,8 @@ def _open_meetings(world: World) -> dict[tuple[int, ...], _Meeting]:
     return {}
 
 
-class Host(Process):
+class Host(Submitter):
     """Runs the program's ``main`` for one PE."""
-
-    pe: DrivenPe
 
     def __init__(self, pe: Pe, main: Callable[[], object], origin: Origin) -> None:
         super().__init__(pe, pe.host_agent, origin, self._run)
@@ -48,7 +46,7 @@ class Host(Process):
 
     @cached_property
     def default_stream(self) -> Stream:
-        return self.create_stream("default stream")
+        return self.create_stream(DEFAULT_STREAM)
 
     @property
     def device_cycles(self) -> int:
@@ -56,8 +54,8 @@ class Host(Process):
         spans = [stream.span for stream in self.streams if stream.span]
         return max(s.stop for s in spans) - min(s.start for s in spans) if spans else 0
 
-    def create_stream(self, name: str) -> Stream:
-        self.streams.append(stream := Stream(self, name))
+    def create_stream(self, name: str, wait: str = "synchronize_stream") -> Stream:
+        self.streams.append(stream := Stream(self, name, self.spell(wait)))
         return stream
 
     def call(self) -> None:

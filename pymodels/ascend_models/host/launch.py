@@ -92,3 +92,4 @@ def _run(stream: Stream, launch: Launch) -> None:
     while launch.faulted:
         stream.suspend("")
     stream.events.acquire(stream.agent, launch.finished)
+    stream.launches_ended[stream] += 1

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from ..base.agents import Agent, AgentKind
@@ -16,11 +17,23 @@ from ..events import SyncPoint
 __all__ = ["Event", "Marker", "Stream"]
 
 
+class Submitter(Process):
+    """A host or a stream: what starts launches, and can wait for them."""
+
+    pe: DrivenPe
+
+    @cached_property
+    def launches_ended(self) -> Counter[Stream]:
+        """For each stream, how many of its launches are sure to be over."""
+        return Counter()
+
+
 class _Task(NamedTuple):
     name: str
     run: Callable[[], object]
     origin: Origin
     queued: SyncPoint
+    launches_ended: Counter[Stream]
 
 
 class Marker:
@@ -31,18 +44,20 @@ class Marker:
         self.reached = False
         self._point = SyncPoint()
         self._waiters: list[Process] = []
+        self._launches_ended: Counter[Stream] = Counter()
         stream.enqueue("marker", self._reach)
 
-    def wait(self, process: Process) -> None:
+    def wait(self, process: Submitter) -> None:
         process.sync()
         if not self.reached:
             self._waiters.append(process)
             process.suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
         process.events.acquire(process.agent, self._point)
+        process.launches_ended |= self._launches_ended
 
     def _reach(self) -> None:
         self.stream.events.release(self.stream.agent, self._point)
-        self.reached = True
+        self.reached, self._launches_ended = True, self.stream.launches_ended.copy()
         for waiter in self._waiters:
             waiter.wake()
 
@@ -54,19 +69,16 @@ class Event:
         self.marker: Marker | None = None
 
 
-class Stream(Process):
-    """What ``acl.create_stream`` returns."""
+class Stream(Submitter):
+    """What ``acl.create_stream`` returns. The host's call ``wait`` waits for it."""
 
-    pe: DrivenPe
-
-    def __init__(self, host: Process, name: str) -> None:
-        wait = host.spell("synchronize_stream")
+    def __init__(self, host: Submitter, name: str, wait: str) -> None:
         agent = Agent(host.pe.number, name, AgentKind.STREAM, issuer=host.agent, settled_by=wait)
         super().__init__(host.pe, agent, Origin(), self._serve)
         self.destroyed = False
         self.tasks: deque[_Task] = deque()
         """The running one first."""
-        self._host = host
+        self.host = host
         self.span: range | None = None
         """The cycles from the start of its first task to the end of its last, waits aside."""
         self.start()
@@ -83,9 +95,9 @@ class Stream(Process):
         host's call and the earlier tasks, and ``self.origin`` is the host's line. Before the task
         returns, that agent must acquire from whatever the task started.
         """
-        task = _Task(name, run, self._host.here(), SyncPoint())
-        self.events.issue(self._host.agent, task.queued, task.origin)
-        self._host.polls.reset()
+        task = _Task(name, run, self.host.here(), SyncPoint(), self.host.launches_ended.copy())
+        self.events.issue(self.host.agent, task.queued, task.origin)
+        self.host.polls.reset()
         self.tasks.append(task)
         if len(self.tasks) == 1:
             self.wake()
@@ -98,6 +110,7 @@ class Stream(Process):
             task = self.tasks[0]
             self.origin, self.waivers = task.origin, task.origin.waivers
             self.events.acquire(self.agent, task.queued)
+            self.launches_ended |= task.launches_ended
             began = self.time
             task.run()
             self.sync()

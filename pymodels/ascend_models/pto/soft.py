@@ -1,7 +1,7 @@
 """SYNCALL through global memory: the counter form, and the older form with a slot for each core.
 
 A core sleeps through the polls that would fail. The vendor's loops give up after a million and
-carry on unsynchronised; here such a wait is a deadlock.
+carry on unsynchronised; here such a wait is a warning, or if it never ends, a deadlock.
 """
 
 from collections import defaultdict
@@ -15,6 +15,7 @@ from ascend_hdl.formats.transfer import ReduceOp
 from .. import cce
 from ..aicore.core import AiCore
 from ..aicore.uncached import fetch_reduce, poll_until
+from ..base.defects import Defect
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
 from ..base.wording import numbers_text
@@ -33,6 +34,11 @@ SYNCALL_SOFT_SLOT_INT32 = 8
 _SLOT = SYNCALL_SOFT_SLOT_INT32
 _ONE_BLOCK = 1 << 16 | 1
 _PROXY_REQUEST, _PROXY_DONE = 7, 8
+_MOST_POLLS = 1_000_000
+_GIVES_UP = Defect(
+    "let the cores arrive closer together, or use a hard barrier",
+    "hw-native-sys/pto-isa at 3186c381, include/pto/common/syncall_soft.hpp:96",
+)
 
 
 def counter_barrier(core: AiCore, counter: Pointer, cores: int) -> None:
@@ -233,9 +239,17 @@ def _peek(word: Pointer) -> int:
 
 def _sleep_until(core: AiCore, word: Pointer, least: int, describe: Callable[[], str]) -> None:
     core.sync()
+    start = core.time
     while (value := _peek(word)) < least:
         seen = Seen(word.allocation, word.address, word.element.pack(value))
         sleep_until_changed(core, [seen], describe)
+    if (waited := core.time - start) > _MOST_POLLS * core.timing.cache_miss:
+        origin = core.here()
+        what = (
+            f"{origin.named('the barrier')} waits for {waited} cycles, which is over a million "
+            "polls: the library then gives up, and goes on without the other cores"
+        )
+        _GIVES_UP.warn(core.world.report, what, (core.agent, origin))
 
 
 def _acquire(core: AiCore, word: Pointer, seen: int, least: int) -> None:

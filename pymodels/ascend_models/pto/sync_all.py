@@ -7,15 +7,23 @@ import numpy as np
 
 from .. import cce
 from ..aicore.core import AiCore, current_core
+from ..aicore.launch import Launch
 from ..base.arguments import integer
+from ..base.defects import Defect
 from ..base.errors import Fault
 from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
+from ..host.overlap import meets_whole_launch
 from .hard import hard_barrier
 from .kinds import SyncAllMode, SyncCoreType
 from .soft import SlotBarrier, counter_barrier
 
 E = TypeVar("E", bound=StrEnum)
+
+_RATIO_UNKNOWN = Defect(
+    "pass the count, or build with __MIX_CORE_AIV_RATIO__=2",
+    "hw-native-sys/pto-isa at 3186c381, include/pto/common/syncall_soft.hpp:69",
+)
 
 
 def syncall(
@@ -44,9 +52,10 @@ def syncall(
     if gm_workspace is None:
         raise Fault("a soft syncall needs a workspace of zeroed global memory")
     workspace = core.require("the workspace", gm_workspace, MemorySpace.GM).cast(np.int32)
-    cores = integer(core.spell("used_cores"), used_cores, 0, 1 << 18) or _launched_cores(
-        core, core_type
-    )
+    given = integer(core.spell("used_cores"), used_cores, 0, 1 << 18)
+    cores = given or _default_count(core, core_type)
+    if cores >= _launched_cores(core.launch, core_type):
+        meets_whole_launch(core)
     if ub_workspace is None and l1_workspace is None:
         counter_barrier(core, workspace, cores)
     else:
@@ -62,15 +71,38 @@ def _choose(name: str, choices: type[E], given: str) -> E:
         raise Fault(f"{name} must be one of {', '.join(choices)}, not {given!r}") from None
 
 
-def _launched_cores(core: AiCore, core_type: SyncCoreType) -> int:
+def _launched_cores(launch: Launch, core_type: SyncCoreType) -> int:
+    cubes = launch.cubes * (core_type is not SyncCoreType.AIV_ONLY)
+    vectors = launch.vectors * (core_type is not SyncCoreType.AIC_ONLY)
+    return launch.blocks * (cubes + vectors)
+
+
+def _default_users(core: AiCore) -> set[AiCore]:
+    """Those of a block's vector cores that have left the count out. The first of them holds it."""
+    return set()
+
+
+def _default_count(core: AiCore, core_type: SyncCoreType) -> int:
     launch, argument = core.launch, core.spell("used_cores")
     if core_type is SyncCoreType.MIX:
         if not (launch.cubes and launch.vectors):
             raise Fault(f"a soft mix syncall that spans two kernels needs {argument}")
-        return launch.blocks * (1 + launch.vectors)
-    if cce.get_subblockdim() > 1:
-        raise Fault(
-            "a soft vector-only syncall counts one core a block by default, and would let half of "
-            f"this 1:2 launch through early; pass {argument}={2 * launch.blocks}"
-        )
+        cores = _launched_cores(launch, core_type)
+        if core.is_cube and launch.vectors > 1:
+            origin = core.here()
+            what = (
+                f"{origin.named('the barrier')} has no {argument}, and a cube core takes the "
+                f"launch to be 1:1: it counts {2 * launch.blocks} of the {cores} cores, and can "
+                "leave early"
+            )
+            _RATIO_UNKNOWN.warn(core.world.report, what, (core.agent, origin))
+        return cores
+    if not core.is_cube:
+        users = core.block.vectors[0].state(_default_users)
+        users.add(core)
+        if len(users) > 1:
+            raise Fault(
+                "a soft vector-only syncall counts one core a block by default, and would let half "
+                f"of this 1:2 launch through early; pass {argument}={2 * launch.blocks}"
+            )
     return launch.blocks

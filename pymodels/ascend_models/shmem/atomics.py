@@ -6,17 +6,30 @@ from typing import Any, TypeVar
 
 from .. import cce
 from ..engine.pointer import Pointer
-from . import mte, udma_atomics
+from . import defects, mte, udma_atomics
 from .hosted import also_on_host
 from .library import my_pe
+from .operands import INTEGERS, word_of
 from .queues import require_udma
 
 T = TypeVar("T")
+_SWAPPED = (*INTEGERS, "float32")
 
 
 def _drained(value: T) -> T:
     cce.pipe_barrier(cce.PIPE_ALL)
     return value
+
+
+def _on_bits(atomic: Callable[..., int], word: Pointer, values: list[Any], pe: int) -> Any:
+    """Give the word and the values to an atomic that takes only unsigned types."""
+    bits = word.cast(f"u{word.itemsize}")
+    old = atomic(bits, *(bits.element.unpack(word.element.pack(each)) for each in values), pe)
+    return word.element.unpack(bits.element.pack(old))
+
+
+def _compare_swap(dst: Pointer, cond: int, value: int, pe: int) -> int:
+    return int(_on_bits(mte.mte_atomic_compare_swap, word_of(dst, INTEGERS), [cond, value], pe))
 
 
 @also_on_host
@@ -27,38 +40,38 @@ def atomic_add(dst: Pointer, value: Any, pe: int) -> None:
 
 @also_on_host
 def atomic_inc(dst: Pointer, pe: int) -> None:
-    mte.mte_atomic_inc(dst, pe)
+    mte.mte_atomic_inc(word_of(dst, INTEGERS), pe)
 
 
 @also_on_host
 def atomic_set(dst: Pointer, value: Any, pe: int) -> None:
-    mte.mte_atomic_set(dst, value, pe)
+    _on_bits(mte.mte_atomic_swap, word_of(dst, _SWAPPED), [value], pe)
 
 
 @also_on_host
 def atomic_fetch(src: Pointer, pe: int) -> int:
-    return _drained(mte.mte_atomic_fetch(src, pe))
+    return _drained(int(mte.mte_atomic_fetch(word_of(src, INTEGERS), pe)))
 
 
 @also_on_host
 def atomic_fetch_add(dst: Pointer, value: int, pe: int) -> int:
-    return _drained(mte.mte_atomic_fetch_add(dst, value, pe))
+    return _drained(int(mte.mte_atomic_fetch_add(word_of(dst, INTEGERS), value, pe)))
 
 
 @also_on_host
 def atomic_fetch_inc(dst: Pointer, pe: int) -> int:
-    return _drained(mte.mte_atomic_fetch_inc(dst, pe))
+    return _drained(int(mte.mte_atomic_fetch_inc(word_of(dst, INTEGERS), pe)))
 
 
 @also_on_host
 def atomic_swap(dst: Pointer, value: Any, pe: int) -> Any:
-    return _drained(mte.mte_atomic_swap(dst, value, pe))
+    return _drained(_on_bits(mte.mte_atomic_swap, word_of(dst, _SWAPPED), [value], pe))
 
 
 @also_on_host
 def atomic_compare_swap(dst: Pointer, cond: int, value: int, pe: int) -> int:
     """Store ``value`` if the word holds ``cond``, and return what it held."""
-    return _drained(mte.mte_atomic_compare_swap(dst, cond, value, pe))
+    return _drained(_compare_swap(dst, cond, value, pe))
 
 
 @also_on_host
@@ -101,7 +114,8 @@ def _bitwise(
     require_udma()
     if pe != my_pe():
         return by_udma(dst, value, pe)
-    seen = 0  # UDMA has no queue to the PE itself.
-    while (old := mte.mte_atomic_compare_swap(dst, seen, function(seen, int(value)), pe)) != seen:
+    defects.warn(defects.UDMA_TO_SELF, "goes by UDMA, which has no queue to the PE itself")
+    seen = 0
+    while (old := _compare_swap(dst, seen, function(seen, int(value)), pe)) != seen:
         seen = old
     return old

@@ -4,18 +4,21 @@ import numpy as np
 
 from ascend_hdl.formats.udma_rings import Opcode
 
-from .. import acl, cce, pto
+from .. import acl, cce
 from ..aicore.core import AiCore, current_core
-from ..aicore.launch import Launch
 from ..aicore.uncached import poll_until
 from ..base.errors import Fault
+from ..base.findings import Kind
 from ..base.memory import LINE
 from ..drivers.udma.wqe import WorkRequest
 from ..engine.pointer import Pointer
 from ..engine.process import Process, current
 from ..engine.world import Pe
 from ..host.host import Host, current_host, stream_of
+from ..host.overlap import Users, meets_whole_launch
 from ..host.stream import Stream
+from ..pto.hard import sync_all as sync_all_cores
+from . import defects
 from .hosted import launch
 from .library import local
 from .lifecycle import util_get_ffts_config, util_set_ffts_config
@@ -25,6 +28,7 @@ from .teams import TEAM_INVALID, TEAM_WORLD, Team, team_of
 
 _WORDS_PER_LINE = LINE // 4
 _MOST_POLLERS = 8
+_CORES_OF_THE_POOL = 48
 
 
 def barrier(team: int) -> None:
@@ -36,7 +40,7 @@ def barrier(team: int) -> None:
         barrier_on_stream(team, local().stream)
         acl.synchronize_stream(local().stream)
     elif team != TEAM_INVALID:
-        _barrier(team_of(team), pto.SyncCoreType.MIX)
+        _barrier(team_of(team), vectors_only=False)
 
 
 def barrier_all() -> None:
@@ -55,7 +59,7 @@ def sync_all() -> None:
 def barrier_vec(team: int) -> None:
     """A device barrier that leaves the cube cores out."""
     if team != TEAM_INVALID:
-        _barrier(team_of(team), pto.SyncCoreType.AIV_ONLY)
+        _barrier(team_of(team), vectors_only=True)
 
 
 def barrier_all_vec() -> None:
@@ -70,7 +74,7 @@ def barrier_on_stream(team: int, stream: Stream | None = None) -> None:
 
     def body() -> None:
         util_set_ffts_config(ffts)
-        _barrier(found, pto.SyncCoreType.MIX)
+        _barrier(found, vectors_only=False)
 
     launch(stream_of(current_host(), stream), body, ratio=(1, 2))
 
@@ -90,14 +94,14 @@ def handle_wait(team: int, stream: Stream | None = None) -> None:
         launch(stream_of(current_host(), stream), lambda: handle_wait_in_kernel(found))
 
 
-def _barrier(team: Team, cores: pto.SyncCoreType) -> None:
+def _barrier(team: Team, vectors_only: bool) -> None:
     """Each member publishes a count in its own heap, and reads its peers' by remote loads."""
     core = current_core()
     me, vectors = core.pe.number, core.launch.blocks * core.launch.vectors
     if not vectors:
         raise Fault("a barrier needs vector cores, and this kernel's ratio gives it none")
     count = _next_count(core, team)
-    _core_barrier(core, cores)
+    _core_barrier(core, vectors_only)
     if not core.is_cube:
         for pe in team.members[core.index :: min(_MOST_POLLERS, len(team.members), vectors)]:
             if pe == me:
@@ -105,24 +109,27 @@ def _barrier(team: Team, cores: pto.SyncCoreType) -> None:
             else:
                 _await(core, team.flags(pe), count, f"PE {pe} to reach barrier {count}", team)
         team.counter(me)[0] = count
-    _core_barrier(core, cores)
-
-
-def _last_users(pe: Pe) -> dict[Team, Launch]:
-    return {}
+    _core_barrier(core, vectors_only)
 
 
 def _next_count(core: AiCore, team: Team) -> int:
-    users = core.pe.state(_last_users)
-    other = users.get(team, core.launch)
-    if other is not core.launch and other.running:
-        raise Fault(
-            f"{other.name}, launched at {other.origin.place}, is still running and uses the "
+    me, origin = core.pe.number, core.here()
+    for use in team.users[me].enter(core, origin):
+        other = use.launch
+        state = "is still running" if other.running else "can run at the same time"
+        message = (
+            f"{other.name}, launched at {other.origin.place}, {state} and uses the "
             f"barrier of {team.name} too. A team has one counter: order the two streams with an "
             "event, or give each a team of its own"
         )
-    users[team] = core.launch
-    count: int = team.counter(core.pe.number)[0] + 1
+        if other.running:
+            raise Fault(message)
+        places = (core.agent, origin), use.place
+        core.world.report.add(Kind.MISUSE, f"{core.agent}: {message}", *places)
+    count: int = team.counter(me)[0] + 1
+    if not team.passed[me]:
+        team.check_members_agree(me)
+    team.passed[me] = count
     return count
 
 
@@ -132,9 +139,9 @@ def _await(core: AiCore, flag: Pointer, count: int, what: str, team: Team | None
     poll_until(core, flag, lambda seen: seen in (count, count + 1), wanted)
 
 
-def _core_barrier(core: AiCore, cores: pto.SyncCoreType) -> None:
+def _core_barrier(core: AiCore, vectors_only: bool) -> None:
     if core.launch.cubes:
-        pto.syncall(core_type=cores)
+        sync_all_cores(core, vectors_only)
     elif core.launch.blocks > 1:
         _software_core_barrier(core, core.launch.blocks)
 
@@ -143,8 +150,27 @@ def _core_pools(pe: Pe) -> dict[tuple[Process, int], tuple[Pointer, Pointer]]:
     return {}
 
 
+def _pool_users(pe: Pe) -> Users:
+    return Users()
+
+
+def _check_core_pool(core: AiCore, cores: int) -> None:
+    """Upstream has one pool of flags for a PE, and it was sized for a 910B."""
+    if cores > _CORES_OF_THE_POOL and not core.index:
+        what = f"joins {cores} vector cores, and the library has flags for {_CORES_OF_THE_POOL}"
+        defects.warn(defects.TOO_MANY_CORES, what)
+    for use in core.pe.state(_pool_users).enter(core, core.here()):
+        what = (
+            f"can run at the same time as the barrier of {use.launch.name}, launched at "
+            f"{use.launch.origin.place}. Vector-only kernels share one set of flags for their cores"
+        )
+        defects.warn(defects.ONE_CORE_POOL, what, use.place)
+
+
 def _software_core_barrier(core: AiCore, cores: int) -> None:
     """A dissemination barrier through global memory. It drains no pipe."""
+    meets_whole_launch(core)
+    _check_core_pool(core, cores)
     rounds = (cores - 1).bit_length()
     pools, key = core.pe.state(_core_pools), (core.launch.stream, cores)
     if key not in pools:  # One for each stream, so that kernels on different teams can overlap.

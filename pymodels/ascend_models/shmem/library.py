@@ -27,7 +27,7 @@ _EXTRA_BYTES = 6 * MIB
 
 
 class DataOpEngine(IntFlag):
-    """The engines that ``put`` and ``get`` may choose from."""
+    """The engines that the library sets up. MTE is always one."""
 
     MTE = 1
     UDMA = 8
@@ -38,7 +38,8 @@ class Options:
     """What ``init_attr`` sets, with its defaults."""
 
     local_mem_size: int = GIB
-    data_op_engine_type: DataOpEngine = DataOpEngine.MTE
+    data_op_engine_type: DataOpEngine | None = None
+    """With none named, UDMA has its queues, and ``put`` and ``get`` go by MTE."""
     sq_depth: int = 32768
     cq_depth: int = 32768
 
@@ -100,7 +101,13 @@ class Local:
 
     @cached_property
     def stream(self) -> Stream:
-        return current_host().create_stream("SHMEM's stream")
+        wait = "synchronize_stream(shmem.get_default_stream())"
+        return current_host().create_stream("SHMEM's stream", wait)
+
+    @cached_property
+    def copy_stream(self) -> Stream:
+        """Stands for a plain copy to the host, which waits for no other work."""
+        return current_host().create_stream("SHMEM's copy to the host")
 
 
 def local() -> Local:

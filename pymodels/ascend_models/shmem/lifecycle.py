@@ -7,7 +7,7 @@ from ..drivers.udma.wqe import MAX_DEPTH, MIN_SQ_DEPTH
 from ..engine.process import current
 from ..host.host import current_host
 from .library import GIB, DataOpEngine, Options, Staging, library, local
-from .queues import require_udma
+from .queues import require_udma_unit
 
 DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
 
@@ -15,24 +15,24 @@ DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
 def init_attr(
     *,
     local_mem_size: int = Options.local_mem_size,
-    data_op_engine_type: DataOpEngine = Options.data_op_engine_type,
+    data_op_engine_type: DataOpEngine | None = None,
     sq_depth: int = Options.sq_depth,
     cq_depth: int | None = None,
 ) -> None:
     """Choose other options than the defaults. All hosts call it alike, before the heap is used.
 
-    ``DATA_OP_UDMA`` makes ``put`` and ``get`` prefer UDMA; the ``udma_`` calls work either way.
+    ``DATA_OP_UDMA`` makes ``put`` and ``get`` prefer UDMA, and ``DATA_OP_MTE`` leaves UDMA out.
     ``sq_depth`` is in 64 B blocks. ``cq_depth`` is in entries, and defaults to ``sq_depth``.
     """
     host, shared = current_host(), library()
-    if data_op_engine_type not in (DATA_OP_MTE, DATA_OP_UDMA, DATA_OP_MTE | DATA_OP_UDMA):
+    if data_op_engine_type not in (None, DATA_OP_MTE, DATA_OP_UDMA, DATA_OP_MTE | DATA_OP_UDMA):
         engines = " or ".join(map(host.spell, ("DATA_OP_MTE", "DATA_OP_UDMA")))
         raise Fault(f"the engine must be {engines}, not {data_op_engine_type!r}")
-    if data_op_engine_type & DATA_OP_UDMA:
-        require_udma()
+    if data_op_engine_type and data_op_engine_type & DATA_OP_UDMA:
+        require_udma_unit()
     options = Options(
         integer("local_mem_size", local_mem_size, 1, 40 * GIB),
-        DataOpEngine(data_op_engine_type),
+        data_op_engine_type and DataOpEngine(data_op_engine_type),
         _depth("sq_depth", sq_depth, MIN_SQ_DEPTH),
         _depth("cq_depth", sq_depth if cq_depth is None else cq_depth, 2),
     )
@@ -54,9 +54,12 @@ def _depth(name: str, depth: int, least: int) -> int:
 
 
 def finalize() -> None:
-    """Meet the other hosts, wait for the library's stream, and refuse later calls."""
-    host, state = current_host(), local()
+    """Meet the other hosts, give the heap back, and only then wait for the library's stream."""
+    host, state, shared = current_host(), local(), library()
     host.barrier("finalize")
+    for allocation in shared.twins:
+        if allocation.pe == host.pe.number and allocation.freed is None:
+            shared.heaps[allocation.pe].allocator.free(allocation, host.agent, host.here())
     acl.synchronize_stream(state.stream)
     state.finalized = host.here()
 

@@ -53,6 +53,13 @@ def vector_core(otherwise: str = "") -> AiCore:
     return core
 
 
+def lacks_ub(core: AiCore) -> bool:
+    """Ascend C drops a cube core's copies through UB, so in a mixed kernel they need no guard."""
+    if not core.launch.vectors:
+        vector_core()
+    return core.is_cube
+
+
 def word_of(value: object, dtypes: tuple[str, ...]) -> Pointer:
     """Check the type of an atomic's target."""
     found = pointer("the address", value)

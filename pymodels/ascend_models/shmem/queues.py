@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from ..aicore.uncached import poll_until
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
 from ..base.origin import Origin
+from ..base.report import Place
 from ..drivers.pe import DrivenPe
 from ..drivers.udma.queue import INDEX_MASK
 from ..drivers.udma.work import Intent
@@ -29,11 +30,14 @@ from ..engine.world import Pe
 from ..events import AccessMode
 from ..pto.events import order_pipes
 from ..settings.chips import CHIPS
-from .library import library, world_pe
+from . import defects
+from .library import DataOpEngine, library, world_pe
 
 _COUNT_MASK, _CQ_DOORBELL_MASK = 0xFFFF_FFFF, 0xFF_FFFF
 
 _CQE = Codec(Cqe)
+_SPARE_SLOTS = 10
+"""The vendor's library reads CQEs when its count of WQEs comes this close to the ring's size."""
 _OWNER_BIT = _CQE.pack(owner=1)
 _COUNTERS = struct.Struct("<4Q")
 
@@ -63,6 +67,17 @@ class _Counters:
 
 
 def require_udma() -> None:
+    require_udma_unit()
+    if library().options.data_op_engine_type is DataOpEngine.MTE:
+        process = current()
+        mte, udma = map(process.spell, ("DATA_OP_MTE", "DATA_OP_UDMA"))
+        raise Fault(
+            f"{process.here().call or 'this call'} needs UDMA's queues, and SHMEM makes none when "
+            f"it is initialised with {mte}; pass {udma} to {process.spell('init_attr')}"
+        )
+
+
+def require_udma_unit() -> None:
     process = current()
     if "udma" not in process.world.chip.units:
         able = ", ".join(chip.name for chip in CHIPS if "udma" in chip.units)
@@ -104,6 +119,11 @@ class QueuePair:
         self._true_counters = bytes(_COUNTERS.size)
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False
+        self._wqes = 0
+        self.is_stock = True
+        """Whether all its WQEs are ones that the vendor's library posts."""
+        self._add: tuple[bytes | None, Place] | None = None
+        """The last atomic add since a quiet, with its operand if that is a float."""
         rule = "its counters have no lock: give each peer to one core"
         self._claim = replace(self._queue.doorbell.allocation, size=1, rule=rule)
         """Stands for the queue in the checker, which then sees two cores' uses of it as a race."""
@@ -118,6 +138,7 @@ class QueuePair:
     def quiet(self, core: AiCore) -> CqeStatus:
         """Wait for every WQE that this core knows of. Returns the first status that is not OK."""
         known = self._load_counters(core)
+        self._add = None
         if known.tail == known.head:
             return CqeStatus.OK
         with self._counters(core) as counters:
@@ -130,6 +151,24 @@ class QueuePair:
         with self._counters(core) as counters:
             self._make_room(core, counters, 1)
             return self._queue.scratch + 8 * (counters.head % self._depth)
+
+    def note_add(self, core: AiCore, float_operand: bytes | None) -> None:
+        """Upstream has one word for a float add's operand, and for any integer add's old value."""
+        self._warn_of_add(lambda operand: operand != float_operand)
+        self._add = float_operand, (core.agent, core.here())
+
+    def note_fetch(self, is_checked: bool) -> None:
+        """That word takes a fetch's result too. A later compare-and-swap may check the result."""
+        self._warn_of_add(lambda operand: operand is not None or not is_checked)
+
+    def _warn_of_add(self, collides: Callable[[bytes | None], bool]) -> None:
+        if self._add is not None and collides(self._add[0]):
+            _, place = self._add
+            what = (
+                f"uses the one scratch word of the UDMA queue to PE {self.peer}, while "
+                f"{place[1].named('an add')} may still be using it: one can get the other's value"
+            )
+            defects.warn(defects.ONE_SCRATCH_WORD, what, place)
 
     def _load_counters(self, core: AiCore) -> _Counters:
         at = self._queue.context
@@ -177,6 +216,13 @@ class QueuePair:
             request = replace(request, cqe=True)  # Or nothing would ever free the ring.
             wqe = encode(request, self._route, head, depth)
         self._make_room(core, counters, blocks)
+        if self.is_stock and head % depth + blocks > depth:
+            what = (
+                f"posts a WQE of {blocks} blocks in the last slot of the ring to PE {self.peer}, "
+                "and the library writes its end past the ring"
+            )
+            defects.warn(defects.PAST_THE_RING, what)
+        self._wqes += 1
         slots = [self._queue.sq + (head + i) % depth * BLOCK_BYTES for i in range(blocks)]
         if stage is None:
             for i, slot in enumerate(slots):
@@ -192,6 +238,15 @@ class QueuePair:
 
     def _make_room(self, core: AiCore, counters: _Counters, blocks: int) -> None:
         if (needed := counters.head + blocks - self._depth) > counters.tail:
+            if (
+                self.is_stock
+                and (wqes := self._wqes - counters.cq_tail) < self._depth - _SPARE_SLOTS
+            ):
+                what = (
+                    f"finds the ring to PE {self.peer} full with {wqes} WQEs. The library counts "
+                    "WQEs and not their blocks, so it overwrites some that may not have been read"
+                )
+                defects.warn(defects.RING_OVERRUN, what)
             self._reap(core, counters, needed)
 
     def _reap(self, core: AiCore, counters: _Counters, up_to: int) -> CqeStatus:

@@ -1,14 +1,17 @@
 """Puts and gets that choose their engine: MTE, unless ``init_attr`` has asked for UDMA."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import cce
 from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
+from . import defects
 from .heap import translate
-from .hosted import also_on_host
+from .hosted import also_on_host, copied_to_host, queued_on_host
 from .library import DataOpEngine, library, my_pe
-from .mte import Extent, NonContiguousCopyParam, mte_get_nbi, mte_put_nbi, mte_quiet
+from .mte import Extent, NonContiguousCopyParam, copy_elements, mte_get_nbi, mte_put_nbi, mte_quiet
 from .operands import as_type, pointer
 from .signals import SignalOp, signal_op
 from .udma import udma_get_nbi, udma_put_nbi, udma_quiet
@@ -26,7 +29,7 @@ def fence() -> None:
     mte_quiet()
 
 
-@also_on_host
+@queued_on_host
 def p(dst: Pointer, value: Any, pe: int) -> None:
     """Store one element on ``pe``, and write its whole cache line back."""
     word = translate("the destination", dst, pe)
@@ -34,7 +37,7 @@ def p(dst: Pointer, value: Any, pe: int) -> None:
     cce.dcci(word)
 
 
-@also_on_host
+@copied_to_host
 def g(src: Pointer, pe: int) -> Any:
     """Load one element from ``pe``, past whatever the cache held."""
     word = translate("the source", src, pe)
@@ -45,89 +48,98 @@ def g(src: Pointer, pe: int) -> Any:
 def _udma_count(own_side: Pointer, count: Extent, pe: int) -> int | None:
     """The count, if UDMA is preferred and can make this transfer."""
     if (
-        DataOpEngine.UDMA not in library().options.data_op_engine_type
-        or pe == my_pe()
+        DataOpEngine.UDMA not in (library().options.data_op_engine_type or DataOpEngine.MTE)
         or isinstance(count, NonContiguousCopyParam)
         or pointer("the local side", own_side).space is not MemorySpace.GM
     ):
         return None
+    if pe == my_pe():
+        defects.warn(defects.UDMA_TO_SELF, "goes by UDMA, which has no queue to the PE itself")
+        return None
     return count
 
 
-def _complete(own_side: Pointer, count: Extent, pe: int) -> None:
-    if _udma_count(own_side, count, pe) is None:
-        mte_quiet()
-    else:
-        udma_quiet(pe)
+def _transfer(
+    by_mte: Callable[[Pointer, Pointer, Extent, int], None],
+    by_udma: Callable[[Pointer, Pointer, int, int], None],
+    own_side: Pointer,
+    dst: Pointer,
+    src: Pointer,
+    count: Extent,
+    pe: int,
+) -> Callable[[], object]:
+    """Start it on the right engine, and return that engine's quiet."""
+    if (elements := _udma_count(own_side, count, pe)) is None:
+        by_mte(dst, src, count, pe)
+        return mte_quiet
+    by_udma(dst, src, elements, pe)
+    return partial(udma_quiet, pe)
 
 
-@also_on_host
+@queued_on_host
 def put_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
     """Start to copy ``count`` elements to ``pe``. Only its own engine's quiet completes it."""
-    if (elements := _udma_count(src, count, pe)) is None:
-        mte_put_nbi(dst, src, count, pe)
-    else:
-        udma_put_nbi(dst, src, elements, pe)
+    _transfer(mte_put_nbi, udma_put_nbi, src, dst, src, count, pe)
 
 
-@also_on_host
+@queued_on_host
 def get_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
     """Start to copy ``count`` elements from ``pe``. Only its own engine's quiet completes it."""
-    if (elements := _udma_count(dst, count, pe)) is None:
-        mte_get_nbi(dst, src, count, pe)
-    else:
-        udma_get_nbi(dst, src, elements, pe)
+    _transfer(mte_get_nbi, udma_get_nbi, dst, dst, src, count, pe)
 
 
-@also_on_host
+@queued_on_host
 def put(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
-    put_nbi(dst, src, count, pe)
-    _complete(src, count, pe)
+    complete = _transfer(mte_put_nbi, udma_put_nbi, src, dst, src, count, pe)
+    complete()
 
 
-@also_on_host
+@queued_on_host
 def get(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
-    get_nbi(dst, src, count, pe)
-    _complete(dst, count, pe)
+    complete = _transfer(mte_get_nbi, udma_get_nbi, dst, dst, src, count, pe)
+    complete()
 
 
 def _as_bytes(dst: Pointer, src: Pointer) -> tuple[Pointer, Pointer]:
     return as_type("the destination", dst), as_type("the source", src)
 
 
-@also_on_host
+@queued_on_host
 def putmem_nbi(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
     """``put_nbi`` of ``size`` bytes. The other ``mem`` forms count bytes too."""
     put_nbi(*_as_bytes(dst, src), size, pe)
 
 
-@also_on_host
+@queued_on_host
 def getmem_nbi(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
     get_nbi(*_as_bytes(dst, src), size, pe)
 
 
-@also_on_host
+@queued_on_host
 def putmem(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
     put(*_as_bytes(dst, src), size, pe)
 
 
-@also_on_host
+@queued_on_host
 def getmem(dst: Pointer, src: Pointer, size: int, pe: int) -> None:
     get(*_as_bytes(dst, src), size, pe)
 
 
-@also_on_host
+@queued_on_host
 def iput(dst: Pointer, src: Pointer, dst_stride: int, src_stride: int, count: int, pe: int) -> None:
-    """``dst[i * dst_stride] = src[i * src_stride]`` for ``count`` elements, by MTE."""
-    put(dst, src, NonContiguousCopyParam(count, 1, src_stride, dst_stride), pe)
+    """``dst[i * dst_stride] = src[i * src_stride]`` for ``count`` elements, by MTE.
+
+    It has no quiet, and each element in flight takes 32 B of UB, even past the staging area.
+    """
+    copy_elements(translate("the destination", dst, pe), src, dst_stride, src_stride, count)
 
 
-@also_on_host
+@queued_on_host
 def iget(dst: Pointer, src: Pointer, dst_stride: int, src_stride: int, count: int, pe: int) -> None:
-    get(dst, src, NonContiguousCopyParam(count, 1, src_stride, dst_stride), pe)
+    copy_elements(dst, translate("the source", src, pe), dst_stride, src_stride, count)
 
 
-@also_on_host
+@queued_on_host
 def put_signal(
     dst: Pointer,
     src: Pointer,
@@ -143,7 +155,7 @@ def put_signal(
     signal_op(sig_addr, signal, sig_op, pe)
 
 
-@also_on_host
+@queued_on_host
 def put_signal_nbi(
     dst: Pointer,
     src: Pointer,
@@ -157,14 +169,14 @@ def put_signal_nbi(
     put_signal(dst, src, count, sig_addr, signal, sig_op, pe)
 
 
-@also_on_host
+@queued_on_host
 def putmem_signal(
     dst: Pointer, src: Pointer, size: int, sig_addr: Pointer, signal: int, sig_op: SignalOp, pe: int
 ) -> None:
     put_signal(*_as_bytes(dst, src), size, sig_addr, signal, sig_op, pe)
 
 
-@also_on_host
+@queued_on_host
 def putmem_signal_nbi(
     dst: Pointer, src: Pointer, size: int, sig_addr: Pointer, signal: int, sig_op: SignalOp, pe: int
 ) -> None:

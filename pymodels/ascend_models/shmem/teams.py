@@ -1,6 +1,7 @@
 """Teams: evenly spaced PEs with a barrier of their own. A split involves no communication."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe, World
 from ..host.host import current_host
+from ..host.overlap import Users
+from . import defects
 from .library import MAX_TEAMS, SYNC_COUNTERS, SYNC_POOL_BYTES, SYNC_POOLS, library, my_pe, n_pes
 
 TEAM_WORLD = 0
 TEAM_INVALID = -1
+_BITS_OF_THE_MASK = 64
 
 
 class Team:
@@ -26,7 +30,11 @@ class Team:
         self.members = members
         self.slot = slot
         self.name = f"the team of {pes_text(members)}" if slot else "the world team"
-        self.joined: set[int] = set()
+        self.joined: dict[int, tuple[int, int]] = {}
+        """Each member's handle, and how many barriers its earlier teams of that handle passed."""
+        self.passed: Counter[int] = Counter()
+        """How many barriers each member has entered."""
+        self.users = {pe: Users() for pe in members}
         self.left: set[int] = set()
         self._world = world
         self._flags: dict[int, Pointer] = {}
@@ -46,6 +54,25 @@ class Team:
             self._counters[pe] = self._claim(pe, offset, LINE, "counter", checked=False)
         return self._counters[pe]
 
+    def check_members_agree(self, me: int) -> None:
+        """Upstream, the handle picks the flags and the counter, and a destroy resets neither."""
+        handle, count = self.joined[me]
+        for pe, (their_handle, their_count) in self.joined.items():
+            if their_handle != handle:
+                what = (
+                    f"is on {self.name}, which is team {handle} here and team {their_handle} on "
+                    f"PE {pe}. The number picks the barrier's flags, so the two never meet"
+                )
+                return defects.warn(defects.TEAM_NUMBERS_DIFFER, what)
+            if their_count != count:
+                what = (
+                    f"is on {self.name}, whose number was a destroyed team's. Its count of "
+                    f"barriers goes on from {count} here and from {their_count} on PE {pe}, so the "
+                    "two are out of step"
+                )
+                return defects.warn(defects.TEAM_COUNTS_DIFFER, what)
+        return None
+
     def _claim(self, pe: int, offset: int, size: int, what: str, checked: bool) -> Pointer:
         region = library().heaps[pe].region
         address, name = region.address + offset, f"the barrier {what} of {self.name}"
@@ -56,12 +83,17 @@ class Team:
 
 def _live_teams(world: World) -> list[Team]:
     everyone = Team(world, range(len(world.pes)), slot=0)
-    everyone.joined.update(everyone.members)
+    everyone.joined = dict.fromkeys(everyone.members, (TEAM_WORLD, 0))
     return [everyone]
 
 
 def _handles(pe: Pe) -> dict[int, Team]:
     return {TEAM_WORLD: pe.world.state(_live_teams)[0]}
+
+
+def _counts_left(pe: Pe) -> Counter[int]:
+    """By handle, the barriers of the teams that this PE has destroyed."""
+    return Counter()
 
 
 def _find(team: int) -> Team | None:
@@ -88,6 +120,7 @@ def team_split_strided(parent: int, start: int, stride: int, size: int) -> int:
     if len(members) < size:
         last = start + (size - 1) * stride
         raise Fault(f"the last member would be rank {last} of a parent of {len(pes)} PEs")
+    _check_parent(pes, members)
     return _join(members) if my_pe() in members else TEAM_INVALID
 
 
@@ -97,7 +130,21 @@ def team_split_2d(parent: int, x_range: int) -> tuple[int, int]:
     pes = team_of(parent).members
     width = min(integer("x_range", x_range, low=1), len(pes))
     row, column = divmod(pes.index(my_pe()), width)
-    return _join(pes[row * width : (row + 1) * width]), _join(pes[column::width])
+    across, down = pes[row * width : (row + 1) * width], pes[column::width]
+    _check_parent(pes, across, down)
+    return _join(across), _join(down)
+
+
+def _check_parent(parent: range, *teams: range) -> None:
+    """Upstream looks for this PE among the new members by its rank in the parent."""
+    me = my_pe()
+    rank = parent.index(me)
+    if rank != me and any(rank in members or me in members for members in teams):
+        what = (
+            f"splits a team in which this PE has rank {rank}, and the library takes that for its "
+            "world PE number: it gets the wrong place in the new team"
+        )
+        defects.warn(defects.SPLIT_OF_A_SPLIT, what)
 
 
 def _join(members: range) -> int:
@@ -111,21 +158,23 @@ def _join(members: range) -> int:
         if slot is None:
             raise Fault(f"at most {MAX_TEAMS} teams can exist at a time; destroy some")
         live.append(team := Team(process.world, members, slot))
-    team.joined.add(me)
     handle = next(number for number in itertools.count() if number not in handles)
-    handles[handle] = team
+    if handle >= _BITS_OF_THE_MASK:
+        what = f"makes this PE's team {handle}, and the library keeps track of only 64 at a time"
+        defects.warn(defects.TOO_MANY_TEAMS, what)
+    handles[handle], team.joined[me] = team, (handle, process.pe.state(_counts_left)[handle])
     return handle
 
 
 def team_destroy(team: int) -> None:
-    """Give the handle back. ``TEAM_INVALID`` is ignored."""
+    """Give the handle back. One that names no team is ignored."""
     host = current_host()
     host.call()
-    if team == TEAM_INVALID:
+    if (found := _find(team)) is None:
         return
     if team == TEAM_WORLD:
         raise Fault("the world team cannot be destroyed")
-    found = team_of(team)
+    host.pe.state(_counts_left)[team] += found.passed[my_pe()]
     del host.pe.state(_handles)[team]
     found.left.add(my_pe())
     if len(found.left) == len(found.members):

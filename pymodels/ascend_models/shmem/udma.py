@@ -111,6 +111,7 @@ def udma_post_send(request: WorkRequest, pe: int) -> None:
         raise Fault("an atomic takes one SGE, for the old value, and its operands")
     if request.operands and not is_atomic:
         raise Fault("only FAA and CAS take operands")
+    queue_to(current_core(), pe).is_stock = False
     _post(request, pe, None, fetches=is_atomic)
 
 

@@ -27,6 +27,7 @@ def udma_atomic_add(dst: Pointer, value: Any, pe: int) -> None:
     queue = queue_to(core, pe)
     scratch = queue.scratch(core).cast(word.dtype)
     sges = [(scratch, word.itemsize)]
+    queue.note_add(core, None if word.element.is_integer else word.element.pack(value))
     if word.element.is_integer:
         queue.post(core, WorkRequest(Opcode.FAA, word, sges, operands=word.element.pack(value)))
     else:
@@ -37,7 +38,7 @@ def udma_atomic_add(dst: Pointer, value: Any, pe: int) -> None:
 
 @also_on_host
 def udma_atomic_inc(dst: Pointer, pe: int) -> None:
-    udma_atomic_add(word_of(dst, INTEGERS), 1, pe)
+    udma_atomic_add(dst, 1, pe)
 
 
 @also_on_host
@@ -138,6 +139,7 @@ def _fetch(
 ) -> int:
     """Post one WQE, quiet, and load its result. ``changes(old)`` says whether the word did."""
     queue, operands = queue_to(core, word.pe), b"".join(map(word.element.pack, values))
+    queue.note_fetch(is_checked=opcode == Opcode.READ)
     with unseen_by_poll_detection(core):
         scratch = queue.scratch(core).cast(word.dtype)
         request = WorkRequest(opcode, word, [(scratch, word.itemsize)], operands=operands)

@@ -19,6 +19,7 @@ from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
+from ..host.overlap import took_signal
 from .hosted import also_on_host
 from .operands import as_type
 
@@ -64,7 +65,9 @@ class _Condition(NamedTuple):
         return f"{where} to be {_OPERATORS[self.cmp][1]} {self.value}"
 
     def wait(self) -> Any:
-        return poll_until(current_core(), self.word, self.holds_for, self.describe)
+        seen = poll_until(core := current_core(), self.word, self.holds_for, self.describe)
+        took_signal(core)
+        return seen
 
     def look(self) -> tuple[bool, Seen]:
         """Read the word once. If the condition holds, what follows comes after its writer."""
@@ -74,6 +77,7 @@ class _Condition(NamedTuple):
         line = core.cache.line(allocation, address & -LINE)
         data = bytes(line.data[address % LINE :][: word.itemsize])
         if holds := self.holds_for(unpack(data)):
+            took_signal(core)
             core.events.flag_read(
                 core.agent,
                 allocation,

@@ -21,8 +21,8 @@ def take_turns(counter: Pointer, turns: Pointer, tickets: Pointer, rounds: int) 
         shmem.wait_until(turns, shmem.CMP_GE, turn if me == HOME else turn + 1)
         tickets[turn] = draw(counter, HOME)
         shmem.udma_atomic_inc(turns, right)
+        shmem.udma_quiet(right)  # Or its old value could land on the next ticket.
     cce.dcci(tickets, cce.ENTIRE_DATA_CACHE)
-    shmem.udma_quiet(right)
     shmem.barrier_all_vec()
 
 

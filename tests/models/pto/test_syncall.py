@@ -141,7 +141,7 @@ def test_golden_results(cosim, chip, case, form):
 
 @pytest.mark.parametrize(
     ("core_type", "ratio", "cores"),
-    [("aiv_only", VECTOR, 3), ("aic_only", CUBE, 3), ("mix", (1, 2), 9)],
+    [("aiv_only", VECTOR, 3), ("aic_only", CUBE, 3), ("mix", (1, 1), 6)],
 )
 def test_a_soft_barrier_counts_the_launch_by_default(cosim, core_type, ratio, cores):
     def main():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ascend_models import acl, cce, shmem
-from tests.models.harness import fails, on_device, passes, symmetric
+from tests.models.harness import fails, on_device, passes, symmetric, warns
 
 INTEGERS = [np.int32, np.uint32, np.int64, np.uint64]
 
@@ -36,7 +36,7 @@ def steps(big):
     [
         *(("udma_", dtype, 1, "kernel") for dtype in INTEGERS),
         *(("mte_", dtype, 1, "kernel") for dtype in INTEGERS),
-        ("", np.int32, 0, "kernel"),
+        ("", np.int32, 1, "kernel"),
         ("", np.uint64, 1, "host"),
     ],
 )
@@ -53,6 +53,8 @@ def test_each_atomic_gives_the_old_value_and_leaves_the_new(cosim, prefix, dtype
             word = 100
             for name, args, effect in steps(big=(1 << bits - 1) - 5):
                 if prefix == "mte_" and name.endswith(("and", "or")):
+                    continue
+                if prefix == "mte_" and is_signed and name.endswith(("swap", "set")):
                     continue
                 old = getattr(shmem, f"{prefix}atomic_{name}")(words + 1, *args, target)
                 assert old == (word if "fetch" in name or "swap" in name else None), name
@@ -82,7 +84,7 @@ def test_adds_by_copy_from_several_cores_all_count(cosim, dtype):
         def body():
             for value in (1, 2, 4):
                 shmem.atomic_add(total, value, 0)
-            shmem.quiet()
+                shmem.quiet()
             shmem.barrier_all_vec()
 
         on_device(body, blocks=3)
@@ -91,7 +93,7 @@ def test_adds_by_copy_from_several_cores_all_count(cosim, dtype):
     assert passes(cosim, main, chip="910B1", seed=1) == [42, 0]
 
 
-def test_float_adds_in_flight_keep_their_own_operands(cosim):
+def test_float_adds_in_flight_warn_of_the_scratch_word_and_keep_their_operands(cosim):
     def main():
         shmem.init_attr(sq_depth=8)
         total, peer = shmem.zeros(1, np.float32), 1 - shmem.my_pe()
@@ -105,10 +107,10 @@ def test_float_adds_in_flight_keep_their_own_operands(cosim):
 
         return on_device(body), float(acl.read(total, 1)[0])
 
-    assert passes(cosim, main, seed=1) == [(2**20 - 1, 0.5)] * 2
+    assert warns(cosim, main, "one scratch word", seed=1) == [(2**20 - 1, 0.5)] * 2
 
 
-def test_a_fetch_is_not_confused_by_adds_in_flight(cosim):
+def test_a_fetch_beside_adds_in_flight_warns_and_is_not_confused(cosim):
     def main():
         words, peer = symmetric(np.array([1000, 7], np.int64)), 1 - shmem.my_pe()
 
@@ -120,7 +122,7 @@ def test_a_fetch_is_not_confused_by_adds_in_flight(cosim):
 
         on_device(body)
 
-    passes(cosim, main, seed=2)
+    warns(cosim, main, "one scratch word", seed=2)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -5,7 +5,7 @@ import pytest
 
 from ascend_models import acl, cce, kernel, shmem
 from ascend_models.shmem import TEAM_INVALID, TEAM_WORLD
-from tests.models.harness import fails, on_device, passes
+from tests.models.harness import fails, on_device, passes, warns
 
 HEAP, STRIDE, FIRST = 0x1400_0000_0000, 2 << 30, 0x52_0200
 
@@ -53,7 +53,7 @@ def test_splits_of_a_team_count_in_the_parents_ranks(cosim):
         translated = [shmem.team_translate_pe(odd, rank, pair) for rank in range(5)]
         return shmem.team_my_pe(odd), on_device(lambda: members(pair)), translated
 
-    returns = passes(cosim, main, pes=8)
+    returns = warns(cosim, main, "takes that for its world PE number", pes=8)
     assert returns[::2] == [(-1, -1)] * 4
     inside, outside = ([3, 7], [-1, 0, -1, 1, -1]), ([], [-1] * 5)
     assert returns[1::2] == [(0, *outside), (1, *inside), (2, *outside), (3, *inside)]
@@ -73,7 +73,7 @@ def test_a_2d_split_has_a_short_last_row_and_each_team_its_own_barrier(cosim):
     assert passes(cosim, main, pes=8) == [(rows[pe // 3], columns[pe % 3]) for pe in range(8)]
 
 
-def test_overlapping_and_reused_teams_still_meet(cosim):
+def test_overlapping_and_reused_teams_warn_and_still_meet(cosim):
     """PE 1 knows the second team by another handle than PE 2, and the third reuses a slot."""
 
     def main():
@@ -88,7 +88,8 @@ def test_overlapping_and_reused_teams_still_meet(cosim):
         exchange(shmem.team_split_strided(TEAM_WORLD, 0, 1, 3), shmem.barrier, 1, (0, 1))
         return high
 
-    assert passes(cosim, main, pes=3, seed=1) == [TEAM_INVALID, 2, 1]
+    texts = "the two never meet", "out of step"
+    assert warns(cosim, main, *texts, pes=3, seed=1) == [TEAM_INVALID, 2, 1]
 
 
 def exchange(team, barrier, blocks, ratio, rounds=2):
@@ -120,6 +121,7 @@ def exchange(team, barrier, blocks, ratio, rounds=2):
         ("910B1", 2, "barrier", 5, (0, 1)),
         ("910B1", 1, "barrier", 48, (0, 1)),
         ("950", 4, "barrier", 2, (1, 2)),
+        ("950", 2, "barrier", 2, (1, 1)),
         ("950", 3, "barrier_vec", 2, (0, 1)),
     ],
 )
@@ -173,7 +175,7 @@ def test_two_streams_may_be_in_barriers_of_different_teams_only(cosim):
 
         return main
 
-    passes(cosim, program(same_team=False), chip="910B1")
+    warns(cosim, program(same_team=False), "share one set of flags", chip="910B1")
     fails(cosim, program(same_team=True), "misuse", "A team has one counter", chip="910B1")
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from ascend_models import acl, cce, shmem
 from ascend_models.shmem import NonContiguousCopyParam
-from tests.models.harness import fails, on_device, passes, symmetric
+from tests.models.harness import fails, on_device, passes, symmetric, warns
 
 COUNT = 150
 ENGINES = {
@@ -52,7 +52,8 @@ def test_each_contiguous_form_moves_its_count_to_a_peer_and_to_itself(cosim, eng
         shmem.barrier_all()
         np.testing.assert_array_equal(acl.read(inbox, COUNT), wanted)
 
-    passes(cosim, main, chip=chip)
+    to_itself = ["no queue to the PE itself"] * (preferred is shmem.DATA_OP_UDMA)
+    warns(cosim, main, *to_itself, chip=chip)
 
 
 def test_quiet_does_not_complete_a_generic_put_that_went_by_udma(cosim):

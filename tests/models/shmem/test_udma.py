@@ -5,7 +5,7 @@ import pytest
 
 from ascend_models import UsageError, acl, cce, shmem
 from ascend_models.shmem import CqeStatus, Opcode, PlaceOrder, ReduceOpcode, WorkRequest
-from tests.models.harness import fails, on_device, passes, run, symmetric
+from tests.models.harness import fails, on_device, passes, run, symmetric, warns
 
 
 def data_of(pe, size):
@@ -70,7 +70,7 @@ def test_two_block_wqes_wrap_small_rings_without_a_quiet(cosim, sq_depth, cq_dep
         np.testing.assert_array_equal(acl.read(inbox, size), data_of(peer, size))
         assert acl.read(signals, posts).tolist() == [i << 40 for i in range(posts)]
 
-    passes(cosim, main, seed=2)
+    warns(cosim, main, "writes its end past the ring", seed=2)
 
 
 @pytest.mark.long

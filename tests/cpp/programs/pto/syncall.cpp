@@ -31,7 +31,7 @@ enum Trace { kNothing, kCounter, kSlots };
     X(AIC, kCounter, SYNCALL<Soft, AIC>(workspace))           \
     X(Mix, kCounter, SYNCALL<Soft, Mix>(workspace, cores))    \
     X(AIV, kSlots, SYNCALL<Soft>(workspace, ub, 2 * kBlocks)) \
-    X(Mix, kSlots, SYNCALL<Soft>(workspace, ub, l1))          \
+    X(Mix, kSlots, SYNCALL<Soft>(workspace, ub, l1, cores))   \
     SLOTS_OF_CUBES(X)
 
 struct Round {

@@ -55,7 +55,9 @@ ACLSHMEM_GLOBAL_VECTOR void use_atomics(__gm__ Counters* at, int pe) {
     assert(aclshmem_float_atomic_swap(&at->real, 1.25f, pe) == 0.5f);
     aclshmemx_udma_atomic_add(&at->real, 2.0f, pe);
     aclshmem_half_atomic_add(&at->small, 1.5f, pe);
+    aclshmem_quiet();
     aclshmem_bfloat16_atomic_add(&at->coarse, -2.5f, pe);
+    aclshmem_quiet();
     aclshmem_int8_atomic_add(&at->tiny, -3, pe);
     aclshmemx_mte_quiet();
     aclshmemx_udma_quiet(pe);
@@ -200,8 +202,9 @@ void barriers(Job& job) {
     __VA_ARGS__;                    \
     aclrtSynchronizeStream(stream); \
     ARRIVED(__VA_ARGS__)
-#define GUARDS(...)                          \
-    aclshmem_int32_p(line, 1 + me, partner); \
+#define GUARDS(...)                                      \
+    aclshmem_int32_p(line, 1 + me, partner);             \
+    aclrtSynchronizeStream(g_state_host.default_stream); \
     AFTER(__VA_ARGS__);
     GUARDS(aclshmem_barrier(column));
     GUARDS(aclshmem_sync(column));

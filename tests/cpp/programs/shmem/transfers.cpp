@@ -82,14 +82,16 @@ struct Slot {
     X(int32_t, kFlat, aclshmemx_mte_put_nbi(to, tile, 8, next, EVENT_ID0))                      \
     X(int32_t, kFlat, THROUGH_UB(aclshmemx_mte_get_nbi(ub, src, 8, previous, EVENT_ID0)))       \
     X(int32_t, kRows, THROUGH_UB(aclshmemx_mte_get_nbi(tile, from, rows, previous, EVENT_ID0))) \
-    X(Wide, kFlat, aclshmemx_udma_put_nbi(dst, src, ub, 8, next))                               \
-    X(half, kFlat, aclshmemx_udma_get_nbi<half, PIPE_S>(dst, src, nullptr, 8, previous))        \
-    X(float, kFlat, aclshmemx_udma_put_nbi(to, from, tile, 8, next, EVENT_ID3))                 \
-    X(float, kFlat, aclshmemx_udma_get_nbi(to, from, tile, 8, previous))                        \
-    X(Wide, kFlat, aclshmemx_udma_put_signal_nbi(dst, src, 8, notices, UINT64_MAX, next))       \
-    X(char, kFlat,                                                                              \
-      aclshmemx_udma_put_signal_nbi(dst, src, 8, notices + 8, 7, next, (__ubuf__ uint8_t*)ub))  \
     X(int32_t, kOne, *dst = *(__gm__ int32_t*)aclshmem_ptr(src, previous))
+
+#define BY_UDMA(X)                                                                        \
+    X(Wide, kFlat, aclshmemx_udma_put_nbi(dst, src, ub, 8, next))                         \
+    X(half, kFlat, aclshmemx_udma_get_nbi<half, PIPE_S>(dst, src, nullptr, 8, previous))  \
+    X(float, kFlat, aclshmemx_udma_put_nbi(to, from, tile, 8, next, EVENT_ID3))           \
+    X(float, kFlat, aclshmemx_udma_get_nbi(to, from, tile, 8, previous))                  \
+    X(Wide, kFlat, aclshmemx_udma_put_signal_nbi(dst, src, 8, notices, UINT64_MAX, next)) \
+    X(char, kFlat,                                                                        \
+      aclshmemx_udma_put_signal_nbi(dst, src, 8, notices + 8, 7, next, (__ubuf__ uint8_t*)ub))
 
 __aicore__ void load(__ubuf__ void* ub, __gm__ void* from) {
     pipe_barrier(PIPE_ALL);
@@ -103,7 +105,7 @@ __aicore__ void store(__gm__ void* to, __ubuf__ void* ub) {
 }
 
 ACLSHMEM_GLOBAL_VECTOR void transfer(__gm__ Slot* slot, GM_ADDR source, __gm__ int32_t* signal,
-                                     __gm__ uint64_t* notices, Ring ring) {
+                                     __gm__ uint64_t* notices, Ring ring, bool has_udma) {
     const auto [me, next, previous] = ring;
     const non_contiguous_copy_param rows = kRows;
     constexpr uint32_t kTile = 32 << 10;
@@ -120,10 +122,15 @@ ACLSHMEM_GLOBAL_VECTOR void transfer(__gm__ Slot* slot, GM_ADDR source, __gm__ i
         load(ub, src);                                                                             \
         __VA_ARGS__;                                                                               \
         aclshmem_quiet();                                                                          \
-        aclshmemx_udma_quiet(next);                                                                \
-        aclshmemx_udma_quiet(previous);                                                            \
+        if (has_udma) {                                                                            \
+            aclshmemx_udma_quiet(next);                                                            \
+            aclshmemx_udma_quiet(previous);                                                        \
+        }                                                                                          \
     }
     IN_A_KERNEL(RUN)
+    if (has_udma) {
+        BY_UDMA(RUN)
+    }
 #undef RUN
 }
 
@@ -177,9 +184,13 @@ int main(int, char** argv) {
         job.meet();
         ON_THE_HOST(VERIFY)
     } else {
-        transfer<<<1, nullptr, stream>>>(slots, source, signal, notices, job.ring);
+        transfer<<<1, nullptr, stream>>>(slots, source, signal, notices, job.ring,
+                                         job.runs("kernel-udma"));
         job.meet();
         IN_A_KERNEL(VERIFY)
+    }
+    if (job.runs("kernel-udma")) {
+        BY_UDMA(VERIFY)
         EXPECT(download(notices) == UINT64_MAX && download(notices + 8) == 7);
     }
     EXPECT(download(signal) == 63);

@@ -36,6 +36,16 @@ __aicore__ inline void syncall(Workspace workspace, int32_t used_cores, Tiles...
             std::is_same_v<Workspace, __gm__ int32_t*> &&
                 (is_one_of<Tiles, __ubuf__ int32_t*, __cbuf__ int32_t*, std::nullptr_t> && ...),
             "the workspaces of a soft SYNCALL hold int32_t");
+#ifdef __MIX_CORE_AIV_RATIO__
+        // A cube core knows the launch's ratio only if the build declares it.
+        if (Cores == pto::SyncCoreType::Mix && used_cores == 0) {
+#ifdef __MIX_CORE_AIC_BLOCKS__
+            used_cores = __MIX_CORE_AIC_BLOCKS__ * (1 + __MIX_CORE_AIV_RATIO__);
+#else
+            used_cores = get_block_num() * (1 + __MIX_CORE_AIV_RATIO__);
+#endif
+        }
+#endif
         tell("pto.syncall",
              {workspace, used_cores, text("soft"), core_type<Cores>(), ub_and_l1...});
     }
