@@ -13,12 +13,12 @@ _MISSING = re.compile(
 )
 _VENDOR_SCOPE = re.compile(r"(AscendC|pto|ccu|(Local|Global)Tensor|TPipe|TBuf)\b")
 _VENDOR_PREFIX = re.compile(
-    r"(acl|rt|hccl|hcomm|Hccl|Hcomm)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|RT|HCCL)(SHMEM[IX]?)?_"
+    r"(acl|rt|hccl|hcomm|Hccl|Hcomm)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|ACLRT|RT|HCCL)(SHMEM[IX]?)?_"
     r"|(shmem[ix]?|SHMEM[IX]?|asc|ASCENDC|PTO|vector)_|(copy|load|img2col)\w*_(gm|ubuf|cbuf|cc)"
 )
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"
-    r"|(kernel_(tiling|tensor|tpipe|common|utils)|shmemi?_|ascendc|hccl)"
+    r"|(kernel_(tiling|tensor|tpipe|common|utils)|shmemi?_|ascendc|hccl|aclrtlaunch_)"
 )
 _NOISE = re.compile(r"\d+ errors? generated.*|.*linker command failed.*")
 
