@@ -138,6 +138,23 @@ def test_two_faults_through_one_helper_are_two_findings_and_a_loop_is_one(cosim,
     assert "(called from k.cpp:" in findings[0].message
 
 
+def test_overloads_that_call_each_other_are_no_recursion(cosim, tmp_path):
+    top = """
+        __aicore__ void put(__gm__ int* word, int value) { st_dev(value, word, 0); }
+        __aicore__ void put(__gm__ int* word) {
+            put(word, block_idx);
+            put(word + 32, block_idx);
+        }
+        __aicore__ void descend(__gm__ int* word, int depth) {
+            st_dev(block_idx, word + depth, 0);
+            if (depth > 0) descend(word, depth - 1);
+        }
+    """
+    path = write(tmp_path, "put(data); descend(data + 64, 3);", top=top, blocks=2)
+    innermost = [each.sites[0].stack[0].function for each in run(cosim, path).findings]
+    assert innermost == ["put(int*, int)", "put(int*, int)", "descend"]
+
+
 def test_a_library_is_passed_over_and_its_headers_come_before_ours(cosim, tmp_path):
     library = tmp_path / "their lib"
     library.mkdir()

@@ -66,6 +66,7 @@ class Parameter:
         if self.range is not None:
             return str(self.range)
         names = {int: "an integer such as 64, 4K or 1MiB", float: "a number", bool: "true or false"}
+        names[Any] = "any value"
         return names.get(self.type) or f"of type {getattr(self.type, '__name__', self.type)}"
 
     def convert(self, given: object) -> Any:

@@ -20,6 +20,7 @@ _VENDOR_HEADER = re.compile(
     r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"
     r"|(kernel_(tiling|tensor|tpipe|common|utils)|shmemi?_|ascendc|hccl|aclrtlaunch_)"
 )
+_WIDEST = 1000  # A quoted line has its macros expanded, and may fill a screen.
 _NOISE = re.compile(r"\d+ errors? generated.*|.*linker command failed.*")
 
 
@@ -32,7 +33,7 @@ def explained(complaint: str) -> str:
             names.append(header)
         elif header is None and _is_vendors(name or undefined, scope or ""):
             names.append(name or undefined)
-    lines = [line for line in complaint.splitlines() if not _NOISE.fullmatch(line)]
+    lines = [line[:_WIDEST] for line in complaint.splitlines() if not _NOISE.fullmatch(line)]
     if names:
         lines.append(
             f"note: ascend-cosim does not model {', '.join(dict.fromkeys(names))}; "

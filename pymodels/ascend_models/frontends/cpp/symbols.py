@@ -3,7 +3,10 @@
 import os
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -54,17 +57,18 @@ class Symbols:
         """The user's line, if there is one, and whether the user has called it a flag's access."""
         if (known := self._origins.get(return_addresses)) is None:
             addresses = memoryview(return_addresses).cast("I")
-            frames = list(chain.from_iterable(map(self._frames_at, addresses)))
+            demangled = list(chain.from_iterable(map(self._frames_at, addresses)))
+            frames = [replace(each, function=plain_name(each.function)) for each in demangled]
             is_flag = any(place.holds(frame) for place in self._flags for frame in frames)
-            known = self._origins[return_addresses] = self._origin_of(frames), is_flag
+            known = self._origins[return_addresses] = self._origin_of(frames, demangled), is_flag
         return known
 
-    def _origin_of(self, frames: list[Frame]) -> Origin | None:
-        stack = tuple(frame for frame in frames if self._is_users(frame))
-        if not stack:
+    def _origin_of(self, frames: list[Frame], demangled: list[Frame]) -> Origin | None:
+        depths = [depth for depth, frame in enumerate(frames) if self._is_users(frame)]
+        if not depths:
             return None
-        depth = frames.index(stack[0])
-        called = frames[depth - 1] if depth else Frame("", 0, "")
+        stack = _told_apart([(frames[depth], demangled[depth].function) for depth in depths])
+        called = frames[depths[0] - 1] if depths[0] else Frame("", 0, "")
         call = called.function.rpartition("::")[2]
         return Origin(
             stack[0].file,
@@ -106,13 +110,31 @@ class Symbols:
                 return
             if match is not None and match[2] != "?":
                 file = os.path.realpath(match[1]) if "/../" in match[1] else match[1]
-                yield Frame(os.path.normpath(file), int(match[2]), plain_name(function))
+                yield Frame(os.path.normpath(file), int(match[2]), function)
 
 
 def _prefixes(folders: Iterable[Path]) -> tuple[str, ...]:
     return tuple(f"{spelling}{os.sep}" for each in folders for spelling in (each, each.resolve()))
 
 
+def _told_apart(frames: list[tuple[Frame, str]]) -> tuple[Frame, ...]:
+    """Overloads that call each other get their parameters, or they would pass for a recursion."""
+    overloads: dict[str, set[str]] = defaultdict(set)
+    for frame, demangled in frames:
+        overloads[frame.function].add(_parameters(demangled))
+    return tuple(
+        replace(frame, function=frame.function + _parameters(demangled))
+        if len(overloads[frame.function]) > 1
+        else frame
+        for frame, demangled in frames
+    )
+
+
+def _parameters(demangled: str) -> str:
+    return "".join(demangled.replace("(anonymous namespace)::", "").partition("(")[1:])
+
+
+@lru_cache(maxsize=4096)
 def plain_name(demangled: str) -> str:
     """``Courier::Fill`` for ``void Courier<long, 8>::Fill(long) const``."""
     name = _OPERATOR.sub("operator", demangled.replace("(anonymous namespace)::", ""))
