@@ -10,6 +10,19 @@ def test_every_form_orders_its_cores_and_leaves_its_trace_in_the_workspace(cosim
     passes(cosim, PROGRAMS / "pto" / "syncall.cpp", chip=chip)
 
 
+def test_vector_cores_meet_by_slots(cosim, tmp_path):
+    kernel = """
+        pto::GlobalTensor<int32_t, pto::Shape<>, pto::Stride<>> workspace(data);
+        pto::Tile<pto::TileType::Vec, int32_t, 1, 16> ub;
+        TASSIGN(ub, 0x400);
+        st_dev(1, data + 64 + 16 * get_block_idx(), 0);
+        pto::SYNCALL<pto::SyncAllMode::Soft>(workspace, ub);
+        assert(ld_dev(data + 64 + 16 * (1 - get_block_idx()), 0) == 1);
+    """
+    top = "#include <assert.h>\n#include <pto/pto-inst.hpp>"
+    passes(cosim, write(tmp_path, kernel, top=top, blocks=2))
+
+
 def test_a_soft_mix_barrier_has_a_default_count_only_if_the_build_declares_the_ratio(
     cosim, tmp_path
 ):

@@ -39,6 +39,10 @@ _GIVES_UP = Defect(
     "let the cores arrive closer together, or use a hard barrier",
     "hw-native-sys/pto-isa at 3186c381, include/pto/common/syncall_soft.hpp:96",
 )
+_SLOT_FOR_EACH_BLOCK = Defect(
+    "use the counter form, or a vector-only launch",
+    "hw-native-sys/pto-isa at 1edfacce, SYNCALL_SOFT_IMPL in include/pto/npu/*/SyncAll.hpp",
+)
 
 
 def counter_barrier(core: AiCore, counter: Pointer, cores: int) -> None:
@@ -101,6 +105,8 @@ class SlotBarrier:
         self._own = core.index
         if core_type is SyncCoreType.MIX and not core.is_cube:
             self._own += cores // (1 + cce.get_subblockdim())
+        elif not core.is_cube and core.launch.vectors > 1:
+            self._own = _slot_in_a_pair(core, cores)
         if self._own >= cores:
             raise Fault(f"this core has slot {self._own}, but the syncall is of {cores} cores")
         core.check_bounds(slots, cores * _SLOT * slots.itemsize)
@@ -129,11 +135,6 @@ class SlotBarrier:
     @property
     def _ub_tile(self) -> Pointer:
         return self._tile("ub_workspace", self._ub, MemorySpace.UB)
-
-    @property
-    def _proxy_tile(self) -> Pointer:
-        """Past the polled slots, since the vector core may still be reading the last round's."""
-        return self._ub_tile + self._cores * _SLOT
 
     def _arrive(self, last: int) -> int:
         """Returns the new generation.
@@ -180,7 +181,7 @@ class SlotBarrier:
         cce.create_cbuf_matrix(tile, _ONE_BLOCK, generation)
         cce.pipe_barrier(cce.PIPE_ALL)
         if self._by_proxy:
-            cce.copy_cbuf_to_ubuf(self._proxy_tile, tile, 0, 1, 1, 0, 0)
+            cce.spend(self._core.timing.copy_in_latency, cce.PIPE_MTE1)  # The copy to UB.
             cce.pipe_barrier(cce.PIPE_ALL)
             cce.set_intra_block(cce.PIPE_S, _PROXY_REQUEST)
             cce.wait_intra_block(cce.PIPE_S, _PROXY_DONE)
@@ -192,10 +193,13 @@ class SlotBarrier:
         return generation
 
     def _publish_for_cube(self) -> None:
-        slot = self._slot(cce.get_block_idx())
+        """Upstream, the cube core puts the value in the tile, where a poll can overwrite it."""
+        slot, tile = self._slot(cce.get_block_idx()), self._ub_tile
         cce.wait_intra_block(cce.PIPE_S, _PROXY_REQUEST)
+        tile[0] = _peek(slot) + 1
+        cce.pipe_barrier(cce.PIPE_ALL)
         with cce.flag_access():
-            cce.copy_ubuf_to_gm(slot, self._proxy_tile, 0, 1, 1, 0, 0)
+            cce.copy_ubuf_to_gm(slot, tile, 0, 1, 1, 0, 0)
         cce.pipe_barrier(cce.PIPE_ALL)
         _refresh(slot)
         cce.set_intra_block(cce.PIPE_MTE3, _PROXY_DONE)
@@ -226,6 +230,35 @@ class SlotBarrier:
         cce.copy_gm_to_ubuf(tile, unchecked, 0, 1, self._cores, 0, 0)
         order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
         core.spend(self._cores)  # A load of each slot's copy.
+
+
+def _callers(core: AiCore) -> dict[int, set[AiCore]]:
+    """By their count of cores. A block's first vector core holds it."""
+    return defaultdict(set)
+
+
+def require_one_core_a_block(core: AiCore, cores: int, cure: str) -> None:
+    """A vector-only barrier knows cores by their block, so a block's two would count as one."""
+    callers = core.block.vectors[0].state(_callers)[cores]
+    callers.add(core)
+    if len(callers) > 1:
+        raise Fault(
+            "this soft vector-only syncall counts one core a block, and both of a block's vector "
+            f"cores call it; {cure}"
+        )
+
+
+def _slot_in_a_pair(core: AiCore, cores: int) -> int:
+    if cores <= core.launch.blocks:
+        require_one_core_a_block(core, cores, "call it on one of them, or use the counter form")
+        return core.block.index
+    origin = core.here()
+    what = (
+        f"{origin.named('the barrier')} waits for {cores} slots, but the library gives both vector "
+        f"cores of a block the same one, and so writes only {core.launch.blocks}"
+    )
+    _SLOT_FOR_EACH_BLOCK.warn(core.world.report, what, (core.agent, origin))
+    return core.index
 
 
 def _refresh(slot: Pointer) -> None:

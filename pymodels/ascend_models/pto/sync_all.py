@@ -16,7 +16,7 @@ from ..engine.pointer import Pointer
 from ..host.overlap import meets_whole_launch
 from .hard import hard_barrier
 from .kinds import SyncAllMode, SyncCoreType
-from .soft import SlotBarrier, counter_barrier
+from .soft import SlotBarrier, counter_barrier, require_one_core_a_block
 
 E = TypeVar("E", bound=StrEnum)
 
@@ -77,11 +77,6 @@ def _launched_cores(launch: Launch, core_type: SyncCoreType) -> int:
     return launch.blocks * (cubes + vectors)
 
 
-def _default_users(core: AiCore) -> set[AiCore]:
-    """Those of a block's vector cores that have left the count out. The first of them holds it."""
-    return set()
-
-
 def _default_count(core: AiCore, core_type: SyncCoreType) -> int:
     launch, argument = core.launch, core.spell("used_cores")
     if core_type is SyncCoreType.MIX:
@@ -98,11 +93,5 @@ def _default_count(core: AiCore, core_type: SyncCoreType) -> int:
             _RATIO_UNKNOWN.warn(core.world.report, what, (core.agent, origin))
         return cores
     if not core.is_cube:
-        users = core.block.vectors[0].state(_default_users)
-        users.add(core)
-        if len(users) > 1:
-            raise Fault(
-                "a soft vector-only syncall counts one core a block by default, and would let half "
-                f"of this 1:2 launch through early; pass {argument}={2 * launch.blocks}"
-            )
+        require_one_core_a_block(core, launch.blocks, f"pass {argument}={2 * launch.blocks}")
     return launch.blocks

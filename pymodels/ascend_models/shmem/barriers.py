@@ -129,7 +129,7 @@ def _next_count(core: AiCore, team: Team) -> int:
     count: int = team.counter(me)[0] + 1
     if not team.passed[me]:
         team.check_members_agree(me)
-    team.passed[me] = count
+    team.passed[me] = max(team.passed[me], count)  # A cube core's cached count is stale.
     return count
 
 

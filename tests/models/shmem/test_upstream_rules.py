@@ -250,6 +250,16 @@ def soft_mix_default(fixed):
     on_device(lambda: pto.syncall(workspace, 6 * fixed, mode="soft", core_type="mix"), 2, (1, 2))
 
 
+def slots_at_one_to_two(fixed):
+    workspace = words()
+
+    def body():
+        if cce.get_subblockid() == 0 or not fixed:
+            pto.syncall(workspace, 2 if fixed else 4, mode="soft", ub_workspace=cce.ubuf())
+
+    on_device(body, 2, (1, 2))
+
+
 def soft_barrier_waits_long(fixed):
     workspace = words()
 
@@ -288,6 +298,7 @@ WARNINGS = [
     (high_tile, A5, "past 192 KiB"),
     (packed_rows, A2, "20 B apart in UB, and the library takes 32 B"),
     (cube_only_barrier, ALONE, "cube-only kernel"),
+    (slots_at_one_to_two, ALONE, "writes only 2"),
     (soft_mix_default, ALONE, "counts 4 of the 6 cores"),
     (soft_barrier_waits_long, {**ALONE, "max_cycles": 10**9}, "gives up"),
     (three_streams_of_barriers, ALONE, "want 51 of the chip's 48 vector cores"),
@@ -299,6 +310,23 @@ WARNINGS = [
 def test_a_warning_and_its_cure(cosim, main, options, text):
     warns(cosim, lambda: main(False), text, **options)
     passes(cosim, lambda: main(True), **options)
+
+
+def test_a_slot_barrier_on_950_keeps_to_its_tile(cosim):
+    def main():
+        workspace = words()
+
+        def body():
+            tile = cce.ubuf(0, np.int32)
+            if cce.is_vector():
+                tile[3 * 8] = 77
+            tiles = {"ub_workspace": tile, "l1_workspace": cce.cbuf()}
+            pto.syncall(workspace, 3, mode="soft", core_type="mix", **tiles)
+            assert cce.is_cube() or tile[3 * 8] == 77
+
+        on_device(body, 1, (1, 2))
+
+    passes(cosim, main, **A5)
 
 
 def test_a_cube_core_of_a_mixed_kernel_passes_over_copies_through_ub(cosim):

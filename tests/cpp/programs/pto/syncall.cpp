@@ -21,17 +21,16 @@ constexpr auto AIV = SyncCoreType::AIVOnly, AIC = SyncCoreType::AICOnly, Mix = S
 
 // A form gives the cores that meet, what it leaves in the workspace, and the call.
 enum Trace { kNothing, kCounter, kSlots };
-#define FORMS(X)                                              \
-    X(AIV, kNothing, SYNCALL())                               \
-    X(AIC, kNothing, SYNCALL<AIC>())                          \
-    X(Mix, kNothing, SYNCALL<Mix>())                          \
-    X(AIV, kNothing, SYNCALL<Hard>(workspace))                \
-    X(Mix, kNothing, SYNCALL<Hard>(workspace, ub, l1))        \
-    X(AIV, kCounter, SYNCALL<Soft>(workspace, 2 * kBlocks))   \
-    X(AIC, kCounter, SYNCALL<Soft, AIC>(workspace))           \
-    X(Mix, kCounter, SYNCALL<Soft, Mix>(workspace, cores))    \
-    X(AIV, kSlots, SYNCALL<Soft>(workspace, ub, 2 * kBlocks)) \
-    X(Mix, kSlots, SYNCALL<Soft>(workspace, ub, l1, cores))   \
+#define FORMS(X)                                            \
+    X(AIV, kNothing, SYNCALL())                             \
+    X(AIC, kNothing, SYNCALL<AIC>())                        \
+    X(Mix, kNothing, SYNCALL<Mix>())                        \
+    X(AIV, kNothing, SYNCALL<Hard>(workspace))              \
+    X(Mix, kNothing, SYNCALL<Hard>(workspace, ub, l1))      \
+    X(AIV, kCounter, SYNCALL<Soft>(workspace, 2 * kBlocks)) \
+    X(AIC, kCounter, SYNCALL<Soft, AIC>(workspace))         \
+    X(Mix, kCounter, SYNCALL<Soft, Mix>(workspace, cores))  \
+    X(Mix, kSlots, SYNCALL<Soft>(workspace, ub, l1, cores)) \
     SLOTS_OF_CUBES(X)
 
 struct Round {
