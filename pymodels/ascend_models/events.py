@@ -25,6 +25,7 @@ import zlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from typing import NamedTuple
 
 from .base.agents import Agent
 from .base.memory import LINE, Allocation
@@ -33,6 +34,8 @@ from .base.origin import Origin
 __all__ = [
     "AccessMode",
     "Broadcast",
+    "Extent",
+    "Loaded",
     "Observer",
     "Register",
     "Semaphore",
@@ -54,6 +57,23 @@ class Semaphore:
 
     pe: int
     name: str
+    pipes: tuple[str, ...] = ()
+    """The two that a pipe event joins, such as ``PIPE_MTE2``."""
+
+
+class Extent(NamedTuple):
+    """Some bytes of an allocation."""
+
+    allocation: Allocation
+    address: int
+    size: int
+
+
+class Loaded(NamedTuple):
+    """The ``value`` of a scalar store that passes on what its core has just loaded."""
+
+    data: bytes
+    source: Extent
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -80,6 +100,8 @@ class AccessMode(IntEnum):
     """A store through the scalar cache, within one line."""
     POSTED_WRITE = auto()
     """A scalar store to UB, which ``issue`` does not pass on."""
+    PAD = auto()
+    """The filler with which a copy into a core completes its last 32 B unit."""
     REDUCE = auto()
     """An atomic update of data. It does not race with another, and orders nothing."""
 
@@ -114,6 +136,9 @@ class Observer:
     def drain(self, agent: Agent) -> None:
         """The agent's overlapping accesses and posted writes have finished."""
 
+    def fence(self, agent: Agent) -> None:
+        """A core's write-backs and ``st_dev``s so far have reached memory. A release implies it."""
+
     def end(self, agent: Agent) -> None:
         """The agent will do nothing more, and no later event is its own."""
 
@@ -133,7 +158,12 @@ class Observer:
         origin: Origin,
         value: Hashable = None,
     ) -> None:
-        """Two writes of one range with one ``value``, the bytes or a digest, do not race."""
+        """A write's ``value`` is its bytes, their digest, or a ``Loaded``, if it is known."""
+
+    def step(
+        self, agent: Agent, targets: Sequence[Extent], sources: Sequence[Extent], origin: Origin
+    ) -> None:
+        """One instruction makes ``targets`` from the values of ``sources``, maybe in place."""
 
     def strayed(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
@@ -202,11 +232,16 @@ class Observer:
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
+        polling: bool = False,
     ) -> None:
         """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``.
 
-        Unless the value is ``used``, nobody need have written it.
+        Unless the value is ``used``, nobody need have written it. An author's own loop is
+        ``polling``: it may well go round again, and ``satisfies`` says what it takes for ``seen``.
         """
+
+    def flag_missed(self, agent: Agent, origin: Origin) -> None:
+        """A library's test found its condition unmet, and returned."""
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         """An atomic returned the word's old value: acquire from every write of it so far."""
@@ -242,7 +277,12 @@ class Observer:
         """An instruction acts on the values of ``uses``, and makes ``target`` from ``sources``."""
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
+        self,
+        agent: Agent,
+        counters: Sequence[Semaphore],
+        sets: Sequence[SyncPoint],
+        mode: int,
+        origin: Origin,
     ) -> None:
         """These sets, of which ``agent``'s came last, together add 1 to each FFTS counter."""
 
@@ -254,6 +294,9 @@ class Observer:
 
     def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
         """A core's pipes have drained after its kernel. Its cache still holds these lines."""
+
+    def atomic_mode_left(self, agent: Agent, origin: Origin) -> None:
+        """A core's kernel has returned with the atomic mode that ``origin`` chose still on."""
 
     def abandoned(self, agent: Agent, origin: Origin, task: str = "") -> None:
         """A stream, a WQE or a CCU operation has work that its issuer will now never wait for."""

@@ -111,6 +111,7 @@ class Timeline(Observer):
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
+        polling: bool = False,
     ) -> None:
         for offset in range(0, len(seen), 4):
             if writes := self._words.get((allocation.pe, address + offset)):
@@ -134,7 +135,12 @@ class Timeline(Observer):
             self._point(signal, agent, origin)
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
+        self,
+        agent: Agent,
+        counters: Sequence[Semaphore],
+        sets: Sequence[SyncPoint],
+        mode: int,
+        origin: Origin,
     ) -> None:
         own = (self._releases.get(point) for point in sets)
         fired = Moment(agent, self._now(), origin)

@@ -38,6 +38,7 @@ def test_remote_scalars_and_a_remote_poll(cosim, seed):
         there[1] = 10 + me
         cce.dcci(there)
         cce.st_dev(20 + me, there + 16)
+        cce.dsb(cce.DSB_DDR)
         cce.spend(3000 * me)
         with cce.flag_access():
             cce.st_dev(1, here + 32)
@@ -100,6 +101,7 @@ def test_a_lock_of_atomics_guards_a_counter(cosim, seed):
         while cce.atomic_cas(words, 0, 1):
             pass
         cce.st_dev(cce.ld_dev(words + 16) + 1, words + 16)
+        cce.dsb(cce.DSB_DDR)
         assert cce.atomic_exch(words, 0) == 1
 
     assert run(cosim, body, blocks=3, chip="950", seed=seed)[0][16] == 6
@@ -108,6 +110,7 @@ def test_a_lock_of_atomics_guards_a_counter(cosim, seed):
 def test_the_last_to_arrive_reads_what_all_wrote(cosim):
     def body(here, _):
         cce.st_dev(cce.get_block_idx(), here + 16 + cce.get_block_idx())
+        cce.dsb(cce.DSB_DDR)
         if cce.atomic_add(here, 1) == 7:
             cce.st_dev(sum(here[16 + i] for i in range(8)), here + 32)
 

@@ -54,6 +54,7 @@ def test_vector_cores_meet(cosim, mode):
             me = 2 * cce.get_block_idx() + cce.get_subblockid()
             cce.spend(100 * me)
             cce.st_dev(me + 1, data + me)
+            cce.dsb(cce.DSB_DDR)
             send(mode, 3)
             cce.wait_flag_dev(3)
             cce.st_dev(cce.ld_dev(data + (me ^ (1 if mode else 3))), data + 16 + me)
@@ -133,6 +134,7 @@ def test_a_950_wait_holds_one_pipe(cosim):
         if cce.is_cube():
             cce.spend(2000)
             cce.st_dev(7, data)
+            cce.dsb(cce.DSB_DDR)
             send(2, 4, PIPE_FIX)
             return
         cce.wait_flag_dev(PIPE_MTE2, 4)

@@ -99,6 +99,7 @@ def cube_overwrites_what_a_loop_loads(faulty):
             cce.wait_intra_block(cce.PIPE_S, 0)
             cce.spend(1000)
             cce.copy_cbuf_to_ubuf(ub + 8, cce.cbuf(0, np.int32), 0, 1, 1, 0, 0)
+        if cce.is_cube() or cce.get_subblockid():
             return
         cce.compute(lambda: np.ones(LINE, np.int32), ub, count=LINE, cycles=1)
         cce.pipe_barrier(cce.PIPE_ALL)
@@ -108,7 +109,7 @@ def cube_overwrites_what_a_loop_loads(faulty):
         if not faulty:
             cce.set_intra_block(cce.PIPE_S, 0)
 
-    launch(body, ratio=(1, 1))
+    launch(body, ratio=(1, 2))
 
 
 def soft_barrier_on_fresh_memory(faulty):
@@ -154,7 +155,7 @@ def poll_by_compare_swap(faulty):
 
 
 VARIANTS = [
-    (acknowledged_get, "data-race", "no pipe_barrier(PIPE_ALL) between mte_get_nbi"),
+    (acknowledged_get, "data-race", "no shmem.quiet() between mte_get_nbi"),
     (stores_then_udma_put, "stale-read", "no dcci of that line"),
     (one_signal_over_three_launches, "lost-signal", "rises with the round"),
     (barrier_before_stream_sync, "data-race", "and barrier_all at"),

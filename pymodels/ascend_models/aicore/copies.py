@@ -10,11 +10,12 @@ from ascend_hdl.formats.transfer import ReduceOp, Status
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
-from ..base.memory import MemorySpace
+from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
 from ..drivers.bridge import failure, reduce_fields
 from ..engine.pointer import Pointer
-from ..events import AccessMode, Update, digest
+from ..events import AccessMode, Extent, Update, digest
+from .atomic_mode import AtomicMode, require_summable
 from .core import AiCore
 from .pipes import PipeQueue
 
@@ -38,6 +39,16 @@ class Bursts(NamedTuple):
         return (self.number - 1) * stride + self.length
 
 
+def _pads(address: int, bursts: Bursts) -> list[tuple[int, int, int]]:
+    """A copy into a core fills whole units: the burst, address and size of each piece of filler."""
+    number, length, _, stride = bursts
+    if not length % UNIT:
+        return []
+    padded = [number - 1] if stride == length else range(number)  # Bursts that abut have one.
+    ends = ((burst, address + burst * stride + length) for burst in padded)
+    return [(burst, end, -end % UNIT) for burst, end in ends if end % UNIT]
+
+
 class Copy:
     """One copy on a pipe. It reads half-way through its start-up time, and lands at its end."""
 
@@ -58,8 +69,10 @@ class Copy:
         ]
         core.check_bounds(source, bursts.reach(bursts.source_stride))
         core.check_bounds(target, bursts.reach(bursts.target_stride))
-        if self._outward and core.atomic_mode is not None:
-            self._make_atomic(target, source, bursts)
+        self._pads = [] if self._outward else _pads(target.address, bursts)
+        self._element_size = target.itemsize
+        if self._outward and (mode := core.atomic_modes.get(core.number)) is not None:
+            self._make_atomic(mode, target, bursts)
         self._far = self._target if self._outward else self._source
         self._by_rtl = bool(self._reduce) or self._far.pe != core.pe.number
         if self._by_rtl:
@@ -68,10 +81,15 @@ class Copy:
         if self._outward:
             core.polls.reset()
 
-    def _make_atomic(self, target: Pointer, source: Pointer, bursts: Bursts) -> None:
-        assert self._core.atomic_mode is not None
-        op, element = self._core.atomic_mode
-        element = element or target.element
+    def _make_atomic(self, mode: AtomicMode, target: Pointer, bursts: Bursts) -> None:
+        op, element = mode.op, mode.element or target.element
+        if mode.launch is not self._core.launch:
+            raise Fault(
+                f"this copy would be an atomic {op.name.lower()}: {mode.launch.name} ran on this "
+                f"core before, and left the mode on ({mode.origin.named('the call')}). Call "
+                "set_atomic_none before that kernel ends"
+            )
+        require_summable("an atomic copy", element)
         self._reduce = reduce_fields(op, element.dtype)
         if (target.address | bursts.length | bursts.target_stride) % element.size:
             raise Fault(f"an atomic copy must move whole, aligned {element.dtype} elements")
@@ -81,6 +99,14 @@ class Copy:
         self._update = Update.ADD if is_sum else Update.OTHER
 
     def start(self, origin: Origin) -> None:
+        if self._queue.in_order:
+            self._core.events.drain(self._queue.agent)
+            self._queue.hold()
+            self._queue.after_earlier_work(partial(self._start, origin))
+        else:
+            self._start(origin)
+
+    def _start(self, origin: Origin) -> None:
         core, queue = self._core, self._queue
         self._origin = origin
         self._work = queue.begin(origin)
@@ -121,6 +147,8 @@ class Copy:
             else:
                 value = digest(source.region.read(start, length)) if self._outward else None
                 events.copy(agent, target, to, source, start, length, origin, value)
+        for _, address, size in self._pads:
+            events.access(agent, AccessMode.PAD, target, address, size, origin)
 
     def _read(self) -> None:
         read = self._source.region.read
@@ -160,6 +188,9 @@ class Copy:
 
     def _finish(self) -> None:
         core, queue = self._core, self._queue
+        for burst, address, size in self._pads:  # We pad with the burst's first element.
+            filler = self._data[burst][: self._element_size] * UNIT
+            self._target.region.write(address, filler[:size])
         if self._source.space is MemorySpace.GM:
             for (_, start), data in zip(self._addresses, self._data, strict=True):
                 core.polls.fetched(self._source, start, data)
@@ -178,6 +209,10 @@ class Operand(NamedTuple):
     """In bytes."""
 
 
+def _extents(operands: Sequence[Operand]) -> tuple[Extent, ...]:
+    return tuple(Extent(pointer.allocation, pointer.address, size) for pointer, size in operands)
+
+
 def submit_compute(
     queue: PipeQueue,
     cycles: int,
@@ -185,18 +220,19 @@ def submit_compute(
     sources: Sequence[Operand] = (),
     produce: Callable[[], bytes] = bytes,
 ) -> None:
-    """Occupy a pipe, after its earlier work. What ``produce`` gives then lands at each target."""
+    """Occupy a pipe. What ``produce`` gives then lands at each target.
+
+    We run it after the pipe's earlier work. A device does so only if the pipe is ``in_order``.
+    """
     core = queue.core
     for pointer, size in (*targets, *sources):
         core.check_bounds(pointer, size)
 
     def start(origin: Origin) -> None:
-        core.events.drain(queue.agent)
-        for mode, operands in ((AccessMode.USE, sources), (AccessMode.WRITE, targets)):
-            for pointer, size in operands:
-                allocation, address = pointer.allocation, pointer.address
-                core.events.access(queue.agent, mode, allocation, address, size, origin)
+        if queue.in_order:
             core.events.drain(queue.agent)
+        if targets:
+            core.events.step(queue.agent, _extents(targets), _extents(sources), origin)
         queue.hold()
         queue.after_earlier_work(lambda: run(origin))
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from ascend_hdl.formats.transfer import ReduceOp
-
 from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.origin import Origin
 from ..drivers.pe import DrivenPe
 from ..engine import process
-from ..engine.element import Element
 from ..engine.state import HoldsState
+from .atomic_mode import atomic_modes
 from .cache import ScalarCache
 from .launch import Launch
 from .pipes import Pipe, PipeEvent, PipeQueue, Pipes
@@ -76,11 +74,12 @@ class AiCore(CoreProcess, HoldsState):
         shares_ub = bool(launch.cubes) and self.world.chip.is_950
         self.scalar: ScalarUnit = ScalarUnit(self, self.cache, self.pipes, shares_ub)
         self.pipe_events: dict[tuple[Pipe, Pipe, int], PipeEvent] = {}
-        self.atomic_mode: tuple[ReduceOp, Element | None] | None = None
-        """What copies to global memory do there, instead of overwriting."""
+        self.atomic_modes = pe.state(atomic_modes)
         self.flag_sets: Counter[tuple[int, int]] = Counter()
         """By mode and flag. These two explain a wait that never ends."""
         self.flag_waits: Counter[tuple[bool, int]] = Counter()
+        self.open_flags: dict[int, list[tuple[int, Origin]]] = {}
+        """By flag, the mode and line of each set that it has yet to wait for itself."""
         self.first_flag_call: Origin | None = None
         self.ended = False
 
@@ -92,6 +91,7 @@ class AiCore(CoreProcess, HoldsState):
         for queue in self.pipes.values():
             queue.drain(description)
         self.events.drain(self.agent)
+        self.events.fence(self.agent)
 
     def _run(self) -> None:
         launch, events = self.launch, self.events
@@ -100,6 +100,8 @@ class AiCore(CoreProcess, HoldsState):
         self.origin = self.origin._replace(call=f"the end of {launch.name}, launched")
         self.drain_pipes("")
         events.kernel_returned(self.agent, tuple(self.cache.lines))
+        if (mode := self.atomic_modes.get(self.number)) and mode.launch is launch:
+            events.atomic_mode_left(self.agent, mode.origin)
         self.cache.clean_all()
         self.sync()
         events.release(self.agent, launch.finished, self.origin)

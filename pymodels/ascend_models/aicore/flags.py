@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from ascend_hdl.formats.ffts import Answer
+from ascend_hdl.formats.ffts import Answer, Mode
 
 from ..base.agents import Agent
-from ..base.findings import Kind
+from ..base.errors import Fault
+from ..base.findings import Kind, Severity
 from ..base.origin import Origin
 from ..base.vocabulary import spell
 from ..drivers.ffts import Caller, Reply, flag_name
@@ -68,6 +69,7 @@ def set_cross_core(core: AiCore, pipe: Pipe, mode: int, flag: int, message: int 
         work = queue.begin(origin)
 
     _begin_call(core)
+    _check_mode(core, mode, flag)
     if pipe is Pipe.S:
         core.sleep(1 + latency)
         prepare(core.agent, core.here())()
@@ -95,6 +97,8 @@ def wait_cross_core(core: AiCore, pipe: Pipe, intra_block: bool, flag: int) -> N
         unit.wait(_caller(core, pipe, queue.agent, origin), intra_block, flag, released)
 
     _begin_call(core)
+    if not intra_block and (sets := core.open_flags.get(flag)):
+        del sets[0]
     if pipe is Pipe.S:
         core.sleep(1)
         origin = core.here()
@@ -103,6 +107,33 @@ def wait_cross_core(core: AiCore, pipe: Pipe, intra_block: bool, flag: int) -> N
         take(core.agent, origin)
     else:
         core.pipe(pipe).submit(start)
+
+
+def _check_mode(core: AiCore, mode: int, flag: int) -> None:
+    """The rules of the vendor's CrossCoreSetFlag page that the unit itself cannot see."""
+    origin, launch = core.here(), core.launch
+    in_block = mode in (Mode.VECTORS, Mode.INTRA_BLOCK)
+    listed = launch.cubes and (launch.vectors == 2 or mode == Mode.VECTORS)
+    has_partner = launch.vectors and (launch.cubes or mode == Mode.VECTORS)
+    if in_block and has_partner and not listed and not origin.in_library:
+        ratios = "1:1 and 1:2, though its text suggests 0:1" if mode == Mode.VECTORS else "1:2"
+        message = (
+            f"{core.agent}: {origin.named('a set')} is in mode {1 if mode == Mode.VECTORS else 4}, "
+            f"in a {launch.cubes}:{launch.vectors} kernel. The table in Ascend C's "
+            f"CrossCoreSetFlag page gives that mode only to {ratios}"
+        )
+        core.world.report.add(Kind.MISUSE, message, (core.agent, origin), severity=Severity.WARNING)
+    if mode == Mode.INTRA_BLOCK:
+        return
+    sets = core.open_flags.setdefault(flag, [])
+    if sets and sets[-1][0] != mode:
+        raise Fault(
+            f"flag {flag} is set in mode {mode}, with no wait yet for its set in mode "
+            f"{sets[-1][0]} ({sets[-1][1].named('the call')}). The modes share one counter: "
+            "wait first, or use another id"
+        )
+    if mode != Mode.CUBE_VECTOR:  # The other modes count on their senders too.
+        sets.append((mode, origin))
 
 
 def _begin_call(core: AiCore) -> None:

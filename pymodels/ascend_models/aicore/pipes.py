@@ -7,12 +7,13 @@ from collections.abc import Callable
 from enum import IntEnum
 
 from ..base.agents import Agent, AgentKind
+from ..base.errors import Fault
 from ..base.origin import Origin
 from ..engine.polling import Description
 from ..events import Semaphore, SyncPoint
 from .process import CoreProcess
 
-__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Pipes", "Work"]
+__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Pipes", "Work", "require_own_pipe"]
 
 
 class Pipe(IntEnum):
@@ -26,6 +27,22 @@ class Pipe(IntEnum):
     MTE3 = 5
     ALL = 6
     FIX = 7
+
+
+_VECTOR_PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
+_CUBE_PIPES_OF_950 = (Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.FIX)
+_CUBE_PIPES = (*_CUBE_PIPES_OF_950, Pipe.MTE3)
+
+
+def require_own_pipe(core: CoreProcess, pipe: Pipe) -> None:
+    cube_pipes = _CUBE_PIPES_OF_950 if core.world.chip.is_950 else _CUBE_PIPES
+    if pipe not in (pipes := cube_pipes if core.is_cube else _VECTOR_PIPES):
+        kind = f"{core.world.chip.name} {'cube' if core.is_cube else 'vector'} core"
+        names = ", ".join(f"PIPE_{each.name}" for each in sorted(pipes))
+        raise Fault(
+            f"a {kind} has no PIPE_{pipe.name}, and can hang on it. Its pipes are {names}; "
+            "code for both kinds of core can use pipe_barrier(PIPE_ALL)"
+        )
 
 
 class Work:
@@ -43,8 +60,11 @@ class PipeQueue:
     """One pipe. It starts operations in order: each is a function that must not suspend."""
 
     def __init__(self, core: CoreProcess, pipe: Pipe) -> None:
+        require_own_pipe(core, pipe)
         self.core = core
         self.pipe = pipe
+        self.in_order = pipe is Pipe.M or (pipe is Pipe.V and core.world.chip.is_950)
+        """Whether each operation waits for the one before it, with no ``pipe_barrier``."""
         self.agent = Agent(
             core.pe.number,
             f"{core.agent.name}.{pipe.name}",
@@ -167,7 +187,12 @@ class PipeEvent:
 
     def __init__(self, pipes: Pipes, source: Pipe, target: Pipe, number: int) -> None:
         name = f"event {number} from PIPE_{source.name} to PIPE_{target.name}"
-        self._event = Semaphore(pipes.core.pe.number, name)
+        for pipe in (source, target):
+            require_own_pipe(pipes.core, pipe)
+        if {source, target} == {Pipe.M, Pipe.MTE3}:
+            raise Fault("no event joins PIPE_M and PIPE_MTE3; go by way of PIPE_FIX or PIPE_MTE1")
+        ends = (f"PIPE_{source.name}", f"PIPE_{target.name}")
+        self._event = Semaphore(pipes.core.pe.number, name, ends)
         self._core = pipes.core
         self._pipes = pipes
         self._source = source

@@ -109,10 +109,10 @@ class CoreProcess(Process):
         if space not in spaces:
             wanted = " or ".join(each.value for each in spaces)
             raise Fault(f"{role} must point into {wanted}, not {space.value}")
-        if (
-            space not in (MemorySpace.GM, MemorySpace.DEVICE)
-            and self._buffers.get(space) is not allocation
-        ):
+        if space in (MemorySpace.GM, MemorySpace.DEVICE):
+            return
+        own = self._buffers.get(space)
+        if own is None or own.region is not allocation.region:  # A tile has its buffer's region.
             kind = "a cube" if self.is_cube else "a vector"
             raise Fault(f"{role} points into {allocation.name}, which {kind} core cannot reach")
 

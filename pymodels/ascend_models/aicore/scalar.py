@@ -8,7 +8,7 @@ from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
-from ..events import AccessMode, Update
+from ..events import AccessMode, Extent, Loaded, Update
 from .cache import ScalarCache
 from .pipes import Pipes
 from .process import CoreProcess
@@ -41,6 +41,34 @@ class ScalarUnit(Subscripts):
         self._pipes = pipes
         self._ub: Allocation | None = None
         self._shares_ub = shares_ub
+        self.last_load: tuple[bytes, Allocation, int, Origin] | None = None
+
+    def stored_value(self, data: bytes) -> bytes | Loaded:
+        """Tells the checker a copy of the last load from a constant."""
+        if self.last_load is not None and self.last_load[0] == data:
+            _, allocation, address, origin = self.last_load
+            if allocation.checked and self._core.source.stores_a_load(origin, data):
+                return Loaded(data, Extent(allocation, address, len(data)))
+        return data
+
+    def announce_poll(
+        self,
+        allocation: Allocation,
+        address: int,
+        data: bytes,
+        origin: Origin,
+        element: Element | None,
+        used: bool = True,
+    ) -> None:
+        """A load of a flag. The values that the author's test cannot tell from it would do too."""
+        core, alike = self._core, None
+        if element is not None and element.size == len(data) and (test := core.source.comparison()):
+            unpack, result = element.unpack, test(element.unpack(data))
+
+            def alike(written: bytes) -> bool:
+                return test(unpack(written)) == result
+
+        core.events.flag_read(core.agent, allocation, address, data, origin, alike, used, True)
 
     def load(
         self,
@@ -70,15 +98,17 @@ class ScalarUnit(Subscripts):
                 mode = AccessMode.USE if use is _VALUE else AccessMode.READ
                 core.events.access(core.agent, mode, allocation, address, size, origin)
         elif offset + size > LINE or core.flagging or use is not _VALUE:
-            data = self._load_lines(allocation, address, size, origin, use)
+            data = self._load_lines(allocation, address, size, origin, use, element)
         else:  # The same as ``_load_lines``, and quicker, for what most loads are.
             data = bytes(
                 self._cache.line(allocation, address - offset).data[offset : offset + size]
             )
             if origin is not None:
                 core.events.access(core.agent, _CACHED_USE, allocation, address, size, origin)
-        if use is not _VALUE and use is Use.PART and origin is not None:
-            core.events.partly_used(core.agent, allocation, address, size, origin)
+        if origin is not None:
+            self.last_load = data, allocation, address, origin
+            if use is not _VALUE and use is Use.PART:
+                core.events.partly_used(core.agent, allocation, address, size, origin)
         core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
         return data
 
@@ -98,7 +128,10 @@ class ScalarUnit(Subscripts):
                 allocation.region.write(address, data)
                 core.polls.reset()
             if origin is not None:
-                core.events.access(core.agent, _POSTED_WRITE, allocation, address, size, origin)
+                value = self.stored_value(data)
+                core.events.access(
+                    core.agent, _POSTED_WRITE, allocation, address, size, origin, value
+                )
             return
         for start in lines_of(address, size):
             first = max(start, address)
@@ -117,10 +150,17 @@ class ScalarUnit(Subscripts):
         if self._core.flagging:
             events.flag_write(agent, allocation, address, data, origin, Update.CACHED_SET)
         else:
-            events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, data)
+            value = self.stored_value(data)
+            events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, value)
 
     def _load_lines(
-        self, allocation: Allocation, address: int, size: int, origin: Origin | None, use: Use
+        self,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin | None,
+        use: Use,
+        element: Element | None,
     ) -> bytes:
         core, parts, used = self._core, [], use is _VALUE
         for start in lines_of(address, size):
@@ -128,7 +168,9 @@ class ScalarUnit(Subscripts):
             line = self._cache.line(allocation, start)
             parts.append(part := bytes(line.data[first - start : address + size - start]))
             if origin is not None and core.flagging:
-                core.events.flag_read(core.agent, allocation, first, part, origin, used=used)
+                self.announce_poll(
+                    allocation, first, part, origin, None if origin.in_library else element, used
+                )
             elif origin is not None:
                 mode = _CACHED_USE if used else AccessMode.CACHED_READ
                 core.events.access(core.agent, mode, allocation, first, len(part), origin)

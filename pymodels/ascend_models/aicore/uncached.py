@@ -53,9 +53,13 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     size, allocation, address = _word(core, pointer), pointer.allocation, pointer.address
     data = _read(core, pointer)
     if core.observed and core.flagging:
-        core.events.flag_read(core.agent, allocation, address, data, core.here())
+        origin = core.here()
+        element = None if origin.in_library else pointer.element
+        core.scalar.announce_poll(allocation, address, data, origin, element)
     elif core.observed:
-        core.events.access(core.agent, AccessMode.USE, allocation, address, size, core.here())
+        origin = core.here()
+        core.events.access(core.agent, AccessMode.USE, allocation, address, size, origin)
+        core.scalar.last_load = data, allocation, address, origin
     return _looked_at(core, pointer, data)
 
 
@@ -68,8 +72,9 @@ def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
         if core.flagging:
             core.events.flag_write(core.agent, allocation, address, data, core.here())
         else:
+            stored = core.scalar.stored_value(data)
             core.events.access(
-                core.agent, AccessMode.WRITE, allocation, address, size, core.here(), data
+                core.agent, AccessMode.WRITE, allocation, address, size, core.here(), stored
             )
     if pointer.pe != core.pe.number:
         _inline(core, AccessKind.STORE, pointer, immediate=int.from_bytes(data, "little"))
@@ -95,7 +100,9 @@ def fetch_reduce(
         core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
-    if fetches:
+    if fetches and is_poll and core.observed and element.is_integer and core.source.comparison():
+        core.scalar.announce_poll(allocation, address, old, core.here(), element)
+    elif fetches:
         core.events.flag_fetch(core.agent, allocation, address, size)
     if is_poll:
         return _looked_at(core, pointer, old)
@@ -105,8 +112,6 @@ def fetch_reduce(
 
 def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> Any:
     size, element = _word(core, pointer), pointer.element
-    if size not in (4, 8):
-        raise Fault(f"compare-and-swap takes a type of 4 or 8 bytes, not {element.dtype}")
     allocation, address = pointer.allocation, pointer.address
     data, compare = element.pack(value), element.pack(expected)
     core.sleep(1)

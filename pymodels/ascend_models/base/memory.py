@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from .origin import Origin
 
-__all__ = ["LINE", "UNMAPPED", "Allocation", "MemorySpace", "Region", "lines_of"]
+__all__ = ["LINE", "UNIT", "UNMAPPED", "Allocation", "MemorySpace", "Region", "lines_of"]
 
 LINE = 64
 """Bytes in a line of the scalar cache."""
+UNIT = 32
+"""Bytes in the unit of a copy, to which its side in the core is aligned."""
 
 
 def lines_of(address: int, size: int) -> range:

@@ -11,6 +11,8 @@ __all__ = ["Place", "Report"]
 
 Place = tuple[Agent, Origin]
 
+_AFTERMATH = (Kind.CHECK_FAILED, Kind.DATA_RACE, Kind.STALE_READ, Kind.UNINITIALISED_READ)
+
 
 class Report:
     """The findings of one run, each with a count of its repeats."""
@@ -21,6 +23,11 @@ class Report:
         """Called with each new error, and the agent of each of its sites."""
         self._findings: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
+        self._misled: set[Agent] = set()
+
+    def mislead(self, host: Agent) -> None:
+        """Work that this host waits for has failed. What it then finds in memory is no news."""
+        self._misled.add(host)
 
     def add(
         self,
@@ -31,6 +38,8 @@ class Report:
         key: Hashable = None,
     ) -> None:
         """Findings of one kind with the same call stacks, or the same ``key``, count as one."""
+        if self._misled and kind in _AFTERMATH and any(who in self._misled for who, _ in places):
+            return
         origins = [origin for _, origin in places]
         reason = next((why for o in origins for waived, why in o.waivers if waived == kind), None)
         if key is None:

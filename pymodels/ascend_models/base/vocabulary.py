@@ -17,6 +17,8 @@ _CPP_NAMES = {
         "aclrtSynchronizeStream(g_state_host.default_stream)"
     ),
     "stream_wait_event": "aclrtStreamWaitEvent",
+    "copy_gm_to_ubuf_align": "DataCopyPad",
+    "copy_ubuf_to_gm_align": "DataCopyPad",
     "ffts_msg": "GetffstMsg",
     "ffts=False": "no FFTS",
     "init_attr": "aclshmemx_init_attr",

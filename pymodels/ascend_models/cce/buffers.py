@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,24 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ascend_hdl.formats.transfer import ReduceOp
 
+from ..aicore.atomic_mode import AtomicMode, require_summable
 from ..aicore.copies import Bursts, Copy, Operand, submit_compute
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..base.memory import Allocation, MemorySpace
+from ..base.memory import UNIT, Allocation, MemorySpace
+from ..base.vocabulary import allocation_name
 from ..engine.element import element_of
 from ..engine.pointer import Pointer
 from .sync import require_pipe
 
-BLOCK = 32
-"""The unit of a copy, and the alignment of its side in the core."""
-
 Shape = int | Sequence[int]
 
 
-def _pointer(space: MemorySpace, byte_offset: int, dtype: DTypeLike) -> Pointer:
+def _pointer(space: MemorySpace, byte_offset: int, dtype: DTypeLike, count: int | None) -> Pointer:
     """Code that cube and vector cores share may name a buffer that only the other kind has."""
-    core = current_core()
+    core, element = current_core(), element_of(dtype)
     owner: AiCore | None = core
     if core.is_cube == (space is MemorySpace.UB):
         owner = next((each for each in core.block.cores if each.is_cube != core.is_cube), None)
@@ -36,27 +36,39 @@ def _pointer(space: MemorySpace, byte_offset: int, dtype: DTypeLike) -> Pointer:
         buffer = Allocation(core.pe.number, 0, 0, name, space=space)
     else:
         buffer = owner.buffer(space)
-    return Pointer(buffer, buffer.address + integer("the offset", byte_offset), element_of(dtype))
+    address = buffer.address + integer("the offset", byte_offset)
+    if count is not None:
+        size = element.size * integer("count", count, 1)
+        if owner is not None:
+            core.check_range(buffer, address, size)
+        name = allocation_name(f"{space.value} tile", core.here())
+        buffer = replace(buffer, address=address, size=size, name=name)
+    return Pointer(buffer, address, element)
 
 
-def ubuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
-    """A pointer into this vector core's UB."""
-    return _pointer(MemorySpace.UB, byte_offset, dtype)
+def ubuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8, count: int | None = None) -> Pointer:
+    """A pointer into this vector core's UB. With a ``count``, it reaches only so many elements."""
+    return _pointer(MemorySpace.UB, byte_offset, dtype, count)
 
 
-def cbuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
-    """A pointer into this cube core's L1."""
-    return _pointer(MemorySpace.L1, byte_offset, dtype)
+def cbuf(byte_offset: int = 0, dtype: DTypeLike = np.uint8, count: int | None = None) -> Pointer:
+    """As ``ubuf``, into this cube core's L1."""
+    return _pointer(MemorySpace.L1, byte_offset, dtype, count)
 
 
-def cc(byte_offset: int = 0, dtype: DTypeLike = np.uint8) -> Pointer:
-    """A pointer into this cube core's L0C, where matrix results gather."""
-    return _pointer(MemorySpace.L0C, byte_offset, dtype)
+def cc(byte_offset: int = 0, dtype: DTypeLike = np.uint8, count: int | None = None) -> Pointer:
+    """As ``ubuf``, into this cube core's L0C, where matrix results gather."""
+    return _pointer(MemorySpace.L0C, byte_offset, dtype, count)
+
+
+def _offset(pointer: Pointer) -> int:
+    """From the start of its buffer, and not of its tile."""
+    return pointer.address - pointer.allocation.region.address
 
 
 def _aligned(role: str, pointer: Pointer, stride: int = 0) -> Pointer:
-    if pointer.space is not MemorySpace.GM and (pointer.address | stride) % BLOCK:
-        what = f"stride {stride}" if stride % BLOCK else f"offset {pointer.offset}"
+    if pointer.space is not MemorySpace.GM and (pointer.address | stride) % UNIT:
+        what = f"stride {stride}" if stride % UNIT else f"offset {_offset(pointer)}"
         raise Fault(f"{role} in {pointer.space.value} must be 32 B aligned, and {what} is not")
     return pointer
 
@@ -73,20 +85,24 @@ def _copy(
     if to is not None:
         core.require("the destination", dst, to)
     core.require("the source", src, start)
-    _aligned("the destination", dst, bursts.target_stride * (bursts.number > 1))
-    _aligned("the source", src, bursts.source_stride * (bursts.number > 1))
+    for role, pointer, stride in (
+        ("the destination", dst, bursts.target_stride),
+        ("the source", src, bursts.source_stride),
+    ):
+        is_compact = stride == bursts.length and core.world.chip.is_950  # Its bursts may abut.
+        _aligned(role, pointer, 0 if is_compact or bursts.number < 2 else stride)
     if bursts.number and bursts.length:
         queue = core.pipe(pipe)
         queue.submit(Copy(core, queue, dst, src, bursts).start)
 
 
 def _in_blocks(n_burst: int, len_burst: int, src_gap: int, dst_gap: int) -> Bursts:
-    length = BLOCK * integer("len_burst", len_burst, 0, 65535)
+    length = UNIT * integer("len_burst", len_burst, 0, 65535)
     return Bursts(
         integer("n_burst", n_burst, 0, 4095),
         length,
-        length + BLOCK * integer("src_gap", src_gap, 0, 65535),
-        length + BLOCK * integer("dst_gap", dst_gap, 0, 65535),
+        length + UNIT * integer("src_gap", src_gap, 0, 65535),
+        length + UNIT * integer("dst_gap", dst_gap, 0, 65535),
     )
 
 
@@ -187,7 +203,11 @@ def copy_cbuf_to_ubuf(
     if not isinstance(dst, Pointer) or dst.space is not MemorySpace.UB or not core.block.vectors:
         raise Fault("the destination must point into the UB of a vector core of this block")
     owner = core.block.vectors[integer("subblock", subblock, 0, len(core.block.vectors) - 1)]
-    dst = Pointer(owner.buffer(MemorySpace.UB)) + dst.offset
+    buffer, tile = owner.buffer(MemorySpace.UB), dst.allocation
+    shift = buffer.address - tile.region.address
+    if tile.size != buffer.size:
+        buffer = replace(tile, address=tile.address + shift, region=buffer.region)
+    dst = Pointer(buffer, dst.address + shift)
     _copy(
         Pipe.MTE1, dst, None, src, MemorySpace.L1, _in_blocks(n_burst, len_burst, src_gap, dst_gap)
     )
@@ -246,6 +266,7 @@ def copy_ubuf_to_gm_align_v2(
     src_stride: int,
 ) -> None:
     """``copy_ubuf_to_gm_align`` with the 950's order of arguments."""
+    current_core().require_950("copy_ubuf_to_gm_align_v2")
     _copy(
         Pipe.MTE3,
         dst,
@@ -272,7 +293,10 @@ def copy_matrix_cc_to_gm(
 
 
 def _set_atomic(op: ReduceOp, dtype: DTypeLike | None) -> None:
-    current_core().atomic_mode = (op, None if dtype is None else element_of(dtype))
+    core, element = current_core(), None if dtype is None else element_of(dtype)
+    if element is not None:
+        require_summable("an atomic copy", element)
+    core.atomic_modes[core.number] = AtomicMode(op, element, core.here(), core.launch)
 
 
 def set_atomic_add(dtype: DTypeLike | None = None) -> None:
@@ -289,7 +313,8 @@ def set_atomic_min(dtype: DTypeLike | None = None) -> None:
 
 
 def set_atomic_none() -> None:
-    current_core().atomic_mode = None
+    core = current_core()
+    core.atomic_modes.pop(core.number, None)
 
 
 def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
@@ -299,12 +324,14 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     """
     core = current_core()
     _aligned("the destination", core.require("the destination", dst, MemorySpace.L1))
+    if dst.itemsize not in (2, 4):
+        raise Fault(f"L1 is filled with elements of 2 or 4 bytes, not {dst.dtype}")
     config = integer("config", config)
     repeats, blocks, gap = (config >> shift & 0x7FFF for shift in (0, 16, 32))
     if not repeats or not blocks:
         return
-    size, start = BLOCK * blocks, dst.cast(np.uint8)
-    targets = [Operand(start + i * BLOCK * (blocks + gap), size) for i in range(repeats)]
+    size, start = UNIT * blocks, dst.cast(np.uint8)
+    targets = [Operand(start + i * UNIT * (blocks + gap), size) for i in range(repeats)]
     pattern = dst.element.pack(value) * (size // dst.itemsize)
     cycles = core.timing.copy_in_latency + repeats * blocks
     submit_compute(core.pipe(Pipe.MTE2), cycles, targets, produce=lambda: pattern)
@@ -366,6 +393,6 @@ def compute(
 
 def _view(operand: Operand, shape: Sequence[int]) -> NDArray[Any]:
     pointer, size = operand
-    view = pointer.allocation.region.array[pointer.offset : pointer.offset + size]
+    view = pointer.allocation.region.array[_offset(pointer) : _offset(pointer) + size]
     view.flags.writeable = False
     return view.view(pointer.dtype).reshape(shape)

@@ -1,17 +1,20 @@
 """The scalar unit's cache, its ways around it, and atomics."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
 
 from ascend_hdl.formats.transfer import ReduceOp
 
 from ..aicore import uncached
-from ..aicore.core import current_core
+from ..aicore.atomic_mode import require_summable
+from ..aicore.core import AiCore, current_core
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace, lines_of
-from ..drivers.bridge import reduce_fields
 from ..engine.pointer import Pointer
+
+_FETCHED = ("int32", "uint32", "int64", "uint64", "float32")
 
 
 class CacheScope(Enum):
@@ -52,6 +55,10 @@ def dcci(
     """Write the pointer's 64 B line back if it is dirty, and drop it; or every line."""
     core = current_core()
     core.spend(2)
+    if not isinstance(target, CacheTarget):
+        raise Fault(f"dcci takes a target such as CACHELINE_OUT, not {target!r}")
+    if target is CACHELINE_ATOMIC:
+        core.require_950("CACHELINE_ATOMIC")
     if target is CACHELINE_UB:
         return
     if scope is SINGLE_CACHE_LINE:
@@ -88,6 +95,8 @@ def dsb(scope: BarrierScope = DSB_ALL) -> None:
     core.spend(1)
     if scope in (DSB_ALL, DSB_UB):
         core.events.drain(core.agent)
+    if scope in (DSB_ALL, DSB_DDR):
+        core.events.fence(core.agent)
 
 
 def _at(pointer: Pointer, offset: int) -> Pointer:
@@ -110,17 +119,37 @@ def st_atomic(value: Any, pointer: Pointer) -> None:
     """Add to an element atomically, at the next ``dcci`` of its line."""
     core = current_core()
     core.check_bounds(core.require("the address", pointer, MemorySpace.GM), pointer.itemsize)
-    reduce_fields(ReduceOp.ADD, pointer.dtype)
+    require_summable("st_atomic", pointer.element)
     core.spend(1)
     core.cache.addends.setdefault(pointer.address & -LINE, []).append(
         lambda: uncached.fetch_reduce(core, pointer, ReduceOp.ADD, value, fetches=False)
     )
 
 
-def _atomic(pointer: Pointer, op: ReduceOp, value: Any) -> Any:
+def _fetching_core(pointer: Pointer) -> AiCore:
     core = current_core()
     core.require_950("an atomic that returns a value")
-    return uncached.fetch_reduce(core, pointer, op, value)
+    if core.require("the address", pointer, MemorySpace.GM).dtype.name not in _FETCHED:
+        raise Fault(f"a scalar atomic takes {', '.join(_FETCHED)}, not {pointer.dtype}")
+    return core
+
+
+def _atomic(pointer: Pointer, op: ReduceOp, value: Any) -> Any:
+    core = _fetching_core(pointer)
+    if op is ReduceOp.ADD or pointer.itemsize < 8:
+        return uncached.fetch_reduce(core, pointer, op, value)
+    # The reduce unit compares no 64-bit words, so these go by compare-and-swap.
+    choose, element = max if op is ReduceOp.MAX else min, pointer.element
+    return _replace(pointer, lambda old: choose(old, element.unpack(element.pack(value))))
+
+
+def _replace(pointer: Pointer, update: Callable[[Any], Any]) -> Any:
+    guess = 0
+    while True:
+        old = atomic_cas(pointer, guess, update(guess))
+        if pointer.element.pack(old) == pointer.element.pack(guess):
+            return old
+        guess = old
 
 
 def atomic_add(pointer: Pointer, value: Any) -> Any:
@@ -138,16 +167,9 @@ def atomic_min(pointer: Pointer, value: Any) -> Any:
 
 def atomic_cas(pointer: Pointer, expected: Any, value: Any) -> Any:
     """950: store ``value`` if the element holds ``expected``, and return the old value."""
-    core = current_core()
-    core.require_950("an atomic that returns a value")
-    return uncached.compare_swap(core, pointer, expected, value)
+    return uncached.compare_swap(_fetching_core(pointer), pointer, expected, value)
 
 
 def atomic_exch(pointer: Pointer, value: Any) -> Any:
     """950: store ``value``, and return the old value."""
-    guess = 0
-    while True:
-        old = atomic_cas(pointer, guess, value)
-        if pointer.element.pack(old) == pointer.element.pack(guess):
-            return old
-        guess = old
+    return _replace(pointer, lambda old: value)

@@ -206,6 +206,7 @@ class Kernel:
         code = range(self._microcode.base, self._microcode.end)
         if not self._runtime.device.run(stream, sqes, code=code):
             stream.world.failed = True  # The peers that now wait for ever are no second finding.
+            stream.world.report.mislead(stream.pe.host_agent)
         for watcher in stream.world.state(watchers):
             watcher.finished(self._runtime)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 
 from ..base.memory import LINE, Allocation
 from ..base.origin import Origin
 from .clocks import AgentClock, Ticks
 from .explain import Explainer
-from .shadow import Access, Cell, Role, Shadow
+from .posted import Landing, landing
+from .shadow import Access, Cause, Cell, Role, Shadow, Write
 
 __all__ = ["Accesses"]
 
@@ -20,11 +22,12 @@ _FREE = Role.FREE  # Every load asks for it, and an enum is slow to give its mem
 class _Line:
     """A line in a scalar cache."""
 
-    __slots__ = ("chain", "filled", "stores", "tick", "users_store")
+    __slots__ = ("address", "chain", "filled", "stores", "tick", "users_store")
 
-    def __init__(self, actor: AgentClock) -> None:
-        self.stores: dict[tuple[int, int], Access] = {}
-        self.users_store: Access | None = None
+    def __init__(self, actor: AgentClock, address: int) -> None:
+        self.address = address
+        self.stores: dict[tuple[int, int], Write] = {}
+        self.users_store: Write | None = None
         """The first store to it that the user's own code made, and not a library."""
         self.fill(actor)
 
@@ -32,13 +35,15 @@ class _Line:
         self.tick, self.chain, self.filled = actor.stamp(), actor.chain, actor.clock
         actor.tick += 1
 
-    def holds(self, write: Access) -> bool:
+    def holds(self, write: Write) -> bool:
         """Whether the write is sure to have been in memory when the line was fetched."""
         if write.visible is None:
             return False
         if write.chain == self.chain:
             return write.visible <= self.tick
-        return self.filled.knows(write.chain, write.visible)
+        return self.filled.knows(write.chain, write.visible) or write.seen_landed(
+            self.address, self.address + LINE, self.filled, self.chain, self.tick
+        )
 
 
 def _line_of(actor: AgentClock, address: int) -> _Line:
@@ -62,12 +67,12 @@ class Accesses:
         load = self._last_exposed  # A loop's loads differ only in their bytes, so they share it.
         if not (load and load.origin is origin and load.actor is actor and load.tick == actor.tick):
             load = self._last_exposed = Access(actor, Role.READ, ub, address, size, origin)
-        self._exposed[ub.pe, ub.address][address, size] = load
+        self._exposed[ub.pe, ub.region.address][address, size] = load
 
     def read(self, read: Access) -> None:
         actor, address, chain = read.actor, read.address, read.chain
         base = (_line_of(actor, address).filled if read.cached else actor.clock).base
-        checked: tuple[Access, ...] = ()
+        checked: tuple[Write, ...] = ()
         for cell in self.shadows[read.allocation.pe].cells_of(address, address + read.size):
             cell.reads[chain] = read
             if cell.settled is base or cell.writes is checked:
@@ -80,9 +85,9 @@ class Accesses:
                 if write.actor is not actor or not (write.cached and read.cached):
                     self._check_read(write, read, checked)
 
-    def write(self, write: Access) -> None:
+    def write(self, write: Write) -> None:
         address, alone = write.address, (write,)
-        if loads := self._exposed.get((write.allocation.pe, write.allocation.address)):
+        if loads := self._exposed.get((write.allocation.pe, write.allocation.region.address)):
             self._check_exposed(loads, write)
         if write.cached:
             line = _line_of(write.actor, address)
@@ -104,6 +109,13 @@ class Accesses:
                 else:
                     cell.writes, cell.reads = alone, {}
 
+    def check_erased(self, read: Access) -> None:
+        """For bytes that are read in place, and so leave no read behind."""
+        cells = self.shadows[read.allocation.pe].cells_of(read.address, read.address + read.size)
+        for write in dict.fromkeys(write for cell in cells for write in cell.writes):
+            if write.is_aside:
+                self._check_erased(write, read)
+
     def puts_back(self, read: Access, target: Allocation, address: int) -> bool:
         """Whether copying what ``read`` finds to ``address`` leaves the bytes there as they are."""
         if read.allocation is target and read.address == address:
@@ -122,9 +134,7 @@ class Accesses:
         )
 
     def free(self, actor: AgentClock, allocation: Allocation, origin: Origin) -> None:
-        self.write(
-            Access(actor, Role.FREE, allocation, allocation.address, allocation.size, origin)
-        )
+        self.write(Write(actor, Role.FREE, allocation, allocation.address, allocation.size, origin))
 
     def forget(self, allocation: Allocation) -> None:
         self._exposed.pop((allocation.pe, allocation.address), None)
@@ -133,12 +143,12 @@ class Accesses:
             for page, first, last in shadow.spans(start, end):
                 page.replace(first, last, Cell((), {}))
 
-    def users_stores(self, actor: AgentClock, lines: Sequence[int]) -> list[Access]:
+    def users_stores(self, actor: AgentClock, lines: Sequence[int]) -> list[Write]:
         """For each of these cached lines that the user's code has stored to, the first store."""
         return [store for line in lines if (store := _line_of(actor, line).users_store)]
 
     def line_filled(self, actor: AgentClock, line: int) -> None:
-        actor.lines[line] = _Line(actor)
+        actor.lines[line] = _Line(actor, line)
 
     def line_vouched_for(self, actor: AgentClock, address: int) -> None:
         """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
@@ -154,12 +164,13 @@ class Accesses:
         # Whoever sees a store that was the core's last step has seen its write-back too.
         tick = latest.tick if latest.tick == actor.tick - 1 else actor.stamp()
         actor.tick += 1
-        dirty = 0
+        dirty, batch = 0, actor.batch()
         for store in stores:
-            store.visible = store.visible or tick
+            store.visible, store.batch = store.visible or tick, batch
             dirty |= _mask(store.address - address, store.size)
-        rest = Access(actor, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
-        rest.tick = tick
+        rest = Write(actor, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
+        rest.tick = rest.visible = tick
+        rest.batch, rest.cached = batch, True
         for start, end, cell in self.shadows[pe].cells(address, address + LINE):
             is_own = not _mask(start - address, end - start) & ~dirty
             if not is_own:
@@ -170,7 +181,7 @@ class Accesses:
                 if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
 
-    def _check_exposed(self, loads: dict[tuple[int, int], Access], write: Access) -> None:
+    def _check_exposed(self, loads: dict[tuple[int, int], Access], write: Write) -> None:
         writer = write.actor.agent
         if next(iter(loads.values())).actor.agent in (writer, writer.issuer):
             return
@@ -182,10 +193,10 @@ class Accesses:
                 racing.address, racing.size = address, size
                 self._explain.race(racing, write)
 
-    def _check_read(self, write: Access, read: Access, writes: tuple[Access, ...]) -> None:
+    def _check_read(self, write: Write, read: Access, writes: tuple[Write, ...]) -> None:
         actor = read.actor
-        problem: Callable[[Access, Access], None]
-        if not write.precedes(actor):
+        problem: Callable[[Write, Access], None]
+        if not (write.precedes(actor) or write.lands_before(read)):
             problem = self._explain.race
         elif write.role is _FREE:
             problem = self._explain.used_after_free
@@ -193,18 +204,38 @@ class Accesses:
             problem = self._explain.not_written_back
         elif read.cached and not _line_of(actor, read.address).holds(write):
             problem = self._explain.cached_too_early
+        elif write.batch is not None and (state := landing(write, read)) is not Landing.SURE:
+            problem = partial(self._explain.not_fenced, state)
+        elif write.is_aside:
+            problem = self._check_erased
         else:
             return
         if not any(twin.equals(write) and _serves(twin, read) for twin in writes):
             problem(write, read)
 
-    def _check_write(self, cell: Cell, write: Access) -> bool:
+    def _check_erased(self, write: Write, read: Access) -> None:
+        """Filler that a pipe takes along with the rest of a tile harms nothing."""
+        assert write.erased is not None
+        cause = write.erased.cause
+        if cause is Cause.STAGING and read.origin == write.origin:
+            return
+        for start, end, victim in write.erased.victims:
+            start, end = max(start, read.address), min(end, read.address + read.size)
+            is_of_the_tile = victim.address < write.address and read.actor.agent.overlapping
+            if start >= end or (cause is Cause.PADDING and is_of_the_tile):
+                continue
+            cells = self.shadows[write.allocation.pe].cells_of(start, end)
+            if any(write in cell.writes for cell in cells):
+                self._explain.erased(victim, write, read, start, end)
+                return
+
+    def _check_write(self, cell: Cell, write: Write) -> bool:
         """Returns whether the cell's history still matters, since this write may pass it."""
         actor, is_twin = write.actor, False
         for other in cell.writes:
             if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
                 continue
-            if not other.precedes(actor):
+            if not other.lands_before(write):
                 if other.equals(write):
                     is_twin = True
                 else:
@@ -213,22 +244,29 @@ class Accesses:
                 self._explain.used_after_free(other, write)
             elif other.cached and _may_land_after(other, write):
                 self._explain.lost_write(other, write)
-        for other in cell.reads.values():
-            if other.precedes(actor):
-                continue
-            if other.role is Role.WRITE_BACK:
-                if write.role is not Role.FREE:
-                    self._explain.lost_write(other, write)
-            elif not is_twin:
-                self._explain.race(other, write)
+            elif other.batch is not None and not other.equals(write):
+                self._check_landing(other, write)
+        for read in cell.reads.values():
+            if not isinstance(read, Write):
+                if not (is_twin or read.precedes(actor)):
+                    self._explain.race(read, write)
+            elif read.precedes(actor):  # It is the rest of a line that was written back.
+                self._check_landing(read, write)
+            elif write.role is not Role.FREE:
+                self._explain.lost_write(read, write)
         return is_twin or write.role is Role.ATOMIC
 
+    def _check_landing(self, posted: Write, write: Write) -> None:
+        if write.role is not Role.FREE and (state := landing(posted, write)) is not Landing.SURE:
+            self._explain.not_fenced(state, posted, write)
 
-def _are_settled(writes: tuple[Access, ...], base: Ticks) -> bool:
+
+def _are_settled(writes: tuple[Write, ...], base: Ticks) -> bool:
     for write in writes:
         if write.visible is None or write.role is _FREE or write.chain >= len(base):
             return False
-        if base.item(write.chain) < write.visible:
+        landed = write.visible if write.batch is None else write.batch.fence
+        if landed is None or base.item(write.chain) < landed or write.is_aside:
             return False
     return True
 
@@ -237,32 +275,34 @@ def _mask(offset: int, size: int) -> int:
     return ((1 << size) - 1) << offset
 
 
-def _replaces(write: Access, other: Access) -> bool:
+def _replaces(write: Write, other: Write) -> bool:
     return write.chain == other.chain and write.role is other.role
 
 
-def _is_visible(store: Access, actor: AgentClock) -> bool:
+def _is_visible(store: Write, actor: AgentClock) -> bool:
     """Whether a cached store is sure to be in memory, as ``actor`` sees it."""
     if store.visible is None:
         return False
     return store.actor is actor or actor.clock.knows(store.chain, store.visible)
 
 
-def _may_land_after(store: Access, write: Access) -> bool:
+def _may_land_after(store: Write, write: Write) -> bool:
     """A store that is still in its cache is looked at later, when it is written back."""
     if store.visible is None or write.role is Role.FREE or store.equals(write):
         return False
     return not _is_visible(store, write.actor)
 
 
-def _serves(write: Access, read: Access) -> bool:
+def _serves(write: Write, read: Access) -> bool:
     actor = read.actor
+    if write.batch is not None and landing(write, read) is not Landing.SURE:
+        return False
     if read.cached:
         return (write.cached and write.actor is actor) or _line_of(actor, read.address).holds(write)
-    return write.precedes(actor) and (not write.cached or _is_visible(write, actor))
+    return write.lands_before(read) and (not write.cached or _is_visible(write, actor))
 
 
-def _overtook(write: Access, stores: list[Access]) -> bool:
+def _overtook(write: Write, stores: list[Write]) -> bool:
     """Whether ``write`` was meant to replace one of a dirty line's stores."""
     return any(
         store.address < write.address + write.size

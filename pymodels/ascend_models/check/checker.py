@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from ..base.agents import Agent
+from ..base.agents import Agent, AgentKind
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Report
-from ..events import AccessMode, Observer, Register, Semaphore, SyncPoint, Update
+from ..events import AccessMode, Extent, Loaded, Observer, Register, Semaphore, SyncPoint, Update
 from .accesses import Accesses
 from .clocks import NOTHING, AgentClock, Chains
 from .explain import Explainer
 from .flags import Flags
 from .leftovers import Leftovers
 from .pipe_events import PipeEvents
+from .provenance import CONSTANT, Runs, derived
 from .registers import Registers
+from .scratch import note_staging, note_victims
 from .semaphores import Semaphores
-from .shadow import Access, Ranges, Role
+from .shadow import BLOCK, Access, Cause, Ranges, Role, Write
 from .tables import RECEIVERS_BEFORE_FOLDING, AgentClocks, Points
 
 __all__ = ["Checker"]
@@ -24,6 +26,8 @@ __all__ = ["Checker"]
 # Looking a member up in its enum is slow enough to show in the cost of a scalar access.
 _WRITE, _READ = AccessMode.WRITE, Role.READ
 _CACHED_WRITE, _POSTED_WRITE = AccessMode.CACHED_WRITE, AccessMode.POSTED_WRITE
+_GM, _UB, _PAD = MemorySpace.GM, MemorySpace.UB, AccessMode.PAD
+_SIGNAL_BYTES = 8
 _ROLES = dict.fromkeys(AccessMode, Role.WRITE) | {AccessMode.REDUCE: Role.ATOMIC}
 _CACHED_READS = (AccessMode.CACHED_USE, AccessMode.CACHED_READ)
 _USES = (AccessMode.CACHED_USE, AccessMode.USE)
@@ -40,7 +44,7 @@ class Checker(Observer):
         self._explain = Explainer(report)
         self._accesses = Accesses(self._explain)
         self._semaphores = Semaphores(report, self._explain)
-        self._pipe_events = PipeEvents(report)
+        self._pipe_events = PipeEvents(report, self._explain)
         self._registers = Registers(report)
         self._leftovers = Leftovers(report)
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
@@ -56,10 +60,13 @@ class Checker(Observer):
         actor = self._actors[agent]
         if origin is not None:
             actor.note_sync(origin)
+        actor.fence()
         self._points.put(point, actor.release(), actor)
 
     def issue(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
         actor = self._actors[agent]
+        if origin is not None and origin.in_library:
+            actor.fence()
         self._points.put(point, actor.issue(), actor)
 
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
@@ -78,6 +85,9 @@ class Checker(Observer):
         actor = self._actors[agent]
         if agent.overlapping or actor.side >= 0:
             actor.clock = actor.release()
+
+    def fence(self, agent: Agent) -> None:
+        self._actors[agent].fence()
 
     def end(self, agent: Agent) -> None:
         if (actor := self._actors.pop(agent, None)) is not None:
@@ -112,12 +122,22 @@ class Checker(Observer):
         if mode < _WRITE:
             read = Access(actor, _READ, allocation, address, size, origin)
             read.cached = mode in _CACHED_READS
-            self._accesses.read(read)
+            if agent.overlapping:
+                self._read_by_copy(read)
+            else:
+                self._accesses.read(read)
             if mode in _USES and not defined.covers(address, end):
                 self._explain.uninitialised(read)
             return
-        write = self._write(actor, mode, allocation, address, size, origin, value)
-        if not defined.covers(address, end):
+        write = Write(actor, _ROLES[mode], allocation, address, size, origin, mode is _POSTED_WRITE)
+        if isinstance(value, Loaded):
+            write.value, write.runs = value.data, self._runs_of(value.source)
+        elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
+            write.value, write.runs = value, CONSTANT
+        if mode is _CACHED_WRITE:
+            write.cached, write.visible = True, None
+        self._write(write, Cause.PADDING if mode is _PAD else None)
+        if not defined.covers(address, end) and mode is not _PAD:
             if mode is AccessMode.REDUCE:
                 self._explain.uninitialised(write)
             defined.add(address, end)
@@ -148,7 +168,7 @@ class Checker(Observer):
         if not (
             writes
             and self._defined[allocation.pe].covers(address, end)
-            and (writes is actor.known_writes or _all_precede(writes, actor))
+            and (writes is actor.known_writes or _are_plain(writes, actor))
         ):
             self.access(agent, AccessMode.USE, allocation, address, size, origin)
             return
@@ -156,26 +176,46 @@ class Checker(Observer):
         if exposed:
             self._accesses.expose(actor, allocation, address, size, origin)
 
-    def _write(
-        self,
-        actor: AgentClock,
-        mode: AccessMode,
-        allocation: Allocation,
-        address: int,
-        size: int,
-        origin: Origin,
-        value: Hashable,
-    ) -> Access:
-        role = _ROLES[mode]
-        write = Access(actor, role, allocation, address, size, origin, mode is _POSTED_WRITE)
-        write.value = value
-        if mode is _CACHED_WRITE:
-            write.cached, write.visible = True, None
+    def step(
+        self, agent: Agent, targets: Sequence[Extent], sources: Sequence[Extent], origin: Origin
+    ) -> None:
+        actor, inputs = self._actors[agent], [self._runs_of(each) for each in sources]
+        for allocation, address, size in sources:
+            # The write stands for the part that is read in place.
+            outside = Ranges()
+            outside.add(address, address + size)
+            for target in targets:
+                outside.remove(target.address, target.address + target.size)
+            for start, end in outside.within(address, address + size):
+                self.access(agent, AccessMode.READ, allocation, start, end - start, origin)
+            read = Access(actor, _READ, allocation, address, size, origin)
+            self._accesses.check_erased(read)
+            if not self._defined[allocation.pe].covers(address, address + size):
+                self._explain.uninitialised(read)
+        for allocation, address, size in targets:
+            write = Write(actor, Role.WRITE, allocation, address, size, origin)
+            write.runs = derived(origin[:2], inputs, size)
+            self._write(write)
+            self._defined[allocation.pe].add(address, address + size)
+
+    def _runs_of(self, extent: Extent) -> Runs:
+        return self._accesses.shadows[extent.allocation.pe].runs_of(*extent)
+
+    def _write(self, write: Write, cause: Cause | None = None) -> None:
+        actor, allocation = write.actor, write.allocation
+        if allocation.space is not _GM:
+            if cause is not None or (write.origin.in_library and allocation.space is _UB):
+                note_victims(self._accesses.shadows[allocation.pe], write, cause)
+            self._accesses.write(write)
+            return
+        if not write.cached:
+            if actor.agent.kind is AgentKind.CORE:
+                write.batch = actor.batch()
+            else:
+                _note_transfer(write)
         self._accesses.write(write)
-        if allocation.space is MemorySpace.GM:
-            self._flags_of(allocation.pe).plain_write(write)
-            actor.tick += 1  # Any write may turn out to be a flag, and so a release.
-        return write
+        self._flags_of(allocation.pe).plain_write(write)
+        actor.tick += 1  # Any write may turn out to be a flag, and so a release.
 
     def copy(
         self,
@@ -193,7 +233,7 @@ class Checker(Observer):
         actor, read = self._actors[agent], None
         if source.checked:
             read = Access(actor, Role.READ, source, source_address, size, origin)
-            self._accesses.read(read)
+            self._read_by_copy(read)
             if self._accesses.puts_back(read, target, target_address):
                 # No reader can tell. Like a read, it still needs an order with every write.
                 self.access(agent, AccessMode.READ, target, target_address, size, origin)
@@ -203,7 +243,11 @@ class Checker(Observer):
         defined, end = self._defined[source.pe], source_address + size
         is_whole = not source.checked or defined.covers(source_address, end)
         parts = [] if is_whole else defined.within(source_address, end)
-        write = self._write(actor, AccessMode.WRITE, target, target_address, size, origin, value)
+        write = Write(actor, Role.WRITE, target, target_address, size, origin)
+        write.value = value
+        if source.checked:
+            write.runs = self._accesses.shadows[source.pe].runs_of(source, source_address, size)
+        self._write(write)
         if target.space is MemorySpace.DEVICE:
             write.source = read
         defined, shift = self._defined[target.pe], target_address - source_address
@@ -213,6 +257,11 @@ class Checker(Observer):
             defined.remove(target_address, target_address + size)
             for start, stop in parts:
                 defined.add(start + shift, stop + shift)
+
+    def _read_by_copy(self, read: Access) -> None:
+        if read.origin.in_library and read.allocation.space is _UB:
+            note_staging(self._accesses.shadows[read.allocation.pe], read)
+        self._accesses.read(read)
 
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
         self._accesses.line_filled(self._actors[agent], line)
@@ -232,10 +281,14 @@ class Checker(Observer):
     ) -> None:
         actor, size = self._actors[agent], len(data)
         actor.note_sync(origin)
-        write = Access(actor, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
+        if origin.in_library:  # The vendor's SHMEM signals with no dsb, and relies on that.
+            actor.fence()
+        write = Write(actor, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
         write.cached = update is Update.CACHED_SET
         if update in (Update.SET, Update.CACHED_SET):
-            write.value = data
+            write.value, write.runs = data, CONSTANT
+            if size > _SIGNAL_BYTES and agent.kind is not AgentKind.CORE:
+                _note_transfer(write)
         self._flags_of(allocation.pe).write(write, data, update, before)
         if allocation.checked:
             self._accesses.write(write)
@@ -251,11 +304,15 @@ class Checker(Observer):
         origin: Origin,
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
+        polling: bool = False,
     ) -> None:
         actor = self._actors[agent]
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
-        self._flags_of(allocation.pe).read(read, seen, satisfies, used)
+        self._flags_of(allocation.pe).read(read, seen, satisfies, used, polling)
         self._accesses.line_vouched_for(actor, address)
+
+    def flag_missed(self, agent: Agent, origin: Origin) -> None:
+        self._actors[agent].note_wait(origin, None)
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         for clock in self._flags_of(allocation.pe).history(address, size):
@@ -275,14 +332,19 @@ class Checker(Observer):
         self._semaphores.clear_bits(register, mask)
 
     def count_up(
-        self, agent: Agent, counters: Sequence[Semaphore], sets: Sequence[SyncPoint], origin: Origin
+        self,
+        agent: Agent,
+        counters: Sequence[Semaphore],
+        sets: Sequence[SyncPoint],
+        mode: int,
+        origin: Origin,
     ) -> None:
         clock = NOTHING
         for point in sets:
             clock = clock.joined(self._points.clock_of(point))
         if len(counters) > RECEIVERS_BEFORE_FOLDING:
             clock = clock.folded()
-        self._semaphores.count_up(counters, clock, (agent, origin))
+        self._semaphores.count_up(counters, clock, mode, (agent, origin))
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
         self._semaphores.count_down(self._actors[agent], counter, origin)
@@ -315,6 +377,9 @@ class Checker(Observer):
         for event, origin in self._pipe_events.take_unmatched(agent):
             self._leftovers.pipe_event(agent, event, origin)
 
+    def atomic_mode_left(self, agent: Agent, origin: Origin) -> None:
+        self._leftovers.atomic_mode(agent, origin)
+
     def abandoned(self, agent: Agent, origin: Origin, task: str = "") -> None:
         self._leftovers.work(agent, origin, task)
 
@@ -323,7 +388,19 @@ class Checker(Observer):
             self._semaphores.report_leftovers()
 
 
-def _all_precede(writes: tuple[Access, ...], actor: AgentClock) -> bool:
+def _note_transfer(write: Write) -> None:
+    """A word of this write proves all of it, and all before it, only if nothing can lag behind."""
+    actor = write.actor
+    is_in_pieces = write.address & -BLOCK != (write.address + write.size - 1) & -BLOCK
+    if write.chain == actor.chain and actor.agent.kind is not AgentKind.HOST:
+        is_in_pieces |= bool(actor.sent) and not actor.clock.knows(actor.chain, actor.sent)
+        actor.sent = write.tick
+    if is_in_pieces and (write.role is Role.WRITE or write.value is not None):
+        write.blocks = {}
+
+
+def _are_plain(writes: tuple[Write, ...], actor: AgentClock) -> bool:
+    """Whether a load of these needs no closer look."""
     if len(writes) == 1:  # As it nearly always is, and then a generator costs more than the test.
-        return writes[0].precedes(actor)
-    return all(write.precedes(actor) for write in writes)
+        return writes[0].precedes(actor) and not writes[0].is_aside
+    return all(write.precedes(actor) and not write.is_aside for write in writes)

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from ..base.agents import Agent
 from ..base.origin import Origin
+from ..base.report import Place
 
-__all__ = ["NOTHING", "AgentClock", "Chains", "Clock", "Ticks"]
+__all__ = ["NOTHING", "AgentClock", "Batch", "Chains", "Clock", "Ticks", "Waited"]
 
-MAX_IDLE_CHAINS = 256
-"""For each family. Beyond this many, a new agent counts as coming after the oldest that ended."""
+_CHAINS_TRIED = 32
 _MOST_RECENT = 24
 _SYNCS_KEPT = 32
 
@@ -104,7 +104,6 @@ class _Idle(NamedTuple):
     chain: int
     last_used: int
     next_tick: int
-    clock: Clock
 
 
 class Chains:
@@ -112,24 +111,41 @@ class Chains:
 
     def __init__(self) -> None:
         self.count = 0
-        self._idle: dict[Hashable, list[_Idle]] = defaultdict(list)
+        self._idle: dict[Hashable, deque[_Idle]] = defaultdict(deque)
 
     def take(self, family: Hashable, actor: AgentClock) -> tuple[int, int]:
         """A chain for this actor, and its first free tick."""
         idle = self._idle[family]
-        for index, each in enumerate(idle):
+        for _ in range(min(len(idle), _CHAINS_TRIED)):  # To miss one costs only room.
+            each = idle.popleft()
             if actor.clock.knows(each.chain, each.last_used):
-                del idle[index]
                 return each.chain, each.next_tick
-        if len(idle) >= MAX_IDLE_CHAINS:
-            oldest = idle.pop(0)
-            actor.learn(oldest.clock.stamped(oldest.chain, oldest.last_used))
-            return oldest.chain, oldest.next_tick
+            idle.append(each)
         self.count += 1
         return self.count - 1, 1
 
     def give_back(self, family: Hashable, idle: _Idle) -> None:
         self._idle[family].append(idle)
+
+
+class Batch:
+    """A core's write-backs and ``st_dev``s between two fences, which can land in any order."""
+
+    __slots__ = ("fence", "seen")
+
+    def __init__(self) -> None:
+        self.fence: int | None = None
+        """The core's tick once all have landed."""
+        self.seen: dict[int, Any] = {}
+        """Those that a wait has found in memory, by their ``visible`` ticks."""
+
+
+class Waited(NamedTuple):
+    """A wait or a test, and the earliest signal that could end it."""
+
+    tick: int
+    origin: Origin
+    signal: Place | None
 
 
 class AgentClock:
@@ -149,10 +165,13 @@ class AgentClock:
         "known_writes",
         "last_used",
         "lines",
+        "posted",
+        "sent",
         "side",
         "side_tick",
         "syncs",
         "tick",
+        "waits",
     )
 
     def __init__(self, agent: Agent, chains: Chains) -> None:
@@ -171,6 +190,11 @@ class AgentClock:
         """The writes that its last load from UB found, and that are known to come before it."""
         self.syncs: deque[tuple[int, Origin]] | None = None
         """Its latest releases, for explaining a race."""
+        self.waits: deque[Waited] | None = None
+        """Its latest waits, and its pipes', likewise."""
+        self.posted: Batch | None = None
+        self.sent = 0
+        """The tick of a transfer's latest write to global memory."""
         self._chains = chains
 
     def learn(self, clock: Clock) -> None:
@@ -198,6 +222,15 @@ class AgentClock:
         self.tick += 1
         return self.clock.stamped(self.chain, self.tick - 1)
 
+    def batch(self) -> Batch:
+        if self.posted is None:
+            self.posted = Batch()
+        return self.posted
+
+    def fence(self) -> None:
+        if self.posted is not None:
+            self.posted.fence, self.posted = self.stamp(), None
+
     def release(self) -> Clock:
         clock = self.issue()
         return clock if self.side < 0 else clock.stamped(self.side, self.side_tick)
@@ -214,11 +247,21 @@ class AgentClock:
         else:
             actor.syncs[-1] = (tick, origin)
 
+    def note_wait(self, origin: Origin, signal: Place | None) -> None:
+        actor, tick = self, self.tick
+        if self.agent.overlapping and self.issuer is not None:
+            actor, tick = self.issuer, self.issued
+        if actor.waits is None:
+            actor.waits = deque(maxlen=_SYNCS_KEPT)
+        elif actor.waits[-1].origin is origin:
+            tick = actor.waits.pop().tick
+        actor.waits.append(Waited(tick, origin, signal))
+
     def end(self) -> None:
-        family, clock = self.agent.family, self.clock
+        family = self.agent.family
         if self.chain >= 0:
-            self._chains.give_back(family, _Idle(self.chain, self.last_used, self.tick + 1, clock))
+            self._chains.give_back(family, _Idle(self.chain, self.last_used, self.tick + 1))
         if self.side >= 0:
-            idle = _Idle(self.side, self.side_tick, self.side_tick + 1, clock)
+            idle = _Idle(self.side, self.side_tick, self.side_tick + 1)
             self._chains.give_back((family, "side"), idle)
         self.lines = {}

@@ -4,13 +4,15 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..base.findings import Kind
-from ..base.memory import Allocation, MemorySpace
+from ..base.agents import Agent
+from ..base.findings import Kind, Severity
+from ..base.memory import UNIT, Allocation
 from ..base.origin import Origin, call_path
 from ..base.report import Place, Report
-from ..base.vocabulary import flag_advice, spell
-from .clocks import AgentClock, Clock
-from .shadow import Access, Role
+from .advice import both, call, cure, does, missing_step, next_step, rounded_up
+from .clocks import Clock
+from .posted import Landing
+from .shadow import Access, Cause, Role, Write
 
 __all__ = ["Explainer"]
 
@@ -46,10 +48,12 @@ class Explainer:
         self._reported: dict[frozenset[object], tuple[Access, Access]] = {}
         """The first instance of each data race in the report."""
         self._early_waits: deque[_EarlyWait] = deque(maxlen=_EARLY_WAITS_KEPT)
+        self._lost_events: set[tuple[Agent | None, frozenset[str]]] = set()
+        """Each core, with two of its pipes, that has lost an event between those."""
 
     def early_wait(self, signal: Clock, chain: int, tick: int, *origins: Origin) -> None:
         """A lost signal was reported. The races that it would have prevented are the same fault."""
-        if any(kind is Kind.LOST_SIGNAL for origin in origins for kind, _ in origin.waivers):
+        if _waive_lost_signals(origins):
             return
         wait = _EarlyWait(signal, chain, tick)
         self._early_waits.append(wait)
@@ -57,6 +61,11 @@ class Explainer:
             if wait.explains(first, second):
                 del self._reported[lines]
                 self._report.withdraw(Kind.DATA_RACE, first.origin, second.origin)
+
+    def lost_event(self, core: Agent, pipes: tuple[str, ...], *origins: Origin) -> None:
+        """From here on each wait is met by the wrong set, and the two pipes race through that."""
+        if not _waive_lost_signals(origins):
+            self._lost_events.add((core, frozenset(pipes)))
 
     def race(self, earlier: Access, later: Access) -> None:
         self._races.add(lines := _lines(earlier, later))
@@ -66,8 +75,8 @@ class Explainer:
                 earlier,
                 later,
                 lambda: (
-                    f"{earlier.actor.agent} ({_call(earlier)}) and {later.actor.agent} "
-                    f"({_call(later)}) use {later.allocation.name}, with no order between the two"
+                    f"{earlier.actor.agent} ({call(earlier)}) and {later.actor.agent} "
+                    f"({call(later)}) use {later.allocation.name}, with no order between the two"
                     f"\n{rule}"
                 ),
             )
@@ -79,13 +88,15 @@ class Explainer:
                 free,
                 other,
                 lambda: (
-                    f"{free.actor.agent} frees {free.allocation.name} ({_call(free)}), while "
-                    f"{_does(other, free)} with no order between the two\n"
-                    f"{_missing_step(earlier, later)}"
+                    f"{free.actor.agent} frees {free.allocation.name} ({call(free)}), while "
+                    f"{does(other)} with no order between the two\n"
+                    f"{missing_step(earlier, later)}"
                 ),
             )
             return
         if self._strayed(earlier, later) or self._strayed(later, earlier):
+            return
+        if self._lost_events and _pipes_of(earlier, later) in self._lost_events:
             return
         if lines not in self._reported:
             if any(wait.explains(earlier, later) for wait in reversed(self._early_waits)):
@@ -96,9 +107,60 @@ class Explainer:
             earlier,
             later,
             lambda: (
-                f"{_does(earlier, later)}, and {later.actor.agent} {_verb(later)} them "
-                f"({_call(later)}), with no order between the two\n{_missing_step(earlier, later)}"
+                f"{both(earlier, later)}, with no order between the two\n{cure(earlier, later)}"
             ),
+        )
+
+    def erased_signal(self, reset: Write, signal: Write, is_add: bool) -> None:
+        self._races.add(_lines(reset, signal))
+        instead = "subtract what the wait used" if is_add else "signal a rising value"
+        self._add(
+            Kind.LOST_SIGNAL,
+            reset,
+            signal,
+            lambda: (
+                f"{does(reset)}, which can erase the {'add' if is_add else 'signal'} of "
+                f"{signal.actor.agent} ({call(signal)}): the two have no order\n"
+                f"in place of a reset, {instead}; or have the sender wait until the reset is done"
+            ),
+        )
+
+    def not_fenced(self, state: Landing, posted: Write, later: Access) -> None:
+        if _lines(posted, later) in self._races:
+            return
+        what = "write-back of the store" if posted.cached else "store"
+        is_disputed = state is Landing.DISPUTED
+        dispute = (
+            ". The sources disagree: hicann/shmem takes two write-backs to land in order, but "
+            "Ascend C's manual promises order only across a DataSyncBarrier"
+        )
+        self._report.add(
+            Kind.STALE_READ if later.role is Role.READ else Kind.LOST_WRITE,
+            lambda: (
+                f"{does(later)}, but the {what} by {posted.actor.agent} ({call(posted)}) may not "
+                f"have landed\nno dsb(DSB_DDR) between {'its dcci' if posted.cached else 'it'} and "
+                f"{next_step(posted, later)}{dispute if is_disputed else ''}"
+            ),
+            (posted.actor.agent, posted.origin),
+            (later.actor.agent, later.origin),
+            severity=Severity.WARNING if is_disputed else None,
+        )
+
+    def erased(self, victim: Write, write: Write, read: Access, start: int, end: int) -> None:
+        """``read`` came for what ``victim`` wrote, and finds a library's bytes, or padding."""
+        if write.erased is not None and write.erased.cause is Cause.PADDING:
+            how, advice = "padded its last 32 B unit", "give that data a unit of its own"
+        else:
+            how = "staged its transfer"
+            advice = "keep your tiles clear of that area, or give the library another"
+        area = write.allocation.describe(write.address, write.size)
+        self._report.add(
+            Kind.LOST_WRITE,
+            lambda: (
+                f"{does(read)}, but {end - start} B of what {call(victim)} put there are gone: "
+                f"{call(write)} has {how} in {area}\n{advice}"
+            ),
+            *((each.actor.agent, each.origin) for each in (victim, write, read)),
         )
 
     def used_after_free(self, free: Access, use: Access) -> None:
@@ -106,7 +168,7 @@ class Explainer:
             Kind.ACCESS_FAULT,
             use,
             free,
-            lambda: f"{_does(use, free)}, which was freed at {free.origin.place}",
+            lambda: f"{does(use)}, which was freed at {free.origin.place}",
         )
 
     def not_written_back(self, store: Access, read: Access) -> None:
@@ -115,9 +177,10 @@ class Explainer:
             store,
             read,
             lambda: (
-                f"{_does(read, store)}, but what {store.actor.agent} stored there "
-                f"({_call(store)}) may still be in its scalar cache\n"
-                f"no dcci of that line between the store and {_next_step(store, read)}"
+                f"{does(read)}, but what {store.actor.agent} stored there "
+                f"({call(store)}) may still be in its scalar cache\n"
+                f"no dcci of that line between the store and {next_step(store, read)}; "
+                "follow it with dsb(DSB_DDR)"
             ),
         )
 
@@ -127,9 +190,9 @@ class Explainer:
             write,
             read,
             lambda: (
-                f"{_does(read, write)} from a cache line that may predate the write by "
-                f"{write.actor.agent} ({_call(write)})\n"
-                f"no dcci of that line after the wait or barrier, and before {_call(read)}"
+                f"{does(read)} from a cache line that may predate the write by "
+                f"{write.actor.agent} ({call(write)})\n"
+                f"no dcci of that line after the wait or barrier, and before {call(read)}"
             ),
         )
 
@@ -140,8 +203,8 @@ class Explainer:
             store,
             victim,
             lambda: (
-                f"{_does(victim, victim)}, and {store.actor.agent} can erase them when it writes "
-                f"back the 64 B line that it dirtied ({_call(store)})\n"
+                f"{does(victim)}, and {store.actor.agent} can erase them when it writes "
+                f"back the 64 B line that it dirtied ({call(store)})\n"
                 "give each writer a line of its own, or order them with a dcci before the "
                 "later store and after the earlier one"
             ),
@@ -152,7 +215,7 @@ class Explainer:
             Kind.UNINITIALISED_READ,
             lambda: (
                 f"{access.actor.agent} uses "
-                f"{access.allocation.describe(access.address, access.size)} ({_call(access)}), "
+                f"{access.allocation.describe(access.address, access.size)} ({call(access)}), "
                 "but nobody has written that value"
             ),
             (access.actor.agent, access.origin),
@@ -162,6 +225,9 @@ class Explainer:
         """An access leaves its allocation, or comes after the free."""
         (agent, origin), freed = place, self.freed.get(allocation)
         text = allocation.describe_stray(address, size, origin, freed[1] if freed else None)
+        if not freed and allocation.size and (excess := address + size - allocation.end) > 0:
+            advice = rounded_up(origin) if excess < min(UNIT, size) else None
+            text += f"\n{advice or 'make it larger, or check the offset and the length'}"
         self._report.add(Kind.ACCESS_FAULT, f"{agent}: {text}", *filter(None, (place, freed)))
 
     def _strayed(self, access: Access, other: Access) -> bool:
@@ -184,84 +250,17 @@ class Explainer:
         self._report.add(kind, message, *places)
 
 
+def _waive_lost_signals(origins: tuple[Origin, ...]) -> bool:
+    return any(kind is Kind.LOST_SIGNAL for origin in origins for kind, _ in origin.waivers)
+
+
+def _pipes_of(*accesses: Access) -> tuple[Agent | None, frozenset[str]]:
+    """The one core that makes these, if there is one, and the names of its pipes that do."""
+    agents = [access.actor.agent for access in accesses]
+    cores = {agent.issuer if agent.overlapping else agent for agent in agents}
+    names = frozenset(agent.settled_by if agent.overlapping else "PIPE_S" for agent in agents)
+    return cores.pop() if len(cores) == 1 else None, names
+
+
 def _lines(first: Access, second: Access) -> frozenset[object]:
     return frozenset((call_path(first.origin), call_path(second.origin)))
-
-
-def _verb(access: Access) -> str:
-    return "reads" if access.role is Role.READ else "writes"
-
-
-def _call(access: Access) -> str:
-    return access.origin.named("the load" if access.role is Role.READ else "the store")
-
-
-def _does(access: Access, other: Access) -> str:
-    """The access, and the bytes that it shares with the other."""
-    start = max(access.address, other.address)
-    end = min(access.address + access.size, other.address + other.size)
-    where = access.allocation.describe(start, end - start)
-    return f"{access.actor.agent} {_verb(access)} {where} ({_call(access)})"
-
-
-def _next_sync(actor: AgentClock, tick: int, other: Access) -> str | None:
-    """The first release of ``actor`` after ``tick``, if ``other`` comes after such a release."""
-    if other.clock.knows(actor.chain, tick + 1):
-        for at, origin in actor.syncs or ():
-            if at > tick:
-                return origin.named("the flag")
-    return None
-
-
-def _next_step(store: Access, read: Access) -> str:
-    return _next_sync(store.actor, store.tick, read) or _call(read)
-
-
-def _missing_step(earlier: Access, later: Access) -> str:
-    step = _unsettled(earlier, later) or _unsettled(later, earlier)
-    if step is not None:
-        return step
-    advice = "put a barrier, or a signal and a wait, between them"
-    is_word = max(earlier.size, later.size) <= 8 and earlier.allocation.space is MemorySpace.GM
-    read, write = (earlier, later) if earlier.role is Role.READ else (later, earlier)
-    if is_word and read.role is Role.READ and read.origin.pc is None:
-        return f"{advice}; or, if the word is a flag, {flag_advice(read.origin, write.origin)}"
-    return advice
-
-
-def _unsettled(first: Access, second: Access) -> str | None:
-    """The wait that is missing, if the program starts ``first`` before ``second``."""
-    agent, other = first.actor.agent, second.actor.agent
-    if first.chain == first.actor.side and other.issuer is agent and not agent.overlapping:
-        if second.issued:
-            step = f"set_flag and wait_flag(PIPE_S, {other.settled_by})"
-            return f"no {step} between {_call(first)} and {_call(second)}"
-        return None
-    issued, what = first.issued, _call(first)
-    actor = first.actor.issuer
-    while actor is not None:
-        issuer = actor.agent
-        step = "pipe_barrier(PIPE_ALL)" if agent.overlapping else agent.settled_by
-        until = None
-        if other is issuer:
-            if second.chain == actor.side or second.tick > issued:
-                until = _call(second)
-                if agent.overlapping:
-                    step = f"set_flag and wait_flag({agent.settled_by}, PIPE_S)"
-        elif other.issuer is issuer:
-            if second.issued > issued:
-                until = _call(second)
-                if agent.overlapping and first.origin.in_library:
-                    # The call spans two pipes, so ordering one of them is no cure.
-                    step = f"{spell('shmem.quiet', first.origin)}()"
-                elif agent.overlapping and other is agent:
-                    step = f"pipe_barrier({agent.settled_by})"
-                elif agent.overlapping and other.overlapping:
-                    step = f"set_flag and wait_flag({agent.settled_by}, {other.settled_by})"
-        elif second.clock.knows(actor.chain, issued + 1):
-            until = _next_sync(actor, issued, second) or _call(second)
-        if until is not None and step:
-            return f"no {step} between {what} and {until}"
-        agent, issued, what = issuer, actor.issued, f"the launch that runs {_call(first)}"
-        actor = actor.issuer
-    return None

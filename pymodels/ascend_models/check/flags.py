@@ -2,51 +2,95 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 
 from ..base.findings import Kind
 from ..base.memory import LINE, Allocation, lines_of
 from ..base.origin import call_path
-from ..base.report import Report
+from ..base.report import Place, Report
 from ..events import Update
 from .clocks import NOTHING, AgentClock, Clock
 from .explain import Explainer
-from .shadow import Access, Ranges, Role, Shadow
+from .shadow import BLOCK, Access, Ranges, Role, Shadow, Write
 
 __all__ = ["Flags"]
 
-_SETS_KEPT, _ADDS_KEPT = 32, 256
+_REPEATS_KEPT = _NEAR = 32
 _READERS_BEFORE_FOLDING = 3
 _WORD_BYTES = 8
 
 
+class _Part(IntEnum):
+    """What a flag write does for its word. Each can erase those before it here."""
+
+    ADD = auto()
+    SIGNAL = auto()
+    RESET = auto()
+
+
+_RIVALS = {part: tuple(other for other in _Part if other is not part) for part in _Part}
+
+
 @dataclass(eq=False, slots=True)
 class _Entry:
-    write: Access
+    write: Write
     clock: Clock
     data: bytes | None
     """The word after the write, if that is known."""
     is_set: bool
     readers: int = 0
 
-    def hand_to(self, actor: AgentClock) -> None:
+    @property
+    def place(self) -> Place:
+        return self.write.actor.agent, self.write.origin
+
+    def hand_to(self, actor: AgentClock, address: int) -> None:
+        """A wait on the word at ``address`` ended with this write."""
         self.readers += 1
         if self.readers == _READERS_BEFORE_FOLDING:
             self.clock = self.clock.folded()
-        actor.clock = actor.clock.joined(self.clock)
+        actor.clock, write = actor.clock.joined(self.clock), self.write
+        if write.batch is not None and write.visible is not None:
+            write.batch.seen[write.visible] = write
+        if write.blocks is not None:
+            tick = actor.stamp()
+            write.blocks.setdefault(address & -BLOCK, {}).setdefault(actor.chain, tick)
+
+    def is_known_to(self, actor: AgentClock, address: int) -> bool:
+        write = self.write
+        return write.precedes(actor) or (
+            write.blocks is not None
+            and write.seen_landed(address, address + 1, actor.clock, actor.chain, actor.tick)
+        )
 
 
 class _Word:
-    """The writes that covered one range of bytes within a line, oldest first."""
+    """All the writes that covered one range of bytes within a line, oldest first."""
 
-    __slots__ = ("address", "end", "entries", "garbage", "repeats", "taken", "total")
+    __slots__ = (
+        "address",
+        "by_chain",
+        "end",
+        "entries",
+        "garbage",
+        "repeats",
+        "rivals",
+        "taken",
+        "total",
+    )
 
     def __init__(self, address: int, end: int, garbage: bool) -> None:
         self.address, self.end = address, end
         self.garbage = garbage
         """Whether nobody had written it before its first entry."""
         self.entries: list[_Entry] = []
+        self.by_chain: dict[int, list[int]] = {}
+        """The indices of each chain's entries."""
+        self.rivals: dict[_Part, dict[int, _Entry]] = {part: {} for part in _Part}
+        """Each chain's latest flag write of each part."""
         self.total = NOTHING
         """The history of every atomic update, and of the writes that those built on."""
         self.taken: dict[tuple[int, str], _Entry] = {}
@@ -55,11 +99,27 @@ class _Word:
         """Each waiter's further waits that the same set ended: the first few, and the last."""
 
     def append(self, entry: _Entry) -> None:
+        self.by_chain.setdefault(entry.write.chain, []).append(len(self.entries))
         self.entries.append(entry)
-        kept = _SETS_KEPT if entry.is_set else _ADDS_KEPT
-        if len(self.entries) > 2 * kept:
-            del self.entries[:-kept]
-            self.garbage = False
+
+    def latest_known(self, actor: AgentClock) -> int:
+        """The index of the latest entry that is known to ``actor``, or -1."""
+        entries, address = self.entries, self.address
+        nearest = max(len(entries) - _NEAR - len(self.by_chain), 0)
+        for index in range(len(entries) - 1, nearest - 1, -1):
+            if entries[index].is_known_to(actor, address):
+                return index
+        if not nearest:
+            return -1
+        # It is far behind. It knows a prefix of each chain, and the write that it last took.
+        latest = -1
+        for indices in self.by_chain.values():
+            known = bisect_left(indices, True, key=lambda i: not entries[i].write.precedes(actor))
+            latest = max(latest, indices[known - 1] if known else -1)
+        taken = self.taken.get((actor.agent.pe, actor.agent.name))
+        if taken is not None and taken.write.blocks and taken.is_known_to(actor, address):
+            latest = max(latest, entries.index(taken))
+        return latest
 
     def holds(self, address: int, end: int) -> bool:
         return self.address <= address and end <= self.end
@@ -67,8 +127,10 @@ class _Word:
     def inherit(self, wider: _Word) -> None:
         """Start from the history of a word around this one."""
         part = slice(self.address - wider.address, self.end - wider.address)
-        self.entries = [replace(e, data=e.data and e.data[part]) for e in wider.entries]
+        for entry in wider.entries:
+            self.append(replace(entry, data=entry.data and entry.data[part]))
         self.garbage, self.total = wider.garbage, wider.total
+        self.rivals = {part: latest.copy() for part, latest in wider.rivals.items()}
 
 
 class Flags:
@@ -90,22 +152,28 @@ class Flags:
                     del words[start, end]
                     self._words_read.clear()
 
-    def plain_write(self, write: Access) -> None:
+    def plain_write(self, write: Write) -> None:
         """An unmarked write still orders those who wait on its bytes."""
         if self._lines:
             for line in self._followed(write.address, write.size):
                 self._enter(self._lines[line], line, write, _value_of(write), Update.SET)
 
-    def write(self, write: Access, data: bytes, update: Update, before: bytes) -> None:
+    def write(self, write: Write, data: bytes, update: Update, before: bytes) -> None:
         for line in lines_of(write.address, write.size):
             self._enter(self._words(line), line, write, data, update, before)
 
     def read(
-        self, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None, used: bool
+        self,
+        read: Access,
+        seen: bytes,
+        satisfies: Callable[[bytes], bool] | None,
+        used: bool,
+        polling: bool,
     ) -> None:
         garbage = not self._defined.covers(read.address, read.address + read.size)
+        read.actor.note_wait(read.origin, None)
         for word in self._overlapping(read.address, read.size):
-            garbage |= self._acquire(word, read, seen, satisfies)
+            garbage |= self._acquire(word, read, seen, satisfies, polling)
         if used and garbage and read.size <= _WORD_BYTES and read.allocation.checked:
             self._explain.uninitialised(read)
 
@@ -150,7 +218,7 @@ class Flags:
         self,
         words: dict[tuple[int, int], _Word],
         line: int,
-        write: Access,
+        write: Write,
         data: bytes | None,
         update: Update,
         before: bytes = b"",
@@ -163,7 +231,9 @@ class Flags:
             if wider is not None:
                 words[start, end].inherit(wider)
             self._words_read.clear()
-        clock = write.clock.stamped(write.chain, write.tick)
+        # A word of a transfer that lands in pieces does not say that the transfer is over.
+        is_whole = write.blocks is None
+        clock = write.clock.stamped(write.chain, write.tick) if is_whole else write.clock
         if update in (Update.ADD, Update.OTHER):
             word = words[start, end]
             if word.garbage and not word.entries and write.allocation.checked:
@@ -173,7 +243,9 @@ class Flags:
                 word.total = word.total.joined(word.entries[-1].clock)
             word.total = word.total.joined(clock)
             value = _sum(word, write, data, before) if data and update is Update.ADD else None
-            word.append(_Entry(write, word.total, value, False))
+            word.append(entry := _Entry(write, word.total, value, False))
+            if update is Update.ADD:
+                self._check_reset(word, entry, _Part.ADD)
             for inner in words.values():
                 if inner is not word and word.holds(inner.address, inner.end):
                     part = value and value[inner.address - start : inner.end - start]
@@ -187,48 +259,77 @@ class Flags:
                     waits[:] = [wait for wait in waits if not clock.knows(wait.chain, wait.tick)]
                     if waits:
                         self._check_repeat(word, waiter, waits[0], entry)
+                self._check_reset(word, entry, _part_of_set(word, entry))
                 word.append(entry)
 
+    def _check_reset(self, word: _Word, entry: _Entry, part: _Part) -> None:
+        """Two flag writes need no order, unless one can erase the other before it is seen."""
+        write, actor = entry.write, entry.write.actor
+        if write.role is not Role.ATOMIC or not write.allocation.checked:
+            return
+        for rival_part in _RIVALS[part]:
+            for rival in word.rivals[rival_part].values():
+                if rival.is_known_to(actor, word.address):
+                    continue
+                reset, signal = (entry, rival) if part > rival_part else (rival, entry)
+                if _Part.ADD in (part, rival_part) or reset.data != signal.data:
+                    self._explain.erased_signal(reset.write, signal.write, not signal.is_set)
+        word.rivals[part][write.chain] = entry
+
     def _acquire(
-        self, word: _Word, read: Access, seen: bytes, satisfies: Callable[[bytes], bool] | None
+        self,
+        word: _Word,
+        read: Access,
+        seen: bytes,
+        satisfies: Callable[[bytes], bool] | None,
+        polling: bool,
     ) -> bool:
         """Returns whether the read may have found the word before anybody wrote it."""
         actor, entries = read.actor, word.entries
         start, end = max(word.address, read.address), min(word.end, read.address + read.size)
         first, last = start - read.address, end - read.address
         part = slice(start - word.address, end - word.address)
+        is_library_wait = satisfies is not None and not polling
 
-        def fits(entry: _Entry) -> bool:
+        def fits(entry: _Entry, exactly: bool = not is_library_wait) -> bool:
             if entry.data is None:
                 return False
-            if satisfies is None:
+            if exactly or satisfies is None:
                 return entry.data[part] == seen[first:last]
             return satisfies(seen[:first] + entry.data[part] + seen[last:])
 
-        known = len(entries) - 1  # Writes before the latest one that it knows are overwritten.
-        while known >= 0 and not entries[known].write.precedes(actor):
-            known -= 1
+        known = word.latest_known(actor)  # The writes before that one are overwritten.
         for index in range(max(known, 0), len(entries)):
             if fits(entries[index]):
                 break
         else:
             # It saw a value that we could not work out, or writes landed in another order.
-            for entry in entries[max(known, 0) :]:
-                if entry.data is None:
-                    entry.hand_to(actor)
-            if earlier := next((each for each in reversed(entries) if fits(each)), None):
-                earlier.hand_to(actor)
-            elif not entries[-1].is_set and any(seen[first:last]):
+            candidates = [each for each in entries[max(known, 0) :] if each.data is None]
+            earlier = next((each for each in reversed(entries) if fits(each)), None)
+            for entry in filter(None, (*candidates, earlier)):
+                entry.hand_to(actor, start)
+                actor.note_wait(read.origin, entry.place)
+            if earlier is None and not entries[-1].is_set and any(seen[first:last]):
                 actor.learn(word.total)
             return word.garbage and known < 0
+        if polling:  # It would have taken an earlier write, that its loop cannot tell from this.
+            index = next((i for i in range(max(known, 0), index) if fits(entries[i], False)), index)
         entry = entries[index]
+        actor.note_wait(read.origin, entry.place)
+        # A wider read is of one flag if one write gave it all, and not of a row of them.
+        is_one_flag = read.size <= _WORD_BYTES or (
+            entry.write.address <= read.address == start
+            and read.address + read.size <= entry.write.address + entry.write.size
+        )
         if index != known or not entry.is_set:
-            entry.hand_to(actor)
+            entry.hand_to(actor, start)
             is_repeat = False
         else:
-            is_wait = read.size <= _WORD_BYTES and (satisfies is not None or any(seen))
+            if entry.write.batch is not None:  # The program orders it, but only now has it landed.
+                entry.hand_to(actor, start)
+            is_wait = is_one_flag and (is_library_wait or any(seen))
             is_repeat = is_wait and self._is_repeat(word, read, index)
-        if read.size <= _WORD_BYTES and not is_repeat:
+        if is_one_flag and not is_repeat:
             waiter = (actor.agent.pe, actor.agent.name)
             if word.taken.get(waiter) is not entry:
                 word.taken[waiter] = entry
@@ -240,7 +341,7 @@ class Flags:
         key = (read.actor.agent.pe, read.actor.agent.name)
         if word.taken.get(key) is not word.entries[index]:
             return False
-        word.repeats.setdefault(key, [])[_SETS_KEPT:] = [read]
+        word.repeats.setdefault(key, [])[_REPEATS_KEPT:] = [read]
         for later in word.entries[index + 1 : index + 2]:
             if self._check_repeat(word, key, read, later):
                 read.actor.learn(later.clock)  # What follows from this fault is no other.
@@ -272,19 +373,34 @@ class Flags:
         return True
 
 
+def _part_of_set(word: _Word, entry: _Entry) -> _Part:
+    """A reset writes 0, or is a waiter's answer to a signal that another line has sent."""
+    write = entry.write
+    if entry.data is not None and not any(entry.data):
+        return _Part.RESET
+    taken = word.taken.get((write.actor.agent.pe, write.actor.agent.name))
+    is_answer = (
+        taken is not None
+        and taken.write.role is Role.ATOMIC
+        and taken.write.actor.agent.family != write.actor.agent.family
+        and call_path(taken.write.origin) != call_path(write.origin)
+    )
+    return _Part.RESET if is_answer else _Part.SIGNAL
+
+
 def _narrowest(words: Iterable[_Word], address: int, end: int) -> _Word | None:
     """Of those that hold these bytes. It has had every write of the words around it."""
     holding = (word for word in words if word.holds(address, end))
     return min(holding, key=lambda word: word.end - word.address, default=None)
 
 
-def _value_of(write: Access) -> bytes | None:
+def _value_of(write: Write) -> bytes | None:
     return (
         write.value if isinstance(write.value, bytes) and len(write.value) == write.size else None
     )
 
 
-def _sum(word: _Word, add: Access, addend: bytes, in_memory: bytes) -> bytes | None:
+def _sum(word: _Word, add: Write, addend: bytes, in_memory: bytes) -> bytes | None:
     """The word after this add, if the adds land in the order in which they were made."""
     last = word.entries[-1] if word.entries else None
     before = last.data if last else None

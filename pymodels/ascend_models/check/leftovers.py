@@ -28,6 +28,13 @@ class Leftovers:
         message = f"{agent} ends with {event.name} set at {origin.place} and never awaited"
         self._report.add(Kind.LEFTOVER, message, (agent, origin))
 
+    def atomic_mode(self, agent: Agent, origin: Origin) -> None:
+        message = (
+            f"{agent} ends with atomic mode on ({origin.named('the call')}). The mode stays in "
+            "the core, and makes the next kernel's copies atomic: call set_atomic_none"
+        )
+        self._report.add(Kind.LEFTOVER, message, (agent, origin))
+
     def dropped_set(self, agent: Agent, flag: int, mode: int, origin: Origin) -> None:
         message = (
             f"{agent} set flag {flag} in mode {mode} at {origin.place}, and "

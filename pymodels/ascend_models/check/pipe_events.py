@@ -9,6 +9,7 @@ from ..base.findings import Kind
 from ..base.origin import Origin
 from ..base.report import Report
 from ..events import Semaphore
+from .explain import Explainer
 
 __all__ = ["PipeEvents"]
 
@@ -24,7 +25,8 @@ class _Balance:
 class PipeEvents:
     """Matches each core's ``set_flag`` and ``wait_flag`` calls, in program order."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, explain: Explainer) -> None:
+        self._explain = explain
         self._report = report
         self._cores: dict[Agent, dict[Semaphore, _Balance]] = defaultdict(
             lambda: defaultdict(_Balance)
@@ -36,14 +38,18 @@ class PipeEvents:
             balance.waits -= 1
             return
         if balance.sets:
-            earlier = balance.sets[-1]
+            earlier, cure = balance.sets[-1], "wait in between, or use another id"
+            if earlier.in_library != origin.in_library:
+                call = earlier.call if earlier.in_library else origin.call
+                cure = f"{call or 'the library'} takes this id, so use another for your own"
             self._report.add(
                 Kind.LOST_SIGNAL,
                 f"{agent} sets {event.name} at {origin.place}, with no wait_flag since it set "
-                f"it at {earlier.place}. An event is one bit: wait in between, or use another id",
+                f"it at {earlier.place}. An event is one bit: {cure}",
                 (agent, origin),
                 (agent, earlier),
             )
+            self._explain.lost_event(agent, event.pipes, origin, earlier)
         balance.sets.append(origin)
 
     def wait(self, agent: Agent, event: Semaphore) -> None:

@@ -38,6 +38,10 @@ class _Counter:
     credits: int = MAX_COUNT
     waits: deque[_Wait] = field(default_factory=deque)
     """Those that no later set has had to rely on yet."""
+    user: tuple[int, bool] | None = None
+    """The mode of its latest count, and whether a library made that."""
+    last_set: Place | None = None
+    last_wait: _Wait | None = None
 
 
 def _wait(actor: AgentClock, origin: Origin) -> _Wait:
@@ -83,6 +87,7 @@ class Semaphores:
         bits = list(self._bits(register, mask))
         for _, bit in bits:
             actor.learn(bit.clock)
+            actor.note_wait(origin, bit.sets[0] if bit.sets else None)
         if not clear:
             return
         wait = _wait(actor, origin)
@@ -111,8 +116,14 @@ class Semaphores:
             self._report_standing(register)
         self._registers.pop(register, None)
 
-    def count_up(self, counters: Sequence[Semaphore], clock: Clock, place: Place) -> None:
+    def count_up(
+        self, counters: Sequence[Semaphore], clock: Clock, mode: int, place: Place
+    ) -> None:
+        user = (mode, place[1].in_library)
         for counter in map(self._counter, counters):
+            if counter.user != user:
+                self._check_handover(counter, clock, mode, place)
+            counter.user, counter.last_set = user, place
             counter.pending.append((clock, place))
             if counter.credits:
                 counter.credits -= 1
@@ -130,8 +141,11 @@ class Semaphores:
     def count_down(self, actor: AgentClock, semaphore: Semaphore, origin: Origin) -> None:
         counter = self._counter(semaphore)
         if counter.pending:
-            actor.learn(counter.pending.popleft()[0])
-        counter.waits.append(_wait(actor, origin))
+            clock, signal = counter.pending.popleft()
+            actor.learn(clock)
+            actor.note_wait(origin, signal)
+        counter.last_wait = _wait(actor, origin)
+        counter.waits.append(counter.last_wait)
 
     def report_leftovers(self) -> None:
         for register in sorted(self._registers, key=lambda register: register.pe):
@@ -146,6 +160,27 @@ class Semaphores:
                     "and ends a wait of the next kernel early: wait for it before the kernel ends",
                     place,
                 )
+
+    def _check_handover(self, counter: _Counter, clock: Clock, mode: int, place: Place) -> None:
+        """An id passes to another mode, or to or from a library, only after its last wait."""
+        wait, other = counter.last_wait, counter.last_set
+        if other is None or counter.user is None:
+            return
+        if not counter.pending and (wait is None or clock.knows(wait.chain, wait.tick)):
+            return
+        is_shared = other[1].in_library != place[1].in_library
+        self._report.add(
+            Kind.LOST_SIGNAL,
+            f"{_at(other)} and {_at(place)} both count on {counter.name}, in modes "
+            f"{counter.user[0]} and {mode}, so each can end the wait that is meant for the other\n"
+            + ("the library takes that id: use one below 11" if is_shared else "use two ids"),
+            other,
+            place,
+        )
+        # The races that follow are the same fault.
+        counter.pending = deque((each.joined(clock), by) for each, by in counter.pending)
+        if wait is not None:
+            self._explain.early_wait(clock, wait.chain, wait.tick, place[1], other[1])
 
     def _counter(self, semaphore: Semaphore) -> _Counter:
         if semaphore not in self._counters:

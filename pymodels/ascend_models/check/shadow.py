@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 
-from ..base.memory import Allocation
+from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
-from .clocks import AgentClock, Ticks
+from .clocks import AgentClock, Batch, Clock, Ticks
+from .provenance import Run, Runs, joined, part_of
 
-__all__ = ["Access", "Cell", "Ranges", "Role", "Shadow"]
+__all__ = ["BLOCK", "Access", "Cause", "Cell", "Erased", "Ranges", "Role", "Shadow", "Write"]
 
 PAGE = 1 << 16
+BLOCK = 512
+"""A transfer's bytes in one aligned block of this size land together."""
 
 
 class Role(IntEnum):
@@ -41,10 +44,7 @@ class Access:
         "origin",
         "role",
         "size",
-        "source",
         "tick",
-        "value",
-        "visible",
     )
 
     def __init__(
@@ -69,11 +69,6 @@ class Access:
         self.size = size
         self.origin = origin
         self.cached = False
-        self.value: Hashable = None
-        self.source: Access | None = None
-        """For a copy into a CCU's buffer, the read that fetched the bytes."""
-        self.visible: int | None = self.tick
-        """The tick at which a write reaches memory. ``None`` while it is only in a cache."""
 
     def precedes(self, actor: AgentClock) -> bool:
         if self.actor is actor and not actor.agent.overlapping:
@@ -82,14 +77,100 @@ class Access:
         chain, tick = self.chain, self.tick
         return (chain < len(base) and base.item(chain) >= tick) or recent.get(chain, 0) >= tick
 
-    def equals(self, other: Access) -> bool:
-        """Whether both write the same value to the same bytes."""
-        return (
-            self.value is not None
-            and self.value == other.value
-            and self.address == other.address
-            and self.size == other.size
+
+class Write(Access):
+    """An access that changes its bytes: with what, and how others can know that it has landed."""
+
+    __slots__ = ("batch", "blocks", "erased", "runs", "source", "value", "visible")
+
+    def __init__(
+        self,
+        actor: AgentClock,
+        role: Role,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin,
+        aside: bool = False,
+    ) -> None:
+        Access.__init__(self, actor, role, allocation, address, size, origin, aside)
+        self.value: Hashable = None
+        self.runs: Runs | None = None
+        """Where its bytes came from. ``None`` if they start here, as the host's input does."""
+        self.source: Access | None = None
+        """For a copy into a CCU's buffer, the read that fetched the bytes."""
+        self.visible: int | None = self.tick
+        """The tick at which it leaves for memory. ``None`` while it is only in a cache."""
+        self.batch: Batch | None = None
+        self.blocks: dict[int, dict[int, int]] | None = None
+        """If it lands in pieces: by block, the chain and tick of each wait that saw that land."""
+        self.erased: Erased | None = None
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is staging or padding that took the place of the author's data."""
+        erased = self.erased
+        return erased is not None and erased.cause is not None and bool(erased.victims)
+
+    def seen_landed(self, start: int, end: int, clock: Clock, chain: int, tick: int) -> bool:
+        """Whether waits before this point have seen each block of the write in these bytes."""
+        if not self.blocks:
+            return False
+        start, end = max(start, self.address), min(end, self.address + self.size)
+        return all(
+            any(
+                at <= tick if by == chain else clock.knows(by, at)
+                for by, at in self.blocks.get(block, {}).items()
+            )
+            for block in range(start & -BLOCK, end, BLOCK)
         )
+
+    def lands_before(self, other: Access) -> bool:
+        """As ``precedes``, for the bytes that the two share."""
+        actor, start = other.actor, other.address
+        return self.precedes(actor) or self.seen_landed(
+            start, start + other.size, actor.clock, actor.chain, actor.tick
+        )
+
+    def equals(self, other: Write) -> bool:
+        """Whether the bytes that both write would be equal for any input."""
+        start = max(self.address, other.address)
+        size = min(self.address + self.size, other.address + other.size) - start
+        if self.runs is None or other.runs is None or self.allocation.space is not MemorySpace.GM:
+            return False
+        runs = part_of(self.runs, start - self.address, size)
+        if size <= 0 or runs != part_of(other.runs, start - other.address, size):
+            return False
+        return all(root is not None for _, root, _ in runs) or self.happens_to_equal(other)
+
+    def happens_to_equal(self, other: Write) -> bool:
+        """Whether those bytes are known to be equal in this run."""
+        ours, theirs = self.value, other.value
+        if isinstance(ours, bytes) and isinstance(theirs, bytes):
+            shift = other.address - self.address
+            ours, theirs = ours[max(shift, 0) :], theirs[max(-shift, 0) :]
+            return ours[: len(theirs)] == theirs[: len(ours)]
+        is_same_range = (self.address, self.size) == (other.address, other.size)
+        return ours is not None and ours == theirs and is_same_range
+
+
+class Erased:
+    """What a write to a core's buffer replaced, in case the author never meant it to."""
+
+    __slots__ = ("cause", "victims")
+
+    def __init__(self, victims: list[tuple[int, int, Write]], cause: Cause | None) -> None:
+        self.victims = victims
+        """The start and end of each piece of the author's data, and its write."""
+        self.cause = cause
+        """``None`` until a library's write turns out to be staging."""
+
+
+class Cause(Enum):
+    """Why bytes of a core's buffer are written on the side."""
+
+    PADDING = auto()
+    STAGING = auto()
 
 
 class Cell:
@@ -97,7 +178,7 @@ class Cell:
 
     __slots__ = ("reads", "settled", "writes")
 
-    def __init__(self, writes: tuple[Access, ...], reads: dict[int, Access]) -> None:
+    def __init__(self, writes: tuple[Write, ...], reads: dict[int, Access]) -> None:
         self.writes = writes
         self.reads = reads
         self.settled: Ticks | None = None
@@ -159,7 +240,7 @@ class Shadow:
         spans = self.spans(address, end)
         return [cell for page, first, last in spans for cell in page.cells[first:last]]
 
-    def writes_of(self, address: int, end: int) -> tuple[Access, ...]:
+    def writes_of(self, address: int, end: int) -> tuple[Write, ...]:
         """Those of the cell that holds all these bytes; none if no one cell does."""
         page = self._pages.get(address & -PAGE)
         if page is None:
@@ -171,6 +252,27 @@ class Shadow:
         for page, first, last in self.spans(address, end):
             for index in range(first, last):
                 yield page.bounds[index], page.bounds[index + 1], page.cells[index]
+
+    def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs:
+        """Where the bytes that are now here came from."""
+        runs: list[Run] = []
+        if writes := self.writes_of(address, address + size):
+            cells = [(address, address + size, writes)]
+        else:
+            cells = [(at, to, cell.writes) for at, to, cell in self.cells(address, address + size)]
+        for start, end, writes in cells:
+            if not writes:  # What nobody wrote to a core's buffer is no input.
+                is_input = allocation.space is MemorySpace.GM
+                runs.append(
+                    (end - start, allocation, start) if is_input else (end - start, None, 0)
+                )
+            elif (write := writes[-1]).runs is None or (
+                len(writes) > 1 and write.role is Role.ATOMIC
+            ):
+                runs.append((end - start, write, start))
+            else:
+                runs += part_of(write.runs, start - write.address, end - start)
+        return joined(runs)
 
     def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:
         """The parts of a range, which may be huge, that lie in pages with a history."""

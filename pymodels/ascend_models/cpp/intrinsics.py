@@ -1,6 +1,6 @@
 """The intrinsics whose C++ form differs from ``cce``'s, mostly by keeping state in the core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from .. import cce
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.errors import Fault
+from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 from .calls import dtype_named
 
@@ -47,6 +48,14 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     cce.create_cbuf_matrix(
         dst.cast(np.dtype(f"u{dst.itemsize}")) if is_bits else dst, config, value
     )
+
+
+def leave_tile(start: int, size: int, offset: int, length: int) -> None:
+    """A ``LocalTensor`` is about to reach these bytes of UB, outside its own."""
+    core = current_core()
+    ub = core.buffer(MemorySpace.UB)
+    tile = replace(ub, address=ub.address + start, size=size, name=f"the tensor at UB byte {start}")
+    core.check_range(tile, ub.address + offset, length)
 
 
 def set_st_atomic_cfg(code: int) -> None:

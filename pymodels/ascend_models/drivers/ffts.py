@@ -145,7 +145,7 @@ class FftsDriver(Driver):
             sets = [self._unmatched[core, *queue].popleft()[1] for core in senders]
             counters = [self.counter(core, intra_block, record.flag) for core in receivers]
             caller = self._callers[record.tag]
-            self.events.count_up(caller.agent, counters, sets, caller.origin)
+            self.events.count_up(caller.agent, counters, sets, record.mode, caller.origin)
 
     def _on_leftover(self, record: _Leftover) -> None:
         for mode, counts in enumerate(record.unmatched):

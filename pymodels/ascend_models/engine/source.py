@@ -1,7 +1,8 @@
 """How the machine asks a front end where a process is in the user's code."""
 
 import traceback
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..base.errors import Fault
 from ..base.findings import Finding
@@ -35,6 +36,14 @@ class Source:
     def loop_state(self) -> object | None:
         """Equal results mean the same place, with the same variables. ``None`` if unknown."""
         return None
+
+    def comparison(self) -> Callable[[Any], bool] | None:
+        """The test that is the only use of the value being loaded, if that much is known."""
+        return None
+
+    def stores_a_load(self, load: Origin, data: bytes) -> bool:
+        """Whether the store being made passes on the equal bytes that ``load`` has just read."""
+        return False
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         """Explain an error that the process raised, or that its operation from ``at`` met."""

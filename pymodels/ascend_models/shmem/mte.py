@@ -81,7 +81,9 @@ def mte_quiet() -> None:
     """Drain every pipe, and then clean the whole cache. It does not wait for UDMA."""
     cce.pipe_barrier(cce.PIPE_ALL)
     cce.dcci(None, cce.ENTIRE_DATA_CACHE)
-    current_core().state(_Addend).staged = None
+    core = current_core()
+    core.events.fence(core.agent)  # The vendor's has no dsb, and still promises completion.
+    core.state(_Addend).staged = None
 
 
 class _Rows(NamedTuple):

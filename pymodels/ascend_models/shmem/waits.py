@@ -91,6 +91,8 @@ class _Condition(NamedTuple):
     def test(self) -> bool:
         """As ``look``, but the author's loop around it may sleep until the word changes."""
         holds, seen = self.look()
+        if not holds and (core := current_core()).observed:
+            core.events.flag_missed(core.agent, core.here())
         current_core().polls.loaded(seen.allocation, seen.address, seen.data, self.word.element)
         return holds
 

@@ -177,7 +177,7 @@ def test_strided_and_byte_length_copies():
     expected[:64] = [*source[:32], *source[96:128]]
     for burst in range(3):
         expected[67 + 6 * burst :][:5] = source[1 + 7 * burst :][:5]
-    outcome = run(main)
+    outcome = run(main, chip="950")
     assert not outcome.findings
     np.testing.assert_array_equal(outcome.returns[0], expected)
 

@@ -17,6 +17,7 @@ FLAG, ACK = 64, 80
 
 
 def signal(word, value=1):
+    cce.dsb(cce.DSB_DDR)
     with cce.flag_access():
         word[0] = value
         cce.dcci(word)
@@ -33,6 +34,7 @@ def two_cores(first, second, **options):
 def store(word, value):
     word[0] = value
     cce.dcci(word)
+    cce.dsb(cce.DSB_DDR)
 
 
 def load(word):

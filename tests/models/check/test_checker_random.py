@@ -55,6 +55,7 @@ def perform(step, data):
     else:
         word.__setitem__(0, step.value) if step.writes else word[0]
         cce.dcci(word)
+    cce.dsb(cce.DSB_DDR)
 
 
 def barrier(data, generation, by_copy):

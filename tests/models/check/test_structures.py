@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
-from ascend_models.check.clocks import MAX_IDLE_CHAINS, NOTHING, AgentClock, Chains
+from ascend_models.check.clocks import NOTHING, AgentClock, Chains
 from ascend_models.check.shadow import Ranges
 
 
@@ -37,10 +37,16 @@ def test_clocks_match_dictionaries(seed):
         pool[rng.randrange(8)] = (clock, ticks)
 
 
-def test_operations_that_nobody_waits_for_use_bounded_room():
-    chains = Chains()
-    for _ in range(3 * MAX_IDLE_CHAINS):
+@pytest.mark.parametrize("window", [1, 100, 600])
+def test_chains_grow_with_the_operations_in_flight_and_no_further(window):
+    chains, in_flight, known = Chains(), [], NOTHING
+    for _ in range(20 * window):
+        if len(in_flight) == window:
+            known = known.joined(in_flight.pop(0))
         actor = AgentClock(Agent(0, "udma", AgentKind.WQE), chains)
+        actor.learn(known)
         actor.stamp()
+        assert actor.clock is known
+        in_flight.append(actor.release())
         actor.end()
-    assert chains.count == MAX_IDLE_CHAINS
+    assert window <= chains.count <= 1.2 * window

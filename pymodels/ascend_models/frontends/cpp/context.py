@@ -1,5 +1,7 @@
 """Serves the calls of one C++ host or core, as the process that stands for it in the models."""
 
+import linecache
+import re
 import signal
 import struct
 from collections.abc import Callable
@@ -50,6 +52,18 @@ class Context(Source):
         if self._number == _HOST or self._has_run_ahead or self.instance.dead:
             return None  # A host has a heap, which we cannot compare.
         return self.instance.child.exchange(Command.STATE, self._number)
+
+    def stores_a_load(self, load: Origin, data: bytes) -> bool:
+        """Yes, if one line makes both, and does not spell the value out."""
+        at = self._origin
+        if at is None or at.file is None or at.line is None or at[:2] != load[:2]:
+            return False
+        number = abs(int.from_bytes(data, "little", signed=True))
+        text = linecache.getline(at.file, at.line)
+        text = re.sub(
+            r", *0\)|\[\d+\]" if at.call == "st_dev" else r"\[\d+\]", "", text
+        )  # Offsets.
+        return not re.search(rf"\b({number}[uUlL]*|true|false|if)\b|\d\.\d|\?", text)
 
     def debug(self, finding: Finding) -> bool:
         if not is_traced(self.instance.child.pid):

@@ -1,14 +1,17 @@
 """Tells the machine where a process is, from the Python frames on its greenlet."""
 
+from collections.abc import Callable
 from inspect import CO_GENERATOR
 from sys import _getframe
 from types import FrameType
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
 from ...base.findings import Finding
 from ...base.origin import Origin
 from ...engine.source import Failure, Source
+from . import syntax
 from .failure import explain
 from .loop_state import loop_state
 from .stack import Owner, origin_at, owners, users_frames
@@ -59,6 +62,14 @@ class PythonSource(Source):
 
     def loop_state(self) -> object | None:
         return loop_state(_getframe())
+
+    def comparison(self) -> Callable[[Any], bool] | None:
+        frame, origin = next(users_frames(_getframe()), None), self.here(_getframe())
+        return syntax.comparison(frame, origin.call) if frame and origin else None
+
+    def stores_a_load(self, load: Origin, data: bytes) -> bool:
+        frame = next(users_frames(_getframe()), None)
+        return frame is not None and syntax.stores_a_load(frame)
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)

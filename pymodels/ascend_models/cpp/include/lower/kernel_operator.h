@@ -62,7 +62,11 @@ __aicore__ inline uint16_t GetffstMsg(uint16_t mode, uint16_t flag) {
 
 template <pipe_t Pipe>
 __aicore__ inline void PipeBarrier() {
-    pipe_barrier(Pipe);
+    // As in the vendor's, a cube core skips the vector core's pipes that it lacks.
+    constexpr bool lacking = Pipe == PIPE_V || (Pipe == PIPE_MTE3 && __NPU_ARCH__ == 3510);
+    if constexpr (g_coreType != AIC || !lacking) {
+        pipe_barrier(Pipe);
+    }
 }
 
 }  // namespace AscendC

@@ -3,6 +3,17 @@
 
 #include "cosim/call.h"
 
+namespace cosim {
+
+// The bytes of UB that a LocalTensor may reach: its TBuf's, or those that it was made with.
+struct Tile {
+    uint32_t tensor = 0;  // Where the tensor that holds this starts.
+    uint32_t start = 0, size = 0;
+    bool of_buffer = false;
+};
+
+}  // namespace cosim
+
 namespace AscendC {
 
 enum class TPosition : uint8_t {
@@ -28,6 +39,9 @@ struct TBuffAddr {
     uint8_t logicPos = static_cast<uint8_t>(TPosition::VECCALC);
 };
 
+template <TPosition>
+class TBuf;
+
 template <typename T>
 class LocalTensor {
 public:
@@ -36,10 +50,19 @@ public:
     __aicore__ LocalTensor() {}
     __aicore__ LocalTensor(TPosition position, uint32_t address, uint32_t count)
         : address_{static_cast<uint32_t>(count * sizeof(T)), address,
-                   static_cast<uint8_t>(position)} {}
+                   static_cast<uint8_t>(position)},
+          tile_{address, address, address_.dataLen} {}
 
-    __aicore__ void SetAddr(const TBuffAddr& address) { address_ = address; }
-    __aicore__ void SetSize(uint32_t count) { address_.dataLen = count * sizeof(T); }
+    __aicore__ void SetAddr(const TBuffAddr& address) {
+        address_ = address;
+        tile_ = {};
+    }
+    __aicore__ void SetSize(uint32_t count) {
+        address_.dataLen = count * sizeof(T);
+        if (!tile_.of_buffer) {
+            tile_ = {};
+        }
+    }
     __aicore__ uint32_t GetSize() const { return address_.dataLen / sizeof(T); }
     __aicore__ int32_t GetPosition() const { return address_.logicPos; }
     __aicore__ uint64_t GetPhyAddr(uint32_t index = 0) const {
@@ -54,23 +77,40 @@ public:
     __aicore__ __ubuf__ T& operator()(uint32_t index) const { return *element(index); }
 
     __aicore__ LocalTensor operator[](uint32_t index) const {
-        return {static_cast<TPosition>(address_.logicPos), static_cast<uint32_t>(GetPhyAddr(index)),
-                GetSize() - index};
+        LocalTensor rest(static_cast<TPosition>(address_.logicPos), GetPhyAddr(index),
+                         GetSize() - index);
+        rest.tile_ = bounded() ? tile_ : cosim::Tile{};
+        rest.tile_.tensor = rest.address_.bufferAddr;
+        return rest;
     }
 
     template <typename Other>
     __aicore__ LocalTensor<Other> ReinterpretCast() const {
         LocalTensor<Other> other;
-        other.SetAddr(address_);
+        other.address_ = address_;
+        other.tile_ = tile_;
         return other;
     }
 
 private:
+    template <typename>
+    friend class LocalTensor;
+    template <TPosition>
+    friend class TBuf;
+    cosim::Tile tile_;
+
+    // Code that points `address_` somewhere else by hand has left the tile behind.
+    __aicore__ bool bounded() const { return tile_.size && tile_.tensor == address_.bufferAddr; }
+
     __aicore__ __ubuf__ T* element(uint32_t index) const {
         if (address_.logicPos < static_cast<uint8_t>(TPosition::VECIN)) {
             cosim::refuse("the scalar unit reaches a LocalTensor only in UB");
         }
-        return (__ubuf__ T*)GetPhyAddr(index);
+        const uint64_t at = GetPhyAddr(index);
+        if (bounded() && (at < tile_.start || at + sizeof(T) > tile_.start + tile_.size)) {
+            cosim::tell("intrinsics.leave_tile", {tile_.start, tile_.size, at, sizeof(T)});
+        }
+        return (__ubuf__ T*)at;
     }
 };
 
@@ -122,7 +162,9 @@ public:
         if (size_ == 0) {
             cosim::refuse("this TBuf has no memory yet: pass it to TPipe::InitBuffer first");
         }
-        return {Position, start_ + offset, count};
+        LocalTensor<T> tensor(Position, start_ + offset, count);
+        tensor.tile_ = {start_ + offset, start_, size_, true};
+        return tensor;
     }
 
 private:
@@ -133,7 +175,7 @@ private:
 // Hands out UB and L1 from offset 0 upwards, in units of 32 B.
 class TPipe {
 public:
-    __aicore__ TPipe() {}
+    __aicore__ TPipe() { cosim::tell("cce.set_atomic_none"); }  // As the vendor's does.
     __aicore__ ~TPipe() { Destroy(); }
 
     template <TPosition Position>

@@ -1,0 +1,166 @@
+"""What the user's source says of a load or a store: how a value is tested, or where it is from.
+
+Each answer is the cautious one if the source is missing, or has a form that is not known here.
+"""
+
+import ast
+import linecache
+import operator
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import islice
+from numbers import Real
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+__all__ = ["comparison", "stores_a_load"]
+
+_OPERATORS = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_PURE = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
+_LOADS = ("ld_dev", "g")
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.Module)
+
+
+class _Test(NamedTuple):
+    """A comparison of a value with ``other``."""
+
+    operator: Callable[[Any, Any], Any]
+    other: CodeType
+    value_is_left: bool
+
+
+_IS_TRUE = _Test(operator.ne, compile("0", "", "eval"), True)
+
+
+def comparison(frame: FrameType, call: str) -> Callable[[Any], bool] | None:
+    """The only use of what ``call``, or else a subscript, is about to give this frame."""
+    while (use := _use(frame.f_code, frame.f_lasti, call)) is ast.Return and frame.f_back:
+        frame, call = frame.f_back, frame.f_code.co_name
+    if not isinstance(use, _Test):
+        return None
+    try:
+        other = eval(use.other, frame.f_globals, frame.f_locals)
+    except (NameError, ArithmeticError, TypeError):
+        return None
+    return partial(_holds, use, other) if isinstance(other, Real) else None
+
+
+def _holds(test: _Test, other: Real, value: Any) -> bool:
+    return bool(test.operator(value, other) if test.value_is_left else test.operator(other, value))
+
+
+def stores_a_load(frame: FrameType) -> bool:
+    """Whether the value that this frame is storing is the result of a load, and no constant."""
+    return _stores_a_load(frame.f_code, frame.f_lasti)
+
+
+@lru_cache(maxsize=16)
+def _parents(source: str) -> dict[ast.AST, ast.AST]:
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:
+        return {}
+    return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+
+
+def _node_at(code: CodeType, lasti: int) -> tuple[ast.AST | None, dict[ast.AST, ast.AST]]:
+    parents = _parents("".join(linecache.getlines(code.co_filename)))
+    span = next(islice(code.co_positions(), lasti // 2, None))
+    for node in parents:
+        if isinstance(node, ast.Call | ast.Subscript) and span == (
+            node.lineno,
+            node.end_lineno,
+            node.col_offset,
+            node.end_col_offset,
+        ):
+            return node, parents
+    return None, parents
+
+
+def _callee(node: ast.AST) -> str:
+    function = node.func if isinstance(node, ast.Call) else None
+    return getattr(function, "attr", "") or getattr(function, "id", "")
+
+
+def _scope(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST:
+    while not isinstance(node, _SCOPES):
+        node = parents[node]
+    return node
+
+
+@lru_cache(maxsize=1024)
+def _use(code: CodeType, lasti: int, call: str) -> _Test | type[ast.Return] | None:
+    node, parents = _node_at(code, lasti)
+    if node is None or _callee(node) != call:
+        return None
+    parent = parents[node]
+    if isinstance(parent, ast.Return):
+        return ast.Return
+    if not isinstance(parent, ast.Assign):
+        return _test_of(node, parent)
+    # A variable will do if the next statement holds its only use.
+    (target, *others), following = parent.targets, _next_statement(parent, parents)
+    if others or not isinstance(target, ast.Name):
+        return None
+    uses = [
+        each
+        for each in ast.walk(_scope(node, parents))
+        if isinstance(each, ast.Name) and each.id == target.id and isinstance(each.ctx, ast.Load)
+    ]
+    if len(uses) == 1 and isinstance(following, ast.If) and uses[0] in ast.walk(following.test):
+        return _test_of(uses[0], parents[uses[0]])
+    return None
+
+
+def _next_statement(statement: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST | None:
+    parent = parents[statement]
+    body = getattr(parent, "body", [])
+    if statement not in body:
+        return None
+    if statement is not body[-1]:
+        following: ast.AST = body[body.index(statement) + 1]
+        return following
+    return _next_statement(parent, parents) if isinstance(parent, ast.With) else None
+
+
+def _test_of(node: ast.AST, parent: ast.AST) -> _Test | None:
+    if isinstance(parent, ast.While | ast.If) or isinstance(getattr(parent, "op", None), ast.Not):
+        return _IS_TRUE
+    if not isinstance(parent, ast.Compare) or len(parent.ops) != 1:
+        return None
+    other = parent.comparators[0] if parent.left is node else parent.left
+    compare = _OPERATORS.get(type(parent.ops[0]))
+    if compare is None or not all(isinstance(each, _PURE) for each in ast.walk(other)):
+        return None
+    return _Test(compare, compile(ast.Expression(other), "", "eval"), parent.left is node)
+
+
+@lru_cache(maxsize=1024)
+def _stores_a_load(code: CodeType, lasti: int) -> bool:
+    node, parents = _node_at(code, lasti)
+    if node is None:
+        return False
+    if isinstance(node, ast.Call):
+        position = {"st_dev": 0, "p": 1}.get(_callee(node), len(node.args))
+        value = node.args[position] if position < len(node.args) else None
+    else:
+        value = getattr(parents[node], "value", None)
+    if not isinstance(value, ast.Name):
+        return _is_load(value)
+    assigned = [
+        getattr(parents[each], "value", None)
+        for each in ast.walk(_scope(node, parents))
+        if isinstance(each, ast.Name) and each.id == value.id and isinstance(each.ctx, ast.Store)
+    ]
+    return bool(assigned) and all(map(_is_load, assigned))
+
+
+def _is_load(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Subscript) or (node is not None and _callee(node) in _LOADS)

@@ -1,0 +1,52 @@
+"""The rules of the device whose path through C++ differs from Python's."""
+
+from .harness import marked, passes, run, write
+
+
+def lines_by_kind(result):
+    found = {}
+    for finding in result.findings:
+        found.setdefault(finding.kind, set()).update(site.line for site in finding.sites)
+    return found
+
+
+def test_a_local_tensor_has_the_bounds_of_its_buffer(cosim, tmp_path):
+    body = """
+        AscendC::TPipe pipe;
+        AscendC::TBuf<> first, second;
+        pipe.InitBuffer(first, 32);
+        pipe.InitBuffer(second, 32);
+        auto tile = first.Get<int32_t>();
+        tile.SetValue(7, 1);
+        tile.SetValue(8, 1);  // here
+        tile[4].SetValue(3, 1);
+        tile[8].SetValue(0, 1);  // here
+        tile.ReinterpretCast<int8_t>()(31) = 1;
+        tile.ReinterpretCast<int8_t>()(32) = 1;  // here
+        tile.address_.bufferAddr = 1024;
+        tile.SetValue(100, 1);
+        AscendC::LocalTensor<int32_t> loose(AscendC::TPosition::VECIN, 2048, 2);
+        loose.SetValue(2, 1);  // here
+    """
+    path = write(tmp_path, body)
+    assert lines_by_kind(run(cosim, path)) == {"access-fault": marked(path)}
+
+
+def test_a_copied_load_races_and_an_equal_constant_does_not(cosim, tmp_path):
+    body = """
+        __gm__ int32_t* mine = data + 16 * get_block_idx();
+        st_dev(ld_dev(mine, 0), data + 64, 0);  // here
+        if (ld_dev(mine, 0) == 0) st_dev(0, data + 96, 0);
+        st_dev(ld_dev(data + 48, 0), data + 128, 0);
+    """
+    path = write(tmp_path, body, blocks=2)
+    assert lines_by_kind(run(cosim, path)) == {"data-race": marked(path)}
+
+
+def test_a_tpipe_ends_atomic_mode_and_a_cube_core_skips_a_vector_barrier(cosim, tmp_path):
+    body = """
+        set_atomic_s32();
+        AscendC::TPipe pipe;
+        AscendC::PipeBarrier<PIPE_V>();
+    """
+    passes(cosim, write(tmp_path, body, ratio="1, 1"))
