@@ -202,6 +202,11 @@ class Observer:
     ) -> None:
         """A read and a write. Bytes that nobody had written stay so at the target."""
 
+    def staged(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        """A library call loads these bytes of UB, which it put there for its own use."""
+
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
         """The agent's scalar cache fetched the line at this address."""
 

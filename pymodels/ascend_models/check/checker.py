@@ -263,6 +263,12 @@ class Checker(Observer):
             note_staging(self._accesses.shadows[read.allocation.pe], read)
         self._accesses.read(read)
 
+    def staged(
+        self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
+    ) -> None:
+        read = Access(self._actors[agent], Role.READ, allocation, address, size, origin)
+        note_staging(self._accesses.shadows[allocation.pe], read)
+
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
         self._accesses.line_filled(self._actors[agent], line)
 

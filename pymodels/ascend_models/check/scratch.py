@@ -24,7 +24,7 @@ def note_victims(shadow: Shadow, write: Write, cause: Cause | None) -> None:
 
 
 def note_staging(shadow: Shadow, read: Access) -> None:
-    """A library copies these bytes out. What the same call put there was only passing through."""
+    """A library reads these bytes. What the same call put there was only passing through."""
     for cell in shadow.cells_of(read.address, read.address + read.size):
         for write in cell.writes:
             if write.erased and write.erased.cause is None and write.origin == read.origin:

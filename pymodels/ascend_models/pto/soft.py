@@ -196,7 +196,8 @@ class SlotBarrier:
         """Upstream, the cube core puts the value in the tile, where a poll can overwrite it."""
         slot, tile = self._slot(cce.get_block_idx()), self._ub_tile
         cce.wait_intra_block(cce.PIPE_S, _PROXY_REQUEST)
-        tile[0] = _peek(slot) + 1
+        for word in range(_SLOT):
+            tile[word] = _peek(slot) + 1
         cce.pipe_barrier(cce.PIPE_ALL)
         with cce.flag_access():
             cce.copy_ubuf_to_gm(slot, tile, 0, 1, 1, 0, 0)
@@ -223,13 +224,15 @@ class SlotBarrier:
 
     def _poll_by_copy(self) -> None:
         core, slots, tile = self._core, self._slots, self._ub_tile
-        cce.dcci_cachelines(slots, self._cores * _SLOT * slots.itemsize)
+        cce.dcci_cachelines(slots, size := self._cores * _SLOT * slots.itemsize)
         cce.dsb(cce.DSB_DDR)
         # A slot may be a generation ahead, and its order must not count.
         unchecked = Pointer(replace(slots.allocation, checked=False), slots.address)
         cce.copy_gm_to_ubuf(tile, unchecked, 0, 1, self._cores, 0, 0)
         order_pipes(cce.PIPE_MTE2, cce.PIPE_S)
         core.spend(self._cores)  # A load of each slot's copy.
+        if core.observed:
+            core.events.staged(core.agent, tile.allocation, tile.address, size, core.here())
 
 
 def _callers(core: AiCore) -> dict[int, set[AiCore]]:
