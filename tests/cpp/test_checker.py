@@ -145,7 +145,8 @@ def test_overloads_that_call_each_other_are_no_recursion(cosim, tmp_path):
             put(word, block_idx);
             put(word + 32, block_idx);
         }
-        __aicore__ void descend(__gm__ int* word, int depth) {
+        template <typename T, std::enable_if_t<sizeof(T) == 4, int> = 0>
+        __aicore__ void descend(__gm__ T* word, int depth) {
             st_dev(block_idx, word + depth, 0);
             if (depth > 0) descend(word, depth - 1);
         }

@@ -35,6 +35,7 @@ _CODE_FLAGS = (
         "-fno-sanitize-recover=all",
         "-fsanitize=integer-divide-by-zero",
     ),
+    "-fclang-abi-compat=17",  # addr2line cannot demangle some of the later names of templates.
     *("-w", "-ferror-limit=5", "-undef", *dialect.KEYWORD_MACROS),
 )
 _DEVICE_PASS = ("-Xclang", "-fcuda-is-device")
