@@ -126,16 +126,19 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
     if not size:
         return np.empty(0, pointer.dtype)
     host.check_bounds(pointer, size)
-    start = address - allocation.region.address
-    data = allocation.region.array[start : start + size].copy()
+    if size <= _POLLED_BYTES:
+        data = np.frombuffer(host.polls.fetch(allocation, address, size), np.uint8).copy()
+    else:
+        host.polls.read_unwatched()
+        start = address - allocation.region.address
+        data = allocation.region.array[start : start + size].copy()
     if host.flagging:
         host.events.flag_read(host.agent, allocation, address, data.tobytes(), host.here())
     else:
         host.events.access(host.agent, AccessMode.READ, allocation, address, size, host.here())
         host.events.partly_used(host.agent, allocation, address, size, host.here())
     if size <= _POLLED_BYTES:
-        host.polls.fetched(allocation, address, seen := data.tobytes())
-        host.polls.loaded(allocation, address, seen, None)
+        host.polls.loaded(allocation, address, data.tobytes(), None)
     return data.view(pointer.dtype)
 
 

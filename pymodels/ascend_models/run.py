@@ -123,11 +123,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 def _run_to_the_end(world: World) -> bool:
     """Returns whether everything finished."""
-    while in_time := _run_to_the_limit(world):
-        dozing = next((each for each in live_processes(world) if each.polls.dozing), None)
-        if dozing is None or world.failed:
-            break
-        dozing.polls.resume()
+    in_time = _run_to_the_limit(world)
     if world.failed:
         return False
     stuck = unfinished(world)
@@ -150,6 +146,12 @@ def _run_to_the_limit(world: World) -> bool:
 
 def _why_it_ended(world: World, in_time: bool) -> str:
     scheduler = world.scheduler
+    reads = max((each.polls.stopped_after for each in live_processes(world)), default=0)
+    if in_time and reads:
+        return (
+            f"a limit stopped a loop that had read nothing new {reads} times, while nothing else "
+            "could change; raise --poll-limit if it needs more"
+        )
     if in_time:
         return f"nothing can progress after cycle {scheduler.now}"
     if scheduler.stopped:

@@ -110,6 +110,19 @@ def test_a_poll_that_nothing_ends_is_a_deadlock(cosim, tmp_path, poll, text):
     finds(cosim, write(tmp_path, f"{poll}  // here"), "deadlock", text)
 
 
+def test_the_poll_limit_stops_a_loop_only_once_nothing_else_runs(cosim, tmp_path):
+    kernel = """
+        if (get_block_idx() == 0) {
+            for (int i = 0; i < 600; i++) { st_dev(i, data + 16, 0); ld_dev(data + 32, 0); }
+            return;
+        }
+        int tries = 0;
+        while (ld_dev(data, 0) == 0 && tries < 200) { tries++; }
+        while (ld_dev(data, 0) == 0) { tries++; }  // here
+    """
+    finds(cosim, write(tmp_path, kernel, blocks=2), "deadlock", "--poll-limit", poll_limit=100)
+
+
 def test_a_poll_that_counts_its_tries_ends(cosim, tmp_path):
     body = (
         "for (int tries = 0; tries < 300 && data[0] == 0; tries++) dcci(data, SINGLE_CACHE_LINE);"

@@ -45,12 +45,12 @@ class ScalarCache:
             self.clean(next(iter(self.lines)))
         if allocation.pe == core.pe.number:
             core.sleep(core.timing.cache_miss)
-            data = allocation.region.read(address, LINE)
+            data = core.polls.fetch(allocation, address, LINE)
         else:
             self._transfer(AccessKind.LOAD, allocation, address)
             data = core.local_memory.read(core.staging, LINE)
+            core.polls.fetched(allocation, address, data)
         core.events.line_filled(core.agent, allocation.pe, address)
-        core.polls.fetched(allocation, address, data)
         line = self.lines[address] = Line(allocation, data)
         return line
 
@@ -76,6 +76,7 @@ class ScalarCache:
     def _write_back(self, address: int, line: Line) -> None:
         core, allocation = self._core, line.allocation
         is_local = allocation.pe == core.pe.number
+        core.polls.reset()
         core.sleep(core.timing.write_back if is_local else 1)
         if core.observed:
             core.events.line_written(core.agent, allocation.pe, address, core.here())

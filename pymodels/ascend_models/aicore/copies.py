@@ -78,7 +78,7 @@ class Copy:
         if self._by_rtl:
             core.bridge.require_reachable(self._far)
             core.settle()
-        if self._outward:
+        if source.space is not MemorySpace.GM:
             core.polls.reset()
 
     def _make_atomic(self, mode: AtomicMode, target: Pointer, bursts: Bursts) -> None:

@@ -83,6 +83,14 @@ class AiCore(CoreProcess, HoldsState):
         self.first_flag_call: Origin | None = None
         self.ended = False
 
+    @property
+    def has_busy_pipes(self) -> bool:
+        return any(queue.busy for queue in self.pipes.values())
+
+    @property
+    def has_running_pipes(self) -> bool:
+        return any(queue.busy and queue.waiting is None for queue in self.pipes.values())
+
     def pipe(self, pipe: Pipe) -> PipeQueue:
         return self.pipes[pipe]
 

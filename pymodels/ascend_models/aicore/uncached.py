@@ -37,9 +37,11 @@ def _inline(core: AiCore, kind: AccessKind, pointer: Pointer, **fields: int) -> 
 
 def _read(core: AiCore, pointer: Pointer) -> bytes:
     if pointer.pe != core.pe.number:
-        return _inline(core, AccessKind.LOAD, pointer)
+        data = _inline(core, AccessKind.LOAD, pointer)
+        core.polls.fetched(pointer.allocation, pointer.address, data)
+        return data
     core.sleep(core.timing.cache_miss)
-    return pointer.allocation.region.read(pointer.address, pointer.element.size)
+    return core.polls.fetch(pointer.allocation, pointer.address, pointer.element.size)
 
 
 def _looked_at(core: AiCore, pointer: Pointer, data: bytes) -> Any:
@@ -60,7 +62,8 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
         origin = core.here()
         core.events.access(core.agent, AccessMode.USE, allocation, address, size, origin)
         core.scalar.last_load = data, allocation, address, origin
-    return _looked_at(core, pointer, data)
+    core.polls.loaded(allocation, address, data, pointer.element)
+    return pointer.element.unpack(data)
 
 
 def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
@@ -125,7 +128,7 @@ def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> A
         compare=int.from_bytes(compare, "little"),
     )
     core.events.flag_fetch(core.agent, allocation, address, size)
-    if old != compare:
+    if old != compare or old == data:
         return _looked_at(core, pointer, old)
     core.polls.reset()
     return element.unpack(old)

@@ -41,5 +41,5 @@ def get_system_cycle() -> int:
     """The system counter, which runs at 50 MHz, or at 1 GHz on 950: slower than the core."""
     core = current_core()
     core.spend(1)
-    core.polls.timed = True
+    core.polls.read_unwatched()
     return core.time * core.world.chip.counter_mhz // core.world.chip.core_mhz

@@ -121,6 +121,7 @@ def st_atomic(value: Any, pointer: Pointer) -> None:
     core.check_bounds(core.require("the address", pointer, MemorySpace.GM), pointer.itemsize)
     require_summable("st_atomic", pointer.element)
     core.spend(1)
+    core.polls.reset()
     core.cache.addends.setdefault(pointer.address & -LINE, []).append(
         lambda: uncached.fetch_reduce(core, pointer, ReduceOp.ADD, value, fetches=False)
     )

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from ..base.memory import Allocation, lines_of
-from ..base.origin import Origin
+from ..base.memory import Allocation, MemorySpace, lines_of
 from .element import Element
+from .poll_limit import PollLimit, Runner
 from .source import Source
 from .world import World
 
@@ -23,18 +23,21 @@ __all__ = [
     "unseen_by_poll_detection",
 ]
 
-_REFETCHES_BEFORE_SLEEP = 4
+_REPEATS_OF_A_POLL = 16
+"""Shorter loops are not worth a look at their variables."""
+_MOST_COMPARISONS = 256
+_READS_BETWEEN_COUNTS = 256
 _MOST_ADDRESSES = 1024
 _MOST_BYTES = 1 << 14
-_SHARE_OF_LATER_POLLERS = 50
-_RETURNS_OF_AN_ENDLESS_LOOP = 50
+_IN_CORE = -1
+"""In place of a PE's number, for a core's own buffers."""
 
 
 Description = str | Callable[[], str]
 """What a process waits for, to follow the word "waits": ``for flag 3``."""
 
 
-class Poller(Protocol):
+class Poller(Runner, Protocol):
     """What a poll needs of the ``Process`` that makes it."""
 
     world: World
@@ -42,7 +45,11 @@ class Poller(Protocol):
     flagging: bool
     polls: PollDetector
 
-    def here(self) -> Origin: ...
+    @property
+    def everyone(self) -> Collection[Runner]: ...
+
+    @property
+    def has_busy_pipes(self) -> bool: ...
 
     def sync(self) -> None: ...
 
@@ -120,124 +127,193 @@ class _Watch:
             self.process.wake()
 
 
-class PollDetector:
-    """Notices a loop of the author's own that reads the same values again and again.
+@dataclass
+class _Proof:
+    """An attempt to see a loop come back twice to the state that it had at one of its reads."""
 
-    Such a loop sleeps until memory changes, and is then said to *doze*. It may have a budget of
-    tries, so the run resumes it when nothing else can go on. It counts as stuck at the poll limit,
-    or sooner if none of its variables changes.
+    address: int
+    state: object
+    tries: int
+    came_back: int | None = None
+    """The cycle of the first return. The turn from there to the second is the one that repeats."""
+
+
+class PollDetector:
+    """Follows a loop of the author's own that reads nothing new, and has no effect.
+
+    If it provably repeats, it sleeps until memory changes. Any other loop runs on in simulated
+    time, until it ends or meets the ``PollLimit``.
     """
 
     __slots__ = (
+        "_counted",
         "_fetched",
+        "_next_count",
+        "_next_look",
+        "_next_proof",
+        "_polled",
         "_process",
-        "_refetches",
-        "_resumed",
-        "_returns",
-        "_state",
-        "dozing",
+        "_proof",
+        "_values",
+        "_woke",
+        "began",
         "idle_steps",
+        "last_read",
         "repeats",
-        "timed",
-        "values",
+        "stopped_after",
     )
 
     def __init__(self, process: Poller) -> None:
         self._process = process
-        self.values: dict[int, bytes] = {}
-        """What each address gave since the process last did something that others could see."""
-        self.repeats = 0
         self.idle_steps = 0
-        """Its steps since then."""
-        self.dozing = False
-        self._fetched: dict[tuple[int, int], Seen] = {}
-        self._refetches = 0
-        self._resumed = False
-        self.timed = False
-        """Whether the process has read the clock, so that its loops may have a deadline."""
-        self._state: list[object] | None = None
-        self._returns = 0
+        """Its steps since it last had an effect, or was found to be polling."""
+        self.stopped_after = 0
+        """While the limit holds it, how many reads it had repeated."""
+        self._values: set[tuple[int, bytes]] = set()
+        """What it has loaded since its last effect, and from where."""
+        self._fetched: dict[tuple[int, int, int], Seen] = {}
+        self._polled: dict[tuple[int, int, int], Seen] = {}
+        """What it has fetched again and found unchanged."""
+        self._proof: _Proof | None = None
+        self.began = self.last_read = self._woke = 0
+        self._start_over()
 
     def reset(self) -> None:
+        """The process has had an effect, so what it did before is no part of a poll."""
         self.idle_steps = 0
-        if self.values or self._fetched:
-            self.values.clear()
+        if self._values or self._fetched:
+            self._values.clear()
             self._fetched.clear()
-            self.repeats = self._refetches = 0
-            self._resumed = False
+            if self.repeats or self._polled:
+                self._start_over()
+
+    def read_unwatched(self) -> None:
+        """It has read something whose change could not wake it, such as the clock."""
+        self._proof = None
+
+    def fetch(self, allocation: Allocation, address: int, size: int) -> bytes:
+        """Read the process's own PE's memory, as it was at the process's own time."""
+        if self._process.time < self._woke:  # It is going through the last turn that it slept.
+            before = self._fetched.get((allocation.pe, address, size))
+            if before is not None:
+                return before.data
+        data = allocation.region.read(address, size)
+        self.fetched(allocation, address, data)
+        return data
 
     def fetched(self, allocation: Allocation, address: int, data: bytes) -> None:
         """These bytes came from memory itself, by a cache miss, a copy or an uncached read."""
-        key = (allocation.pe, address)
+        if len(data) > _MOST_BYTES:
+            self.read_unwatched()
+            return
+        key = (allocation.pe, address, len(data))
         before = self._fetched.get(key)
         if before is not None and before.data == data:
-            self._refetches += 1
-        elif len(data) <= _MOST_BYTES:
-            if len(self._fetched) >= _MOST_ADDRESSES:
-                self.reset()
-            self._fetched[key] = Seen(allocation, address, data)
-            self._refetches = 0
+            self._polled[key] = before
+            return
+        if len(self._fetched) >= _MOST_ADDRESSES:
+            self._fetched.clear()
+        self._fetched[key] = Seen(allocation, address, data)
+        if self.repeats:
+            self._start_over()
 
     def loaded(
         self, allocation: Allocation, address: int, value: bytes, element: Element | None
     ) -> None:
         """The process has looked at these bytes, as that type. This is where it may sleep."""
-        values = self.values
-        if values.get(address) != value:
+        values, process = self._values, self._process
+        if (address, value) not in values:
             if len(values) >= _MOST_ADDRESSES:
-                self.reset()
-            values[address] = value
-            self.repeats = self._refetches = 0
-            self._resumed = False
+                values.clear()
+                if process.time > process.world.scheduler.limit:  # Loads alone never sync.
+                    process.sync()
+            values.add((address, value))
+            if self.repeats:
+                self._start_over()
             return
         self.repeats += 1
-        refetching = self._refetches >= _REFETCHES_BEFORE_SLEEP * max(len(self._fetched), 1)
-        if refetching or self.repeats >= self._process.world.settings.poll_limit * len(values):
-            describe = partial(self._describe, allocation, value, element, refetching)
-            self._pause(describe, address, refetching)
+        self.last_read = process.time
+        if self.repeats >= self._next_look:
+            self._look(Seen(allocation, address, value), element)
 
-    def resume(self) -> None:
-        """Let a dozing loop run on, until it ends or reaches the poll limit."""
-        self.dozing, self._resumed = False, True
-        self._state, self._returns = None, 0
-        self._process.wake()
+    def _start_over(self) -> None:
+        self.repeats = self._counted = 0
+        """How many loads in a row have found what an earlier one did."""
+        self._next_look = self._next_count = self._next_proof = _REPEATS_OF_A_POLL
+        self._proof = None
+        self._polled.clear()
 
-    def _pause(self, description: Callable[[], str], address: int, refetching: bool) -> None:
-        process, limit = self._process, self._process.world.settings.poll_limit
-        line, stuck_lines = process.here()[:2], process.world.stuck_polls
-        if line in stuck_lines:  # One core has shown that this loop is long. Be quick about it.
-            limit = max(limit // _SHARE_OF_LATER_POLLERS, 1)
-        if self.repeats >= limit:
-            stuck_lines.add(line)
-        elif not self._resumed:
-            self.dozing = True
-        elif not self._goes_round(address):
-            return
-        is_stuck = not self.dozing
-        _sleep(process, list(self._fetched.values()) if refetching else [], description)
-        self.dozing = False
-        self._refetches = 0
-        if is_stuck or not self._resumed:
-            self.repeats, self._resumed = 0, False
+    def _look(self, read: Seen, element: Element | None) -> None:
+        is_global = read.allocation.space is MemorySpace.GM
+        if not is_global:  # A cube core can write a vector core's UB.
+            self._polled[_IN_CORE, read.address, len(read.data)] = read
+        if self.repeats >= self._next_count and self._meets_the_limit(is_global):
+            self.stopped_after = self.repeats
+            self._sleep(read, element)
+            self.stopped_after = 0
+        elif period := self._period(read.address):
+            self._sleep_whole_turns(read, element, period)
+        elif self._proof is None:
+            self._next_look = min(self._next_count, self._next_proof)
 
-    def _goes_round(self, address: int) -> bool:
-        """Whether the loop keeps coming back to one state, and so counts no tries."""
-        if self.timed or self._returns < 0:
-            return False
-        state = self._process.source.loop_state()
-        if state is None:
-            self._returns = -1
-        elif self._state is None:
-            self._state = [address, state]
-        elif [address, state] == self._state:
-            self._returns += 1
-        return self._returns >= _RETURNS_OF_AN_ENDLESS_LOOP
+    def _meets_the_limit(self, is_global: bool) -> bool:
+        process, world = self._process, self._process.world
+        if not self._counted:
+            self.began = process.time
+        reads, self._counted = self.repeats - self._counted, self.repeats
+        step = min(_READS_BETWEEN_COUNTS, world.settings.poll_limit or _READS_BETWEEN_COUNTS)
+        self._next_count, self.idle_steps = self.repeats + step, 0
+        if self._refetches or not is_global or process.time > world.scheduler.limit:
+            process.sync()
+        if self._refetches:
+            return world.state(PollLimit).stops(process, self, reads, process.everyone)
+        return world.state(PollLimit).stops_alone(process, self)
 
-    def _describe(
-        self, allocation: Allocation, value: bytes, element: Element | None, refetching: bool
-    ) -> str:
-        shown = "the same bytes" if element is None else element.unpack(value)
-        text = f"in a loop that keeps reading {shown} from {allocation.name}"
-        if not refetching:
-            return f"{text}, and never fetches it again: a poll needs a dcci before each load"
-        return text
+    @property
+    def _refetches(self) -> bool:
+        return any(pe != _IN_CORE for pe, _, _ in self._polled)
+
+    @property
+    def _reads_in_core(self) -> bool:
+        return any(pe == _IN_CORE for pe, _, _ in self._polled)
+
+    def _period(self, address: int) -> int:
+        """The cycles of one turn, once the loop is known to repeat; until then 0."""
+        process, proof = self._process, self._proof
+        if self.repeats >= self._next_proof:
+            # Attempts get rarer and longer: a long turn is found, and a counted loop pays little.
+            self._next_proof = 2 * self.repeats
+            state = process.source.loop_state()
+            tries = min(self.repeats // 4, _MOST_COMPARISONS)
+            self._proof = None if state is None else _Proof(address, state, tries)
+        elif proof is not None and proof.address == address:
+            proof.tries -= 1
+            if process.source.loop_state() != proof.state:
+                self._proof = proof if proof.tries > 0 else None
+            elif proof.came_back is None:
+                proof.came_back = process.time
+                self._polled = {
+                    key: seen for key, seen in self._polled.items() if seen.is_current()
+                }
+            elif process.has_busy_pipes and self._reads_in_core:
+                self._proof = None
+            else:
+                return process.time - proof.came_back
+        return 0
+
+    def _sleep_whole_turns(self, read: Seen, element: Element | None, period: int) -> None:
+        """Go on from the last turn that began before the change, so each read keeps its cycle."""
+        process, start, can_go_back = self._process, self._process.time, not self._reads_in_core
+        self._sleep(read, element)
+        if can_go_back:
+            self._woke = process.time
+            process.time -= (process.time - start) % period
+
+    def _sleep(self, read: Seen, element: Element | None) -> None:
+        shown = "the same bytes" if element is None else element.unpack(read.data)
+        text = f"in a loop that keeps reading {shown} from {read.allocation.name}"
+        if not self._polled:
+            text += ", and never fetches it again: a poll needs a dcci before each load"
+        polled = list(self._polled.values())
+        self._start_over()
+        _sleep(self._process, polled, text)

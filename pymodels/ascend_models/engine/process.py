@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NoReturn, Protocol, cast
 
 from greenlet import GreenletExit, greenlet
@@ -79,6 +79,20 @@ class Process:
         self.source = world.front_end(self.greenlet)
         """Says where it is. A body in another language puts its own here when it starts."""
         self._last_waived: tuple[Origin | None, Waivers, Origin] = (None, (), origin)
+
+    @property
+    def everyone(self) -> Collection[Process]:
+        return live_processes(self.world)
+
+    @property
+    def has_busy_pipes(self) -> bool:
+        """Whether work that it has handed on is unfinished. Only a core has pipes."""
+        return False
+
+    @property
+    def has_running_pipes(self) -> bool:
+        """Whether any of that work can go on by itself."""
+        return False
 
     def start(self, delay: int = 0) -> None:
         self.time = self.scheduler.now + delay

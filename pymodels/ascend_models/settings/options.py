@@ -72,10 +72,10 @@ class Options(OptionModel):
         noun="cycle limit",
         limits=_LIMITS,
     )
-    poll_limit: int = option(
-        10_000,
+    poll_limit: int | None = option(
+        None,
         metavar="N",
-        help="Unchanged reads after which a program's own poll loop is stuck.",
+        help="Stop a loop after this many reads while nothing else can change.",
         limits=_LIMITS,
     )
     include: tuple[str, ...] = option(

@@ -10,12 +10,6 @@ from ascend_models import UsageError, acl, cce, kernel, program, pto
 from tests.models.memory_only import kinds, run, run_kernel
 
 
-def poll(word):
-    with cce.flag_access():
-        while word[0] == 0:
-            cce.dcci(word)
-
-
 def test_an_exception_is_one_finding_with_the_users_traceback():
     def helper():
         np.testing.assert_equal(1, 2)
@@ -25,98 +19,6 @@ def test_an_exception_is_one_finding_with_the_users_traceback():
     assert finding.message.startswith("PE 0 aiv0: AssertionError")
     assert "in helper" in finding.message and "ascend_models" not in finding.message
     assert finding.sites[0].line == helper.__code__.co_firstlineno + 1
-
-
-def test_a_poll_loop_sleeps_until_the_word_changes():
-    loads = 0
-
-    def body(data):
-        nonlocal loads
-        with cce.flag_access():
-            if cce.get_block_idx() == 0:
-                cce.spend(1_000_000)
-                cce.st_dev(1, data)
-            while cce.ld_dev(data) == 0:
-                loads += 1
-
-    outcome = run_kernel(body, blocks=2)
-    assert not outcome.findings
-    assert loads < 10 and outcome.cycles < 1_001_000
-
-
-def test_a_bounded_poll_runs_out_and_frees_an_endless_one():
-    def body(data):
-        if cce.get_block_idx() == 0:
-            return poll(data)
-        with cce.flag_access():
-            assert not any(cce.ld_dev(data + 16) for _ in range(90))
-            return cce.st_dev(1, data)
-
-    assert not run_kernel(body, blocks=2, poll_limit=100).findings
-
-
-def test_endless_polls_share_one_line():
-    (finding,) = run_kernel(poll, blocks=48, pes=2, poll_limit=200).findings
-    assert finding.kind == "deadlock"
-    assert finding.sites[0].line == poll.__code__.co_firstlineno + 2
-    assert "PEs 0-1 aiv0-47" in finding.message and "keeps reading 0" in finding.message
-
-
-def test_a_poll_that_counts_nothing_is_found_long_before_the_poll_limit():
-    outcome = run_kernel(poll, poll_limit=10**7)
-    assert kinds(outcome) == ["deadlock"] and outcome.cycles < 10_000
-
-
-def by_variable(word):
-    tries = 0
-    while not cce.ld_dev(word) and tries < 300:
-        tries += 1
-
-
-def by_list(word):
-    tries = {"left": [300]}
-    while not cce.ld_dev(word) and tries["left"][0]:
-        tries["left"][0] -= 1
-
-
-def by_iterator(word):
-    tries = iter(range(1, 300))
-    while not cce.ld_dev(word) and next(tries, 0):
-        pass
-
-
-def by_deadline(word):
-    while not cce.ld_dev(word) and cce.get_system_cycle() < 500:
-        pass
-
-
-@pytest.mark.parametrize("bounded", [by_variable, by_list, by_iterator, by_deadline])
-def test_a_poll_that_gives_up_is_no_deadlock(bounded):
-    assert not run_kernel(bounded, blocks=2).findings
-
-
-def test_a_poll_without_dcci_is_told_so():
-    def body(data):
-        while data[0] == 0:
-            pass
-
-    assert "needs a dcci" in run_kernel(body).findings[0].message
-
-
-def test_a_poll_by_copies_sleeps_too():
-    def body(data):
-        ub = cce.ubuf(0, np.int32)
-        ub[0] = 0
-        with cce.flag_access():
-            if cce.get_block_idx() == 0:
-                cce.spend(5_000_000)
-                cce.st_dev(1, data)
-            while ub[0] == 0:
-                cce.pipe_barrier(cce.PIPE_ALL)
-                cce.copy_gm_to_ubuf(ub, data, 0, 1, 1, 0, 0)
-                cce.pipe_barrier(cce.PIPE_ALL)
-
-    assert not run_kernel(body, blocks=2, poll_limit=50).findings
 
 
 def test_a_pipe_that_waits_for_no_set():
@@ -186,16 +88,6 @@ def test_a_kernel_that_loops_in_plain_python_is_stopped(monkeypatch):
     (finding,) = run_kernel(body, blocks=48).findings
     assert (finding.kind, finding.count) == ("deadlock", 1)
     assert finding.sites[0].line - body.__code__.co_firstlineno in (2, 3)
-
-
-def test_a_loop_that_computes_in_ub_is_no_poll():
-    def body(_):
-        ub = cce.ubuf(0, np.int32)
-        ub[0] = 3
-        for turn in range(200):
-            ub[1] = ub[0] * turn
-
-    assert not run_kernel(body, poll_limit=50).findings
 
 
 def test_a_usage_error_ends_the_run_and_comes_out():

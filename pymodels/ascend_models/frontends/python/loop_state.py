@@ -1,47 +1,47 @@
-"""The user's variables, which tell an endless poll from one that counts its tries."""
+"""All that decides what a Python loop does next, apart from what it reads from the device."""
 
 from collections.abc import Iterator
-from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, NoneType
+from inspect import CO_GENERATOR
+from types import CodeType, FrameType
 
-import numpy as np
-
+from .bytecode import names_in, place_of
+from .iterators import iterators_of
+from .snapshot import snapshot
 from .stack import users_frames
 
 __all__ = ["loop_state"]
 
-_VALUES = (int, float, str, bytes, range, NoneType, np.generic, np.dtype)
-_CODE = (FunctionType, BuiltinFunctionType, ModuleType, type)
-_MOST_ITEMS = 1024
-
-
-class _Opaque(Exception):
-    """A value that could change unseen, such as an iterator."""
+_REPEATING_IN_C = {"map", "filter", "iter", "reduce", "itertools", "starmap", "takewhile"}
+"""They can call the library again and again from one instruction, with no frame to show it."""
 
 
 def loop_state(top: FrameType) -> list[object] | None:
-    """Equal results mean the same place, with the same variables. ``None`` if we cannot tell."""
-    state: list[object] = []
-    try:
-        for frame in users_frames(top):
-            state += (frame.f_code, frame.f_lineno)
-            used = (frame.f_globals.get(name) for name in frame.f_code.co_names)
-            for part in _parts([*frame.f_locals.values(), *used]):
-                state.append(part)
-                if len(state) > _MOST_ITEMS:
-                    return None
-    except (_Opaque, RecursionError):
-        return None
-    return state
+    """Equal results mean the same place, variables and iterators. ``None`` if we cannot tell."""
+    places: list[object] = []
+    values: list[object] = []
+    names: set[str] = set()
+    is_in_a_loop = False
+    for frame in users_frames(top):
+        code, variables = frame.f_code, frame.f_locals
+        place = place_of(code, frame.f_lasti)
+        iterators = iterators_of(frame, place.iterators) if place else None
+        if place is None or iterators is None:
+            return None
+        places += (code, frame.f_lasti)
+        values += (*iterators, *(each for each in variables.values() if isinstance(each, Iterator)))
+        if _may_repeat_in_c(code):
+            return None
+        if place.names is None and not code.co_flags & CO_GENERATOR:
+            continue  # A caller's loop calls it anew, so that loop's names lead to all it uses.
+        is_in_a_loop |= place.names is not None
+        used = place.names or names_in(code)
+        names |= used
+        scopes = (variables, frame.f_globals, frame.f_builtins)
+        values += (scope[name] for name in sorted(used) for scope in scopes if name in scope)
+    state = snapshot(values, names) if is_in_a_loop else None
+    return None if state is None else places + state
 
 
-def _parts(value: object) -> Iterator[object]:
-    if isinstance(value, list | tuple | dict):
-        yield len(value)
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _parts(item)
-    elif isinstance(value, _VALUES):
-        yield repr(value)
-    elif isinstance(value, _CODE) or type(value).__module__.startswith("ascend_models."):
-        yield value
-    else:
-        raise _Opaque
+def _may_repeat_in_c(code: CodeType) -> bool:
+    """The second test is for the like of ``max(flags, key=cce.ld_dev)``."""
+    return not _REPEATING_IN_C.isdisjoint(code.co_names) or ("key",) in code.co_consts
