@@ -25,6 +25,7 @@ from .frontends.python.source import PythonSource
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
 from .host.host import Host
+from .settings.delays import Delay
 from .settings.programs import Program, Settings
 
 __all__ = ["Outcome", "run_program"]
@@ -70,7 +71,7 @@ def run_program(
     def now() -> int:
         return world.scheduler.moment()
 
-    choices = choices or Seeded(settings.seed)
+    choices = choices or Seeded(settings.seed, late=[*map(Delay.parse, settings.late)] or None)
     if choices.record.seed != settings.seed:  # The hardware draws its own delays from the seed.
         raise UsageError(f"the choices are for seed {choices.record.seed}, not {settings.seed}")
     report = Report(now)

@@ -83,6 +83,15 @@ def test_an_interrupt_ends_the_simulators_on_the_workers(
     assert worker.poll() is None
 
 
+@pytest.mark.long
+def test_a_search_of_cpp_gives_the_same_report_as_on_this_machine(scheduler, start_worker, cli):
+    [file] = (Path(__file__).parents[2] / "examples" / "schedules").glob("*.cpp")
+    start_worker()
+    here = cli("explore", file, "--seeds", 9)
+    there = cli("explore", file, "--seeds", 9, "--scheduler", scheduler)
+    assert "It fails when PE" in here.out and there[:2] == here[:2]
+
+
 def test_a_scheduler_that_does_not_answer_is_named(cli, write_program, monkeypatch):
     write_program("pass")
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)

@@ -124,7 +124,8 @@ class Copy:
         if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
             core.scheduler.after(streaming, queue.resume)
         if self._by_rtl:
-            core.scheduler.after(latency // 2, self._hand_to_bridge)
+            late = core.scheduler.late(core.pe.number, f"link_to_{self._far.pe}", origin)
+            core.scheduler.after(latency // 2 + late, self._hand_to_bridge)
         else:
             core.scheduler.after(latency // 2, self._read)
             core.scheduler.after(latency + streaming, self._land)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 
 from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
@@ -96,6 +97,10 @@ class PipeQueue:
         origin, issued = core.here(), SyncPoint()
         core.events.issue(core.agent, issued)
         self.used = True
+        if core.scheduler.holds_back and (
+            late := core.scheduler.late(core.pe.number, self.agent.name, origin)
+        ):
+            self._queue.append((partial(self._pause, late), origin, SyncPoint()))
         self._queue.append((start, origin, issued))
         self._pump()
 
@@ -150,6 +155,10 @@ class PipeQueue:
         self._held, self.waiting = False, None
         self._pump()
         self._progress()
+
+    def _pause(self, cycles: int, origin: Origin) -> None:
+        self.hold()
+        self.core.scheduler.after(cycles, self.resume)
 
     def _pump(self) -> None:
         if self._pumping:

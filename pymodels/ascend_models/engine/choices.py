@@ -1,10 +1,12 @@
 """Every free decision of a run. They are recorded in order, so that the run can be repeated."""
 
 import random
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
 
 from ..base.errors import UsageError
+from ..settings.delays import Delay
+from .lateness import Lateness
 
 __all__ = ["ChoiceRecord", "Choices", "Replayed", "Seeded"]
 
@@ -19,13 +21,17 @@ class ChoiceRecord:
     """Whether steps that were due in one cycle had their order picked, or kept that of arrival."""
     decisions: list[tuple[str, int]] = field(default_factory=list)
     """Each site that asked, and its answer."""
+    late: tuple[Delay, ...] | None = None
+    """The steps that were to be held back. ``None`` if steps were not even counted."""
 
 
 class Choices:
     """A strategy for a run's decisions. A ``site`` names what is being decided."""
 
-    def __init__(self, seed: int, reorders: bool) -> None:
-        self.record = ChoiceRecord(seed, reorders)
+    def __init__(self, seed: int, reorders: bool, late: Iterable[Delay] | None = None) -> None:
+        late = None if late is None else tuple(late)
+        self.record = ChoiceRecord(seed, reorders, late=late)
+        self.lateness = None if late is None else Lateness(late)
 
     def delay(self, site: str, most: int) -> int:
         """A delay of 0 to ``most`` cycles."""
@@ -44,8 +50,10 @@ class Choices:
 class Seeded(Choices):
     """Decides at random. Seed 0 adds no delay, and picks the first."""
 
-    def __init__(self, seed: int, reorders: bool = False) -> None:
-        super().__init__(seed, reorders)
+    def __init__(
+        self, seed: int, reorders: bool = False, late: Iterable[Delay] | None = None
+    ) -> None:
+        super().__init__(seed, reorders, late)
         self._random = random.Random(seed).random
 
     def _decide(self, site: str, options: int) -> int:
@@ -56,7 +64,7 @@ class Replayed(Choices):
     """Repeats a record. Raises ``UsageError`` if the run asks for other decisions."""
 
     def __init__(self, record: ChoiceRecord) -> None:
-        super().__init__(record.seed, record.reorders)
+        super().__init__(record.seed, record.reorders, record.late)
         self._left = iter(record.decisions)
 
     def _decide(self, site: str, options: int) -> int:

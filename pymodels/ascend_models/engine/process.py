@@ -102,6 +102,8 @@ class Process:
     def sync(self) -> None:
         """Let everything else catch up with this process."""
         scheduler = self.scheduler
+        if scheduler.holds_back and self.time > scheduler.now:  # Only where others may run anyway.
+            self._be_late()
         if self.timed and self.time > scheduler.now:
             self._show(waiting=False)
         if self.time > scheduler.now and not scheduler.skip_to(self.time):
@@ -197,6 +199,11 @@ class Process:
             self.greenlet.throw(GreenletExit)
         finally:
             running = _NOBODY
+
+    def _be_late(self) -> None:
+        if cycles := self.scheduler.late(self.agent.pe, self.agent.name, self.here()):
+            self.time += cycles
+            self.polls.read_unwatched()  # This turn of a loop is no measure of the others.
 
     def _show(self, waiting: bool) -> None:
         origin = self.here()

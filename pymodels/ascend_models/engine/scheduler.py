@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ascend_hdl.formats.port import Port, PortKind
 
+from ..base.origin import Origin
 from ..hardware import Accepted, Hardware, HardwareEvent, Record
 from .choices import Choices
 
@@ -24,6 +25,8 @@ class Scheduler:
         self.on_written: Callable[[int, int], None] = lambda pe, line: None
         self._hardware = hardware
         self._choices = choices
+        self.holds_back = choices.lateness is not None
+        """Whether ``late`` wants to hear of each step."""
         self._rtl_active = not hardware.idle
         self._heap: list[tuple[int, int, Callable[[], object]]] = []
         self._order = itertools.count(1)
@@ -40,6 +43,13 @@ class Scheduler:
 
     def after(self, cycles: int, callback: Callable[[], object]) -> None:
         heapq.heappush(self._heap, (self.now + cycles, next(self._order), callback))
+
+    def late(self, pe: int, actor: str, origin: Origin) -> int:
+        """The cycles by which this run holds an actor's next step back. The limit moves with it."""
+        lateness = self._choices.lateness
+        cycles = lateness.step(pe, actor, origin) if lateness else 0
+        self.limit += cycles
+        return cycles
 
     def stop(self) -> None:
         """End the run once the present callback returns."""

@@ -53,6 +53,12 @@ class Options(OptionModel):
         limits=(0, (1 << 32) - 1),
         always_replayed=True,
     )
+    late: tuple[str, ...] = option(
+        (),
+        metavar="WHO@FILE:LINE=CYCLES",
+        help="Hold a host, core, pipe, queue or link back, as in pe1.aiv0@k.py:40=5000.",
+        noun="delay",
+    )
     params: Mapping[str, object] = option(
         {}, "-p", "--param", metavar="NAME=VALUE", help="Set a parameter of the program's main."
     )

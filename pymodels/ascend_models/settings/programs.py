@@ -10,6 +10,7 @@ from ascend_hdl.config import MAX_PES
 
 from ..base.errors import UsageError
 from .chips import CHIPS, Chip, find_chip
+from .delays import Delay
 from .options import Options
 from .parameters import Parameter, Range, parameters_of
 from .timing import Timing
@@ -71,6 +72,9 @@ class Program:
         for limits in (self.pe_range, Range(1, MAX_PES)):
             if pes not in limits:
                 raise UsageError(f"the PE count must be {limits}, not {pes!r}")
+        for delay in map(Delay.parse, options.late):
+            if delay.pe >= pes:
+                raise UsageError(f"--late {delay} names PE {delay.pe}; there are 0 to {pes - 1}")
         found: dict[str, Any] = {
             "chip": self._find_chip(self.chip if options.chip is None else options.chip),
             "pes": pes,

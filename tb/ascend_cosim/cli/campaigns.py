@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ..regression.campaign import Campaign
-from ..regression.causes import group_by_cause
 from ..results.summary import counted, short_path
 from ..runs.request import Request
 from ..support.folder import OutputFolder
@@ -26,6 +25,7 @@ def run_campaign(
     jobs: int | None,
     timeout: float | None,
     scheduler: str | None,
+    search: bool = False,
 ) -> Campaign:
     """Make the runs, with a tally on the screen."""
     campaign, last_line = Campaign(requests, out, more_files), time.monotonic()
@@ -44,6 +44,7 @@ def run_campaign(
             scheduler=scheduler,
             progress=screen.progress,
             after_each=show_tally,
+            search=search,
         )
     return campaign
 
@@ -52,7 +53,7 @@ def report(campaign: Campaign) -> Status:
     """Show each cause of a failure, and the verdict."""
     screen, comparisons = Screen(), campaign.comparisons
     disagreements = [each for each in comparisons if each.difference]
-    for cause in group_by_cause(campaign.attempts):
+    for cause in campaign.causes:
         screen.show(cause.describe(), "")
     for disagreement in disagreements:
         screen.show(disagreement.describe(), "")

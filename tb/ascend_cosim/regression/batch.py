@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ascend_models.base.errors import UsageError
+from ascend_models.engine.lateness import Visits
 
 from ..results.result import Result
 from ..runs.request import Request
@@ -17,7 +18,7 @@ from ..sim import Build
 from ..support import cache
 from ..support.errors import SimulatorError
 
-__all__ = ["Attempt", "Batch", "make_batches", "run_batch"]
+__all__ = ["Attempt", "Batch", "Spread", "make_batches", "run_batch"]
 
 Batch = Sequence[Request]
 
@@ -34,10 +35,15 @@ class Attempt:
     seconds: float = 0
     output: str = ""
     """What the program printed, and after a crash the end of the simulator's log."""
+    visits: tuple[Visits, ...] = ()
 
     @property
     def passed(self) -> bool:
         return self.result is not None and self.result.passed
+
+
+Spread = Callable[[Sequence[Request], Callable[[Attempt], None]], None]
+"""Runs requests side by side, and reports each attempt as it ends."""
 
 
 def make_batches(requests: Sequence[Request], workers: int, largest: int) -> list[Batch]:
@@ -84,5 +90,10 @@ def _attempt(simulator: Simulator, request: Request, timeout: float | None) -> A
         transcript.write("stderr", simulator.log.read_bytes()[-_LOG_BYTES:])
     seconds = time.monotonic() - began
     return Attempt(
-        request=request, result=result, crash=crash, seconds=seconds, output=transcript.text
+        request=request,
+        result=result,
+        crash=crash,
+        seconds=seconds,
+        output=transcript.text,
+        visits=simulator.visits if result else (),
     )

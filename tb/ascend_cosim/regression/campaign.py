@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 
 from ..runs.request import Request
 from ..runs.single import BUILD_LOG
 from ..support.files import write_whole
 from ..support.folder import OutputFolder
-from .batch import Attempt
-from .causes import Comparison, compare_simulators
+from .batch import Attempt, Spread
+from .causes import Cause, Comparison, compare_simulators, group_by_cause
 from .junit import junit_xml
 from .local import run_locally
+from .search import Search, round_size
+from .shrink import Shrinker
 
 __all__ = ["Campaign"]
 
 _JOURNAL = "results.jsonl"
 _JUNIT = "junit.xml"
+_MOST_SHRUNK = 8
 
 
 class Campaign:
@@ -33,6 +37,7 @@ class Campaign:
         self.attempts: list[Attempt] = []
         self.failed = 0
         """How many of the attempts failed or crashed."""
+        self.causes: list[Cause] = []
         self.comparisons: list[Comparison] = []
         """For each run that both simulators finished, whether they agree."""
 
@@ -44,25 +49,78 @@ class Campaign:
         scheduler: str | None,
         progress: Callable[[str], None],
         after_each: Callable[[], None],
+        search: bool = False,
     ) -> None:
-        """Make the attempts, and write the JUnit file. An interrupt ends it with those so far."""
+        """Make the attempts, and write the JUnit file. An interrupt ends it with those so far.
+
+        With ``search``, the requests are of one program, and each gets delays of its own.
+        """
 
         def report(attempt: Attempt) -> None:
             self._record(attempt)
             after_each()
 
-        with suppress(KeyboardInterrupt):
-            if scheduler is None:
-                spread = partial(run_locally, jobs=jobs, build_log=self.folder / BUILD_LOG)
+        with (
+            suppress(KeyboardInterrupt),
+            self._workers(jobs, timeout, scheduler, progress) as spread,
+        ):
+            if search:
+                self._search(spread, report)
+                self._shrink(spread, progress)
             else:
-                from .cluster import run_on_cluster
-
-                spread = partial(run_on_cluster, scheduler=scheduler)
-            spread(self.requests, report, timeout=timeout, progress=progress)
+                spread(self.requests, report)
+        self.causes = self.causes or group_by_cause(self.attempts)
         order = {request.replay: index for index, request in enumerate(self.requests)}
         self.attempts.sort(key=lambda attempt: order[attempt.request.replay])
         self.comparisons = list(compare_simulators(self.attempts))
         write_whole(self.folder / _JUNIT, junit_xml(self.attempts, self.comparisons))
+
+    def _workers(
+        self,
+        jobs: int | None,
+        timeout: float | None,
+        scheduler: str | None,
+        progress: Callable[[str], None],
+    ) -> AbstractContextManager[Spread]:
+        if scheduler is not None:
+            from .cluster import cluster
+
+            return cluster(scheduler, timeout=timeout, progress=progress)
+        log = self.folder / BUILD_LOG
+        return nullcontext(
+            partial(run_locally, jobs=jobs, timeout=timeout, build_log=log, progress=progress)
+        )
+
+    def _search(self, spread: Spread, report: Callable[[Attempt], None]) -> None:
+        search = Search(self.requests[0].options.seed)
+        ended: list[Attempt] = []
+
+        def keep(attempt: Attempt) -> None:
+            ended.append(attempt)
+            report(replace(attempt, visits=()))
+
+        while (done := len(self.attempts)) < len(self.requests):
+            part = slice(done, done + round_size(done))
+            chosen = [search.schedule(each) for each in self.requests[part]]
+            self.requests[part] = chosen
+            spread([replace(each, notes_steps=True) for each in chosen], keep)
+            for attempt in sorted(ended, key=lambda each: each.request.options.seed):
+                search.learn(attempt)
+            ended.clear()
+
+    def _shrink(self, spread: Spread, progress: Callable[[str], None]) -> None:
+        """A crash is left as it is, since each try could last until the time-out."""
+
+        def run(requests: Sequence[Request]) -> list[Attempt]:
+            attempts: list[Attempt] = []
+            spread(requests, attempts.append)
+            return attempts
+
+        self.causes, shrinker = group_by_cause(self.attempts), Shrinker(run)
+        late = [each for each in self.causes if each.example.result and each.example.request.delays]
+        for number, cause in enumerate(late[:_MOST_SHRUNK], 1):
+            progress(f"Shrinking schedule {number} of {len(late[:_MOST_SHRUNK])}")
+            shrinker.shrink(cause)
 
     def _record(self, attempt: Attempt) -> None:
         entry = {"verdict": "crash", "replay": attempt.request.replay, "cause": attempt.crash}

@@ -19,20 +19,34 @@ __all__ = ["Cause", "Comparison", "compare_simulators", "group_by_cause"]
 
 @dataclass
 class Cause:
-    """A finding or a crash, and the attempts that had it. The first one is the example."""
+    """A finding or a crash, and the attempts that had it."""
 
-    trouble: Finding | str
+    identity: Hashable
+    example: Attempt
+    """The first of the attempts, or a run with a simpler schedule."""
     attempts: list[Attempt] = field(default_factory=list)
+    is_shrunk: bool = False
+
+    @property
+    def trouble(self) -> Finding | str:
+        return _troubles(self.example)[self.identity]
 
     @property
     def is_warning(self) -> bool:
         return isinstance(self.trouble, Finding) and self.trouble.severity == Severity.WARNING
+
+    def is_in(self, attempt: Attempt) -> bool:
+        return self.identity in _troubles(attempt)
 
     def describe(self) -> Text:
         if isinstance(self.trouble, Finding):
             text = describe(self.trouble)
         else:
             text = Text.assemble(("error: crash", "bold red"), ": ", (self.trouble, "bold"))
+        if self.is_shrunk and (delays := self.example.request.delays):
+            outcome = "warns" if self.is_warning else "fails"
+            when = ",\n    and ".join(delay.in_words() for delay in delays)
+            text.append(f"\n  It {outcome} when {when}", "bold")
         seeds = defaultdict(list)
         for attempt in self.attempts:
             request = attempt.request
@@ -42,19 +56,21 @@ class Cause:
             for name, each in seeds.items()
         )
         text.append(f"\n  In {counted(len(self.attempts), 'run')}: ", "dim").append(where)
-        return text.append("\n  Replay: ", "dim").append(self.attempts[0].request.replay)
+        return text.append("\n  Replay: ", "dim").append(self.example.request.replay)
 
 
 def group_by_cause(attempts: Iterable[Attempt]) -> list[Cause]:
     """Errors first, and among them the most common first."""
     causes: dict[Hashable, Cause] = {}
     for attempt in sorted(attempts, key=_replay_order):
-        troubles: Iterable[Finding | str] = (
-            attempt.result.findings if attempt.result else [attempt.crash]
-        )
-        for key, trouble in {_identity(each): each for each in troubles}.items():
-            causes.setdefault(key, Cause(trouble)).attempts.append(attempt)
+        for identity in _troubles(attempt):
+            causes.setdefault(identity, Cause(identity, attempt)).attempts.append(attempt)
     return sorted(causes.values(), key=lambda cause: (cause.is_warning, -len(cause.attempts)))
+
+
+def _troubles(attempt: Attempt) -> dict[Hashable, Finding | str]:
+    found: Iterable[Finding | str] = attempt.result.findings if attempt.result else [attempt.crash]
+    return {_identity(each): each for each in found}
 
 
 def _replay_order(attempt: Attempt) -> tuple[int, bool, str]:

@@ -17,41 +17,35 @@ from ..sim.compilers import digest
 from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.errors import ToolchainError
-from .batch import Attempt, Batch, make_batches, run_batch
+from .batch import Attempt, Batch, Spread, make_batches, run_batch
 from .bundle import Bundle, bundle, restore
 
-__all__ = ["run_on_cluster"]
+__all__ = ["cluster"]
 
 # A batch's results arrive together, so this is the most that an interrupt or a dead worker loses.
 _LARGEST_BATCH = 4
 _SECONDS_TO_CONNECT = 10
 
 
-def run_on_cluster(
-    requests: Sequence[Request],
-    report: Callable[[Attempt], None],
-    *,
-    scheduler: str,
-    timeout: float | None,
-    progress: Callable[[str], None],
-) -> None:
+@contextmanager
+def cluster(
+    scheduler: str, *, timeout: float | None, progress: Callable[[str], None]
+) -> Iterator[Spread]:
     """Each worker builds in its own cache. The batch of one that dies goes to another."""
-    with _connect(scheduler) as client:
+    bundles: dict[str, Bundle] = {}
+    release = _release()
+
+    def bundle_once(request: Request) -> Bundle:
+        key = request.with_seed(0).with_delays(()).replay
+        return bundles.get(key) or bundles.setdefault(key, bundle(request, progress))
+
+    def spread(requests: Sequence[Request], report: Callable[[Attempt], None]) -> None:
         from distributed import as_completed
 
-        threads = sum(client.nthreads().values())
-        bundles: dict[str, Bundle] = {}
-
-        def bundle_once(request: Request) -> Bundle:
-            key = request.with_seed(0).replay
-            return bundles.get(key) or bundles.setdefault(key, bundle(request, progress))
-
-        release = _release()
         futures = {}
-        for batch in make_batches(requests, max(threads, 1), _LARGEST_BATCH):
+        for batch in make_batches(requests, sum(client.nthreads().values()) or 1, _LARGEST_BATCH):
             task = _Task(batch, list(map(bundle_once, batch)))
             futures[client.submit(task.run, timeout, release, pure=False)] = batch
-        progress(f"Running on {scheduler}" if threads else f"Waiting for workers of {scheduler}")
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
                 attempts = future.result()
@@ -64,6 +58,10 @@ def run_on_cluster(
             future.release()
             for attempt in attempts:
                 report(attempt)
+
+    with _connect(scheduler) as client:
+        progress(f"{'Running on' if client.nthreads() else 'Waiting for workers of'} {scheduler}")
+        yield spread
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_models.base.errors import UsageError
+from ascend_models.engine.lateness import Visits
 
 from ..results.result import Result
 from ..views.outputs import Outputs
@@ -65,6 +66,7 @@ class Finished(NamedTuple):
 
     result: Result
     returns: bytes | None
+    visits: tuple[Visits, ...]
 
 
 class Refused(NamedTuple):

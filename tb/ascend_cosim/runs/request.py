@@ -1,13 +1,14 @@
 """One run as the user asked for it, checked before anything is built."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
 from ascend_models.frontends.cpp.executable import Executable
 from ascend_models.settings.chips import Chip
+from ascend_models.settings.delays import Delay
 from ascend_models.settings.options import Options
 from ascend_models.settings.programs import Program, Settings
 from ascend_models.settings.timing import Timing
@@ -35,6 +36,15 @@ class Request:
     """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
     early_input: bytes = b""
     """What the program's top level has read from stdin."""
+    notes_steps: bool = False
+    """Whether to bring back the steps at which the run could have been held back."""
+
+    @property
+    def delays(self) -> tuple[Delay, ...]:
+        return tuple(map(Delay.parse, self.options.late))
+
+    def with_delays(self, delays: Iterable[Delay]) -> "Request":
+        return replace(self, options=self.options.changed(late=list(map(str, delays))))
 
     def with_seed(self, seed: int) -> "Request":
         return replace(self, options=self.options.changed(seed=seed))

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Self
 
 from ascend_models.base.address_space import limit_text
+from ascend_models.engine.lateness import Visits
 
 from ..results.result import Result
 from ..sim import Build
@@ -67,6 +68,8 @@ class Simulator:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         self._cancelled = cancelled
+        self.visits: tuple[Visits, ...] = ()
+        """The steps of the last run that ended, if its request asked for them."""
         self.log = folder / SIMULATOR_LOG
         ours, theirs = socket.socketpair()
         lifeline, held = os.pipe()
@@ -146,6 +149,7 @@ class Simulator:
             self._end_lines(terminal)
         if isinstance(answer, messages.Refused):
             raise answer.error
+        self.visits = answer.visits
         if answer.returns is None:
             return answer.result
         return replace(answer.result, returns=pickle.loads(answer.returns))

@@ -1,5 +1,7 @@
 """Sets up a PE's UDMA queues, rings their doorbells, and hands each its records."""
 
+from collections import defaultdict, deque
+from collections.abc import Callable
 from functools import partial
 
 from ascend_hdl.formats import udma
@@ -21,6 +23,7 @@ class UdmaDriver(Driver):
     def __init__(self, pe: Pe) -> None:
         super().__init__(pe)
         self.queues: dict[int, Queue] = {}
+        self._held_doorbells: dict[int, deque[tuple[int, Callable[[], None]]]] = defaultdict(deque)
         self._rings = pe.memory.map(_RINGS, len(self.world.pes) * RINGS_BYTES)
         queues = self.queues
         self._listen(udma.ERROR, Retired, lambda each: queues[each.queue].on_error(each))
@@ -54,7 +57,22 @@ class UdmaDriver(Driver):
 
     def _ring(self, peer: int, store: Store) -> None:
         self.queues[peer].on_doorbell(store)
-        self._send(udma.DOORBELL, queue=peer, head=store.value & 0xFFFF_FFFF)
+        ring = partial(self._send, udma.DOORBELL, queue=peer, head=store.value & 0xFFFF_FFFF)
+        scheduler, held = self.world.scheduler, self._held_doorbells[peer]
+        late = scheduler.late(self.pe.number, f"udma_to_{peer}", store.origin)
+        if not (late or held):
+            ring()
+            return
+        held.append((late, ring))
+        if len(held) == 1:
+            scheduler.after(late, partial(self._let_through, peer))
+
+    def _let_through(self, peer: int) -> None:
+        """A doorbell that is late keeps the later ones of its queue behind it."""
+        held = self._held_doorbells[peer]
+        held.popleft()[1]()
+        if held:
+            self.world.scheduler.after(held[0][0], partial(self._let_through, peer))
 
     def _ring_cq(self, peer: int, store: Store) -> None:
         self.queues[peer].on_cq_doorbell(store)

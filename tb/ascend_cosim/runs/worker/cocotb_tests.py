@@ -22,6 +22,8 @@ import cocotb
 import numpy as np
 
 from ascend_models.base.errors import CompileError, UsageError
+from ascend_models.engine.choices import Seeded
+from ascend_models.engine.lateness import Visits
 from ascend_models.run import run_program
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
@@ -62,6 +64,8 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
             memory_latency=settings.timing.memory_latency,
             link_latency=settings.timing.link_latency,
         )
+        counts_steps = request.notes_steps or request.delays
+        choices = Seeded(settings.seed, late=request.delays if counts_steps else None)
         pictures = Pictures(job.outputs, settings)
         with _recording(program, request.target.name, job.outputs.microcode) as watched:
             run = partial(
@@ -69,6 +73,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
                 program=watched,
                 settings=settings,
                 observers=pictures.observers,
+                choices=choices,
                 cpp_tools=WorkerTools(_connection, request.executable),
             )
             outcome = await drive(dut, system, run)
@@ -89,7 +94,14 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         waits=outcome.waits,
     )
     pictures.write(result)
-    return messages.Finished(result, pack_returns(outcome.returns) if job.keep_returns else None)
+    visits: tuple[Visits, ...] = ()
+    if choices.lateness and request.notes_steps:
+        visits = choices.lateness.visits
+    elif choices.lateness:  # An edit may have moved the line, and then a pass would prove nothing.
+        for delay in choices.lateness.unused.values():
+            print(f"warning: --late {delay} had no effect: that step never came", file=sys.stderr)
+    returns = pack_returns(outcome.returns) if job.keep_returns else None
+    return messages.Finished(result, returns, visits)
 
 
 @contextmanager
