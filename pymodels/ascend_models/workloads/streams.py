@@ -38,7 +38,7 @@ def main(size: Annotated[int, Range(4, 64 << 10), "bytes per PE"] = 64) -> None:
     outbox, inbox, echo = (Guarded(lambda n: shmem.align(64, n), count, np.int32) for _ in range(3))
     senders, echo_ready = (shmem.align(64, 64).cast(np.int32) for _ in range(2))
     send, tally, fetch = (acl.create_stream() for _ in range(3))
-    cleared, tallied = acl.create_event(), acl.create_event()
+    cleared, tallied, sent = (acl.create_event() for _ in range(3))
 
     for signal in (senders, echo_ready):
         memset[1, send](signal, 16, 0, 1)
@@ -61,8 +61,10 @@ def main(size: Annotated[int, Range(4, 64 << 10), "bytes per PE"] = 64) -> None:
     start_put[1, send](inbox.data, outbox.data, count, right)
     shmem.handle_wait(shmem.TEAM_WORLD, send)
     shmem.signal_op_on_stream(echo_ready, 1, shmem.SIGNAL_SET, left, send)
+    acl.record_event(sent, send)
 
     acl.stream_wait_event(fetch, tallied)
+    acl.stream_wait_event(fetch, sent)  # handle_wait uses the same counter as this barrier.
     shmem.barrier_all_on_stream(fetch)
     acl.synchronize_device()
 
