@@ -50,3 +50,42 @@ def test_a_tpipe_ends_atomic_mode_and_a_cube_core_skips_a_vector_barrier(cosim, 
         AscendC::PipeBarrier<PIPE_V>();
     """
     passes(cosim, write(tmp_path, body, ratio="1, 1"))
+
+
+def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_path):
+    top = """
+        __aicore__ void post(__gm__ int32_t* word, int value) {
+            dsb(DSB_DDR);
+            st_dev(value, word, 0);  // flag
+        }
+    """
+    body = """
+        __gm__ int32_t* flag = data + 128;
+        int seen, block = get_block_idx();
+        if (block == 0) {
+            post(flag, 1);
+            st_dev(5, data, 0);  // here
+            post(flag, 2);
+            return;
+        }
+        for (int i = 0; i < 50; i++) ld_dev(data + 64, 0);
+        if (block == 1) {
+            while (ld_dev(flag, 0) < 1) {}  // flag
+            ld_dev(data, 0);  // here
+        } else if (block == 2) {
+            for (;;) {
+                dcci(flag, SINGLE_CACHE_LINE);
+                if (0u < *flag) break;  // flag
+            }
+            ld_dev(data, 0);  // here
+        } else if (block == 3) {
+            while (2 > ld_dev(flag, 0)) {}  // flag
+            ld_dev(data, 0);
+        } else {
+            while ((seen = ld_dev(flag, 0)) < 1) {}  // flag
+            if (seen == 2) ld_dev(data, 0);
+        }
+    """
+    path = write(tmp_path, body, top=top, blocks=5)
+    result = run(cosim, path, flag=[f"k.cpp:{line}" for line in marked(path, "flag")])
+    assert lines_by_kind(result) == {"data-race": marked(path)}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from functools import partial
 
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
+from ..engine.source import Test
 from ..events import AccessMode, Extent, Loaded, Update
 from .cache import ScalarCache
 from .pipes import Pipes
@@ -52,23 +54,30 @@ class ScalarUnit(Subscripts):
         return data
 
     def announce_poll(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin, element: Element
+    ) -> None:
+        """The author's load of a flag."""
+        then = partial(self.announce_tested, allocation, address, data, origin, element)
+        self._core.source.when_tested(element.unpack(data), then)
+
+    def announce_tested(
         self,
         allocation: Allocation,
         address: int,
         data: bytes,
         origin: Origin,
-        element: Element | None,
-        used: bool = True,
+        element: Element,
+        test: Test | None,
     ) -> None:
-        """A load of a flag. The values that the author's test cannot tell from it would do too."""
+        """The values that ``test`` cannot tell from this one would have done as well."""
         core, alike = self._core, None
-        if element is not None and element.size == len(data) and (test := core.source.comparison()):
-            unpack, result = element.unpack, test(element.unpack(data))
+        if test is not None:
+            result = test(element.unpack(data))
 
             def alike(written: bytes) -> bool:
-                return test(unpack(written)) == result
+                return test(element.unpack(written)) == result
 
-        core.events.flag_read(core.agent, allocation, address, data, origin, alike, used, True)
+        core.events.flag_read(core.agent, allocation, address, data, origin, alike, polling=True)
 
     def load(
         self,
@@ -98,7 +107,9 @@ class ScalarUnit(Subscripts):
                 mode = AccessMode.USE if use is _VALUE else AccessMode.READ
                 core.events.access(core.agent, mode, allocation, address, size, origin)
         elif offset + size > LINE or core.flagging or use is not _VALUE:
-            data = self._load_lines(allocation, address, size, origin, use, element)
+            data = self._load_lines(
+                allocation, address, size, origin, use, element or _INTEGERS.get(size)
+            )
         else:  # The same as ``_load_lines``, and quicker, for what most loads are.
             data = bytes(
                 self._cache.line(allocation, address - offset).data[offset : offset + size]
@@ -168,9 +179,10 @@ class ScalarUnit(Subscripts):
             line = self._cache.line(allocation, start)
             parts.append(part := bytes(line.data[first - start : address + size - start]))
             if origin is not None and core.flagging:
-                self.announce_poll(
-                    allocation, first, part, origin, None if origin.in_library else element, used
-                )
+                if element is not None and used and len(part) == size and not origin.in_library:
+                    self.announce_poll(allocation, first, part, origin, element)
+                else:
+                    core.events.flag_read(core.agent, allocation, first, part, origin, used=used)
             elif origin is not None:
                 mode = _CACHED_USE if used else AccessMode.CACHED_READ
                 core.events.access(core.agent, mode, allocation, first, len(part), origin)

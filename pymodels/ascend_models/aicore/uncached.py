@@ -1,6 +1,7 @@
 """Scalar accesses that bypass the cache, atomics, and the libraries' waits on a word."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ascend_hdl.formats.transfer import ReduceOp
@@ -8,10 +9,12 @@ from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
+from ..base.origin import Origin
 from ..drivers.bridge import reduce_fields
 from ..engine.memory import Store
 from ..engine.pointer import Pointer
 from ..engine.polling import Seen, sleep_until_changed
+from ..engine.source import Test
 from ..events import AccessMode, Update
 from .core import AiCore
 
@@ -55,9 +58,10 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     size, allocation, address = _word(core, pointer), pointer.allocation, pointer.address
     data = _read(core, pointer)
     if core.observed and core.flagging:
-        origin = core.here()
-        element = None if origin.in_library else pointer.element
-        core.scalar.announce_poll(allocation, address, data, origin, element)
+        if (origin := core.here()).in_library:
+            core.events.flag_read(core.agent, allocation, address, data, origin)
+        else:
+            core.scalar.announce_poll(allocation, address, data, origin, pointer.element)
     elif core.observed:
         origin = core.here()
         core.events.access(core.agent, AccessMode.USE, allocation, address, size, origin)
@@ -103,14 +107,24 @@ def fetch_reduce(
         core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
-    if fetches and is_poll and core.observed and element.is_integer and core.source.comparison():
-        core.scalar.announce_poll(allocation, address, old, core.here(), element)
+    if fetches and is_poll and core.observed and element.is_integer:
+        core.source.when_tested(
+            element.unpack(old), partial(_polled, core, pointer, old, core.here())
+        )
     elif fetches:
         core.events.flag_fetch(core.agent, allocation, address, size)
     if is_poll:
         return _looked_at(core, pointer, old)
     core.polls.reset()
     return element.unpack(old)
+
+
+def _polled(core: AiCore, word: Pointer, seen: bytes, origin: Origin, test: Test | None) -> None:
+    """An add of 0 is a wait like any other, if its test is known."""
+    if test is None:
+        core.events.flag_fetch(core.agent, word.allocation, word.address, len(seen))
+    else:
+        core.scalar.announce_tested(word.allocation, word.address, seen, origin, word.element, test)
 
 
 def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> Any:

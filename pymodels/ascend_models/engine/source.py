@@ -8,7 +8,9 @@ from ..base.errors import Fault
 from ..base.findings import Finding
 from ..base.origin import Origin
 
-__all__ = ["Failure", "Source"]
+__all__ = ["Failure", "Source", "Test"]
+
+Test = Callable[[Any], bool]
 
 
 class Failure(NamedTuple):
@@ -37,9 +39,12 @@ class Source:
         """Equal results mean the same place, with the same variables. ``None`` if unknown."""
         return None
 
-    def comparison(self) -> Callable[[Any], bool] | None:
-        """The test that is the only use of the value being loaded, if that much is known."""
-        return None
+    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
+        """Say which test is the only use of the value being loaded, if that much is known.
+
+        The answer may come later, but before the process does anything else.
+        """
+        then(None)
 
     def stores_a_load(self, load: Origin, data: bytes) -> bool:
         """Whether the store being made passes on the equal bytes that ``load`` has just read."""

@@ -15,6 +15,7 @@ from ascend_models.frontends.cpp.executable import (
 )
 
 from .accesses import RUNTIME_DECLARATIONS, FunctionRewriter, Unsupported, fold_constant_casts
+from .comparisons import announce_comparisons
 from .dialect import KERNEL_MARK, RATIO_MARK
 from .ir import NAME, Metadata, split_operands, take_type
 
@@ -130,7 +131,7 @@ class _Module:
             parameters, body = [], self._kernel(name, scope, body)
         rewriter = FunctionRewriter(body, by_value)
         rewritten: list[str] = []
-        for line in body[1:]:
+        for line in announce_comparisons(body[1:]):
             try:
                 if _RATIO_CALL.match(line):
                     raise Unsupported("KERNEL_TASK_TYPE_DEFAULT outside a kernel's own body")

@@ -6,7 +6,7 @@ import signal
 import struct
 from collections.abc import Callable
 from functools import partial
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
 from ...aicore.core import AiCore
 from ...aicore.scalar import Use
@@ -14,8 +14,9 @@ from ...base.errors import Fault
 from ...base.findings import Finding, Kind
 from ...base.origin import Origin
 from ...engine.process import Process, current
-from ...engine.source import Source
+from ...engine.source import Source, Test
 from .child import ChildGone, LabelledOutput, is_traced
+from .comparisons import comparison
 from .executable import CompiledKernel
 from .instance import Instance
 from .wire import Command, Signature, calls_in, sized
@@ -41,6 +42,7 @@ class Context(Source):
         self._number = number
         self._origin: Origin | None = None
         self._has_run_ahead = False
+        self._untested: tuple[Origin | None, Any, Callable[[Test | None], None]] | None = None
 
     def here(self) -> Origin | None:
         return self._origin
@@ -52,6 +54,19 @@ class Context(Source):
         if self._number == _HOST or self._has_run_ahead or self.instance.dead:
             return None  # A host has a heap, which we cannot compare.
         return self.instance.child.exchange(Command.STATE, self._number)
+
+    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
+        """The next call tells: the compiler driver has put one after each such test."""
+        self._tested()
+        self._untested = self._origin, loaded, then
+
+    def _tested(self, code: int = 0, bits: int = 0, value: int = 0, other: int = 0) -> None:
+        """A helper of the user's may have kept the value, so the load must be on this line."""
+        if self._untested is not None:
+            (load, loaded, then), self._untested = self._untested, None
+            is_here = load is not None and self._origin and load.stack == self._origin.stack
+            is_it = bits and is_here and isinstance(loaded, int) and loaded % (1 << bits) == value
+            then(comparison(code, bits, other) if is_it else None)
 
     def stores_a_load(self, load: Origin, data: bytes) -> bool:
         """Yes, if one line makes both, and does not spell the value out."""
@@ -101,6 +116,12 @@ class Context(Source):
         for call in calls:
             self._has_run_ahead = call is not calls[-1]
             self._origin, process.flagging = instance.symbols.locate(call.frames)
+            if call.signature.name == "compared":
+                self._tested(*call.values)
+                reply = None
+                continue
+            if self._untested is not None:
+                self._tested()
             handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
             reply = handler(*call.values)
         return reply or b""

@@ -10,7 +10,7 @@ from greenlet import getcurrent, greenlet
 
 from ...base.findings import Finding
 from ...base.origin import Origin
-from ...engine.source import Failure, Source
+from ...engine.source import Failure, Source, Test
 from . import syntax
 from .failure import explain
 from .loop_state import loop_state
@@ -63,9 +63,9 @@ class PythonSource(Source):
     def loop_state(self) -> object | None:
         return loop_state(_getframe())
 
-    def comparison(self) -> Callable[[Any], bool] | None:
+    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
         frame, origin = next(users_frames(_getframe()), None), self.here(_getframe())
-        return syntax.comparison(frame, origin.call) if frame and origin else None
+        then(syntax.comparison(frame, origin.call) if frame and origin else None)
 
     def stores_a_load(self, load: Origin, data: bytes) -> bool:
         frame = next(users_frames(_getframe()), None)

@@ -71,6 +71,12 @@ void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
     }
 }
 
+// A loop has tested a value that it fetched, and does nothing else with it.
+void __cosim_compared(uint64_t predicate, uint64_t bits, uint64_t value, uint64_t other) {
+    const Word words[] = {number(predicate), number(bits), number(value), number(other)};
+    tell(__builtin_frame_address(0), "compared", words, std::size(words));
+}
+
 // The host's functions were not rewritten, so a core that ran one would reach memory unseen.
 void __cosim_check_callee(const void* function) {
     if (!Range{__start_cosim_code, __stop_cosim_code}.holds(function)) {
