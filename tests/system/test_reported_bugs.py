@@ -38,6 +38,21 @@ def reset_erases_an_add(faulty):
     launch(body)
 
 
+def atomic_set_erases_an_add(faulty):
+    counter = words()
+
+    def body():
+        if shmem.my_pe() == 0:
+            for _ in range(2):
+                shmem.signal_op(counter, 1, shmem.SIGNAL_ADD, 1)
+                cce.spend(2000)
+        else:
+            shmem.signal_wait_until(counter, shmem.CMP_GE, 1)
+            (shmem.atomic_set if faulty else shmem.atomic_swap)(counter, 0, 1)
+
+    launch(body)
+
+
 def count_runs_ahead(faulty):
     data, signal = words(64), words()
 
@@ -182,6 +197,7 @@ def host_reads_after_a_failed_mission(faulty):
 
 BUGS = [
     (reset_erases_an_add, "910B1", "lost-signal", "subtract what the wait used"),
+    (atomic_set_erases_an_add, "950", "lost-signal", "can erase the add"),
     (count_runs_ahead, "910B1", "data-race", "does not order them: it can end on signal_op"),
     (count_wraps, "910B1", "data-race", "wait_until at"),
     (wait_gives_up, "910B1", "data-race", "can go on from it with no signal seen"),

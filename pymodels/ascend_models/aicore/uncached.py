@@ -18,7 +18,14 @@ from ..engine.source import Test
 from ..events import AccessMode, Update
 from .core import AiCore
 
-__all__ = ["compare_swap", "fetch_reduce", "load_uncached", "poll_until", "store_uncached"]
+__all__ = [
+    "announce_set",
+    "compare_swap",
+    "fetch_reduce",
+    "load_uncached",
+    "poll_until",
+    "store_uncached",
+]
 
 
 def _word(core: AiCore, pointer: Pointer, *spaces: MemorySpace) -> int:
@@ -125,6 +132,13 @@ def _polled(core: AiCore, word: Pointer, seen: bytes, origin: Origin, test: Test
         core.events.flag_fetch(core.agent, word.allocation, word.address, len(seen))
     else:
         core.scalar.announce_tested(word.allocation, word.address, seen, origin, word.element, test)
+
+
+def announce_set(core: AiCore, word: Pointer, value: Any) -> None:
+    """Before a swap whose old value nobody gets. Like a store, that can erase a signal."""
+    if core.observed and word.allocation.holds(word.address, word.itemsize):
+        data = word.element.pack(value)
+        core.events.flag_write(core.agent, word.allocation, word.address, data, core.here())
 
 
 def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> Any:

@@ -378,6 +378,7 @@ class Checker(Observer):
         self._leftovers.dropped_set(agent, flag, mode, origin)
 
     def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
+        self._semaphores.kernel_returned(agent)
         for store in self._accesses.users_stores(self._actors[agent], lines):
             self._leftovers.cached_store(store)
         for event, origin in self._pipe_events.take_unmatched(agent):

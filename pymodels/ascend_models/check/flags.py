@@ -272,8 +272,9 @@ class Flags:
                 if rival.is_known_to(actor, word.address):
                     continue
                 reset, signal = (entry, rival) if part > rival_part else (rival, entry)
-                if _Part.ADD in (part, rival_part) or reset.data != signal.data:
-                    self._explain.erased_signal(reset.write, signal.write, not signal.is_set)
+                is_add = _Part.ADD in (part, rival_part)
+                if is_add or reset.data != signal.data:
+                    self._explain.erased_signal(reset.write, signal.write, is_add)
         word.rivals[part][write.chain] = entry
 
     def _acquire(
@@ -376,6 +377,8 @@ class Flags:
 def _part_of_set(word: _Word, entry: _Entry) -> _Part:
     """A reset writes 0, or is a waiter's answer to a signal that another line has sent."""
     write = entry.write
+    if write.value is None:  # An atomic copy of several words.
+        return _Part.ADD
     if entry.data is not None and not any(entry.data):
         return _Part.RESET
     taken = word.taken.get((write.actor.agent.pe, write.actor.agent.name))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ascend_hdl.formats.ffts import MAX_COUNT
 
+from ..base.agents import Agent
 from ..base.findings import Kind
 from ..base.origin import Origin, call_path
 from ..base.report import Place, Report
@@ -61,6 +62,7 @@ class Semaphores:
         self._explain = explain
         self._report = report
         self._counters: dict[Semaphore, _Counter] = {}
+        self._waited_on: dict[Agent | None, set[Semaphore]] = defaultdict(set)
         self._registers: dict[Semaphore, dict[int, _Bit]] = defaultdict(lambda: defaultdict(_Bit))
 
     def set_bits(self, actor: AgentClock, register: Semaphore, mask: int, origin: Origin) -> None:
@@ -146,6 +148,13 @@ class Semaphores:
             actor.note_wait(origin, signal)
         counter.last_wait = _wait(actor, origin)
         counter.waits.append(counter.last_wait)
+        agent = actor.agent
+        self._waited_on[agent.issuer if agent.overlapping else agent].add(semaphore)
+
+    def kernel_returned(self, core: Agent) -> None:
+        """Whichever kernel has this core next starts after these waits, in any stream."""
+        for semaphore in self._waited_on.pop(core, ()):
+            self._counters[semaphore].last_wait = None
 
     def report_leftovers(self) -> None:
         for register in sorted(self._registers, key=lambda register: register.pe):

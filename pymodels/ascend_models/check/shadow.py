@@ -9,7 +9,7 @@ from enum import Enum, IntEnum, auto
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from .clocks import AgentClock, Batch, Clock, Ticks
-from .provenance import Run, Runs, joined, part_of
+from .provenance import CONSTANT, Run, Runs, joined, part_of
 
 __all__ = ["BLOCK", "Access", "Cause", "Cell", "Erased", "Ranges", "Role", "Shadow", "Write"]
 
@@ -111,6 +111,11 @@ class Write(Access):
         """Whether it is staging or padding that took the place of the author's data."""
         erased = self.erased
         return erased is not None and erased.cause is not None and bool(erased.victims)
+
+    def runs_of(self, address: int, size: int) -> Runs:
+        if self.runs is None:
+            return ((size, self, address),)
+        return part_of(self.runs, address - self.address, size)
 
     def seen_landed(self, start: int, end: int, clock: Clock, chain: int, tick: int) -> bool:
         """Whether waits before this point have seen each block of the write in these bytes."""
@@ -255,23 +260,22 @@ class Shadow:
 
     def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs:
         """Where the bytes that are now here came from."""
-        runs: list[Run] = []
         if writes := self.writes_of(address, address + size):
-            cells = [(address, address + size, writes)]
-        else:
-            cells = [(at, to, cell.writes) for at, to, cell in self.cells(address, address + size)]
-        for start, end, writes in cells:
-            if not writes:  # What nobody wrote to a core's buffer is no input.
-                is_input = allocation.space is MemorySpace.GM
-                runs.append(
-                    (end - start, allocation, start) if is_input else (end - start, None, 0)
-                )
-            elif (write := writes[-1]).runs is None or (
-                len(writes) > 1 and write.role is Role.ATOMIC
-            ):
-                runs.append((end - start, write, start))
-            else:
-                runs += part_of(write.runs, start - write.address, end - start)
+            return writes[-1].runs_of(address, size)
+        runs: list[Run] = []
+        for page, first, last in self.spans(address, address + size):
+            bounds, cells = page.bounds, page.cells[first:last]
+            if all(cell.writes and cell.writes[-1].runs is CONSTANT for cell in cells):
+                runs.append((bounds[last] - bounds[first], None, 0))  # As a scalar loop leaves it.
+                continue
+            for index, cell in enumerate(cells, first):
+                start, length = bounds[index], bounds[index + 1] - bounds[index]
+                if cell.writes:
+                    runs += cell.writes[-1].runs_of(start, length)
+                elif allocation.space is MemorySpace.GM:
+                    runs.append((length, allocation, start))
+                else:  # What nobody wrote to a core's buffer is no input.
+                    runs.append((length, None, 0))
         return joined(runs)
 
     def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:

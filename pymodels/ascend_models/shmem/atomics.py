@@ -45,7 +45,9 @@ def atomic_inc(dst: Pointer, pe: int) -> None:
 
 @also_on_host
 def atomic_set(dst: Pointer, value: Any, pe: int) -> None:
-    _on_bits(mte.mte_atomic_swap, word_of(dst, _SWAPPED), [value], pe)
+    word = word_of(dst, _SWAPPED)
+    bits = word.cast(f"u{word.itemsize}")
+    mte.mte_atomic_set(bits, bits.element.unpack(word.element.pack(value)), pe)
 
 
 @also_on_host

@@ -7,7 +7,7 @@ from ascend_hdl.formats.transfer import ReduceOp
 
 from .. import cce
 from ..aicore.core import AiCore, current_core
-from ..aicore.uncached import fetch_reduce
+from ..aicore.uncached import announce_set, fetch_reduce
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.memory import MemorySpace
@@ -266,6 +266,7 @@ def mte_atomic_swap(dst: Pointer, value: int, pe: int) -> int:
 
 @also_on_host
 def mte_atomic_set(dst: Pointer, value: int, pe: int) -> None:
+    announce_set(current_core(), _target(dst, pe, _SWAPPED), value)
     mte_atomic_swap(dst, value, pe)
 
 

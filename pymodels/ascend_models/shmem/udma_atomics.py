@@ -8,6 +8,7 @@ from ascend_hdl.formats.udma_rings import Opcode, ReduceOpcode
 
 from .. import cce
 from ..aicore.core import AiCore, current_core
+from ..aicore.uncached import announce_set
 from ..base.errors import Fault
 from ..drivers.udma.queue import status_text
 from ..drivers.udma.wqe import WorkRequest
@@ -72,6 +73,8 @@ def udma_atomic_swap(dst: Pointer, value: int, pe: int) -> int:
 
 @also_on_host
 def udma_atomic_set(dst: Pointer, value: int, pe: int) -> None:
+    core = current_core()
+    announce_set(core, _target(core, dst, pe), value)
     udma_atomic_swap(dst, value, pe)
 
 
