@@ -1,6 +1,7 @@
 """Runs a program on some hardware, from reset to its findings."""
 
 import gc
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,11 +18,13 @@ from .check import Checker
 from .drivers.pe import DrivenPe
 from .engine.choices import Choices, Seeded
 from .engine.deadlock import report_deadlock, unfinished
-from .engine.process import live_processes
+from .engine.process import current, live_processes
 from .engine.world import World
 from .events import Observer
 from .frontends.cpp.executable import CppTools, ToolShelf
+from .frontends.python.own_state import OwnState, may_draw
 from .frontends.python.source import PythonSource
+from .frontends.python.unrun import Strays, call_plain
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
 from .host.host import Host
@@ -84,14 +87,17 @@ def run_program(
         report.on_error = partial(_debug_once, world)
     code = program.main.__code__
     entry = Frame(code.co_filename, code.co_firstlineno, code.co_name)
-    main = partial(program.main, **settings.params)
+    world.state(OwnState).add_generators(inspect.unwrap(program.main).__globals__.values())
+    main, strays = partial(_run_main, program, settings, may_draw(program.main)), Strays(world)
     hosts = [Host(pe, main, Origin(entry.file, entry.line, stack=(entry,))) for pe in world.pes]
-    with world.cleanup:
+    with world.cleanup, watchdog():
         try:
             for host in hosts:
                 host.start(host.skew("a host's start"))
-            with watchdog(), _seldom_collecting():
+            with strays.watched(), _seldom_collecting():
                 completed = _run_to_the_end(world)
+                if completed:
+                    strays.await_threads()
             if completed:
                 for hook in world.exit_hooks:
                     hook()
@@ -109,6 +115,12 @@ def run_program(
         max(host.device_cycles for host in hosts),
         world.waits.longest(),
     )
+
+
+def _run_main(program: Program, settings: Settings, draws: bool) -> object:
+    if draws:
+        current().world.state(OwnState).follow(current())
+    return call_plain("a program", program.main, **settings.params)
 
 
 @contextmanager

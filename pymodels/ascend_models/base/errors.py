@@ -1,5 +1,8 @@
 """The ways in which the models refuse something."""
 
+from collections.abc import Callable
+from typing import ClassVar
+
 from .findings import Kind
 
 __all__ = ["CompileError", "Fault", "OutOfMemory", "UsageError"]
@@ -19,10 +22,20 @@ class Fault(Exception):
     It ends the host or core that made the call, and becomes a finding at the user's line.
     """
 
+    witness: ClassVar[Callable[["Fault"], None] | None] = None
+    """A run is told of each fault as it happens, since the user's code could catch it."""
+
+    can_be_handled: ClassVar[bool] = False
+    """Whether the real call tells its caller, who may then do something else."""
+
     def __init__(self, message: str, kind: Kind = Kind.MISUSE) -> None:
         super().__init__(message)
         self.kind = kind
+        if Fault.witness is not None:
+            Fault.witness(self)
 
 
 class OutOfMemory(Fault):
     """An allocation does not fit. Some of the vendor's calls answer that with a null pointer."""
+
+    can_be_handled = True

@@ -30,6 +30,8 @@ Operand = int | Sequence[int] | Callable[[], int]
 class BuildError(Fault):
     """A kernel asks for something that the CCU cannot do. The message starts with its line."""
 
+    can_be_handled = True
+
     def __init__(self, message: str, origin: Origin | None = None) -> None:
         super().__init__(f"{(origin or calling_origin()).place}: {message}")
 

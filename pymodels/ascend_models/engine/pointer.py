@@ -85,6 +85,9 @@ class Pointer:
         origin = core.here() if core.observed else None
         core.scalar.store(self.allocation, address, element.pack(value), origin)
 
+    def __deepcopy__(self, copies: object) -> Pointer:
+        return self  # The copy of an address points to the same memory.
+
     def __int__(self) -> int:
         return self.address
 

@@ -14,7 +14,8 @@ __all__ = ["Loop", "PollLimit", "Runner"]
 SHARED_READS = 500_000
 """With no ``--poll-limit``, what all the loops that run on together may make."""
 OWN_READS = 20_000
-"""And what each of them may make in any case."""
+"""And what each of them may make in any case. That is all that a host gets, or a loop whose reads
+go through the RTL, since each of those reads is far slower."""
 _PAUSE_SHARE = 16
 """A pause of over a sixteenth of the wait so far counts as work, and not as a loop's back-off."""
 
@@ -48,7 +49,6 @@ class PollLimit:
         self._loops: dict[Runner, Loop] = {}
         self._reads: Counter[Runner] = Counter()
         self._quiet_since = 0
-        self._commands = 0
         self._has_stopped_a_loop = False
 
     def stops_alone(self, process: Runner, loop: Loop) -> bool:
@@ -66,22 +66,27 @@ class PollLimit:
         if self._quiet_since == self._world.scheduler.now:
             return False
         self._reads[process] += reads
-        return self._is_over(process, self._reads[process], self._reads.total() >= SHARED_READS)
+        has_few = self._reads.total() >= SHARED_READS or self._loops_use_the_rtl(loop)
+        return self._is_over(process, self._reads[process], has_few)
 
-    def _is_over(self, process: Runner, reads: int, shared_are_spent: bool) -> bool:
+    def _loops_use_the_rtl(self, asking: Loop) -> bool:
+        """If it keeps getting commands while only loops run, then those are their reads."""
+        now = self._world.scheduler.now
+        return now - self._world.last_command < (now - asking.began) // _PAUSE_SHARE
+
+    def _is_over(self, process: Runner, reads: int, has_few: bool) -> bool:
         most = self._world.settings.poll_limit
         if most is None:
             # After an error, the hang that follows from it is not reported.
-            has_few = shared_are_spent or self._world.failed or process.agent.kind is AgentKind.HOST
+            has_few |= self._world.failed or process.agent.kind is AgentKind.HOST
             most = OWN_READS if has_few else SHARED_READS
         self._has_stopped_a_loop |= reads >= most
         return reads >= most
 
     def _last_activity(self, asking: Loop, everyone: Collection[Runner]) -> int:
         """Now, if anything but such loops is going on; or else when the last of them began."""
-        world, since = self._world, 0
-        now, before, self._commands = world.scheduler.now, self._commands, world.commands
-        if world.commands == before and not world.hardware.idle:  # So the work is no loop's read.
+        now, since = self._world.scheduler.now, 0
+        if not self._world.hardware.idle and not self._loops_use_the_rtl(asking):
             return now
         longest_pause = (now - asking.began) // _PAUSE_SHARE
         for process in everyone:

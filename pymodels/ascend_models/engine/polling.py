@@ -148,6 +148,7 @@ class PollDetector:
     __slots__ = (
         "_counted",
         "_fetched",
+        "_first_look",
         "_next_count",
         "_next_look",
         "_next_proof",
@@ -175,7 +176,8 @@ class PollDetector:
         self._polled: dict[tuple[int, int, int], Seen] = {}
         """What it has fetched again and found unchanged."""
         self._proof: _Proof | None = None
-        self.began = self.last_read = self._woke = 0
+        self.began = self.last_read = self._woke = self._counted = 0
+        self._first_look = _REPEATS_OF_A_POLL
         self._start_over()
 
     def reset(self) -> None:
@@ -237,9 +239,11 @@ class PollDetector:
             self._look(Seen(allocation, address, value), element)
 
     def _start_over(self) -> None:
+        if self._counted:  # That loop ended by itself, so the next is likely to be no poll either.
+            self._first_look = min(2 * self._first_look, _READS_BETWEEN_COUNTS)
         self.repeats = self._counted = 0
         """How many loads in a row have found what an earlier one did."""
-        self._next_look = self._next_count = self._next_proof = _REPEATS_OF_A_POLL
+        self._next_look = self._next_count = self._next_proof = self._first_look
         self._proof = None
         self._polled.clear()
 
@@ -314,6 +318,7 @@ class PollDetector:
         text = f"in a loop that keeps reading {shown} from {read.allocation.name}"
         if not self._polled:
             text += ", and never fetches it again: a poll needs a dcci before each load"
-        polled = list(self._polled.values())
+        polled, self._counted = list(self._polled.values()), 0
+        self._first_look = _REPEATS_OF_A_POLL
         self._start_over()
         _sleep(self._process, polled, text)

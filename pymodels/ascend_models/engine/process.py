@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from threading import get_ident
 from typing import NoReturn, Protocol, cast
 
 from greenlet import GreenletExit, greenlet
@@ -18,7 +19,23 @@ from .element import Element
 from .polling import Description, PollDetector
 from .world import Pe, World
 
-__all__ = ["Located", "Process", "Subscripts", "current", "live_processes"]
+__all__ = [
+    "OTHER_THREAD",
+    "Located",
+    "Process",
+    "Subscripts",
+    "Unwinding",
+    "current",
+    "live_processes",
+]
+
+OTHER_THREAD = (
+    "ascend-cosim does not model calls from a second thread: make them on the thread that runs "
+    "the program, and use a stream for work that should overlap"
+)
+_CALLS_WHILE_UNWINDING = 20
+_abandoned: list[greenlet] = []
+"""Those whose code must never run again. Freeing one would raise an exception inside it."""
 
 
 class Located(Protocol):
@@ -74,6 +91,10 @@ class Process:
         """Whether it is inside ``cce.flag_access()``."""
         self.polls = PollDetector(self)
         self.scalar = Subscripts()
+        self.on_resume: Callable[[], None] | None = None
+        """Called each time before it goes on."""
+        self.thread = get_ident()
+        self._fault: tuple[Fault, Origin] | None = None
         self._body = body
         self.greenlet = greenlet(self._main, world.greenlet)
         self.source = world.front_end(self.greenlet)
@@ -102,6 +123,10 @@ class Process:
     def sync(self) -> None:
         """Let everything else catch up with this process."""
         scheduler = self.scheduler
+        if get_ident() != self.thread:
+            raise Fault(OTHER_THREAD)
+        if self._fault:
+            self._end_if_a_fault_was_caught()
         if scheduler.holds_back and self.time > scheduler.now:  # Only where others may run anyway.
             self._be_late()
         if self.timed and self.time > scheduler.now:
@@ -126,6 +151,8 @@ class Process:
 
     def suspend(self, description: Description) -> None:
         """Sleep until ``wake``. Sync first, and then test what you wait for."""
+        if self._fault:
+            self._end_if_a_fault_was_caught()
         self.waiting = description
         if self.timed:
             self._show(waiting=True)
@@ -157,6 +184,12 @@ class Process:
         """Python's name for a call or a constant, in the language of the running code."""
         return spell(name, self.here())
 
+    def note_fault(self, fault: Fault) -> None:
+        """It is about to raise this. No ``except`` of the user's can let it go on."""
+        self._end_if_a_fault_was_caught()
+        if not fault.can_be_handled:
+            self._fault = (fault, self.here())
+
     def fail(self, error: BaseException, at: Origin | None = None) -> None:
         """Report an error that it raised, or that its operation from ``at`` met.
 
@@ -166,12 +199,14 @@ class Process:
             raise error  # Out of the scheduler, and so out of the run.
         if is_exhaustion(error):
             raise MemoryLimit(f"{self.agent}: {str(error) or type(error).__name__}") from error
-        self.world.failed = True
         if isinstance(error, Fault):
             kind, summary = error.kind, str(error)
         else:
             kind, summary = Kind.CHECK_FAILED, f"{type(error).__name__}: {str(error).strip()}"
-        origin, detail = self.source.failure(error, at)
+        self._report(kind, summary, *self.source.failure(error, at))
+
+    def _report(self, kind: Kind, summary: str, origin: Origin | None, detail: str = "") -> None:
+        self.world.failed = True
         message = f"{self.agent}: {summary.removesuffix(': ')}" + (detail and f"\n{detail}")
         place = (self.agent, (origin or self.origin)._replace(waivers=()))
         self.world.report.add(kind, message, place)
@@ -194,7 +229,7 @@ class Process:
     def kill(self) -> None:
         """Unwind it, at the end of the run."""
         global running
-        running = self
+        running = cast(Process, Unwinding(self))
         try:
             self.greenlet.throw(GreenletExit)
         finally:
@@ -204,6 +239,13 @@ class Process:
         if cycles := self.scheduler.late(self.agent.pe, self.agent.name, self.here()):
             self.time += cycles
             self.polls.read_unwatched()  # This turn of a loop is no measure of the others.
+
+    def _end_if_a_fault_was_caught(self) -> None:
+        if self._fault and self.source.has_caught(self._fault[0]):
+            (fault, origin), self._fault = self._fault, None
+            self._report(fault.kind, str(fault), origin)
+            self._leave()
+            _abandon(self)
 
     def _show(self, waiting: bool) -> None:
         origin = self.here()
@@ -217,6 +259,8 @@ class Process:
     def _resume(self) -> None:
         global running
         running = self
+        if self.on_resume:
+            self.on_resume()
         try:
             self.greenlet.switch()
         finally:
@@ -229,11 +273,39 @@ class Process:
             raise
         except BaseException as error:  # Such as SystemExit, and pytest's failures.
             if not self.world.closed:
+                self._end_if_a_fault_was_caught()
                 self.fail(error)
         finally:
-            del live_processes(self.world)[self]
-            if self.timed and not self.world.closed:
-                self.events.reached(self.agent, None, False)
+            self._leave()
+
+    def _leave(self) -> None:
+        del live_processes(self.world)[self]
+        if self.timed and not self.world.closed:
+            self.events.reached(self.agent, None, False)
+
+
+def _abandon(process: Process) -> None:
+    """Leave the running process for good, without unwinding it."""
+    _abandoned.append(process.greenlet)
+    process.world.greenlet.switch()
+
+
+class Unwinding:
+    """Stands for the running process after the run, when any call only unwinds it further."""
+
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._calls = 0
+
+    def abandon(self) -> None:
+        """Its code keeps catching the exception that should end it."""
+        _abandon(self._process)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        self._calls += 1
+        if self._calls > _CALLS_WHILE_UNWINDING:
+            self.abandon()
+        raise GreenletExit
 
 
 def live_processes(world: World) -> dict[Process, None]:
@@ -258,4 +330,6 @@ running = _NOBODY
 
 def current() -> Process:
     """The host, stream or core whose code is running."""
+    if running is not _NOBODY and get_ident() != running.thread:
+        raise Fault(OTHER_THREAD)
     return running

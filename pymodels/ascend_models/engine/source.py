@@ -57,6 +57,10 @@ class Source:
         # No code of the user's could have raised it, so show where the models did.
         return Failure(at or self.here(), "".join(traceback.format_exception(error)).rstrip())
 
+    def has_caught(self, fault: Fault) -> bool:
+        """Whether this has got as far as a handler in the user's code."""
+        return False
+
     def debug(self, finding: Finding) -> bool:
         """Open a debugger in the user's code. Returns whether there was any to stop in."""
         return False

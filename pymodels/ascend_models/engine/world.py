@@ -76,8 +76,8 @@ class World(HoldsState):
         self.greenlet = getcurrent()
         self.most_mapped = share_of_room(settings.pes)
         self.pes = [make_pe(self, number) for number in range(settings.pes)]
-        self.commands = 0
-        """How many the RTL has been sent."""
+        self.last_command = 0
+        """The cycle in which the RTL was last sent one."""
         self.failed = False
         """Set it on reporting why some work will never end, and the hang is no second finding."""
         self.closed = False
@@ -111,7 +111,7 @@ class Pe(HoldsState):
 
     def send(self, port: Port, payload: int, accepted: Callable[[], None] | None = None) -> None:
         """Queue a command for the RTL, now: a process syncs first."""
-        self.world.commands += 1
+        self.world.last_command = self.world.scheduler.now
         self.world.scheduler.send(self.number, port, payload, accepted)
 
     def configure(self, port: Port, payload: int) -> None:

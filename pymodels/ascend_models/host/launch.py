@@ -45,10 +45,11 @@ class Kernel:
                 inspect.signature(self.function).bind(*args, **keywords)
             except TypeError as error:
                 raise Fault(f"bad arguments for kernel {self.name}: {error}") from None
+            body = self.body(args, keywords)
             host.call()
             queued = Launch(
                 name=self.name,
-                body=functools.partial(self.function, *args, **keywords),
+                body=body,
                 blocks=blocks,
                 cubes=self.cubes,
                 vectors=self.vectors,
@@ -60,6 +61,10 @@ class Kernel:
             stream.enqueue(self.name, functools.partial(_run, stream, queued))
 
         return launch
+
+    def body(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Callable[[], object]:
+        """What each core of a launch with these arguments runs."""
+        return functools.partial(self.function, *args, **keywords)
 
     def __call__(self, *args: object, **keywords: object) -> None:
         raise Fault(f"launch a kernel as {self.name}[blocks, stream](...)")

@@ -158,3 +158,30 @@ def test_an_endless_poll_by_atomics_is_a_deadlock(cosim):
             on_device(body)
 
     fails(cosim, main, "deadlock", "in a loop that keeps reading 0", poll_limit=20)
+
+
+def test_a_lock_that_is_never_released_is_a_deadlock(cosim):
+    def main():
+        lock = shmem.zeros(1, np.int32)
+
+        def body():
+            while cce.atomic_exch(lock, 1):
+                pass
+
+        on_device(body, blocks=2)
+
+    fails(cosim, main, "deadlock", "nothing can progress", max_cycles=50_000)
+
+
+def test_the_poll_limit_stops_many_loops_that_keep_the_rtl_busy(cosim):
+    def main():
+        word = shmem.ptr(shmem.zeros(1, np.int32), 1 - shmem.my_pe())
+
+        def body():
+            tries = 0
+            while not cce.ld_dev(word):
+                tries += 1
+
+        on_device(body, blocks=8)
+
+    fails(cosim, main, "deadlock", "raise --poll-limit", poll_limit=30, max_cycles=50_000)

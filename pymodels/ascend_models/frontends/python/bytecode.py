@@ -107,6 +107,8 @@ def _names(steps: Iterable[dis.Instruction]) -> frozenset[str]:
     for step in steps:
         if isinstance(step.argval, CodeType):
             names |= names_in(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            names.add("__import__")
         elif step.opname.endswith(("_ATTR", "_METHOD")):
             names.add(f".{step.argval}")
         elif step.opcode in _NAMING:

@@ -1,5 +1,6 @@
 """Records the state of Python values, and of all that code could reach through them."""
 
+import builtins
 import gc
 import sys
 import time
@@ -44,7 +45,9 @@ _STATELESS = {
     *("functools", "itertools", "math", "ml_dtypes", "numpy", "operator", "struct", "typing"),
 }
 """Packages whose functions and classes keep nothing between calls."""
-_IMPURE_BUILTINS = {"eval", "exec", "getattr", "globals", "input", "locals", "open", "vars"}
+_IMPURE_BUILTINS = {
+    *("__import__", "eval", "exec", "getattr", "globals", "input", "locals", "open", "vars"),
+}
 
 
 class _Opaque(Exception):
@@ -139,7 +142,7 @@ class _Walk:
             self._add(getattr(function, "__wrapped__", None))
             return
         self._names |= (names := names_in(code))
-        scopes = (function.__globals__, function.__builtins__)
+        scopes = (function.__globals__, vars(builtins))
         self.add_all(scope[name] for name in sorted(names) for scope in scopes if name in scope)
         self.add_all((function.__defaults__, function.__kwdefaults__, vars(function)))
         self.add_all(function.__closure__ or ())
@@ -176,7 +179,7 @@ class _Walk:
         if kind.__module__ == "itertools":  # Python is dropping their pickling.
             raise _Opaque
         self._add(kind)
-        if kind.__module__.startswith("numpy") and callable(value):
+        if kind.__module__.startswith(("numpy", "_cython")) and callable(value):
             if not _is_stateless(getattr(value, "__module__", "numpy")):
                 raise _Opaque
             self.parts.append(value)

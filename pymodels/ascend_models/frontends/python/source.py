@@ -8,6 +8,7 @@ from typing import Any
 
 from greenlet import getcurrent, greenlet
 
+from ...base.errors import Fault
 from ...base.findings import Finding
 from ...base.origin import Origin
 from ...engine.source import Failure, Source, Test
@@ -74,6 +75,10 @@ class PythonSource(Source):
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)
         return failure
+
+    def has_caught(self, fault: Fault) -> bool:
+        reached = fault.__traceback__
+        return reached is not None and not owners[reached.tb_frame.f_code.co_filename]
 
     def debug(self, finding: Finding) -> bool:
         top = _getframe() if self._greenlet is getcurrent() else self._greenlet.gr_frame

@@ -29,11 +29,12 @@ def watchdog() -> Iterator[None]:
     def look(*_: object) -> None:
         nonlocal last, looks
         core = process.running
-        if type(core) is not AiCore or not isinstance(core.source, PythonSource):
-            return
-        looks = looks + 1 if (core, core.time) == last else 0
-        last = (core, core.time)
-        if looks >= _LOOKS:
+        is_kernel = type(core) is AiCore and isinstance(core.source, PythonSource)
+        place = (core, core.time if is_kernel else 0)
+        looks, last = looks + 1 if place == last else 0, place
+        if looks >= _LOOKS and isinstance(core, process.Unwinding):
+            core.abandon()
+        elif looks >= _LOOKS and is_kernel:
             core.scheduler.stop()
             raise Fault(
                 f"it has made no device call in {_CPU_SECONDS:g} s of CPU time. A loop that waits "

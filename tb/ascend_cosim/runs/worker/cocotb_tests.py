@@ -5,7 +5,6 @@ import json
 import linecache
 import os
 import pickle
-import random
 import signal
 import sys
 import threading
@@ -19,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-import numpy as np
 
 from ascend_models.base.errors import CompileError, UsageError
 from ascend_models.engine.choices import Seeded
 from ascend_models.engine.lateness import Visits
+from ascend_models.frontends.python.own_state import seed_for_loading
 from ascend_models.run import run_program
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
@@ -54,8 +53,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
     os.chdir(job.directory)
     linecache.checkcache()
     request: Request = pickle.loads(job.request)
-    random.seed(request.options.seed)
-    np.random.seed(request.options.seed)
+    seed_for_loading(request.options.seed)
     with request.target.load(request.options) as program:
         settings = request.settings(program)
         system = HardwareSettings(
