@@ -13,7 +13,11 @@ RULES = {
         r"|\b(walk|extract)_(tb|stack)\b|^\s*(import|from) (signal|pdb)\b",
         "frontends/",
     ),
-    "only Choices decides at random": (r"^\s*(import|from) random\b", "engine/choices.py"),
+    "only Choices decides at random": (
+        r"^\s*(import|from) random\b",
+        # The second only keeps the state of the user's generators, and draws nothing.
+        ("engine/choices.py", "frontends/python/own_state.py"),
+    ),
     "only a driver packs or unpacks a port": (r"\.codec\.|\bccu_ports\b", "drivers/"),
     "only run.py knows whether the checker is on": (r"\bsettings\.check\b", "run.py"),
 }
