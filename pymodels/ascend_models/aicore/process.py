@@ -46,6 +46,8 @@ class CoreProcess(Process):
         super().__init__(pe, agent, origin, body)
         self.number = number
         self.is_cube = is_cube
+        self.has_read_the_clock = False
+        """If so, its loop may end at a deadline, and only the cycle limit stops it."""
         self.bridge = pe.bridge
         self._base = CORE_MEMORY + number * _CORE_STRIDE
         self._buffers: dict[MemorySpace, Allocation] = {}
@@ -122,7 +124,9 @@ class CoreProcess(Process):
 
     def _meet_a_limit(self) -> None:
         steps = self.polls.idle_steps
-        if self.world.settings.max_cycles is None and steps > _STEPS_OF_A_LOOP:
+        may_end = self.has_read_the_clock and self.time <= self.scheduler.limit
+        self.has_read_the_clock = False
+        if self.world.settings.max_cycles is None and steps > _STEPS_OF_A_LOOP and not may_end:
             self.scheduler.stop()  # The other cores are likely to be in the same endless loop.
             self.suspend(f"in a loop that has done nothing that others could see for {steps} steps")
         elif self.time > self.scheduler.limit:

@@ -20,6 +20,7 @@ from ..base.memory import UNIT, Allocation, MemorySpace
 from ..base.vocabulary import allocation_name
 from ..engine.element import element_of
 from ..engine.pointer import Pointer
+from ..frontends.python.capture import as_of_now
 from .sync import require_pipe
 
 Shape = int | Sequence[int]
@@ -378,6 +379,8 @@ def compute(
     operands = [
         Operand(p, p.itemsize * math.prod(s)) for p, s in zip(pointers, shapes, strict=True)
     ]
+
+    function = as_of_now(function)
 
     def produce() -> bytes:
         views = [_view(*each) for each in zip(operands[1:], shapes[1:], strict=True)]

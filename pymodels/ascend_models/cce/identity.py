@@ -42,4 +42,5 @@ def get_system_cycle() -> int:
     core = current_core()
     core.spend(1)
     core.polls.read_unwatched()
+    core.has_read_the_clock = True
     return core.time * core.world.chip.counter_mhz // core.world.chip.core_mhz

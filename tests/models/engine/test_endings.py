@@ -70,6 +70,17 @@ def test_a_loop_with_no_effect_is_a_livelock(step, short_idle_limit):
     assert not run_kernel(body, blocks=4, max_cycles=10**6).findings
 
 
+def test_a_loop_that_waits_for_the_clock_runs_until_its_deadline_or_the_limit(short_idle_limit):
+    def pause(ticks):
+        while cce.get_system_cycle() < ticks:
+            pass
+
+    options = {"timing_values": {"cycle_limit": 5000}}
+    assert not run_kernel(lambda _: pause(50), **options).findings
+    (finding,) = run_kernel(lambda _: pause(10**9), **options).findings
+    assert finding.kind == "deadlock" and "--max-cycles" in finding.message
+
+
 def test_many_barriers_on_the_same_memory_are_no_livelock(short_idle_limit):
     def body(data):
         for _ in range(40):

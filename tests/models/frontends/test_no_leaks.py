@@ -46,6 +46,17 @@ def test_an_argument_that_cannot_be_copied_is_refused():
     assert finding.kind == "misuse" and "copies its arguments" in finding.message
 
 
+def test_compute_takes_its_captured_variables_when_it_is_issued():
+    def body(data):
+        tile = cce.ubuf(0, np.int32)
+        for turn in range(3):
+            cce.compute(lambda: turn, tile + 8 * turn, count=8, cycles=100)  # noqa: B023
+        cce.pipe_barrier(cce.PIPE_ALL)
+        cce.copy_ubuf_to_gm(data, tile, 0, 1, 3, 0, 0)
+
+    assert run_kernel(body, words=24).returns[0][::8].tolist() == [0, 1, 2]
+
+
 def draws():
     numbers = []
     for _ in range(3):
