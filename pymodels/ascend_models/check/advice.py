@@ -28,7 +28,8 @@ def does(access: Access) -> str:
 def both(first: Access, second: Access) -> str:
     """Two accesses, each with all its bytes."""
     where = second.allocation.describe(second.address, second.size)
-    if first.allocation.name == second.allocation.name:
+    ours, theirs = first.allocation, second.allocation
+    if (ours.name, ours.address) == (theirs.name, theirs.address):
         is_same = (first.address, first.size) == (second.address, second.size)
         where = "them" if is_same else where.partition(" of ")[0]
     return f"{does(first)}, and {second.actor.agent} {_verb(second)} {where} ({call(second)})"

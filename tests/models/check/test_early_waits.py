@@ -37,7 +37,15 @@ def through_a_variable(word, need):
             break
 
 
-@pytest.mark.parametrize("loop", [in_the_test, through_a_helper, through_a_variable])
+def round_the_loop(word, need):
+    seen = 0
+    while seen < need:
+        seen = cce.ld_dev(word)
+
+
+@pytest.mark.parametrize(
+    "loop", [in_the_test, through_a_helper, through_a_variable, round_the_loop]
+)
 @pytest.mark.parametrize("need", [1, 2])
 def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(loop, need):
     def producer(data):
@@ -71,7 +79,17 @@ def test_a_loop_that_uses_the_value_may_rely_on_all_that_it_saw():
                     break
         assert sum(cce.ld_dev(data + item) for item in range(ready)) == 15
 
+    def remembering_consumer(data):
+        cce.spend(2000)
+        ready = 0
+        for item in range(3):
+            while ready <= item:
+                with cce.flag_access():
+                    ready = cce.ld_dev(data + FLAG)
+            cce.ld_dev(data + item)
+
     assert not two_cores(producer, consumer).findings
+    assert not two_cores(producer, remembering_consumer).findings
 
 
 @pytest.mark.parametrize("rounds", [3, 700])

@@ -103,20 +103,43 @@ def _use(code: CodeType, lasti: int, call: str) -> _Test | type[ast.Return] | No
     parent = parents[node]
     if isinstance(parent, ast.Return):
         return ast.Return
+    if isinstance(parent, ast.NamedExpr):
+        is_kept = _mentions(parent.target.id, ast.Load, _scope(node, parents))
+        return None if is_kept else _test_of(parent, parents[parent])
     if not isinstance(parent, ast.Assign):
         return _test_of(node, parent)
-    # A variable will do if the next statement holds its only use.
-    (target, *others), following = parent.targets, _next_statement(parent, parents)
+    target, *others = parent.targets
     if others or not isinstance(target, ast.Name):
         return None
-    uses = [
-        each
-        for each in ast.walk(_scope(node, parents))
-        if isinstance(each, ast.Name) and each.id == target.id and isinstance(each.ctx, ast.Load)
-    ]
-    if len(uses) == 1 and isinstance(following, ast.If) and uses[0] in ast.walk(following.test):
-        return _test_of(uses[0], parents[uses[0]])
+    uses = _mentions(target.id, ast.Load, _scope(node, parents))
+    if len(uses) != 1:
+        return None
+    # What the variable is compared with must not change while it keeps this value.
+    compared, following = parents[uses[0]], _next_statement(parent, parents)
+    is_next = isinstance(following, ast.If) and uses[0] in ast.walk(following.test)
+    if is_next or _is_fixed(compared, target.id, parents):
+        return _test_of(uses[0], compared)
     return None
+
+
+def _mentions(name: str, context: type[ast.expr_context], scope: ast.AST) -> list[ast.Name]:
+    return [
+        each
+        for each in ast.walk(scope)
+        if isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, context)
+    ]
+
+
+def _is_fixed(test: ast.AST, variable: str, parents: dict[ast.AST, ast.AST]) -> bool:
+    """Whether it is the test of a loop that starts ``variable`` afresh, and changes no other."""
+    loop = parents[test]
+    if not isinstance(loop, ast.While):
+        return False
+    others = {each.id for each in ast.walk(test) if isinstance(each, ast.Name)} - {variable}
+    return not any(_mentions(name, ast.Store, loop) for name in others) and any(
+        isinstance(start := parents[each], ast.Assign) and _next_statement(start, parents) is loop
+        for each in _mentions(variable, ast.Store, _scope(loop, parents))
+    )
 
 
 def _next_statement(statement: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST | None:
@@ -124,10 +147,12 @@ def _next_statement(statement: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.
     body = getattr(parent, "body", [])
     if statement not in body:
         return None
-    if statement is not body[-1]:
-        following: ast.AST = body[body.index(statement) + 1]
-        return following
-    return _next_statement(parent, parents) if isinstance(parent, ast.With) else None
+    if statement is body[-1]:
+        return _next_statement(parent, parents) if isinstance(parent, ast.With) else None
+    following: ast.AST = body[body.index(statement) + 1]
+    while isinstance(following, ast.With):
+        following = following.body[0]
+    return following
 
 
 def _test_of(node: ast.AST, parent: ast.AST) -> _Test | None:
@@ -154,11 +179,8 @@ def _stores_a_load(code: CodeType, lasti: int) -> bool:
         value = getattr(parents[node], "value", None)
     if not isinstance(value, ast.Name):
         return _is_load(value)
-    assigned = [
-        getattr(parents[each], "value", None)
-        for each in ast.walk(_scope(node, parents))
-        if isinstance(each, ast.Name) and each.id == value.id and isinstance(each.ctx, ast.Store)
-    ]
+    stores = _mentions(value.id, ast.Store, _scope(node, parents))
+    assigned = [getattr(parents[each], "value", None) for each in stores]
     return bool(assigned) and all(map(_is_load, assigned))
 
 
