@@ -27,7 +27,7 @@ def test_logging_warnings_and_every_kind_of_output_reach_the_user_in_order(write
     with_top(
         file,
         "import faulthandler, logging, sys, warnings\n"
-        "faulthandler.enable(); sys.stdout.reconfigure(line_buffering=True)\n"
+        "faulthandler.enable(); sys.stdout.reconfigure(errors='backslashreplace')\n"
         "logging.basicConfig(level=logging.INFO); early = input(); print('top', chr(0x597D))",
     )
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -50,7 +50,7 @@ def _output(descriptor: int, traits: StreamTraits) -> TextIO:
 def forwarded_streams(connection: Connection, job: Job) -> Iterator[None]:
     """Descriptors 1 and 2 lead to the starter meanwhile, for C code and child processes too."""
     traits, saved = job.streams, (sys.stdin, sys.stdout, sys.stderr)
-    own = _output(1, traits), _output(2, traits)
+    own: list[TextIO] = []
 
     def flush() -> None:
         for stream in (sys.stdout, sys.stderr, *own):
@@ -69,6 +69,7 @@ def forwarded_streams(connection: Connection, job: Job) -> Iterator[None]:
     os.dup2(out, 1)
     os.dup2(out if traits.joined else err, 2)
     sys.stdin = input_from(ask_for_input, traits, job.early_input)
+    own += _output(1, traits), _output(2, traits)  # Only now: they note what kind of file it is.
     sys.stdout, sys.stderr = own
     try:
         yield
