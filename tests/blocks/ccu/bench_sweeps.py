@@ -73,6 +73,61 @@ async def every_mission_waits_stalls_and_ends(dut):
 
 
 @cocotb.test()
+async def missions_and_loops_stall_side_by_side(dut):
+    bench = await started(dut)
+    config = bench.config
+    copies = min(config.loop_engines, 6)
+    loops = range(config.missions, config.missions + copies)
+    for owner in (0, 1):
+        first, *others = (each for each in range(config.missions) if each != owner)
+        bench.completes_at_once, bench.sent["remote"] = set(), []
+        bench.launch(first, 100, *[put(bench)] * (config.operations + 1))
+        await bench.settle()
+        bench.send(*(ports.launch(mission, 100, 1) for mission in others))
+        start_group(bench, owner, 40, put(bench), copies=copies)
+        await bench.settle()
+        seen = {n: fields(c, "state mission") for n, c in (await bench.contexts()).items()}
+        assert seen == {
+            owner: (ContextState.JOINING, owner),
+            **{mission: (ContextState.STALLED, mission) for mission in (first, *others)},
+            **dict.fromkeys(loops, (ContextState.STALLED, owner)),
+        }
+        bench.completes_at_once = {"remote"}
+        for each in bench.sent["remote"]:
+            bench.complete("remote", each)
+        assert [status for _, status, *_ in await bench.endings()] == [Code.OK] * config.missions
+
+
+@cocotb.test()
+async def an_idle_or_absent_context_reads_as_zero(dut):
+    """An absent one's reply has the highest number, which no configuration gives a context."""
+    bench = await PinBench.start(dut)
+    config = bench.config
+    start_group(bench, 1, 40, double(20), iterations=3, copies=2)  # This leaves stale records.
+    await bench.settle()
+    idle = range(config.missions + 2)
+    absent = [config.contexts, *(1 << bit for bit in range(16) if 1 << bit > config.contexts)]
+    bench.send(*map(ports.read_context, (*idle, *absent)))
+    await bench.settle()
+    numbers = [*idle, *[(1 << ports.CONTEXT_BITS) - 1] * len(absent)]
+    assert bench.rows(ports.CONTEXT, "context state mission pc iteration copy cke mask value") == [
+        (number, ContextState.IDLE, 0, 0, 0, 0, 0, 0, 0) for number in numbers
+    ]
+
+
+@cocotb.test()
+async def a_dump_ends_straight_after_the_last_context(dut):
+    bench = await PinBench.start(dut)
+    start_group(bench, 0, 40, wait(8, 1), engine=bench.config.loop_engines - 2, copies=2)
+    await bench.settle()
+    bench.send(ports.dump_contexts())
+    await bench.settle()
+    (*_, previous, last), (end,) = bench.take(ports.CONTEXT), bench.take(ports.VALUE)
+    assert last.context == bench.config.contexts - 1
+    assert 0 < end.cycle - last.cycle <= last.cycle - previous.cycle
+
+
+@cocotb.test()
 async def every_mission_has_every_argument(dut):
     bench = await PinBench.start(dut)
     count = 13

@@ -117,6 +117,21 @@ async def waves_can_sync_within_a_block_but_never_all_meet(dut):
 
 
 @cocotb.test()
+async def no_id_meets_while_a_block_has_yet_to_start(dut):
+    """Every core that has started arrives at every id, so each count is as high as it can be."""
+    bench = await bench_of(dut)
+    cores = [cube_core(0), cube_core(1), *map(vector_core, range(4))]
+    for blocks, flags in product((3, 4), (range(16), range(15, -1, -1))):
+        bench.launch(blocks)
+        bench.start(0)
+        bench.start(1)
+        for flag, core in product(flags, cores):
+            bench.set(core, Mode.ALL, flag)
+        bench.send(Op.FINISH)
+        assert [record.event for record in (await bench.settle())[TRACE]] == [Event.SET] * 96
+
+
+@cocotb.test()
 async def only_its_own_reopening_lets_a_scattered_launch_meet(dut):
     bench = await bench_of(dut)
     numbers = random.sample(range(CONFIG.cores), 6)
@@ -134,6 +149,17 @@ async def only_its_own_reopening_lets_a_scattered_launch_meet(dut):
             bench.send(Op.FINISH, launch=number)
             events = [record.event for record in (await bench.settle())[TRACE]]
             assert events == ([Event.SET] if scattered else [Event.SET, Event.FIRE])
+
+
+@cocotb.test()
+async def a_launch_needs_a_shape_that_exists(dut):
+    bench = await bench_of(dut)
+    for blocks, cubes, vectors in product(range(2), range(2), range(4)):
+        bench.launch(blocks, cubes, vectors)
+        bench.send(Op.FINISH)  # Refused too, if the launch was.
+        allowed = blocks and cubes + vectors and vectors <= 2
+        answers = [(Answer.FINISHED,)] if allowed else [(Answer.BAD_COMMAND,)] * 2
+        assert await bench.replies("answer") == answers
 
 
 @cocotb.test()
