@@ -17,6 +17,7 @@ from tests.blocks.udma.steps import NEVER, assert_rests, filling_a_cq_of_one, pu
 from tests.blocks.udma.vectors import WQES, eid_of
 
 QUEUES = int(os.environ["UDMA_QUEUES"])
+SLOTS_PER_QUEUE = int(os.environ["UDMA_SLOTS_PER_QUEUE"])
 REACH = 1 << 48
 
 
@@ -70,6 +71,20 @@ async def each_fault_has_its_status_and_flushes_only_its_queue(dut):
         outcomes = [wqe.status for wqe in (before, bad, after, bystander)]
         assert outcomes == [CqeStatus.OK, status, CqeStatus.FLUSHED, CqeStatus.OK], fields
         assert not bad.issued and not after.issued
+
+
+@cocotb.test()
+async def any_clear_bit_of_an_address_keeps_its_bytes_in_reach(dut):
+    bench = UdmaBench(await start(dut), latency=2)
+    bench.transport.delay = lambda _: 0
+    queue = await bench.open(0)
+    for bit in range(3, 48):  # With that bit set too, 8 bytes would run past the last address.
+        address = REACH - 1 - (1 << bit)
+        places = {"sges": [(address, 8)], "rmt_addr": address, "signal_address": address}
+        wqe = queue.post(build_wqe(Opcode.WRITE_WITH_NOTIFY, queue.setup.eid, **places))
+        await bench.settle(200)
+        queue.consume()
+        assert wqe.status == CqeStatus.OK, bit
 
 
 @cocotb.test()
@@ -187,9 +202,9 @@ async def a_stuck_peer_leaves_slots_for_the_others(dut):
     bench = UdmaBench(await start(dut))
     stuck, other = await bench.open(0, peer=1), await bench.open(1, peer=2)
     bench.transport.delay = lambda transfer: NEVER if transfer.peer == 1 else 0
-    for _ in range(80):
-        put(stuck)
+    wqes = [put(stuck) for _ in range(80)]
     await assert_rests(bench, 400)
+    assert sum(bool(wqe.issued) for wqe in wqes) == SLOTS_PER_QUEUE
     bystander = put(other)
     await bench.clock.until(lambda: bystander.status == CqeStatus.OK, 100)
 

@@ -5,11 +5,12 @@ from ascend_hdl.config.udma import SMALL
 from ascend_hdl.udma import Udma
 
 from .proofs import CqRoom, RetireOrder, SignalOrder
+from .steps import environment
 
 BENCH = Bench(
     partial(Udma, SMALL, data_bytes=64),
     ",".join(f"tests.blocks.udma.bench_{name}" for name in ("random", "rules", "setup")),
-    env={"UDMA_QUEUES": str(SMALL.queues), "UDMA_WQES": "150"},
+    env=environment(SMALL, wqes=150),
 )
 
 SIGNOFF = Signoff(

@@ -7,6 +7,12 @@ from ascend_hdl.formats.udma_rings import Opcode
 NEVER = 1 << 30
 
 
+def environment(config, wqes):
+    """Tells the benches what they run on, and how many random WQEs to post."""
+    sizes = {"QUEUES": config.queues, "SLOTS_PER_QUEUE": config.slots_per_queue, "WQES": wqes}
+    return {f"UDMA_{name}": str(size) for name, size in sizes.items()}
+
+
 def put(queue, ring=True, **fields):
     return queue.post(build_wqe(Opcode.WRITE, queue.setup.eid, **fields), ring=ring)
 

@@ -5,12 +5,13 @@ from ascend_cosim.bench import run_bench
 from ascend_hdl.config.udma import SMALL, UdmaConfig
 from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.udma import Udma
+from tests.blocks.udma.steps import environment
 
 CONFIGS = {"small": SMALL, "full": UdmaConfig()}
 
 
 def run(bench, config, *, wqes=100, **options):
-    env = {"UDMA_QUEUES": str(CONFIGS[config].queues), "UDMA_WQES": str(wqes)}
+    env = environment(CONFIGS[config], wqes)
     engine = Udma(CONFIGS[config], data_bytes=64)
     run_bench(engine, ",".join(f"tests.blocks.udma.bench_{n}" for n in bench), env=env, **options)
 
