@@ -62,6 +62,14 @@ def test_gdb_stops_at_a_breakpoint_and_at_the_finding_and_shows_variables(spawn,
     assert "FAIL k" in out
 
 
+@pytest.mark.parametrize("pe", [0, 1])
+def test_gdb_stops_a_pe_at_an_error_that_another_made_first(spawn, racy, pe):
+    options = ("--chip", "910B1", "--pes", 2, "--gdb", pe)
+    command = spawn("ascend_cosim", "run", racy, *options, stdin=subprocess.PIPE)
+    out, err = command.communicate("continue\ncontinue\nquit\n", timeout=600)
+    assert "SIGTRAP" in out and f"data-race: PE {pe} " in out, out + err
+
+
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_the_run(spawn, wait_until, is_gone, in_a_folder_with_a_space, ending):
     host = """

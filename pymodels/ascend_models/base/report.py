@@ -20,7 +20,7 @@ class Report:
     def __init__(self, now: Callable[[], int]) -> None:
         self._now = now
         self.on_error: Callable[[Finding, list[Agent]], None] | None = None
-        """Called with each new error, and the agent of each of its sites."""
+        """Called with each error, repeats too, and the agent of each of its sites."""
         self._findings: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
         self._misled: set[Agent] = set()
@@ -45,20 +45,23 @@ class Report:
         if key is None:
             key = _paths(origins)
         key = (kind, key, severity, reason)
-        if key in self._findings:
-            self._counts[key] += 1
+        severity = severity or kind.severity
+        on_error = self.on_error if reason is None and severity is Severity.ERROR else None
+        is_repeat = key in self._findings
+        self._counts[key] = self._counts[key] + 1 if is_repeat else 1
+        if is_repeat and on_error is None:
             return
         finding = Finding(
             kind,
-            severity or kind.severity,
+            severity,
             message if isinstance(message, str) else message(),
             tuple(origin.site(agent.pe, agent.name) for agent, origin in places),
             waived=reason,
             cycle=self._now(),
         )
-        self._findings[key], self._counts[key] = finding, 1
-        if self.on_error and reason is None and finding.severity is Severity.ERROR:
-            self.on_error(finding, [agent for agent, _ in places])
+        self._findings.setdefault(key, finding)
+        if on_error is not None:
+            on_error(finding, [agent for agent, _ in places])
 
     def withdraw(self, kind: Kind, *origins: Origin) -> None:
         """The finding at these lines has turned out to follow from another."""
