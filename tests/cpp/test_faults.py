@@ -1,6 +1,11 @@
 """Whatever goes wrong in C++ becomes a finding at its line, and the simulator lives."""
 
+import shutil
+from contextlib import closing
+
 import pytest
+
+from ascend_models.frontends.cpp import child
 
 from .harness import finds, marked, passes, run, write
 
@@ -8,6 +13,7 @@ from .harness import finds, marked, passes, run, write
 FAULTS = """
 #include <signal.h>
 #include <unistd.h>
+#include <array>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -15,6 +21,10 @@ FAULTS = """
 __aicore__ int deep(int n) { return deep(n + 1) + 1; }  // core-recursion
 int host_deep(int n) { return host_deep(n + 1) + 1; }  // host-recursion
 __aicore__ int forgets(int n) { if (n > 100) return 1; }  // no-return
+__aicore__ void fill(int* to, int n) { while (n--) to[n] = 7; }  // through-pointer
+__aicore__ int* escape() { int gone = 3; return &gone; }
+struct Wide { int words[8]; };
+__aicore__ void fill_copy(Wide copy, int n) { fill(copy.words, n); }
 int host_function(int n) { return n; }
 int host_global[16];
 constexpr int kTable[4] = {1, 2, 3, 4};
@@ -39,6 +49,15 @@ void faulty(int which, __gm__ int* data, int* foreign, int (*callback)(int), int
     case 13: __builtin_memset(data, 0, zero - 1L); break;  // wild-size
     case 14: *const_cast<int*>(kTable + zero) = 1; break;  // constant-store
     case 15: { int seen = data[0]; while (seen == 0) {} } break;  // stale-loop
+    case 16: fill(local, 4); { int some[zero + 3]; fill(some, 3); } fill_copy({}, 8); break;
+    case 50: fill(local, 5); break;
+    case 51: fill(&local[0] - 1, 1); break;
+    case 52: { int some[zero + 3]; fill(some, 4); } break;
+    case 53: fill_copy({}, 9); break;
+    case 54: { std::array<int, 4> few{}; few[zero + 4] = 1; } break;  // std-array
+    case 55: data[0] = *escape(); break;  // dangling
+    case 56: memset(local, 0, 4096 + zero); break;  // local-memset
+    case 57: memcpy(local, data, 17 + zero); break;  // local-memcpy
     }
 }
 """
@@ -96,6 +115,11 @@ def faults(tmp_path_factory):
         (13, "wild-size", "access-fault", "which has 1024 bytes"),
         (14, "constant-store", "access-fault", "a constant"),
         (15, "stale-loop", "deadlock", "load the word again"),
+        *((n, "through-pointer", "access-fault", "outside its local") for n in range(50, 54)),
+        (54, "std-array", "access-fault", "outside its local"),
+        (55, "dangling", "access-fault", "has returned"),
+        (56, "local-memset", "access-fault", "outside its local"),
+        (57, "local-memcpy", "access-fault", "outside its local"),
         (20, "host-reads-device", "access-fault", "host: it follows a pointer to the aclrtMalloc"),
         (21, "host-copies-device", "access-fault", "which is device memory"),
         (22, "host-null", "check-failed", "through a null pointer"),
@@ -141,3 +165,11 @@ def test_the_program_passes_when_it_takes_no_faulty_path(cosim, faults):
 def test_a_loop_that_only_computes_for_long_is_not_endless(cosim, tmp_path):
     loop = "volatile long sum = 0; for (long i = 0; i < 400'000'000; i++) sum = sum + i;"
     assert run(cosim, write(tmp_path, loop, f"{loop} LAUNCH;")).passed
+
+
+def test_a_process_that_keeps_the_others_waiting_is_named_once(monkeypatch, capsys):
+    monkeypatch.setattr(child, "_SECONDS_BEFORE_A_NOTE", 0)
+    sleeper = child.Child(["sleep", "1"], shutil.which("sleep"), "PE 3", debugged=False)
+    with closing(sleeper), pytest.raises(child.ChildGone):
+        sleeper.receive()
+    assert capsys.readouterr().err.count("PE 3 has made no runtime call") == 1

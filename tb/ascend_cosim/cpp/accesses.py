@@ -3,6 +3,9 @@
 It runs before any optimisation, which would delete a poll loop or a store to UB's address 0. Only
 an access that names a local variable directly is left as it is. An instruction that we do not know
 is an error, since it might reach memory unseen.
+
+The runtime is told where each local lies while its function runs, and a gap follows each. So an
+access through a pointer cannot stray from one local into another, or into a return address.
 """
 
 import re
@@ -19,30 +22,19 @@ RUNTIME_DECLARATIONS = """
 declare void @__cosim_copy(ptr, ptr, i64, i64)
 declare void @__cosim_fill(ptr, i8 zeroext, i64)
 declare void @__cosim_compared(i64, i64, i64, i64)
+declare void @__cosim_mark_local(ptr, i64, i64)
 declare void @__cosim_check_callee(ptr)
 declare void @__cosim_argument(i64, ptr)
 """
 
 # How much of a loaded value matters, as the scalar unit's ``Use`` has it.
 _WHOLE, _PART, _NONE = range(3)
+_GAP_BYTES = 64
 
 _HARMLESS = {
-    *("ret", "br", "switch", "unreachable", "phi", "select", "freeze", "getelementptr", "alloca"),
-    *(
-        "add",
-        "sub",
-        "mul",
-        "udiv",
-        "sdiv",
-        "urem",
-        "srem",
-        "shl",
-        "lshr",
-        "ashr",
-        "and",
-        "or",
-        "xor",
-    ),
+    *("ret", "br", "switch", "unreachable", "phi", "select", "freeze", "getelementptr"),
+    *("add", "sub", "mul", "udiv", "sdiv", "urem", "srem"),
+    *("shl", "lshr", "ashr", "and", "or", "xor"),
     *("fneg", "fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"),
     *("trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"),
     *("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast"),
@@ -84,18 +76,19 @@ def fold_constant_casts(line: str) -> str:
 
 
 class FunctionRewriter:
-    """Feed it the lines of a body in order, and put its ``allocations`` at the top."""
+    """Feed ``rewrite`` the lines of a body in order, and give all that it yields to ``finish``."""
 
-    def __init__(self, body: list[str], by_value: set[str]) -> None:
-        """``by_value`` are the parameters that point to the function's own copy of a struct."""
+    def __init__(self, body: list[str], by_value: dict[str, str]) -> None:
+        """``by_value`` has the type of each parameter that points to the function's own struct."""
         text = "\n".join(body)
-        self._locals = by_value | set(re.findall(rf"(%{NAME}) = alloca ", text))
+        self._locals = {*by_value, *re.findall(rf"(%{NAME}) = alloca ", text)}
+        self._types_of_locals: dict[str, str] = {}
         # clang stores to a bit-field by loading its word, clearing the field and storing it back.
         self._cleared = set(re.findall(r"%bf\.clear\d* = and i\d+ (%bf\.load\d*),", text))
         self._numbers = count()
         self._scratch: dict[str, str] = {}
         self._debug = ""
-        self.allocations: list[str] = []
+        self._top = [self._enter(name, type_) for name, type_ in by_value.items()]
 
     def rewrite(self, line: str) -> Iterator[str]:
         """Raises ``Unsupported``."""
@@ -112,12 +105,38 @@ class FunctionRewriter:
             yield from self._load(line, result, *split_operands(rest.removeprefix("volatile "))[:2])
         elif opcode == "store":
             yield from self._store(line, *split_operands(rest.removeprefix("volatile "))[:2])
+        elif opcode == "alloca":
+            yield from self._alloca(result, *split_operands(rest))
         elif opcode == "addrspacecast":
             yield from self._cast(result, split_operands(rest)[0])
         elif opcode == "call":
             yield from self._call(line)
         else:
             raise Unsupported(_EXPLANATIONS.get(opcode, f"the instruction {opcode}"))
+
+    def finish(self, rewritten: list[str]) -> Iterator[str]:
+        """The whole body: our own locals come first, and every local dies at a return."""
+        yield from self._top
+        for line in rewritten:
+            if line.startswith("  ret "):
+                for name, type_ in self._types_of_locals.items():
+                    yield _mark(name, _size_of(type_), False)
+            yield line
+
+    def _alloca(self, name: str, type_: str, *others: str) -> Iterator[str]:
+        alignment = "".join(f", {each}" for each in others if each.startswith("align "))
+        if not others or not re.match(r"i\d+ ", others[0]):
+            yield f"  {name} = alloca {{ {type_}, [{_GAP_BYTES} x i8] }}{alignment}"
+            yield self._enter(name, type_)
+            return
+        # An array whose length is known only now. Its memory stays reachable.
+        end, size, padded = (self._fresh() for _ in range(3))
+        yield f"  {end} = getelementptr {type_}, ptr null, {others[0]}"
+        yield f"  {size} = ptrtoint ptr {end} to i64"
+        yield f"  {padded} = add i64 {size}, {_GAP_BYTES}"
+        yield f"  {name} = alloca i8, i64 {padded}{alignment}"
+        yield _mark(name, padded, False)
+        yield _mark(name, size, True)
 
     def _load(self, line: str, result: str, type_: str, pointer: str) -> Iterator[str]:
         if self._is_local(pointer):
@@ -216,11 +235,19 @@ class FunctionRewriter:
 
     def _allocate(self, type_: str) -> str:
         name = self._fresh()
-        self.allocations.append(f"  {name} = alloca {type_}")
+        self._top += self._alloca(name, type_)
         return name
+
+    def _enter(self, local: str, type_: str) -> str:
+        self._types_of_locals[local] = type_
+        return _mark(local, _size_of(type_), True)
 
     def _fresh(self) -> str:
         return f"%cosim.{next(self._numbers)}"
+
+
+def _mark(local: str, size: str, is_live: bool) -> str:
+    return f"  call void @__cosim_mark_local(ptr {local}, i64 {size}, i64 {int(is_live)})"
 
 
 def _value_of(operand: str) -> str:

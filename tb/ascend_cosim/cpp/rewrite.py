@@ -35,6 +35,7 @@ _ANNOTATION = re.compile(
 _DECLARATION = re.compile(
     rf"\s+#dbg_declare\(ptr (%{NAME}), (!\d+), !DIExpression\((.*?)\), (!\d+)\)"
 )
+_BY_VALUE = re.compile(r"byval\((.*)\) (align \d+) (\S+)$")
 _RATIO_CALL = re.compile(r"  call void @__cosim_ratio\(i32 \w+ (\d+), i32 \w+ (\d+)\).*")
 _NUMBERS = {
     "DW_ATE_signed": "int",
@@ -122,16 +123,16 @@ class _Module:
         parameters = split_operands(rest)
         after = rest[len(", ".join(parameters)) + 1 :]
         after = re.sub(r'( #\d+)(?: section "[^"]*")?', r'\1 section "cosim_code"', after, count=1)
-        by_value = {each.rpartition(" ")[2] for each in parameters if "byval(" in each}
         subprogram = re.search(r"!dbg (!\d+)", after)
         scope = subprogram[1] if subprogram else ""
-        top: list[str] = []
+        label, *body = body
         if (name, KERNEL_MARK) in self._marks:
-            before, top = "dso_local void ", list(map(_as_local, parameters))
-            parameters, body = [], self._kernel(name, scope, body)
+            body = [*map(_as_local, parameters), *self._kernel(name, scope, body)]
+            before, parameters = "dso_local void ", []
+        by_value = {found[3]: found[1] for found in map(_BY_VALUE.search, parameters) if found}
         rewriter = FunctionRewriter(body, by_value)
         rewritten: list[str] = []
-        for line in announce_comparisons(body[1:]):
+        for line in announce_comparisons(body):
             try:
                 if _RATIO_CALL.match(line):
                     raise Unsupported("KERNEL_TASK_TYPE_DEFAULT outside a kernel's own body")
@@ -140,7 +141,7 @@ class _Module:
                 location = re.search(r"!dbg (!\d+)", line)
                 raise self._refusal(location[1] if location else scope, error) from None
         yield f"define {before}@{name}({', '.join(parameters)}){after}"
-        yield from (body[0], *top, *rewriter.allocations, *rewritten, "}")
+        yield from (label, *rewriter.finish(rewritten), "}")
 
     def _kernel(self, name: str, scope: str, body: list[str]) -> list[str]:
         """Each parameter is fetched where it first has an address, whatever registers bore it."""
@@ -192,7 +193,7 @@ class _Module:
 def _as_local(parameter: str) -> str:
     """A definition of the parameter's name, with a value that the kernel then replaces."""
     name = parameter.rpartition(" ")[2]
-    if by_value := re.search(r"byval\((.*)\) (align \d+)", parameter):
+    if by_value := _BY_VALUE.search(parameter):
         return f"  {name} = alloca {by_value[1]}, {by_value[2]}"
     return f"  {name} = freeze {take_type(parameter)[0]} zeroinitializer"
 

@@ -1,12 +1,14 @@
 """The process that runs one PE's compiled code, and its output."""
 
 import fcntl
+import math
 import os
 import select
 import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +20,7 @@ __all__ = ["Child", "ChildGone", "LabelledOutput", "is_traced"]
 _READ_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 16
 _MILLISECONDS_BETWEEN_LOOKS = 200
+_SECONDS_BEFORE_A_NOTE = 10
 
 
 class ChildGone(Exception):
@@ -52,6 +55,7 @@ class Child:
     """It runs only between an order and its answer, and never outlives this process."""
 
     def __init__(self, argv: Sequence[str], program: Path, label: str, debugged: bool) -> None:
+        self._label = label
         self._socket, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         variables = {"ASCEND_COSIM_CHANNEL": str(theirs.fileno())}
@@ -92,7 +96,17 @@ class Child:
         return self.receive()
 
     def receive(self) -> bytes:
+        note_at = time.monotonic() + _SECONDS_BEFORE_A_NOTE
         while not self._relay_output(_MILLISECONDS_BETWEEN_LOOKS):
+            if time.monotonic() > note_at and not is_traced(self.pid):
+                note_at = math.inf
+                print(
+                    f"note: {self._label} has made no runtime call for {_SECONDS_BEFORE_A_NOTE} s, "
+                    "and no other PE runs until it makes one. To wait for another PE, use SHMEM, "
+                    "and not a file, a socket or a lock",
+                    file=sys.stderr,
+                    flush=True,
+                )
             # A process that it forked may hold the socket open after it has gone.
             if self._process.poll() is not None:
                 raise ChildGone(self._process.returncode)

@@ -1,6 +1,6 @@
 // What device code calls in place of its loads and stores.
 //
-// Only a core's own stack, its block-local variables and the program's constants are native memory.
+// Only a core's own locals, its block-local variables and the constants are native memory.
 // Every other address goes to the core's scalar unit in Python.
 #include <cstdio>
 
@@ -9,8 +9,23 @@
 namespace cosim {
 namespace {
 
+char* marks_of(const void* pointer) {
+    return running->in_local + (static_cast<const char*>(pointer) - running->stack.start);
+}
+
 bool is_writable(const void* pointer, size_t size) {
-    return running->stack.holds(pointer, size) || block_locals().holds(pointer, size);
+    if (running->stack.holds(pointer, size)) {
+        return memchr(marks_of(pointer), false, size) == nullptr;
+    }
+    return block_locals().holds(pointer, size);
+}
+
+// For an access that is not native: Python would only see a pointer into some core's stack.
+void refuse_own_stack(const void* frame, const void* pointer) {
+    if (running->stack.holds(pointer)) {
+        fail(callers(frame), "access-fault",
+             "an access runs outside its local variable, or that variable's function has returned");
+    }
 }
 
 bool is_readable(const void* pointer, size_t size) {
@@ -51,12 +66,14 @@ void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
         return;
     }
     if (!is_readable(from, size)) {
+        refuse_own_stack(frame, from);
         const Word words[] = {address(from), number(size), number(use)};
         from = ask(frame, callers(frame), "load", words, std::size(words)).data();
     }
     if (is_writable(to, size)) {
         memmove(to, from, size);
     } else {
+        refuse_own_stack(frame, to);
         const Word words[] = {address(to), bytes(from, size)};
         tell(frame, "store", words, std::size(words));
     }
@@ -66,6 +83,7 @@ void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
     if (is_writable(to, size)) {
         memset(to, byte, size);
     } else if (size > 0) {
+        refuse_own_stack(__builtin_frame_address(0), to);
         const Word words[] = {address(to), number(byte), number(size)};
         tell(__builtin_frame_address(0), "fill", words, std::size(words));
     }
@@ -75,6 +93,12 @@ void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
 void __cosim_compared(uint64_t predicate, uint64_t bits, uint64_t value, uint64_t other) {
     const Word words[] = {number(predicate), number(bits), number(value), number(other)};
     tell(__builtin_frame_address(0), "compared", words, std::size(words));
+}
+
+void __cosim_mark_local(const void* local, uint64_t size, uint64_t is_live) {
+    if (running->stack.holds(local, size)) {
+        memset(marks_of(local), is_live, size);
+    }
 }
 
 // The host's functions were not rewritten, so a core that ran one would reach memory unseen.

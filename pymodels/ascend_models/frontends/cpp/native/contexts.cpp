@@ -54,6 +54,7 @@ void prepare_core(uint32_t slot) {
         mprotect(stack, kStackBytes, PROT_READ | PROT_WRITE);
         contexts[slot] = new Context;
         contexts[slot]->stack = {stack, stack + kStackBytes};
+        contexts[slot]->in_local = static_cast<char*>(calloc(kStackBytes, 1));
     }
     Context& core = *contexts[slot];
     memcpy(core.identity, payload->data(), sizeof core.identity);

@@ -119,14 +119,12 @@ void on_tick(int, siginfo_t*, void* context) {
     if (repeats >= (is_core ? 3 : 100) && (is_core || is_single_threaded())) {
         fail(interrupted(machine), "deadlock",
              "an endless loop: it makes no call, and none of its variables changes. A loop that "
-             "waits "
-             "has to load the word again each time");
+             "waits has to load the word again each time");
     }
     if (is_core && ticks * kTickMicroseconds > kCoreSeconds * 1'000'000) {
         fail(interrupted(machine), "deadlock",
              "it has made no device call in 15 s of CPU time. A loop that waits has to load the "
-             "word "
-             "again each time");
+             "word again each time");
     }
 }
 

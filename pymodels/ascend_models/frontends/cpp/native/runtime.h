@@ -62,6 +62,7 @@ struct Frames {
 struct Context {
     ucontext_t registers;
     Range stack{};                // Empty for the host.
+    char* in_local = nullptr;     // For each byte of the stack, whether a live local holds it.
     const void* frame = nullptr;  // Of the call in which it waits for Python.
     void (*kernel)() = nullptr;
     int64_t identity[4] = {};
