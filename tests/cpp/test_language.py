@@ -53,6 +53,13 @@ def test_a_core_prints_with_its_own_label(cosim, tmp_path, capsys):
             "",
             "not trivially copyable",
         ),
+        ("int helper() { return 1; }", "helper();  // here", "only what is marked __aicore__"),
+        ("int counter;", "counter++;  // here", "only what is marked __aicore__"),
+        ("", "*new int = 1;  // here", "error: undefined reference to `operator new"),
+        ("", "*new int = 1;  // here", "a kernel has no heap"),
+        ("#include <mpi.h>  // here", "", "has no MPI"),
+        ("#include <gtest/gtest.h>  // here", "", "does not have googletest"),
+        ('#include "utils/prof/shmemi_prof.h"  // here', "", "does not model utils/prof/"),
         ("", "AscendC::Matmul(data);  // here", "ascend-cosim does not model Matmul"),
         ("using namespace AscendC;", "Mmad(data);  // here", "ascend-cosim does not model Mmad"),
         ("void f() { aclrtCmoAsync(); }  // here", "", "does not model aclrtCmoAsync"),
@@ -116,3 +123,19 @@ def test_a_kernel_with_no_ratio_takes_the_options(cosim, tmp_path, capsys):
 )
 def test_a_function_is_known_by_its_plain_name(demangled, name):
     assert plain_name(demangled) == name
+
+
+def test_abs_and_sqrt_serve_a_kernel_and_leave_the_hosts_own_alone(cosim, tmp_path):
+    top = "#include <cmath>\n#include <stdlib.h>"
+    body = "assert(abs(data[0] - 3) == 3 && abs(-1.5f) == 1.5f && sqrt(data[0] + 6.25f) == 2.5);"
+    body += "assert(sqrt(int64_t{8}) == 2);"
+    host = "assert(sqrt(8) > 2.8 && abs(-argc) == 1); LAUNCH;"
+    passes(cosim, write(tmp_path, body, host, top=top))
+
+
+def test_a_complaint_leaves_out_the_standard_library_and_what_follows_from_a_guess(cosim, tmp_path):
+    top = "#include <stdlib.h>\n__aicore__ void send_all(int, int);"
+    with pytest.raises(UsageError) as refusal:
+        run(cosim, write(tmp_path, 'send_al(1); atoi("1");', top=top))
+    assert re.findall(r"error: (\w+ \w+)", str(refusal.value)) == ["use of", "no matching"]
+    assert "stdlib.h" not in str(refusal.value)

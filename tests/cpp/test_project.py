@@ -111,7 +111,7 @@ def test_a_build_is_kept_until_anything_that_it_depends_on_changes(cosim, tmp_pa
     first, second = tmp_path / "first", tmp_path / "second"
     first.mkdir(), second.mkdir()
     (second / "value.h").write_text("#define VALUE (1 + MORE)")
-    path = write(tmp_path, 'printf("%d\\n", VALUE);', top="#include <value.h>")
+    path = write(tmp_path, 'printf("%d %s\\n", VALUE, __TIME__);', top="#include <value.h>")
 
     def outcome(more=0):
         passes(cosim, path, include=[first, second], define={"MORE": more})

@@ -30,11 +30,8 @@ _DEFAULT_RATIO = (1, 2)
 # that no undefined behaviour is optimised out of sight.
 _CODE_FLAGS = (
     *("-O0", "-g", "-fno-pic", "-fno-omit-frame-pointer", "-fstack-clash-protection"),
-    *(
-        "-fsanitize-minimal-runtime",
-        "-fno-sanitize-recover=all",
-        "-fsanitize=integer-divide-by-zero",
-    ),
+    *("-fsanitize-minimal-runtime", "-fno-sanitize-recover=all"),
+    "-fsanitize=integer-divide-by-zero",
     "-fclang-abi-compat=17",  # addr2line cannot demangle some of the later names of templates.
     *("-w", "-ferror-limit=5", "-undef", *dialect.KEYWORD_MACROS),
 )
@@ -142,10 +139,8 @@ class _Build:
 
     def _preprocessing(self, file: Path, target: str) -> list[str]:
         """The vendor's macros are inferred from the ``#if``s of its public sources."""
-        sources, (core, architecture) = (
-            self._sources,
-            (310, 3510) if self._chip.is_950 else (220, 2201),
-        )
+        sources = self._sources
+        core, architecture = (310, 3510) if self._chip.is_950 else (220, 2201)
         macros = [f"__CCE_AICORE__={core}", f"__NPU_ARCH__={architecture}", "__ASCEND_COSIM__"]
         if target != "host":
             kind = "VEC" if target == "vector" else "CUBE"

@@ -9,7 +9,7 @@ from ascend_models.base.errors import CompileError
 
 from ..support.errors import ToolchainError
 from ..toolchain import locked
-from .vendor_names import explained
+from .complaints import explained
 
 __all__ = ["Clang"]
 
@@ -39,13 +39,8 @@ class Clang:
         ]
         self.linking = [
             f"--ld-path={self.prefix / 'bin' / f'{_TRIPLE}-ld'}",
-            *(
-                "-Xlinker",
-                "-rpath",
-                "-Xlinker",
-                str(self.prefix / "lib"),
-                "-Wl,--disable-new-dtags",
-            ),
+            *("-Xlinker", "-rpath", "-Xlinker", str(self.prefix / "lib")),
+            "-Wl,--disable-new-dtags",
         ]
 
     def run(
@@ -54,6 +49,7 @@ class Clang:
         """Returns its output. A failure is a ``CompileError``, unless the input was ``ours``."""
         # Variables such as CPATH would change a build behind the cache's back.
         environment = {name: os.environ[name] for name in ("TMPDIR",) if name in os.environ}
+        environment["SOURCE_DATE_EPOCH"] = "0"  # Or a file that has __TIME__ would never be cached.
         try:
             done = subprocess.run(
                 [self._program, *self._always, *arguments],
@@ -69,4 +65,4 @@ class Clang:
         complaint = done.stderr.decode(errors="replace").strip()
         if ours or done.returncode != 1 or not complaint:
             raise ToolchainError(f"clang failed with status {done.returncode}: {complaint[:2000]}")
-        raise CompileError(explained(complaint))
+        raise CompileError(explained(complaint, self.prefix))

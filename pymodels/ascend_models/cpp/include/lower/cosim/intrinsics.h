@@ -52,6 +52,19 @@ __aicore__ inline std::common_type_t<A, B> max(A a, B b, None...) {
     return a < b ? b : a;
 }
 
+template <typename T, typename... None>
+__aicore__ inline std::enable_if_t<std::is_signed_v<T>, T> abs(T number, None...) {
+    static_assert(sizeof...(None) == 0, "abs takes one number");
+    return number <= 0 ? 0 - number : number;
+}
+
+// An integer's root is rounded down.
+template <typename T, typename... None>
+__aicore__ inline std::enable_if_t<std::is_arithmetic_v<T>, T> sqrt(T number, None...) {
+    static_assert(sizeof...(None) == 0, "sqrt takes one number");
+    return __builtin_sqrtl(number);
+}
+
 [[noreturn]] __aicore__ inline void trap() { __builtin_trap(); }
 
 }  // namespace cosim::builtins

@@ -1,0 +1,82 @@
+"""Tidies a compiler's or a linker's complaint, and adds what only we know of its cause."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+__all__ = ["explained"]
+
+_MISSING = re.compile(
+    r"(?:undeclared identifier|unknown type name|no (?:member|type|template) named"
+    r"|undeclared template) '([\w:]+)'(?: in (?:namespace )?'([^']*)')?"
+    r"|undefined reference to `([\w:]+)"
+    r"|fatal error: '([^']+)' file not found"
+)
+_VENDOR_SCOPE = re.compile(r"(AscendC|pto|ccu|(Local|Global)Tensor|TPipe|TBuf)\b")
+_VENDOR_PREFIX = re.compile(
+    r"(acl|rt|hccl|hcomm|Hccl|Hcomm)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|ACLRT|RT|HCCL)(SHMEM[IX]?)?_"
+    r"|(shmem[ix]?|SHMEM[IX]?|asc|ASCENDC|PTO|vector)_|(copy|load|img2col)\w*_(gm|ubuf|cbuf|cc)"
+)
+_VENDOR_HEADER = re.compile(
+    r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"
+    r"|(kernel_(tiling|tensor|tpipe|common|utils)|ascendc|hccl|aclrtlaunch_)|(.*/)?shmemi?_"
+)
+_WIDEST = 1000  # A quoted line has its macros expanded, and may fill a screen.
+_NOISE = re.compile(r"\d+ errors? generated.*|.*linker command failed.*|.*-ld: .*: in function .*")
+_LINKERS_PLACE = re.compile(r"^(?:.*-ld: )?(.*:\d+):\(\S+\):", re.MULTILINE)
+_NOTES = {
+    "multiple definition of `main'": (
+        "all C++ files of a command make one program; give each its own cosim.toml"
+    ),
+    "undefined reference to `main'": (
+        "give the host's file too, or launch the kernels from Python by cpp.load"
+    ),
+    r"__host__ \w+ .*(?:from|in) __(?:global|device|host__ __device)__ function": (
+        "a kernel can use only what is marked __aicore__, and what is constexpr"
+    ),
+    r"__device__ \w+ .*(?:from|in) __host__ function": (
+        "__device__ means __aicore__: a host cannot use what is marked so"
+    ),
+    r"undefined reference to `operator new.*\.(?:vector|cube)": "a kernel has no heap",
+    r"'g(?:test|mock)/[^']*' file not found": "ascend-cosim does not have googletest",
+    r"'mpi\.h' file not found": (
+        'ascend-cosim starts the PEs itself, and has no MPI: pass --args "{pes} {pe}", and hide '
+        "the MPI calls behind #ifndef __ASCEND_COSIM__"
+    ),
+}
+
+
+def explained(complaint: str, system_folder: Path) -> str:
+    """The tool's own message, less what would mislead or crowd it, and then our notes."""
+    notes = [note for pattern, note in _NOTES.items() if re.search(pattern, complaint)]
+    if names := dict.fromkeys(_missing_vendor_names(complaint)):
+        notes.append(
+            f"ascend-cosim does not model {', '.join(names)}; "
+            "docs/cpp.md lists the vendor's names that it has"
+        )
+    system_note = rf"(?m)^{re.escape(str(system_folder))}.*: note: candidate.*(?:\n +\d* \|.*)*\n?"
+    text = _LINKERS_PLACE.sub(r"\1: error:", re.sub(system_note, "", _first_errors(complaint)))
+    text = re.sub(r" \[clone \.\w+\]|\.(?:vector|cube|device)(?=')", " (in device code)", text)
+    lines = [line[:_WIDEST] for line in text.splitlines() if not _NOISE.fullmatch(line)]
+    return "\n".join([*lines, *(f"note: {note}" for note in notes)])
+
+
+def _first_errors(complaint: str) -> str:
+    """clang goes on with the name that it has guessed, and then finds fault with that one too."""
+    errors: dict[str, str] = {}
+    for error in re.split(r"(?m)^(?=.*:\d+:\d+: error: )", complaint):
+        errors.setdefault(error.partition(" error: ")[0], error)
+    return "".join(errors.values())
+
+
+def _missing_vendor_names(complaint: str) -> Iterator[str]:
+    for name, scope, undefined, header in _MISSING.findall(complaint):
+        if _VENDOR_HEADER.match(header) if header else _is_vendors(name or undefined, scope):
+            yield header or name or undefined
+
+
+def _is_vendors(name: str, scope: str) -> bool:
+    unprefixed = Path(__file__).with_name("vendor_names.txt").read_text().split()
+    return bool(
+        _VENDOR_SCOPE.match(scope or name) or _VENDOR_PREFIX.match(name) or name in unprefixed
+    )
