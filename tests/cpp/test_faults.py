@@ -64,6 +64,8 @@ void faulty(int which, __gm__ int* data, int* foreign, int (*callback)(int), int
 HOST = """
 const int which = std::stoi(argv[1]), zero = argc - 2;
 volatile int sink = 0;
+char* pinned;
+aclrtMallocHost((void**)&pinned, 64);
 switch (which) {
 case 20: sink = data[1]; break;  // host-reads-device
 case 21: memcpy(host_global, data, 64 + zero); break;  // host-copies-device
@@ -81,6 +83,10 @@ case 32: aclrtMemcpy(data, 64, (void*)0x1000, 64, ACL_MEMCPY_HOST_TO_DEVICE); br
 case 33: aclrtMemcpy(data, 8, host_global, 64, ACL_MEMCPY_HOST_TO_DEVICE); break;  // no-room
 case 34: aclrtSynchronizeStream(&device); break;  // bad-stream
 case 35: aclrtResetDevice(0); aclrtFree(data); break;  // no-device
+case 36: aclrtMemcpy(pinned, 99, data, 65, ACL_MEMCPY_DEVICE_TO_HOST); break;  // pinned-target
+case 37: aclrtMemcpy(data, 99, pinned + 1, 64, ACL_MEMCPY_HOST_TO_DEVICE); break;  // pinned-source
+case 38: aclrtMemset(pinned + 64, 1, 0, 1); break;  // pinned-fill
+case 39: aclrtFreeHost(pinned); aclrtFreeHost(pinned); break;  // freed-twice
 case 40: return 5;
 case 41: raise(SIGKILL); break;
 case 42: _exit(4);
@@ -135,6 +141,10 @@ def faults(tmp_path_factory):
         (33, "no-room", "misuse", "asked for 64 bytes"),
         (34, "bad-stream", "misuse", "a stream from aclrtCreateStream"),
         (35, "no-device", "misuse", "aclrtFree needs a device"),
+        (36, "pinned-target", "access-fault", "bytes 0..64 of the aclrtMallocHost at k.cpp:"),
+        (37, "pinned-source", "access-fault", "aclrtMemcpy reaches bytes 1..64"),
+        (38, "pinned-fill", "access-fault", "which has 64 bytes"),
+        (39, "freed-twice", "misuse", "memory that is freed"),
     ],
     ids=lambda value: value if isinstance(value, str) and " " not in value else "",
 )

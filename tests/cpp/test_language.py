@@ -139,3 +139,15 @@ def test_a_complaint_leaves_out_the_standard_library_and_what_follows_from_a_gue
         run(cosim, write(tmp_path, 'send_al(1); atoi("1");', top=top))
     assert re.findall(r"error: (\w+ \w+)", str(refusal.value)) == ["use of", "no matching"]
     assert "stdlib.h" not in str(refusal.value)
+
+
+def test_an_attribute_chooses_the_kind_of_core(cosim, tmp_path, capsys):
+    top = """
+        __attribute__((aiv)) __global__ __aicore__ void vector() { printf("vector\\n"); }
+        template <int>
+        __global__ [aicore] __attribute__((used, aic)) void cube() { printf("cube\\n"); }
+    """
+    host = "vector<<<1, nullptr, nullptr>>>(); cube<0><<<1, nullptr, nullptr>>>();"
+    passes(cosim, write(tmp_path, host=f"{host} aclrtSynchronizeDevice();", top=top))
+    printed = re.findall(r"\[PE 0 (ai[cv])\d+\] (\w+)", capsys.readouterr().out)
+    assert printed == [("aiv", "vector"), ("aic", "cube")]

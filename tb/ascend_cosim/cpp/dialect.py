@@ -48,6 +48,7 @@ _TOKENS = re.compile(
     | (?P<local>\[\[\s*block_local\s*\]\])
     | \[\[GAP bisheng::core_ratio\s*\((?P<ratio>[^\]]*)\)GAP\]\]
     | (?P<listed_ratio>bisheng::core_ratio\s*\()
+    | __attribute__\s*\(\s*\((?:[\w\s]+,)*\s*(?P<core>ai[cv])\b
     """.replace(b"GAP", _GAP.replace(b"#", rb"\#")),
     re.VERBOSE | re.MULTILINE,
 )
@@ -107,6 +108,10 @@ def for_clang(text: bytes) -> bytes:
                 edits.append((token.end("ratio"), token.end(), b")))"))
             case "listed_ratio":
                 edits.append((*token.span(), b'clang::annotate("%s", ' % RATIO_MARK.encode()))
+            case "core":
+                ratio = b"0, 1" if token["core"] == b"aiv" else b"1, 0"
+                mark = b'annotate("%s", %s)' % (RATIO_MARK.encode(), ratio)
+                edits.append((*token.span("core"), mark))
     pieces: list[bytes] = []
     done = 0
     for start, end, replacement in sorted(edits):

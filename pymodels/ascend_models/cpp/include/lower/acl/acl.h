@@ -61,6 +61,13 @@ inline void require_room(size_t room, size_t count) {
     }
 }
 
+// The host's memory is native, so only the runtime's own calls can keep to its bounds.
+inline void check_host_range(const void* start, size_t count) {
+    if (!is_device_address(start)) {
+        tell("host_memory.check_range", {handle(start), count});
+    }
+}
+
 }  // namespace cosim
 
 inline aclError aclInit(const char* /* configuration */) {
@@ -123,13 +130,17 @@ inline aclError aclrtMallocHost(void** memory, size_t size) {
     if (size == 0) {
         cosim::refuse("aclrtMallocHost needs a size of at least 1");
     }
-    return posix_memalign(memory, 64, size) == 0 ? ACL_SUCCESS : ACL_ERROR_BAD_ALLOC;
+    if (posix_memalign(memory, 64, size) != 0) {
+        return ACL_ERROR_BAD_ALLOC;
+    }
+    return cosim::succeed("host_memory.add", {cosim::handle(*memory), size});
 }
 
 inline aclError aclrtFreeHost(void* memory) {
     if (cosim::is_device_address(memory)) {
         cosim::refuse("aclrtFreeHost was given device memory; free that with aclrtFree");
     }
+    cosim::tell("host_memory.remove", {cosim::handle(memory)});
     free(memory);
     return ACL_SUCCESS;
 }
@@ -144,6 +155,8 @@ inline aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t c
     if (dst == nullptr || src == nullptr) {
         cosim::tell("runtime.refuse_null");
     }
+    cosim::check_host_range(dst, count);
+    cosim::check_host_range(src, count);
     if (cosim::is_device_address(dst) && cosim::is_device_address(src)) {
         cosim::tell("runtime.copy_on_device", {dst, src, count});
     } else if (cosim::is_device_address(dst)) {
@@ -161,6 +174,7 @@ inline aclError aclrtMemset(void* memory, size_t maxCount, int32_t value, size_t
     if (memory == nullptr || cosim::is_device_address(memory)) {
         return cosim::succeed("acl.memset", {memory, value & 0xFF, count});
     }
+    cosim::check_host_range(memory, count);
     memset(memory, value, count);
     return ACL_SUCCESS;
 }
