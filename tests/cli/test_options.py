@@ -10,7 +10,7 @@ import typer
 from ascend_cosim import Result, UsageError
 from ascend_cosim.cli.run_options import with_run_options
 from ascend_cosim.regression.batch import Attempt
-from ascend_cosim.regression.bundle import bundle, restore
+from ascend_cosim.regression.bundle import Bundle, bundle, on_copy, restore
 from ascend_cosim.runs.request import make_request
 from ascend_models import Finding, Kind, Severity, Site
 from ascend_models.settings.option_model import option
@@ -104,7 +104,7 @@ def test_the_files_that_options_name_travel_and_findings_name_the_originals(
     )
 
     root = tmp_path / "worker"
-    copy = bundle(request, print).unpack(request, root)
+    copy = on_copy(request, bundle(request, print).unpack(root))
     [folder] = copy.options.paths()
     assert folder.is_relative_to(root) and folder.parent == copy.target.file.parent
     [header] = [file for file in folder.rglob("*") if file.is_file()]
@@ -117,3 +117,12 @@ def test_the_files_that_options_name_travel_and_findings_name_the_originals(
     own = str(Path("inc/deep/a.h").absolute())
     assert (told.findings[0].message, told.findings[0].sites[0].file) == (f"in {own}", own)
     assert told.replay == request.replay
+
+
+def test_a_worker_keeps_cpp_at_one_path_so_that_it_compiles_once(tmp_path):
+    def unpacked(text, scratch):
+        return Bundle({Path("/home/k.cpp"): text}, set()).unpack(tmp_path / scratch)
+
+    root = unpacked(b"int a;", "first")
+    assert root == unpacked(b"int a;", "second") != unpacked(b"int b;", "first")
+    assert (root / "home/k.cpp").read_bytes() == b"int a;"

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from ..runs.request import Request
 from ..runs.source import is_neighbour
 from ..runs.target import CPP_SUFFIXES
 from ..runs.trial_load import trial_load
+from ..sim.compilers import digest
+from ..support import cache
 from .batch import Attempt
 
-__all__ = ["Bundle", "bundle", "restore"]
+__all__ = ["Bundle", "bundle", "on_copy", "restore"]
 
 _CPP_ENDINGS = (*CPP_SUFFIXES, ".h", ".hpp", ".hh", ".inc", "cosim.toml")
 
@@ -31,27 +34,39 @@ class Bundle:
     folders: set[Path]
     """Those that have to be there, even if nothing in them is read."""
 
-    def unpack(self, request: Request, root: Path) -> Request:
-        """The same request, on a copy in which ``root`` stands for the file system's root.
+    def unpack(self, scratch: Path) -> Path:
+        """Write the files, and return the folder that stands for the file system's root.
 
-        So the files keep their places relative to each other.
+        Compiled code is cached by its paths too, so C++ goes to a lasting folder, not ``scratch``.
         """
+        if not any(file.suffix.lower() in CPP_SUFFIXES for file in self.files):
+            self._write(scratch)
+            return scratch
+        contents = (part for each in sorted(self.files.items()) for part in each)
+        return cache.entry("sources", digest([*contents, *sorted(self.folders)]), self._write)
 
-        def copy_of(path: Path) -> Path:
-            return root.joinpath(*Path(os.path.normpath(path)).parts[1:])
-
+    def _write(self, root: Path) -> None:
         # A path such as a/../b.h needs the folder that it passes through.
         for folder in {*self.folders, *(each for file in self.files for each in file.parents)}:
-            copy_of(folder).mkdir(parents=True, exist_ok=True)
+            _under(root, folder).mkdir(parents=True, exist_ok=True)
         for path, content in self.files.items():
-            copy_of(path).write_bytes(content)
-        target = replace(
-            request.target,
-            file=request.target.file and copy_of(request.target.file),
-            more_files=tuple(map(copy_of, request.target.more_files)),
-        )
-        options = request.options.with_paths(copy_of)
-        return replace(request, target=target, options=options, executable=None)
+            _under(root, path).write_bytes(content)
+
+
+def on_copy(request: Request, root: Path) -> Request:
+    """The same request, on the files that were unpacked in ``root``."""
+    copy_of = partial(_under, root)
+    target = replace(
+        request.target,
+        file=request.target.file and copy_of(request.target.file),
+        more_files=tuple(map(copy_of, request.target.more_files)),
+    )
+    options = request.options.with_paths(copy_of)
+    return replace(request, target=target, options=options, executable=None)
+
+
+def _under(root: Path, path: Path) -> Path:
+    return root.joinpath(*Path(os.path.normpath(path)).parts[1:])
 
 
 def bundle(request: Request, progress: Callable[[str], None]) -> Bundle:

@@ -18,7 +18,7 @@ from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.errors import ToolchainError
 from .batch import Attempt, Batch, Spread, make_batches, run_batch
-from .bundle import Bundle, bundle, restore
+from .bundle import Bundle, bundle, on_copy, restore
 
 __all__ = ["cluster"]
 
@@ -109,8 +109,8 @@ class _Task:
         folder = cache.scratch("logs")
         build = self._batch[0].build(folder / "build.log", lambda _: None)
         try:
-            roots = [folder / f"copy-{index}" for index in range(len(self._batch))]
-            copies = list(map(Bundle.unpack, self._bundles, self._batch, roots))
+            roots = [each.unpack(folder / f"copy-{n}") for n, each in enumerate(self._bundles)]
+            copies = list(map(on_copy, self._batch, roots))
             attempts = list(run_batch(build, copies, timeout, lambda: state.state == "cancelled"))
             return list(map(restore, attempts, self._batch, roots))
         finally:
