@@ -42,10 +42,13 @@ def cluster(
     def spread(requests: Sequence[Request], report: Callable[[Attempt], None]) -> None:
         from distributed import as_completed
 
-        futures = {}
+        futures, is_first = {}, not bundles
         for batch in make_batches(requests, sum(client.nthreads().values()) or 1, _LARGEST_BATCH):
             task = _Task(batch, list(map(bundle_once, batch)))
             futures[client.submit(task.run, timeout, release, pure=False)] = batch
+        if is_first:  # From here on, the user's files may change.
+            state = "Running on" if client.nthreads() else "Waiting for workers of"
+            progress(f"{state} {scheduler}")
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
                 attempts = future.result()
@@ -60,7 +63,6 @@ def cluster(
                 report(attempt)
 
     with _connect(scheduler) as client:
-        progress(f"{'Running on' if client.nthreads() else 'Waiting for workers of'} {scheduler}")
         yield spread
 
 
