@@ -102,6 +102,19 @@ def wait_gives_up(faulty):
     launch(body)
 
 
+def quiet_taken_for_a_barrier(faulty):
+    inbox, outbox, peer = words(), words(), 1 - shmem.my_pe()
+
+    def body():
+        shmem.udma_put_nbi(inbox, outbox, 16, peer)
+        shmem.udma_quiet(peer)
+        if not faulty:
+            shmem.barrier_all_vec()
+        cce.ld_dev(inbox)
+
+    launch(body)
+
+
 def own_wait_for_too_few(faulty):
     data, count = words(64), words()
 
@@ -201,6 +214,7 @@ BUGS = [
     (count_runs_ahead, "910B1", "data-race", "does not order them: it can end on signal_op"),
     (count_wraps, "910B1", "data-race", "wait_until at"),
     (wait_gives_up, "910B1", "data-race", "can go on from it with no signal seen"),
+    (quiet_taken_for_a_barrier, "950", "data-race", "put a barrier"),
     (own_wait_for_too_few, "950", "data-race", "it can end on atomic_add"),
     (id_of_a_barrier, "910B1", "lost-signal", "the library takes that id"),
     (id_in_two_modes, "910B1", "misuse", "no wait yet for its set in mode 0"),

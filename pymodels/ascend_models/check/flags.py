@@ -171,7 +171,8 @@ class Flags:
         polling: bool,
     ) -> None:
         garbage = not self._defined.covers(read.address, read.address + read.size)
-        read.actor.note_wait(read.origin, None)
+        if read.allocation.checked:  # A library's wait for its own CQE is no wait for a signal.
+            read.actor.note_wait(read.origin, None)
         for word in self._overlapping(read.address, read.size):
             garbage |= self._acquire(word, read, seen, satisfies, polling)
         if used and garbage and read.size <= _WORD_BYTES and read.allocation.checked:
