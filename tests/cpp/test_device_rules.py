@@ -6,7 +6,7 @@ from .harness import marked, passes, run, write
 def lines_by_kind(result):
     found = {}
     for finding in result.findings:
-        found.setdefault(finding.kind, set()).update(site.line for site in finding.sites)
+        found.setdefault(finding.kind, set()).update(site.line for site in finding.sites[:2])
     return found
 
 

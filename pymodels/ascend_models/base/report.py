@@ -36,8 +36,12 @@ class Report:
         *places: Place,
         severity: Severity | None = None,
         key: Hashable = None,
+        causes: Callable[[], Iterable[Place]] = tuple,
     ) -> None:
-        """Findings of one kind with the same call stacks, or the same ``key``, count as one."""
+        """Findings of one kind with the same call stacks, or the same ``key``, count as one.
+
+        ``causes`` gives further sites, which neither tell findings apart nor waive them.
+        """
         if self._misled and kind in _AFTERMATH and any(who in self._misled for who, _ in places):
             return
         origins = [origin for _, origin in places]
@@ -55,7 +59,7 @@ class Report:
             kind,
             severity,
             message if isinstance(message, str) else message(),
-            tuple(origin.site(agent.pe, agent.name) for agent, origin in places),
+            tuple(origin.site(agent.pe, agent.name) for agent, origin in (*places, *causes())),
             waived=reason,
             cycle=self._now(),
         )

@@ -3,11 +3,21 @@
 from ..base.agents import AgentKind
 from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
+from ..base.report import Place
 from ..base.vocabulary import flag_advice, spell
 from .clocks import AgentClock, Waited
 from .shadow import Access, Cause, Role, Write
 
-__all__ = ["both", "call", "cure", "does", "missing_step", "next_step", "rounded_up"]
+__all__ = [
+    "both",
+    "call",
+    "cure",
+    "does",
+    "early_signal",
+    "missing_step",
+    "next_step",
+    "rounded_up",
+]
 
 _BETWEEN = "put a barrier, or a signal and a wait, between them"
 
@@ -91,6 +101,21 @@ def missing_step(earlier: Access, later: Access) -> str:
     if is_word and read.role is Role.READ and read.origin.pc is None:
         return f"{advice}; or, if the word is a flag, {flag_advice(read.origin, write.origin)}"
     return advice
+
+
+def early_signal(earlier: Access, later: Access) -> list[Place]:
+    """The wait and the signal that ``cure`` names as having failed to order these, if it does."""
+    read, write = (earlier, later) if earlier.role is Role.READ else (later, earlier)
+    for access, other in ((read, write), (write, read)):
+        if (wait := _last_wait(access)) is not None:
+            is_named = (text := _failed_wait(access, other)) and text in cure(earlier, later)
+            if (
+                is_named
+                and wait.signal
+                and wait.signal[1][:2] not in (wait.origin[:2], other.origin[:2])
+            ):
+                return [(_core_of(access)[0].agent, wait.origin), wait.signal]
+    return []
 
 
 def _core_of(access: Access) -> tuple[AgentClock, int]:

@@ -9,7 +9,7 @@ from ..base.findings import Kind, Severity
 from ..base.memory import UNIT, Allocation
 from ..base.origin import Origin, call_path
 from ..base.report import Place, Report
-from .advice import both, call, cure, does, missing_step, next_step, rounded_up
+from .advice import both, call, cure, does, early_signal, missing_step, next_step, rounded_up
 from .clocks import Clock
 from .posted import Landing
 from .shadow import Access, Cause, Role, Write
@@ -102,13 +102,14 @@ class Explainer:
             if any(wait.explains(earlier, later) for wait in reversed(self._early_waits)):
                 return
             self._reported[lines] = (earlier, later)
-        self._add(
+        self._report.add(
             Kind.DATA_RACE,
-            earlier,
-            later,
             lambda: (
                 f"{both(earlier, later)}, with no order between the two\n{cure(earlier, later)}"
             ),
+            (earlier.actor.agent, earlier.origin),
+            (later.actor.agent, later.origin),
+            causes=lambda: early_signal(earlier, later),
         )
 
     def erased_signal(self, reset: Write, signal: Write, is_add: bool) -> None:

@@ -103,7 +103,13 @@ def test_no_number_of_later_signals_hides_an_early_wait(rounds):
     def consumer(least):
         return lambda data: (cce.spend(10_000), wait(data + FLAG, least), cce.ld_dev(data))
 
-    only(two_cores(producer, consumer(1)), "data-race")
+    (race,) = two_cores(producer, consumer(1)).findings
+    assert [site.stack[0].function for site in race.sites] == [
+        "producer",
+        "<lambda>",
+        "wait",
+        "post",
+    ]
     assert not two_cores(producer, consumer(2)).findings
 
 
