@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ascend_cosim import Result, UsageError
+from ascend_cosim import UsageError
 from ascend_cosim.regression.batch import Attempt
 from ascend_cosim.regression.causes import group_by_cause
 from ascend_cosim.regression.shrink import Shrinker
@@ -113,8 +113,8 @@ def test_each_bug_is_found_within_50_runs_and_its_cure_holds(cli, file):
     status, out, _ = cli("explore", file, "--seeds", 50, "--out", "out")
     assert status == 1 and "It fails when PE" in out
     assert journal("out")[0]["findings"] == []
-    assert cli(*replays(out)[0], "--out", "again").status == 1
-    assert Result.read("again").errors[0].message.splitlines()[0] in out
+    status, again, _ = cli(*replays(out)[0])
+    assert status == 1 and out.splitlines()[0] in again
 
     cure = ("-D", "FIXED") if file.suffix == ".cpp" else ("-p", "fixed=1")
     assert cli("explore", file, *cure, "--seeds", 50, "--out", "out").status == 0

@@ -53,8 +53,8 @@ def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, m
     write_program("kernel(ratio=(0, 1))(lambda: None)[1, acl.create_stream()]()")
     assert cli("run", "k.py", "--sim", "icarus", "--seed", 4).status == 0
 
-    status, _, err = cli("waves", "k.py")
-    assert status == 2 and "no display" in err
+    status, out, err = cli("waves", "k.py")
+    assert status == 2 and "no display" in err and "FST info" not in out
     folder = Path("build/run/k").absolute()
     assert Result.read(folder).seed == 4
 

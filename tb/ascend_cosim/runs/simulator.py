@@ -40,6 +40,8 @@ COCOTB_RESULTS = "results.xml"
 _POLL_SECONDS = 0.1
 _PIPE_BYTES = 1 << 20  # The most that a pipe can hold.
 _CLUE_BYTES = 20_000
+# It prints this during a run, among the program's own output.
+_ICARUS_NOTICE = re.compile(rb"FST info: dumpfile .* opened for output\.\n")
 _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
 # cocotb's own, with the garbage collector off until the test module has been imported.
 _ENTRY_POINTS = (
@@ -225,7 +227,7 @@ class Simulator:
         ready = dict(poll.poll(0))
         for stream, pipe in self._pipes.items():
             if pipe.fileno() in ready:
-                terminal.write(stream, data := pipe.read(_PIPE_BYTES))
+                terminal.write(stream, data := _ICARUS_NOTICE.sub(b"", pipe.read(_PIPE_BYTES)))
                 self._printed[stream] = (self._printed[stream] + data)[-_CLUE_BYTES:]
         return has_message
 
