@@ -5,7 +5,7 @@ import random
 import cocotb
 import numpy as np
 
-from ascend_hdl.formats.transfer import DataType, ReduceOp, Space, Status
+from ascend_hdl.formats.transfer import ADDRESS_BITS, PE_BITS, DataType, ReduceOp, Space, Status
 from ascend_hdl.formats.transport import (
     ACCESS_DONE,
     ACCESS_ISSUED,
@@ -93,6 +93,18 @@ async def the_window_can_lie_anywhere(dut):
     ):
         assert vars(record).items() >= (fields | {"id": access.completion.id}).items()
         assert [access.completion.status, access.completion.value] == outcome
+
+
+@cocotb.test()
+async def any_bit_above_the_window_makes_an_address_local(dut):
+    rig = await Rig.start(dut)
+    for pe, node in enumerate(rig.nodes):
+        await node.command(HEAP_WINDOW, base=0, stride_log2=0, pes=PES)
+        for bit in range(PE_BITS, ADDRESS_BITS):
+            address = 1 << bit | number((pe + 1) % PES)
+            store_byte(rig, pe, address, bit)
+            rig.expect(Place(pe, Space.MEMORY, address), bytes([bit]))
+    await rig.finish()
 
 
 @cocotb.test()

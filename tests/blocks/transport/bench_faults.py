@@ -157,6 +157,31 @@ async def a_bus_error_names_its_side(dut, peer):
 
 
 @cocotb.test()
+async def good_packets_do_not_hide_a_bus_error_in_another(dut):
+    rig = await Rig.start(dut)
+    length = 3 * PACKET
+    for operation, side, packet in itertools.product(COPIES, ("local", "remote"), range(3)):
+        local, remote = (rig.allocate(pe, length, page_offset=0) for pe in (0, 1))
+        rig.fill(remote, rig.read(local, length))  # So it does not matter which packets land.
+        rig.unmap((local if side == "local" else remote).plus(packet * PACKET), PACKET)
+        rig.refuse(Status[f"{side.upper()}_UNMAPPED"], operation, local, remote, length)
+    await rig.finish()
+
+
+@cocotb.test()
+async def a_transfer_cut_short_by_a_bus_error_waits_for_its_packets(dut):
+    """The piece that ends it overtakes those in flight, whose number varies with the link."""
+    rig = await Rig.start(dut, jitter=20)
+    for pe in (0, 1):
+        local, remote = (Place(each, Space.MEMORY, 1 << 32) for each in (pe, 1 - pe))
+        rig.unmap(remote, MAX_TRANSFER_BYTES)
+        for operation in COPIES * 3:
+            rig.refuse(Status.REMOTE_UNMAPPED, operation, local, remote, MAX_TRANSFER_BYTES)
+        await rig.finish(limit=2000 + 200 * CONFIG.packet_beats)
+        rig.nodes[remote.pe].spaces[Space.MEMORY].holes.clear()
+
+
+@cocotb.test()
 async def the_bytes_beside_a_hole_can_be_copied(dut):
     rig = await Rig.start(dut)
     for operation, (source_offset, target_offset) in itertools.product(COPIES, ((0, -7), (-7, 0))):

@@ -21,7 +21,7 @@ from ascend_hdl.formats.transfer import (
 )
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .network import CLIENTS
+from .network import CLIENTS, PLANES
 from .rig import (
     BEAT,
     CONFIG,
@@ -121,6 +121,28 @@ async def alignments_at_a_page_edge(dut):
 
 
 @cocotb.test()
+async def no_byte_past_the_end_of_a_packet_reaches_the_link(dut):
+    rig, sent, wanted = await Rig.start(dut), set(), set()
+
+    def watch():
+        for plane in PLANES:
+            for link in (f"pe__{pe}__{plane}_tx" for pe in range(PES)):
+                if dut[f"{link}__valid"].value:
+                    sent.add(int(dut[f"{link}__flit"].value) & (1 << 8 * BEAT) - 1)
+
+    rig.clock.each_cycle(watch)
+    lengths = [1 << bit for bit in range(CONFIG.lane_bits)] + [3, BEAT - 1]
+    for pe, operation, length in itertools.product((0, 1), COPIES, lengths):
+        ends = rig.allocate(pe, length), rig.allocate(1 - pe, length)
+        source = ends[operation == Operation.READ]
+        rig.fill(source.plus(length), b"\xff" * BEAT)
+        wanted.add(int.from_bytes(rig.read(source, length), "little"))
+        rig.copy(operation, *ends, length)
+    await rig.finish()
+    assert wanted <= sent
+
+
+@cocotb.test()
 async def saturated_traffic_in_both_directions_drains(dut):
     rig = await Rig.start(dut, capacity=1, memory_latency=25)
     length = 3 * PACKET
@@ -190,6 +212,25 @@ async def memory_is_read_in_whole_bursts(dut):
         rig.copy(operation, *ends, PACKET, **fields)
     await rig.finish()
     assert bursts == {port: CONFIG.packet_beats // burst for _, port in ports}
+
+
+@cocotb.test()
+async def an_idle_reader_changes_space_at_no_cost(dut):
+    rig = await Rig.start(dut)
+
+    async def cycles(pe, space, length):
+        source = rig.allocate(pe, length, space, page_offset=0)
+        target = rig.allocate(1 - pe, length, page_offset=0)
+        issued = rig.copy(Operation.WRITE, source, target, length, client=0)
+        await rig.finish()
+        return issued.completed_at - issued.accepted_at
+
+    for pe in (0, 1):
+        times = set()
+        for space, beats in itertools.product(sorted(set(SPACES)), (1, 2, 3)):
+            await cycles(pe, space, beats * BEAT)
+            times.add(await cycles(pe, Space.MEMORY, 8))
+        assert len(times) == 1, times
 
 
 @cocotb.test()
