@@ -107,7 +107,10 @@ def write(pointer: Pointer, array: ArrayLike | bytes) -> None:
         host.events.flag_write(host.agent, allocation, address, bytes(data), host.here())
     else:
         host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, host.here())
-    host.pe.memory.write(allocation.region, address, data)
+    if host.pe.memory.is_contended(address, size):
+        host.pe.bridge.write_among_atomics(host, allocation, address, data)
+    else:
+        host.pe.memory.write(allocation.region, address, data)
 
 
 def memset(pointer: Pointer, value: int, size: int) -> None:

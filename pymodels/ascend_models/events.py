@@ -70,10 +70,12 @@ class Extent(NamedTuple):
 
 
 class Loaded(NamedTuple):
-    """The ``value`` of a scalar store that passes on what its core has just loaded."""
+    """The ``value`` of a scalar store that depends on what its core has just loaded."""
 
     data: bytes
     source: Extent
+    is_copy: bool = True
+    """Whether it passes those bytes on as they are, and does not compute from them."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -114,6 +116,8 @@ class Update(Enum):
     """A store through the scalar cache."""
     ADD = auto()
     """An integer add."""
+    SWAP = auto()
+    """A compare-and-swap that sets out while memory holds the value that it expects."""
     OTHER = auto()
     """Any other atomic. Only the length of its data counts."""
 
@@ -225,7 +229,7 @@ class Observer:
     ) -> None:
         """A write of a word that others wait on, and a release into that word.
 
-        An ``ADD`` gives what memory holds there as it sets out, in ``before``.
+        An ``ADD`` or a ``SWAP`` gives what memory holds there as it sets out, in ``before``.
         """
 
     def flag_read(

@@ -38,6 +38,11 @@ def test_a_copied_load_races_and_an_equal_constant_does_not(cosim, tmp_path):
         st_dev(ld_dev(mine, 0), data + 64, 0);  // here
         if (ld_dev(mine, 0) == 0) st_dev(0, data + 96, 0);
         st_dev(ld_dev(data + 48, 0), data + 128, 0);
+        int kept = ld_dev(mine, 0);
+        st_dev(kept, data + 160, 0);  // here
+        int replaced = ld_dev(mine, 0);
+        replaced = 0;
+        st_dev(replaced, data + 192, 0);
     """
     path = write(tmp_path, body, blocks=2)
     assert lines_by_kind(run(cosim, path)) == {"data-race": marked(path)}
@@ -57,6 +62,12 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
         __aicore__ void post(__gm__ int32_t* word, int value) {
             dsb(DSB_DDR);
             st_dev(value, word, 0);  // flag
+        }
+        __aicore__ int peek(__gm__ int32_t* word) {
+            return ld_dev(word, 0);  // flag
+        }
+        __aicore__ int keep(__gm__ int32_t* word, int& kept) {
+            return kept = ld_dev(word, 0);  // flag
         }
     """
     body = """
@@ -81,11 +92,17 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
         } else if (block == 3) {
             while (2 > ld_dev(flag, 0)) {}  // flag
             ld_dev(data, 0);
+        } else if (block == 4) {
+            while (peek(flag) < 1) {}
+            ld_dev(data, 0);  // here
+        } else if (block == 5) {
+            while (keep(flag, seen) < 1) {}
+            if (seen == 2) ld_dev(data, 0);
         } else {
             while ((seen = ld_dev(flag, 0)) < 1) {}  // flag
             if (seen == 2) ld_dev(data, 0);
         }
     """
-    path = write(tmp_path, body, top=top, blocks=5)
+    path = write(tmp_path, body, top=top, blocks=7)
     result = run(cosim, path, flag=[f"k.cpp:{line}" for line in marked(path, "flag")])
     assert lines_by_kind(result) == {"data-race": marked(path)}

@@ -119,3 +119,77 @@ def test_the_last_to_arrive_reads_what_all_wrote(cosim):
 
 def test_an_access_outside_the_heap_is_a_fault(cosim):
     run(cosim, lambda _, there: there[-(1 << 28)], expect=("access-fault",))
+
+
+def by_st_dev(word):
+    cce.st_dev(1, word)
+
+
+def by_write_back(word):
+    word[0] = 1
+    cce.dcci(word)
+
+
+def by_copy(word):
+    tile = cce.ubuf(0, np.int32)
+    tile[0] = 1
+    cce.pipe_barrier(cce.PIPE_ALL)
+    cce.copy_ubuf_to_gm_align(word, tile, 0, 1, 4)
+    cce.pipe_barrier(cce.PIPE_ALL)
+
+
+@pytest.mark.parametrize("post", [by_st_dev, by_write_back, by_copy])
+def test_a_poll_by_atomics_never_undoes_the_store_that_it_waits_for(cosim, post):
+    def body(here, there):
+        for turn in range(4):
+            if cce.get_block_idx():
+                while cce.atomic_add(here + 16 * turn, 0) == 0:
+                    pass
+            else:
+                cce.spend(400 + 7 * turn)
+                with cce.flag_access():
+                    post(here + 16 * turn)
+
+    for words in run(cosim, body, blocks=4, chip="950"):
+        assert list(words[::16]) == [1] * 4
+
+
+def test_a_poll_by_atomics_never_undoes_the_hosts_write(cosim):
+    @kernel(ratio=(0, 1))
+    def poll(word):
+        while cce.atomic_add(word, 0) == 0:
+            pass
+
+    @program(chip="950", pes=1)
+    def main():
+        for delay in range(6):
+            block = acl.malloc(192)
+            acl.memset(block, 0, 192)
+            poll[3]((block + 64).cast(np.int32))
+            for _ in range(2 * delay + 4):
+                acl.malloc(64)
+            with cce.flag_access():
+                acl.write(block + 61, np.arange(1, 71, dtype=np.uint8))
+            acl.synchronize_stream()
+            assert list(acl.read(block + 60, 72)) == [*range(71), 0]
+
+    result = cosim.run(main)
+    assert not result.findings, result.summary()
+
+
+@pytest.mark.parametrize(
+    "arrive", [shmem.atomic_or, shmem.atomic_swap, shmem.udma_atomic_fetch_add]
+)
+@pytest.mark.parametrize("least", [1, 2])
+def test_a_wait_can_end_on_the_earlier_of_two_atomics(cosim, arrive, least):
+    def body(here, there):
+        if shmem.my_pe():
+            arrive(here, 1, 0)
+            shmem.p(here + 16, 5, 0)
+            arrive(here, 2, 0)
+        else:
+            cce.spend(5000)
+            shmem.wait_until(here, shmem.CMP_GE, least)
+            cce.ld_dev(here + 16)
+
+    run(cosim, body, chip="950", expect=("data-race",) * (least == 1))

@@ -80,7 +80,7 @@ class ScalarCache:
         core.sleep(core.timing.write_back if is_local else 1)
         if core.observed:
             core.events.line_written(core.agent, allocation.pe, address, core.here())
-        if is_local:
+        if is_local and not core.pe.memory.is_contended(address, LINE):
             core.pe.memory.write(allocation.region, address, line.data)
         else:
             core.local_memory.write(core.staging, line.data)

@@ -157,6 +157,11 @@ class Copy:
 
     def _land(self) -> None:
         memory, region = self._core.pe.memory, self._target.region
+        if self._outward and any(
+            memory.is_contended(to, self._length) for to, _ in self._addresses
+        ):
+            self._hand_to_bridge()
+            return
         for (to, _), data in zip(self._addresses, self._data, strict=True):
             memory.write(region, to, data)
         self._finish()

@@ -45,12 +45,20 @@ class ScalarUnit(Subscripts):
         self._shares_ub = shares_ub
         self.last_load: tuple[bytes, Allocation, int, Origin] | None = None
 
-    def stored_value(self, data: bytes) -> bytes | Loaded:
-        """Tells the checker a copy of the last load from a constant."""
-        if self.last_load is not None and self.last_load[0] == data:
-            _, allocation, address, origin = self.last_load
-            if allocation.checked and self._core.source.stores_a_load(origin, data):
-                return Loaded(data, Extent(allocation, address, len(data)))
+    def stored_value(self, data: bytes, is_global: bool = True) -> bytes | Loaded:
+        """Tells the checker what comes of the last load from a constant.
+
+        In UB only copies are followed: a tile of computed words would have an origin for each.
+        """
+        if self.last_load is None:
+            return data
+        loaded, allocation, address, origin = self.last_load
+        source, is_copy = self._core.source, loaded == data
+        if allocation.checked and (
+            (is_copy and source.stores_a_load(origin, data))
+            or (is_global and source.computes_from(origin))
+        ):
+            return Loaded(data, Extent(allocation, address, len(loaded)), is_copy)
         return data
 
     def announce_poll(
@@ -139,7 +147,7 @@ class ScalarUnit(Subscripts):
                 allocation.region.write(address, data)
                 core.polls.reset()
             if origin is not None:
-                value = self.stored_value(data)
+                value = self.stored_value(data, is_global=False)
                 core.events.access(
                     core.agent, _POSTED_WRITE, allocation, address, size, origin, value
                 )

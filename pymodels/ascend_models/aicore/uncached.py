@@ -86,11 +86,11 @@ def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
         if core.flagging:
             core.events.flag_write(core.agent, allocation, address, data, core.here())
         else:
-            stored = core.scalar.stored_value(data)
+            origin, stored = core.here(), core.scalar.stored_value(data)
             core.events.access(
-                core.agent, AccessMode.WRITE, allocation, address, size, core.here(), stored
+                core.agent, AccessMode.WRITE, allocation, address, size, origin, stored
             )
-    if pointer.pe != core.pe.number:
+    if pointer.pe != core.pe.number or core.pe.memory.is_contended(address, size):
         _inline(core, AccessKind.STORE, pointer, immediate=int.from_bytes(data, "little"))
         return
     if allocation.space is MemorySpace.GM:
@@ -112,6 +112,8 @@ def fetch_reduce(
         update = Update.ADD if op is ReduceOp.ADD and element.is_integer else Update.OTHER
         before = allocation.region.read(address, size)
         core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
+    if is_poll or op is not ReduceOp.ADD:
+        core.world.pes[pointer.pe].memory.contend(address)
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
     if fetches and is_poll and core.observed and element.is_integer:
@@ -147,7 +149,10 @@ def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> A
     data, compare = element.pack(value), element.pack(expected)
     core.sleep(1)
     if core.observed:
-        core.events.flag_write(core.agent, allocation, address, data, core.here(), Update.OTHER)
+        before = allocation.region.read(address, size)
+        update = Update.SWAP if before == compare else Update.OTHER
+        core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
+    core.world.pes[pointer.pe].memory.contend(address)
     old = _inline(
         core,
         AccessKind.COMPARE_SWAP,

@@ -132,6 +132,8 @@ class Checker(Observer):
         write = Write(actor, _ROLES[mode], allocation, address, size, origin, mode is _POSTED_WRITE)
         if isinstance(value, Loaded):
             write.value, write.runs = value.data, self._runs_of(value.source)
+            if not value.is_copy:
+                write.runs = derived(value.data, [write.runs], size)
         elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
             write.value, write.runs = value, CONSTANT
         if mode is _CACHED_WRITE:

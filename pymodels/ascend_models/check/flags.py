@@ -235,7 +235,7 @@ class Flags:
         # A word of a transfer that lands in pieces does not say that the transfer is over.
         is_whole = write.blocks is None
         clock = write.clock.stamped(write.chain, write.tick) if is_whole else write.clock
-        if update in (Update.ADD, Update.OTHER):
+        if update in (Update.ADD, Update.SWAP, Update.OTHER):
             word = words[start, end]
             if word.garbage and not word.entries and write.allocation.checked:
                 self._explain.uninitialised(write)
@@ -243,7 +243,7 @@ class Flags:
             if word.entries:
                 word.total = word.total.joined(word.entries[-1].clock)
             word.total = word.total.joined(clock)
-            value = _sum(word, write, data, before) if data and update is Update.ADD else None
+            value = _updated(word, write, update, data, before) if data else None
             word.append(entry := _Entry(write, word.total, value, False))
             if update is Update.ADD:
                 self._check_reset(word, entry, _Part.ADD)
@@ -404,13 +404,19 @@ def _value_of(write: Write) -> bytes | None:
     )
 
 
-def _sum(word: _Word, add: Write, addend: bytes, in_memory: bytes) -> bytes | None:
-    """The word after this add, if the adds land in the order in which they were made."""
+def _updated(
+    word: _Word, atomic: Write, update: Update, operand: bytes, in_memory: bytes
+) -> bytes | None:
+    """The word after this atomic, if the atomics land in the order in which they were made."""
+    if update is Update.OTHER:
+        return None
     last = word.entries[-1] if word.entries else None
     before = last.data if last else None
-    if last is None or (before is None and last.is_set and last.write.precedes(add.actor)):
-        before = in_memory if word.end - word.address == add.size else None
-    if before is None or len(before) != len(addend):
+    if last is None or (before is None and last.is_set and last.write.precedes(atomic.actor)):
+        before = in_memory if word.end - word.address == atomic.size else None
+    if before is None or len(before) != len(operand):
         return None
-    total = int.from_bytes(before, "little") + int.from_bytes(addend, "little")
-    return (total % (1 << 8 * len(addend))).to_bytes(len(addend), "little")
+    if update is Update.SWAP:
+        return operand if before == in_memory else None
+    total = int.from_bytes(before, "little") + int.from_bytes(operand, "little")
+    return (total % (1 << 8 * len(operand))).to_bytes(len(operand), "little")

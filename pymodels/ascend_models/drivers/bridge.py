@@ -13,7 +13,7 @@ from ascend_hdl.formats.transport import ACCESS, ACCESS_REPLY, HEAP_WINDOW, Acce
 
 from ..base.errors import Fault
 from ..base.findings import Kind
-from ..base.memory import Allocation
+from ..base.memory import LINE, Allocation
 from ..engine.process import Process
 from ..engine.world import Pe
 from .driver import Driver
@@ -21,6 +21,8 @@ from .driver import Driver
 __all__ = ["Bridge", "failure", "reduce_fields"]
 
 Done = Callable[[Status, int], None]
+
+_INLINE_BYTES = 8
 
 _REDUCE_TYPES = {
     "int8": DataType.INT8,
@@ -114,6 +116,22 @@ class Bridge(Driver):
         if status is not Status.OK:
             raise failure(status, allocation, address, length)
         return value
+
+    def write_among_atomics(
+        self, process: Process, allocation: Allocation, address: int, data: memoryview
+    ) -> None:
+        """A host's write to its own PE. The bridge carries only the lines that are contended."""
+        memory, start, end = self.pe.memory, address, address + len(data)
+        for line in sorted(memory.contended_lines(address, len(data))):
+            first, last = max(line, address), min(line + LINE, end)
+            memory.write(allocation.region, start, data[start - address : first - address])
+            for word in range(first & -_INLINE_BYTES, last, _INLINE_BYTES):
+                at = max(word, first)
+                part = data[at - address : word + _INLINE_BYTES - address]
+                fields = {"inline": 1, "immediate": int.from_bytes(part, "little")}
+                self.perform(process, AccessKind.STORE, allocation, at, len(part), **fields)
+            start = last
+        memory.write(allocation.region, start, data[start - address :])
 
     def _on_reply(self, reply: _Reply) -> None:
         done = self._in_flight.pop(reply.id)

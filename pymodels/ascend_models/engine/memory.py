@@ -52,6 +52,7 @@ class Memory:
         self._allocations: dict[int, Allocation] = {}
         self._watchers: dict[int, list[Callable[[], None]]] = {}
         self._store_hooks: dict[int, Callable[[Store], None]] = {}
+        self._contended: set[int] = set()
 
     def map(self, address: int, size: int) -> Region:
         """Back these addresses with zeroed memory. Pages that stay untouched cost nothing."""
@@ -84,6 +85,7 @@ class Memory:
             del self._allocations[start]
         self._starts[first:last] = [allocation.address]
         self._allocations[allocation.address] = allocation
+        self._contended -= self.contended_lines(allocation.address, allocation.size)
         self.events.allocated(allocation)
         return allocation
 
@@ -131,6 +133,23 @@ class Memory:
     def write(self, region: Region, address: int, data: bytes | bytearray | memoryview) -> None:
         region.write(address, data)
         self.written(address, len(data))
+
+    def contend(self, address: int) -> None:
+        """An atomic that may write back the value that it read is about to reach this word."""
+        self._contended.add(address & -LINE)
+
+    def is_contended(self, address: int, size: int) -> bool:
+        """Whether a local write of these bytes must go through the RTL, as the atomics do.
+
+        A direct write could land between an atomic's read and its write, and be undone.
+        """
+        return bool(self._contended and self.contended_lines(address, size))
+
+    def contended_lines(self, address: int, size: int) -> set[int]:
+        lines = lines_of(address, size)
+        if len(lines) > len(self._contended):
+            return {line for line in self._contended if line in lines}
+        return self._contended.intersection(lines)
 
     def on_store(self, address: int, hook: Callable[[Store], None]) -> None:
         """Call ``hook``, in the storing core, after each ``st_dev`` to this address.

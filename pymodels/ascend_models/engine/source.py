@@ -50,6 +50,10 @@ class Source:
         """Whether the store being made passes on the equal bytes that ``load`` has just read."""
         return False
 
+    def computes_from(self, load: Origin) -> bool:
+        """Whether the value being stored is computed from what ``load`` has just read, alone."""
+        return False
+
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         """Explain an error that the process raised, or that its operation from ``at`` met."""
         if isinstance(error, Fault):

@@ -230,7 +230,7 @@ class QueuePair:
                 cce.dcci(slot)
         else:
             _copy_through(core, stage, wqe, slots)
-        self._queue.intent = Intent(request, fetches)
+        self._queue.intent = Intent.of(request, fetches)
         counters.head += blocks
         if request.cqe:
             counters.signalled = counters.head

@@ -143,6 +143,8 @@ def _fetch(
     """Post one WQE, quiet, and load its result. ``changes(old)`` says whether the word did."""
     queue, operands = queue_to(core, word.pe), b"".join(map(word.element.pack, values))
     queue.note_fetch(is_checked=opcode == Opcode.READ)
+    if opcode != Opcode.READ:
+        core.world.pes[word.pe].memory.contend(word.address)
     with unseen_by_poll_detection(core):
         scratch = queue.scratch(core).cast(word.dtype)
         request = WorkRequest(opcode, word, [(scratch, word.itemsize)], operands=operands)

@@ -1,5 +1,7 @@
 """Waits that can end too early, signals that can be erased, and writes that are equal by luck."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -43,8 +45,33 @@ def round_the_loop(word, need):
         seen = cce.ld_dev(word)
 
 
+def against_an_expression(word, need):
+    plan = SimpleNamespace(needs=[need])
+    while cce.ld_dev(word) < (plan.needs[0] if need else 0) + cce.get_block_num() - 2:
+        pass
+
+
+def by_its_difference(word, need):
+    while need and cce.ld_dev(word) - need < 0:
+        pass
+
+
+def by_a_mask(word, need):
+    while not cce.ld_dev(word) & (3 if need == 1 else 2):
+        pass
+
+
 @pytest.mark.parametrize(
-    "loop", [in_the_test, through_a_helper, through_a_variable, round_the_loop]
+    "loop",
+    [
+        in_the_test,
+        through_a_helper,
+        through_a_variable,
+        round_the_loop,
+        against_an_expression,
+        by_its_difference,
+        by_a_mask,
+    ],
 )
 @pytest.mark.parametrize("need", [1, 2])
 def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(loop, need):
@@ -62,6 +89,25 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(loop, need)
     outcome = two_cores(producer, consumer)
     assert kinds(outcome) == ["data-race"] * (need == 1)
     assert all("does not order them: it can end on st_dev" in f.message for f in outcome.findings)
+
+
+def test_finding_a_waits_test_runs_none_of_the_users_loads():
+    class Limits:
+        asked = 0
+
+        @property
+        def least(self):
+            Limits.asked += 1
+            return 0
+
+    def body(data):
+        limits = Limits()
+        with cce.flag_access():
+            assert cce.ld_dev(data) >= limits.least
+            assert cce.ld_dev(data) >= data[16]
+
+    assert run_kernel(body).cycles == run_kernel(body, check=False).cycles
+    assert Limits.asked == 2
 
 
 def test_a_loop_that_uses_the_value_may_rely_on_all_that_it_saw():
@@ -210,6 +256,17 @@ def by_scalar_into_ub(out, source):
     cce.copy_ubuf_to_gm_align(out, cce.ubuf(), 0, 1, 4)
 
 
+def by_arithmetic(out, source):
+    cce.st_dev(2 * cce.ld_dev(source) + cce.get_block_num(), out)
+
+
+def by_arithmetic_in_steps(out, source):
+    value = source[0]
+    doubled = int(value) << 1
+    out[0] = -doubled
+    cce.dcci(out)
+
+
 def on_ones(write, stride):
     def main():
         source, out = (acl.malloc(256).cast(np.int32) for _ in range(2))
@@ -220,7 +277,18 @@ def on_ones(write, stride):
     return run(main)
 
 
-@pytest.mark.parametrize("write", [by_copy, by_compute, by_scalar, by_bypass, by_scalar_into_ub])
+@pytest.mark.parametrize(
+    "write",
+    [
+        by_copy,
+        by_compute,
+        by_scalar,
+        by_bypass,
+        by_scalar_into_ub,
+        by_arithmetic,
+        by_arithmetic_in_steps,
+    ],
+)
 def test_equal_writes_race_unless_they_have_one_source(write):
     assert "equal only with this input" in only(on_ones(write, 16), "data-race")
     assert not on_ones(write, 0).findings
@@ -233,6 +301,25 @@ def test_a_constant_is_no_copy_of_an_equal_load():
 
     assert not on_ones(mark, 16).findings
     assert not on_ones(lambda out, _: send_ones(out, 8), 16).findings
+
+
+def test_arithmetic_is_not_blamed_on_a_load_that_it_does_not_use():
+    def from_a_table(out, source):
+        table = [3]
+        cce.st_dev(table[0] + 1, out + source[0])
+
+    def clamped(out, source):
+        value = source[0]
+        if value > 0:
+            value = 4
+        cce.st_dev(value + 1, out)
+
+    def in_either_order(out, source):
+        step = 16 - 32 * cce.get_block_idx()
+        cce.st_dev(source[0] + (source + step)[0], out)
+
+    for write in (from_a_table, clamped, in_either_order):
+        assert not on_ones(write, 16).findings
 
 
 def test_tiles_that_overlap_may_copy_the_same_bytes_to_the_same_place():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ascend_hdl.formats.transfer import Operation, Space
 from ascend_hdl.formats.udma import Role
-from ascend_hdl.formats.udma_rings import SIGNAL_BYTES, Opcode
+from ascend_hdl.formats.udma_rings import SIGNAL_BYTES, Opcode, PlaceOrder
 
 from ...base.agents import Agent
 from ...base.memory import Allocation
@@ -26,6 +26,15 @@ class Intent(NamedTuple):
     """Its pointers give the allocations that are meant, even if an address has left its own."""
     fetches: bool
     """Whether the poster uses an atomic's old value, and so comes after the earlier atomics."""
+    before: bytes
+    """An atomic's word at the posting. By the time of its trace, the atomic may have landed."""
+
+    @classmethod
+    def of(cls, request: WorkRequest, fetches: bool) -> "Intent":
+        word, before = request.remote, b""
+        if request.opcode in ATOMICS and request.sges and word is not None:
+            before = word.allocation.region.read(word.address, request.sges[0][1])
+        return cls(request, fetches, before)
 
 
 class Posting(NamedTuple):
@@ -88,7 +97,11 @@ class Transfers:
             update = Update.ADD if wqe.opcode == Opcode.FAA else Update.OTHER
             operand = wqe.operands[:size]
             if update is Update.OTHER or any(operand):  # An add of 0 only reads.
-                before = remote.region.read(far, size)
+                # What an ordered WQE waits for may have changed the word since its posting.
+                waits = wqe.fence or wqe.place_odr == PlaceOrder.STRONG
+                before = self._intent.before if self._intent and not waits else b""
+                if wqe.opcode == Opcode.CAS and before == wqe.operands[size : 2 * size]:
+                    update = Update.SWAP
                 events.flag_write(agent, remote, far, operand, origin, update, before)
             return
         local = None if record.local_space is Space.IMMEDIATE else self._local(near, size)

@@ -149,7 +149,7 @@ class Wqe(NamedTuple):
     signal: int
     """The value that a WRITE_WITH_NOTIFY stores."""
     operands: bytes
-    """An atomic's addend, or its new value."""
+    """An atomic's addend, or its new value and then the one that it expects."""
     element_bytes: int
     """Of a reduce; 0 for any other WQE."""
 

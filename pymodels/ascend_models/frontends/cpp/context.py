@@ -1,7 +1,5 @@
 """Serves the calls of one C++ host or core, as the process that stands for it in the models."""
 
-import linecache
-import re
 import signal
 import struct
 from collections.abc import Callable
@@ -15,6 +13,7 @@ from ...base.findings import Finding, Kind
 from ...base.origin import Origin
 from ...engine.process import Process, current
 from ...engine.source import Source, Test
+from . import lines
 from .child import ChildGone, LabelledOutput, is_traced
 from .comparisons import comparison
 from .executable import CompiledKernel
@@ -61,24 +60,15 @@ class Context(Source):
         self._untested = self._origin, loaded, then
 
     def _tested(self, code: int = 0, bits: int = 0, value: int = 0, other: int = 0) -> None:
-        """A helper of the user's may have kept the value, so the load must be on this line."""
+        """A helper of the user's may have kept the value, unless its line only returns the load."""
         if self._untested is not None:
             (load, loaded, then), self._untested = self._untested, None
-            is_here = load is not None and self._origin and load.stack == self._origin.stack
+            is_here = load and self._origin and lines.returns_to(load, self._origin)
             is_it = bits and is_here and isinstance(loaded, int) and loaded % (1 << bits) == value
             then(comparison(code, bits, other) if is_it else None)
 
     def stores_a_load(self, load: Origin, data: bytes) -> bool:
-        """Yes, if one line makes both, and does not spell the value out."""
-        at = self._origin
-        if at is None or at.file is None or at.line is None or at[:2] != load[:2]:
-            return False
-        number = abs(int.from_bytes(data, "little", signed=True))
-        text = linecache.getline(at.file, at.line)
-        text = re.sub(
-            r", *0\)|\[\d+\]" if at.call == "st_dev" else r"\[\d+\]", "", text
-        )  # Offsets.
-        return not re.search(rf"\b({number}[uUlL]*|true|false|if)\b|\d\.\d|\?", text)
+        return self._origin is not None and lines.passes_on(load, self._origin, data)
 
     def debug(self, finding: Finding) -> bool:
         if not is_traced(self.instance.child.pid):

@@ -72,6 +72,11 @@ class PythonSource(Source):
         frame = next(users_frames(_getframe()), None)
         return frame is not None and syntax.stores_a_load(frame)
 
+    def computes_from(self, load: Origin) -> bool:
+        frame = self._frame  # The store has just asked where it is.
+        lasti = frame and syntax.load_behind(frame.f_code, frame.f_lasti)
+        return any(self._in_frame.get((at, load.call)) is load for at in lasti or ())
+
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)
         return failure

@@ -5,55 +5,26 @@ Each answer is the cautious one if the source is missing, or has a form that is 
 
 import ast
 import linecache
-import operator
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
-from numbers import Real
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
-__all__ = ["comparison", "stores_a_load"]
+from .conditions import Condition, condition_on
 
-_OPERATORS = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_PURE = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
+__all__ = ["comparison", "load_behind", "stores_a_load"]
+
 _LOADS = ("ld_dev", "g")
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.Module)
-
-
-class _Test(NamedTuple):
-    """A comparison of a value with ``other``."""
-
-    operator: Callable[[Any, Any], Any]
-    other: CodeType
-    value_is_left: bool
-
-
-_IS_TRUE = _Test(operator.ne, compile("0", "", "eval"), True)
+_CONVERSIONS = ("int", "float", "abs")
 
 
 def comparison(frame: FrameType, call: str) -> Callable[[Any], bool] | None:
     """The only use of what ``call``, or else a subscript, is about to give this frame."""
     while (use := _use(frame.f_code, frame.f_lasti, call)) is ast.Return and frame.f_back:
         frame, call = frame.f_back, frame.f_code.co_name
-    if not isinstance(use, _Test):
-        return None
-    try:
-        other = eval(use.other, frame.f_globals, frame.f_locals)
-    except (NameError, ArithmeticError, TypeError):
-        return None
-    return partial(_holds, use, other) if isinstance(other, Real) else None
-
-
-def _holds(test: _Test, other: Real, value: Any) -> bool:
-    return bool(test.operator(value, other) if test.value_is_left else test.operator(other, value))
+    return use.bound_to(frame) if isinstance(use, Condition) else None
 
 
 def stores_a_load(frame: FrameType) -> bool:
@@ -74,14 +45,13 @@ def _node_at(code: CodeType, lasti: int) -> tuple[ast.AST | None, dict[ast.AST, 
     parents = _parents("".join(linecache.getlines(code.co_filename)))
     span = next(islice(code.co_positions(), lasti // 2, None))
     for node in parents:
-        if isinstance(node, ast.Call | ast.Subscript) and span == (
-            node.lineno,
-            node.end_lineno,
-            node.col_offset,
-            node.end_col_offset,
-        ):
+        if isinstance(node, ast.Call | ast.Subscript) and span == _span(node):
             return node, parents
     return None, parents
+
+
+def _span(node: ast.expr) -> tuple[int | None, ...]:
+    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
 
 
 def _callee(node: ast.AST) -> str:
@@ -96,7 +66,7 @@ def _scope(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST:
 
 
 @lru_cache(maxsize=1024)
-def _use(code: CodeType, lasti: int, call: str) -> _Test | type[ast.Return] | None:
+def _use(code: CodeType, lasti: int, call: str) -> Condition | type[ast.Return] | None:
     node, parents = _node_at(code, lasti)
     if node is None or _callee(node) != call:
         return None
@@ -105,9 +75,9 @@ def _use(code: CodeType, lasti: int, call: str) -> _Test | type[ast.Return] | No
         return ast.Return
     if isinstance(parent, ast.NamedExpr):
         is_kept = _mentions(parent.target.id, ast.Load, _scope(node, parents))
-        return None if is_kept else _test_of(parent, parents[parent])
+        return None if is_kept else condition_on(parent, parents)
     if not isinstance(parent, ast.Assign):
-        return _test_of(node, parent)
+        return condition_on(node, parents)
     target, *others = parent.targets
     if others or not isinstance(target, ast.Name):
         return None
@@ -118,7 +88,7 @@ def _use(code: CodeType, lasti: int, call: str) -> _Test | type[ast.Return] | No
     compared, following = parents[uses[0]], _next_statement(parent, parents)
     is_next = isinstance(following, ast.If) and uses[0] in ast.walk(following.test)
     if is_next or _is_fixed(compared, target.id, parents):
-        return _test_of(uses[0], compared)
+        return condition_on(uses[0], parents)
     return None
 
 
@@ -155,16 +125,54 @@ def _next_statement(statement: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.
     return following
 
 
-def _test_of(node: ast.AST, parent: ast.AST) -> _Test | None:
-    if isinstance(parent, ast.While | ast.If) or isinstance(getattr(parent, "op", None), ast.Not):
-        return _IS_TRUE
-    if not isinstance(parent, ast.Compare) or len(parent.ops) != 1:
-        return None
-    other = parent.comparators[0] if parent.left is node else parent.left
-    compare = _OPERATORS.get(type(parent.ops[0]))
-    if compare is None or not all(isinstance(each, _PURE) for each in ast.walk(other)):
-        return None
-    return _Test(compare, compile(ast.Expression(other), "", "eval"), parent.left is node)
+def _stored(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.expr | None:
+    if isinstance(node, ast.Call):
+        position = {"st_dev": 0, "p": 1}.get(_callee(node), len(node.args))
+        return node.args[position] if position < len(node.args) else None
+    return getattr(parents[node], "value", None)
+
+
+@lru_cache(maxsize=1024)
+def load_behind(code: CodeType, lasti: int) -> tuple[int, ...]:
+    """The instructions of the one load from which the store at ``lasti`` computes its value."""
+    node, parents = _node_at(code, lasti)
+    if node is None:
+        return ()
+    loads = _loads_in(_stored(node, parents), parents, frozenset())
+    if loads is None or len(loads) != 1:
+        return ()
+    span = _span(loads.pop())
+    return tuple(2 * index for index, each in enumerate(code.co_positions()) if each == span)
+
+
+def _loads_in(
+    node: ast.AST | None, parents: dict[ast.AST, ast.AST], followed: frozenset[str]
+) -> set[ast.expr] | None:
+    """What may be loads in some arithmetic, through variables that are assigned once.
+
+    ``None`` if it has another form, since a choice or a call may give a constant.
+    """
+    parts: list[ast.expr]
+    if isinstance(node, ast.expr) and _is_load(node):
+        return {node}
+    if isinstance(node, ast.BinOp):
+        parts = [node.left, node.right]
+    elif isinstance(node, ast.UnaryOp):
+        parts = [node.operand]
+    elif isinstance(node, ast.Call):
+        if node.args and _callee(node) not in _CONVERSIONS:
+            return None
+        parts = node.args
+    elif isinstance(node, ast.Name) and node.id not in followed:
+        stores = [parents[each] for each in _mentions(node.id, ast.Store, _scope(node, parents))]
+        if len(stores) > 1:
+            return None
+        parts = [each.value for each in stores if isinstance(each, ast.Assign)]
+        followed |= {node.id}
+    else:
+        return set() if isinstance(node, ast.Constant | ast.Attribute) else None
+    found = [_loads_in(part, parents, followed) for part in parts]
+    return None if None in found else set().union(*filter(None, found))
 
 
 @lru_cache(maxsize=1024)
@@ -172,11 +180,7 @@ def _stores_a_load(code: CodeType, lasti: int) -> bool:
     node, parents = _node_at(code, lasti)
     if node is None:
         return False
-    if isinstance(node, ast.Call):
-        position = {"st_dev": 0, "p": 1}.get(_callee(node), len(node.args))
-        value = node.args[position] if position < len(node.args) else None
-    else:
-        value = getattr(parents[node], "value", None)
+    value = _stored(node, parents)
     if not isinstance(value, ast.Name):
         return _is_load(value)
     stores = _mentions(value.id, ast.Store, _scope(node, parents))
