@@ -32,6 +32,34 @@ def test_a_local_tensor_has_the_bounds_of_its_buffer(cosim, tmp_path):
     assert lines_by_kind(run(cosim, path)) == {"access-fault": marked(path)}
 
 
+def test_a_put_or_get_stays_within_its_local_tensor(cosim, tmp_path):
+    body = """
+        AscendC::TPipe pipe;
+        AscendC::TBuf<> first, second;
+        pipe.InitBuffer(first, 96);
+        pipe.InitBuffer(second, 96);
+        auto tile = first.Get<int32_t>();
+        AscendC::GlobalTensor<int32_t> far;
+        far.SetGlobalBuffer(data);
+        aclshmem_int32_get_nbi(tile, far, 24, 0);
+        aclshmem_quiet();
+        aclshmem_int32_get_nbi(tile, far, 25, 0);  // here
+        aclshmem_quiet();
+        aclshmemx_mte_put_nbi(far, tile, non_contiguous_copy_param{2, 8, 16, 32}, 0, 0);
+        aclshmem_quiet();
+        aclshmemx_mte_get_nbi(tile, far, non_contiguous_copy_param{2, 8, 16, 32}, 0, 0);  // here
+        aclshmem_quiet();
+    """
+    host = """
+        aclshmemx_init_attr_t attributes{0, 1, "tcp://a:8998", 1 << 20};
+        aclshmemx_init_attr(ACLSHMEMX_INIT_WITH_DEFAULT, &attributes);
+        data = (int32_t*)aclshmem_calloc(256, 4);
+        LAUNCH;
+    """
+    path = write(tmp_path, body, host, top='#include "shmem.h"')
+    assert lines_by_kind(run(cosim, path)) == {"access-fault": marked(path)}
+
+
 def test_a_copied_load_races_and_an_equal_constant_does_not(cosim, tmp_path):
     body = """
         __gm__ int32_t* mine = data + 16 * get_block_idx();

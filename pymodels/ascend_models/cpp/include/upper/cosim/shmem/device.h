@@ -38,10 +38,12 @@ COSIM_UNTYPED_COPIES(__aicore__ inline, uint32_t, get)
                                                     int pe) {                             \
         cosim::shmem::call("shmem." #CALL, dst, src, cosim::shmem::extent<T>(count), pe); \
     }
-#define COSIM_TENSOR_COPY(T, NAME, CALL, TO, FROM, EXTENT)                                       \
-    __aicore__ inline void aclshmem_##NAME##_##CALL(AscendC::TO<T> dst, AscendC::FROM<T> src,    \
-                                                    EXTENT count, int pe) {                      \
-        aclshmem_##NAME##_##CALL(cosim::shmem::start(dst), cosim::shmem::start(src), count, pe); \
+#define COSIM_TENSOR_COPY(T, NAME, CALL, TO, FROM, EXTENT)                                    \
+    __aicore__ inline void aclshmem_##NAME##_##CALL(AscendC::TO<T> dst, AscendC::FROM<T> src, \
+                                                    EXTENT count, int pe) {                   \
+        using cosim::shmem::Side, cosim::shmem::start;                                        \
+        aclshmem_##NAME##_##CALL(start(dst, count, Side::kTarget),                            \
+                                 start(src, count, Side::kSource), count, pe);                \
     }
 #define COSIM_NBI_FORMS(T, NAME, CALL, TO, FROM, TO_TENSOR, FROM_TENSOR)                  \
     COSIM_POINTER_COPY(T, NAME, CALL, __gm__, __gm__, const non_contiguous_copy_param&)   \
