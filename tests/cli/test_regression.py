@@ -19,10 +19,9 @@ from ascend_cosim.runs.request import make_request
 from ascend_models.settings.options import Options
 
 ICARUS = ("--sim", "icarus")
-# The testbench seeds `random` with the run's seed, so a program can tell which one it has.
 SEED = """
-import random
-seed = next(n for n in range(99) if random.Random(n).getstate() == random.getstate())
+from ascend_models.engine.process import current
+seed = current().world.settings.seed
 """
 SPEND = """
 @kernel(ratio=(0, 1))

@@ -11,7 +11,7 @@ from ascend_cosim.support import cache
 
 MAKER = """
 import sys
-from ascend_cosim import cache
+from ascend_cosim.support import cache
 
 def make(folder):
     (folder / "part").write_text("first")
