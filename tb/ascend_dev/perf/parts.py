@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,28 +106,31 @@ def _commands(out: Path) -> Figures:
     return figures
 
 
-def _cpp(out: Path) -> Figures:
-    """The all-gather example. Each cold run has the tools and the RTL, but none of its C++."""
-    example = str(Path("examples/cpp/allgather").absolute())
-    _command(out, "run", example)
-    cold, cached = [], []
-    for _ in range(3):
-        with tempfile.TemporaryDirectory() as folder:
-            for kind in cache.cache_dir().iterdir():
-                if kind.name != "cpp":
-                    Path(folder, kind.name).symlink_to(kind)
-            env = os.environ | {"ASCEND_COSIM_CACHE": folder}
-            cold.append(_command(out, "run", example, env=env)[0])
-            cached.append(_command(out, "run", example, env=env)[0])
-    return {"cpp_build_seconds": min(cold) - min(cached), "cpp_cached_seconds": min(cached)}
-
-
-def _sixty_four(out: Path) -> Figures:
+@contextmanager
+def _cache_of_tools_only() -> Iterator[dict[str, str]]:
+    """The environment of a command that has the tools and has built nothing."""
     with tempfile.TemporaryDirectory() as empty:
         tools = cache.cache_dir() / "tools"
         if tools.exists():
             Path(empty, "tools").symlink_to(tools)
-        env = os.environ | {"ASCEND_COSIM_CACHE": empty}
+        yield os.environ | {"ASCEND_COSIM_CACHE": empty}
+
+
+def _cpp(out: Path) -> Figures:
+    """The all-gather example. Each cold run has the tools and the RTL, but none of its C++."""
+    run = ("run", str(Path("examples/cpp/allgather").absolute()))
+    cold, cached = [], []
+    with _cache_of_tools_only() as env:
+        _command(out, *run, env=env)
+        for _ in range(3):
+            shutil.rmtree(Path(env["ASCEND_COSIM_CACHE"], "cpp"))
+            cold.append(_command(out, *run, env=env)[0])
+            cached.append(_command(out, *run, env=env)[0])
+    return {"cpp_build_seconds": min(cold) - min(cached), "cpp_cached_seconds": min(cached)}
+
+
+def _sixty_four(out: Path) -> Figures:
+    with _cache_of_tools_only() as env:
         first, second = (_command(out, "run", "allgather", "--pes=64", env=env)[0] for _ in "12")
     return {"allgather_64_build_seconds": first - second, "allgather_64_seconds": second}
 
