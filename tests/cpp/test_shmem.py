@@ -25,6 +25,11 @@ def test_synchronisation_gives_the_right_values_and_leaves_no_race(cosim, part):
     passes(cosim, PROGRAMS / "shmem" / "synchronisation.cpp", **options(part, pes=4))
 
 
+@pytest.mark.parametrize("part", ["state", "profile", "short-floats", "again"])
+def test_the_insides_that_the_vendors_examples_use_follow_the_library(cosim, part):
+    passes(cosim, PROGRAMS / "shmem" / "insides.cpp", **options(part))
+
+
 def test_a_call_that_may_fail_gives_the_vendors_answer_and_logs_the_cause(cosim, capfd):
     passes(cosim, SETUP, **options("edges"))
     printed = "".join(capfd.readouterr())
@@ -42,7 +47,6 @@ def test_a_call_that_may_fail_gives_the_vendors_answer_and_logs_the_cause(cosim,
         ("no-address", "not '127.0.0.1:8998'"),
         ("no-id", "a unique id from aclshmemx_get_uniqueid"),
         ("init-twice", "initialised already, at setup.cpp:"),
-        ("init-again", "does not model initialising it again"),
         ("host-heap", "does not model the HOST_SIDE heap"),
         ("result-on-host", "res_out must point to device memory"),
         ("after-finalize", "finalized at setup.cpp:"),

@@ -11,14 +11,15 @@ from enum import IntEnum, IntFlag
 from typing import TypeVar
 
 from .. import shmem
+from ..aicore.core import current_core
 from ..base.errors import Fault, OutOfMemory
 from ..base.origin import Origin
 from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe
 from ..host.host import current_host
-from ..shmem.barriers import handle_wait_in_kernel
-from ..shmem.library import DataOpEngine
+from ..shmem.barriers import handle_wait_in_kernel, software_core_barrier
+from ..shmem.library import DataOpEngine, library
 from ..shmem.queues import require_udma
 from ..shmem.teams import team_of
 from .runtime import require_device
@@ -75,12 +76,7 @@ def init_attr(
 ) -> None:
     require_device()
     process, session = current(), _session()
-    if session.finalized is not None:
-        raise Fault(
-            f"SHMEM was finalized at {session.finalized.place}, "
-            "and ascend-cosim does not model initialising it again"
-        )
-    if session.initialised is not None:
+    if session.initialised is not None and session.finalized is None:
         raise Fault(f"SHMEM was initialised already, at {session.initialised.place}")
     if (pe, pes) != (process.pe.number, len(process.world.pes)):
         raise Fault(
@@ -93,7 +89,7 @@ def init_attr(
             raise Fault(f"ascend-cosim does not model {name}, which data_op_engine_type asks for")
     _check_bootstrap(bootstrap, address, has_id)
     shmem.init_attr(local_mem_size=heap_size, data_op_engine_type=DataOpEngine(engines))
-    session.initialised = process.here()
+    session.initialised, session.finalized = process.here(), None
 
 
 def _check_bootstrap(flags: int, address: bytes, has_id: bool) -> None:
@@ -191,6 +187,14 @@ def _attempt(call: Callable[[], T], on_failure: Failure) -> T | Failure:
     except Fault as fault:
         _session().last_failure = str(fault)
         return on_failure
+
+
+def heap_base() -> int:
+    return library().heaps[current().pe.number].region.address if is_initialised() else _NULL
+
+
+def barrier_of_cores() -> None:
+    software_core_barrier(current_core())
 
 
 def handle_wait_on_core(team: int) -> None:

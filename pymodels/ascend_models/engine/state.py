@@ -18,6 +18,10 @@ class HoldsState:
             self._states[make] = make(self)
         return cast(T, self._states[make])
 
+    def forget(self, make: Callable[[Self], object]) -> None:
+        """The next ``state(make)`` starts afresh."""
+        self._states.pop(make, None)
+
     @cached_property
     def _states(self) -> dict[object, Any]:
         return {}

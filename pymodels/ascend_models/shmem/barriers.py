@@ -142,8 +142,8 @@ def _await(core: AiCore, flag: Pointer, count: int, what: str, team: Team | None
 def _core_barrier(core: AiCore, vectors_only: bool) -> None:
     if core.launch.cubes:
         sync_all_cores(core, vectors_only)
-    elif core.launch.blocks > 1:
-        _software_core_barrier(core, core.launch.blocks)
+    else:
+        software_core_barrier(core)
 
 
 def _core_pools(pe: Pe) -> dict[tuple[Process, int], tuple[Pointer, Pointer]]:
@@ -167,8 +167,11 @@ def _check_core_pool(core: AiCore, cores: int) -> None:
         defects.warn(defects.ONE_CORE_POOL, what, use.place)
 
 
-def _software_core_barrier(core: AiCore, cores: int) -> None:
-    """A dissemination barrier through global memory. It drains no pipe."""
+def software_core_barrier(core: AiCore) -> None:
+    """A dissemination barrier of the vector cores, through global memory. It drains no pipe."""
+    cores = core.launch.blocks * core.launch.vectors
+    if core.is_cube or cores == 1:
+        return
     meets_whole_launch(core)
     _check_core_pool(core, cores)
     rounds = (cores - 1).bit_length()

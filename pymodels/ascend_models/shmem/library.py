@@ -1,5 +1,6 @@
 """What the library knows during a run: its options, every PE's heap, and each PE's settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntFlag
 from functools import cached_property
@@ -12,6 +13,7 @@ from ..base.origin import Origin
 from ..drivers.pe import DrivenPe
 from ..engine.memory import Allocator
 from ..engine.process import current
+from ..engine.state import HoldsState
 from ..engine.world import Pe, World
 from ..host.host import current_host
 from ..host.stream import Stream
@@ -62,11 +64,15 @@ class Heap:
         self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16, end=end)
         self.token = Token(0x100 + pe.number, 0x5EED_0000 + pe.number)
         pe.bridge.open_window(HEAP_BASE, stride)
-        pe.regions.register(base, size, *self.token)
+        self._pe, self._entry = pe, pe.regions.register(base, size, *self.token)
+
+    def close(self) -> None:
+        self._pe.regions.release(self._entry)
+        self._pe.memory.unmap(self.region)
 
 
-class Library:
-    """Shared by all PEs. Get it with ``library()``."""
+class Library(HoldsState):
+    """Shared by all PEs, from one init to the next. Get it with ``library()``."""
 
     def __init__(self, world: World) -> None:
         self.options = Options()
@@ -74,13 +80,28 @@ class Library:
         """Whether the options are final."""
         self.twins: dict[Allocation, list[Allocation]] = {}
         """For each symmetric allocation, the same one on every PE."""
-        self._world = world
+        self.world = world
 
     @cached_property
     def heaps(self) -> list[Heap]:
         self.started = True
-        size = -(-self.options.local_mem_size // MIB) * MIB + _EXTRA_BYTES
-        return [Heap(pe, size) for pe in cast(list[DrivenPe], self._world.pes)]
+        size = -(-self.heap_size // MIB) * MIB
+        return [Heap(pe, size) for pe in cast(list[DrivenPe], self.world.pes)]
+
+    @property
+    def heap_size(self) -> int:
+        return self.options.local_mem_size + _EXTRA_BYTES
+
+    def close(self) -> None:
+        """Make way for the next init. Every PE has finalized."""
+        for heap in vars(self).get("heaps", ()):
+            heap.close()
+        if "udma" in self.world.chip.units:
+            for pe in cast(list[DrivenPe], self.world.pes):
+                pe.udma.close_queues()
+        for each in self.world.pes:
+            each.forget(Local)
+        self.world.forget(Library)
 
 
 class Staging(NamedTuple):
@@ -91,13 +112,16 @@ class Staging(NamedTuple):
     sync_id: int
 
 
-class Local:
+class Local(HoldsState):
     """One PE's own state. Get it with ``local()``."""
 
     def __init__(self, pe: Pe) -> None:
+        self.pe = pe
         self.mte = Staging(0, 16 * KIB, 0)
         self.udma = Staging(189 * KIB, 128, 0)
         self.finalized: Origin | None = None
+        self.on_change: Callable[[], None] = lambda: None
+        """Called when a team or a staging area has changed."""
 
     @cached_property
     def stream(self) -> Stream:

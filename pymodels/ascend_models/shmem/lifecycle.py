@@ -6,7 +6,7 @@ from ..base.errors import Fault
 from ..drivers.udma.wqe import MAX_DEPTH, MIN_SQ_DEPTH
 from ..engine.process import current
 from ..host.host import current_host
-from .library import GIB, DataOpEngine, Options, Staging, library, local
+from .library import GIB, DataOpEngine, Library, Local, Options, Staging, library, local
 from .queues import require_udma_unit
 
 DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
@@ -23,8 +23,10 @@ def init_attr(
 
     ``DATA_OP_UDMA`` makes ``put`` and ``get`` prefer UDMA, and ``DATA_OP_MTE`` leaves UDMA out.
     ``sq_depth`` is in 64 B blocks. ``cq_depth`` is in entries, and defaults to ``sq_depth``.
+    After ``finalize`` it starts the library afresh.
     """
-    host, shared = current_host(), library()
+    host = current_host()
+    shared, is_again = host.world.state(Library), host.pe.state(Local).finalized is not None
     if data_op_engine_type not in (None, DATA_OP_MTE, DATA_OP_UDMA, DATA_OP_MTE | DATA_OP_UDMA):
         engines = " or ".join(map(host.spell, ("DATA_OP_MTE", "DATA_OP_UDMA")))
         raise Fault(f"the engine must be {engines}, not {data_op_engine_type!r}")
@@ -37,13 +39,15 @@ def init_attr(
         _depth("cq_depth", sq_depth if cq_depth is None else cq_depth, 2),
     )
     call = host.spell("init_attr")
-    if shared.started:
+    if shared.started and not is_again:
         raise Fault(f"{call} must come once, on every PE, before the heap or a barrier is used")
     for pe, theirs in enumerate(host.all_gather("init_attr", options)):
         for name, value in vars(options).items():
             if (other := getattr(theirs, name)) != value:
                 raise Fault(f"{call} has {name} = {value} here, but {other} on PE {pe}")
-    shared.options, shared.started = options, True
+    if is_again and host.world.state(Library) is shared:  # The first host to leave the meeting.
+        shared.close()
+    library().options, library().started = options, True
 
 
 def _depth(name: str, depth: int, least: int) -> int:
@@ -89,11 +93,13 @@ def util_set_ffts_config(config: int) -> None:
 def set_mte_config(offset: int, ub_size: int, sync_id: int) -> None:
     """Move the area of UB, and the event id, that this PE's MTE calls use by default."""
     local().mte = _staging(offset, ub_size, sync_id, least=32)
+    local().on_change()
 
 
 def set_udma_config(offset: int, ub_size: int, sync_id: int) -> None:
     """Move the area of UB, and the event id, in which this PE stages WQEs by default."""
     local().udma = _staging(offset, ub_size, sync_id, least=128)
+    local().on_change()
 
 
 def _staging(offset: int, size: int, sync_id: int, least: int) -> Staging:

@@ -26,12 +26,11 @@ from ..drivers.udma.work import Intent
 from ..drivers.udma.wqe import Route, WorkRequest, encode
 from ..engine.pointer import Pointer
 from ..engine.process import current
-from ..engine.world import Pe
 from ..events import AccessMode
 from ..pto.events import order_pipes
 from ..settings.chips import CHIPS
 from . import defects
-from .library import DataOpEngine, library, world_pe
+from .library import DataOpEngine, Local, library, local, world_pe
 
 _COUNT_MASK, _CQ_DOORBELL_MASK = 0xFFFF_FFFF, 0xFF_FFFF
 
@@ -87,13 +86,13 @@ def require_udma_unit() -> None:
         )
 
 
-def _queues(pe: Pe) -> dict[int, QueuePair]:
+def _queues(state: Local) -> dict[int, QueuePair]:
     return {}
 
 
 def existing_queue(core: AiCore, peer: int) -> QueuePair | None:
     require_udma()
-    return core.pe.state(_queues).get(world_pe(peer))
+    return local().state(_queues).get(world_pe(peer))
 
 
 def queue_to(core: AiCore, peer: int) -> QueuePair:
@@ -102,7 +101,7 @@ def queue_to(core: AiCore, peer: int) -> QueuePair:
         return queue
     if peer == core.pe.number:
         raise Fault("UDMA has no queue to the caller's own PE; skip it, or use an MTE call for it")
-    queue = core.pe.state(_queues)[world_pe(peer)] = QueuePair(core.pe, world_pe(peer))
+    queue = local().state(_queues)[world_pe(peer)] = QueuePair(core.pe, world_pe(peer))
     return queue
 
 

@@ -12,11 +12,22 @@ from ..base.wording import pes_text
 from ..engine.element import element_of
 from ..engine.pointer import Pointer
 from ..engine.process import current
-from ..engine.world import Pe, World
+from ..engine.world import World
 from ..host.host import current_host
 from ..host.overlap import Users
 from . import defects
-from .library import MAX_TEAMS, SYNC_COUNTERS, SYNC_POOL_BYTES, SYNC_POOLS, library, my_pe, n_pes
+from .library import (
+    MAX_TEAMS,
+    SYNC_COUNTERS,
+    SYNC_POOL_BYTES,
+    SYNC_POOLS,
+    Library,
+    Local,
+    library,
+    local,
+    my_pe,
+    n_pes,
+)
 
 TEAM_WORLD = 0
 TEAM_INVALID = -1
@@ -81,23 +92,23 @@ class Team:
         return Pointer(self._world.pes[pe].memory.add(allocation), address, element_of(np.int32))
 
 
-def _live_teams(world: World) -> list[Team]:
-    everyone = Team(world, range(len(world.pes)), slot=0)
+def _live_teams(shared: Library) -> list[Team]:
+    everyone = Team(shared.world, range(len(shared.world.pes)), slot=0)
     everyone.joined = dict.fromkeys(everyone.members, (TEAM_WORLD, 0))
     return [everyone]
 
 
-def _handles(pe: Pe) -> dict[int, Team]:
-    return {TEAM_WORLD: pe.world.state(_live_teams)[0]}
+def teams_by_handle(state: Local) -> dict[int, Team]:
+    return {TEAM_WORLD: library().state(_live_teams)[0]}
 
 
-def _counts_left(pe: Pe) -> Counter[int]:
+def _counts_left(state: Local) -> Counter[int]:
     """By handle, the barriers of the teams that this PE has destroyed."""
     return Counter()
 
 
 def _find(team: int) -> Team | None:
-    return current().pe.state(_handles).get(integer("the team", team, TEAM_INVALID))
+    return local().state(teams_by_handle).get(integer("the team", team, TEAM_INVALID))
 
 
 def team_of(team: int) -> Team:
@@ -150,7 +161,7 @@ def _check_parent(parent: range, *teams: range) -> None:
 def _join(members: range) -> int:
     """Members' splits of the same PEs are matched in order, so their handles need not agree."""
     process, me = current(), my_pe()
-    live, handles = process.world.state(_live_teams), process.pe.state(_handles)
+    live, handles = library().state(_live_teams), local().state(teams_by_handle)
     team = next((each for each in live if each.members == members and me not in each.joined), None)
     if team is None:
         taken = {each.slot for each in live if any(pe in members for pe in each.members)}
@@ -162,23 +173,24 @@ def _join(members: range) -> int:
     if handle >= _BITS_OF_THE_MASK:
         what = f"makes this PE's team {handle}, and the library keeps track of only 64 at a time"
         defects.warn(defects.TOO_MANY_TEAMS, what)
-    handles[handle], team.joined[me] = team, (handle, process.pe.state(_counts_left)[handle])
+    handles[handle], team.joined[me] = team, (handle, local().state(_counts_left)[handle])
+    local().on_change()
     return handle
 
 
 def team_destroy(team: int) -> None:
     """Give the handle back. One that names no team is ignored."""
-    host = current_host()
-    host.call()
+    current_host().call()
     if (found := _find(team)) is None:
         return
     if team == TEAM_WORLD:
         raise Fault("the world team cannot be destroyed")
-    host.pe.state(_counts_left)[team] += found.passed[my_pe()]
-    del host.pe.state(_handles)[team]
+    local().state(_counts_left)[team] += found.passed[my_pe()]
+    del local().state(teams_by_handle)[team]
+    local().on_change()
     found.left.add(my_pe())
     if len(found.left) == len(found.members):
-        host.world.state(_live_teams).remove(found)
+        library().state(_live_teams).remove(found)
 
 
 def team_my_pe(team: int) -> int:

@@ -55,6 +55,11 @@ class UdmaDriver(Driver):
         self.world.exit_hooks.append(queue.on_exit)
         return queue
 
+    def close_queues(self) -> None:
+        """Give the queues that are opened from now on rings that are zeroed."""
+        self.pe.memory.unmap(self._rings)
+        self._rings = self.pe.memory.map(_RINGS, len(self._rings.array))
+
     def _ring(self, peer: int, store: Store) -> None:
         self.queues[peer].on_doorbell(store)
         ring = partial(self._send, udma.DOORBELL, queue=peer, head=store.value & 0xFFFF_FFFF)

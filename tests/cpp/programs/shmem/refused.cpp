@@ -11,8 +11,6 @@ ACLSHMEM_GLOBAL void kernel(__gm__ int8_t* bytes, __gm__ int32_t* words, __gm__ 
     aclshmemx_udma_put_signal_nbi(bytes, bytes, 1, words, 1, 0);  // no matching function
     aclshmem_malloc(64);                                          // no matching function
     aclshmem_double_wait_until(reals, 0, 0);                      // aclshmem_double_wait_until
-    aclshmemx_mte_put_nbi(bytes, bytes, ub, 32, 1, 0, 0, false);  // does not model the L2 switch
-    aclshmemx_mte_get_nbi(bytes, bytes, 1, 0, false);             // does not model the L2 switch
 }
 
 void host(half* halves, int32_t* words) {

@@ -90,9 +90,6 @@ void misuse(Job& job) {
         aclshmem_int32_test(zeros<int32_t>(1), ACLSHMEM_CMP_EQ, 0, &result);  // result-on-host
     }
     aclshmem_finalize();
-    if (job.runs("init-again")) {
-        aclshmemx_init_attr(bootstrap, &attributes);  // init-again
-    }
     aclshmem_barrier_all();  // after-finalize
 }
 

@@ -6,9 +6,11 @@
 #error "ascend-cosim does not model SHMEM's SIMT calls"
 #endif
 
-#include "cosim/shmem/both_sides.h"
-#include "cosim/shmem/host.h"
-#include "cosim/shmem/setup.h"
+#include "cosim/shmem/types.h"
+
+// A host call has C linkage, as the vendor's has, so that a program may declare it again.
+#define COSIM_HOST extern "C" inline
+#include "cosim/shmem/host_library.h"
 
 #ifdef __CCE_AICORE__
 #include "cosim/shmem/atomics.h"

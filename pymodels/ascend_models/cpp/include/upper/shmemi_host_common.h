@@ -1,21 +1,43 @@
-// The two parts of the host library's insides that SHMEM's own examples and tests use.
+// The parts of the host library's insides that SHMEM's own examples and tests use.
 #pragma once
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <memory>
+
 #include "shmem.h"
+// This needs SHMEM's types.
+#include "cosim/shmem/host_state.h"
 
 inline int32_t aclshmemi_control_barrier_all() {
     return cosim::succeed("shmem.control_barrier_all");
 }
 
-namespace cosim::shmem {
+// The vendor's default level shows errors only.
+#define SHM_LOG_ERROR(TEXT) static_cast<void>(std::cerr << TEXT << '\n')
+#define SHM_LOG_WARN(TEXT) static_cast<void>(false && std::cerr << TEXT)
+#define SHM_LOG_INFO SHM_LOG_WARN
+#define SHM_LOG_DEBUG SHM_LOG_WARN
 
-struct OwnStream {
-    operator aclrtStream() const { return ask<aclrtStream>("shmem.get_default_stream"); }
-};
+#define SHM_ASSERT_RETURN(CONDITION, RESULT)                  \
+    do {                                                      \
+        if (!(CONDITION)) {                                   \
+            SHM_LOG_ERROR("this does not hold: " #CONDITION); \
+            return RESULT;                                    \
+        }                                                     \
+    } while (false)
 
-}  // namespace cosim::shmem
-
-struct aclshmem_host_state_t {
-    cosim::shmem::OwnStream default_stream;
-};
-inline aclshmem_host_state_t g_state_host;
+// It may also be given a text to log, and then a status to return in place of the call's.
+#define ACLSHMEM_CHECK_RET(CALL, ...) \
+    COSIM_RETURN_ON_FAILURE(CALL, ##__VA_ARGS__, cosim_status, cosim_status)
+#define COSIM_RETURN_ON_FAILURE(CALL, TEXT, RESULT, ...) \
+    do {                                                 \
+        if (const int32_t cosim_status = (CALL)) {       \
+            SHM_LOG_ERROR(#CALL " failed: " << TEXT);    \
+            return RESULT;                               \
+        }                                                \
+    } while (false)

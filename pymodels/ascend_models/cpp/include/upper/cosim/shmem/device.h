@@ -2,6 +2,9 @@
 #pragma once
 
 #include "cosim/shmem/operands.h"
+#include "cosim/shmem/teams.h"
+
+COSIM_TEAM_CALLS(__aicore__ inline)
 
 __aicore__ inline int aclshmem_my_pe() { return cosim::shmem::call<int>("shmem.my_pe"); }
 __aicore__ inline int aclshmem_n_pes() { return cosim::shmem::call<int>("shmem.n_pes"); }

@@ -51,14 +51,20 @@ COSIM_EXTENTS(uint32_t, COSIM_MTE_COPIES, mte_put_nbi, __gm__, __ubuf__, GlobalT
 COSIM_EXTENTS(uint32_t, COSIM_MTE_COPIES, mte_get_nbi, __ubuf__, __gm__, LocalTensor, GlobalTensor)
 #undef COSIM_MTE_COPIES
 
-#define COSIM_NO_L2_SWITCH(...)                                                         \
-    __attribute__((unavailable("ascend-cosim does not model the L2 switch of a copy"))) \
-    __aicore__ void                                                                     \
-    aclshmemx_mte_put_nbi(__gm__ int8_t*, __gm__ int8_t*, __VA_ARGS__, bool),           \
-        aclshmemx_mte_get_nbi(__gm__ int8_t*, __gm__ int8_t*, __VA_ARGS__, bool);
-COSIM_NO_L2_SWITCH(uint32_t, int)
-COSIM_NO_L2_SWITCH(__ubuf__ int8_t*, uint32_t, uint32_t, int, uint32_t)
-#undef COSIM_NO_L2_SWITCH
+// Whether a copy passes through L2 changes only its speed, and the models have no L2.
+#define COSIM_WITH_L2_SWITCH(CALL)                                                            \
+    __aicore__ inline void aclshmemx_##CALL(__gm__ int8_t* dst, __gm__ int8_t* src,           \
+                                            __ubuf__ int8_t* buf, uint32_t ub_size,           \
+                                            uint32_t count, int pe, uint32_t sync_id, bool) { \
+        aclshmemx_##CALL<int8_t>(dst, src, buf, ub_size, count, pe, sync_id);                 \
+    }                                                                                         \
+    __aicore__ inline void aclshmemx_##CALL(__gm__ int8_t* dst, __gm__ int8_t* src,           \
+                                            uint32_t count, int32_t pe, bool) {               \
+        cosim::shmem::call("shmem." #CALL, dst, src, count, pe);                              \
+    }
+COSIM_WITH_L2_SWITCH(mte_put_nbi)
+COSIM_WITH_L2_SWITCH(mte_get_nbi)
+#undef COSIM_WITH_L2_SWITCH
 
 namespace cosim::shmem {
 

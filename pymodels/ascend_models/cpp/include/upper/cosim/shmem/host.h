@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cosim/shmem/families.h"
-#include "cosim/shmem/types.h"
 
 COSIM_HOST_COPY_TYPES(COSIM_TYPED_COPIES, COSIM_HOST, size_t)
 COSIM_UNTYPED_COPIES(COSIM_HOST, size_t, put)

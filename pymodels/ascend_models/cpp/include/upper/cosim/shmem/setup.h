@@ -4,13 +4,22 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cosim/shmem/both_sides.h"
-#include "cosim/shmem/types.h"
+#include "cosim/shmem/profile.h"
+#include "cosim/shmem/teams.h"
 
 namespace cosim::shmem {
 
 // The vendor's unique id holds the address of PE 0. Ours holds this, whichever PE made it.
 constexpr char kUniqueId[] = "ascend-cosim";
+
+// Only a program that includes host_state.h has a g_state to keep up to date.
+inline void (*refresh_host_state)() = [] {};
+
+inline int change_state(const char* name, std::initializer_list<Value> values = {}) {
+    succeed(name, values);
+    refresh_host_state();
+    return ACLSHMEM_SUCCESS;
+}
 
 // Where the vendor's call fails and lets the program go on, so does ours. Both log the cause.
 inline void log_failure(const char* call, const char* cause) {
@@ -49,6 +58,7 @@ inline int split(const char* call, std::initializer_list<aclshmem_team_t*> teams
     if (reply[0] != ACLSHMEM_SUCCESS) {
         log_failure(call);
     }
+    refresh_host_state();
     return static_cast<int>(reply[0]);
 }
 
@@ -75,8 +85,8 @@ inline void require_first_instance(uint64_t instance_id) {
 }  // namespace cosim::shmem
 
 COSIM_HOST int aclshmemx_get_uniqueid(aclshmemx_uniqueid_t* uid) {
-    cosim::shmem::required(uid, "the pointer that is to receive the unique id is null") =
-        ACLSHMEM_UNIQUEID_INITIALIZER;
+    cosim::shmem::required(uid, "the pointer that is to receive the unique id is null") = {
+        ACLSHMEM_UNIQUEID_VERSION, 0, 0, {}};
     strcpy(uid->internal, cosim::shmem::kUniqueId);
     return ACLSHMEM_SUCCESS;
 }
@@ -118,9 +128,12 @@ COSIM_HOST int aclshmemx_init_attr(aclshmemx_bootstrap_t bootstrap,
     const bool has_uid = bootstrap != ACLSHMEMX_INIT_WITH_MPI && uid != nullptr &&
                          memcmp(uid->internal, kUniqueId, sizeof kUniqueId) == 0;
     const size_t length = strnlen(given.ip_port, sizeof given.ip_port);
-    return cosim::succeed("shmem_calls.init_attr", {given.my_pe, given.n_pes, given.local_mem_size,
-                                                    options.data_op_engine_type, bootstrap,
-                                                    cosim::bytes(given.ip_port, length), has_uid});
+    cosim::succeed("shmem_calls.init_attr",
+                   {given.my_pe, given.n_pes, given.local_mem_size, options.data_op_engine_type,
+                    bootstrap, cosim::bytes(given.ip_port, length), has_uid});
+    start_profile(given.my_pe);
+    refresh_host_state();
+    return ACLSHMEM_SUCCESS;
 }
 
 COSIM_HOST int aclshmemx_init_status() {
@@ -128,12 +141,15 @@ COSIM_HOST int aclshmemx_init_status() {
                                                           : ACLSHMEM_STATUS_NOT_INITIALIZED;
 }
 
-COSIM_HOST int aclshmem_finalize() { return cosim::succeed("shmem_calls.finalize"); }
+COSIM_HOST int aclshmem_finalize() { return cosim::shmem::change_state("shmem_calls.finalize"); }
 
 COSIM_HOST int aclshmemx_finalize(uint64_t instance_id) {
     cosim::shmem::require_first_instance(instance_id);
     return aclshmem_finalize();
 }
+
+// All that this library logs is why a call has failed, which the vendor's logs at every level.
+COSIM_HOST int32_t aclshmemx_set_log_level(int) { return ACLSHMEM_SUCCESS; }
 
 COSIM_HOST void aclshmem_info_get_version(int* major, int* minor) {
     cosim::shmem::required(major, "the pointer to the major version is null") =
@@ -157,7 +173,7 @@ COSIM_HOST uint64_t util_get_ffts_config() {
 }
 
 COSIM_HOST int aclshmemx_set_mte_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
-    return cosim::succeed("shmem.set_mte_config", {offset, ub_size, sync_id});
+    return cosim::shmem::change_state("shmem.set_mte_config", {offset, ub_size, sync_id});
 }
 
 COSIM_HOST int aclshmemx_set_udma_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
@@ -165,7 +181,7 @@ COSIM_HOST int aclshmemx_set_udma_config(uint64_t offset, uint32_t ub_size, uint
         cosim::shmem::log_failure(__func__, "ub_size must be at least 128");
         return ACLSHMEM_INVALID_VALUE;
     }
-    return cosim::succeed("shmem.set_udma_config", {offset, ub_size, sync_id});
+    return cosim::shmem::change_state("shmem.set_udma_config", {offset, ub_size, sync_id});
 }
 
 COSIM_HOST void* aclshmem_malloc(size_t size) {
@@ -184,26 +200,28 @@ COSIM_HOST void aclshmem_free(void* pointer) {
     }
 }
 
-COSIM_HOST void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side) {
     cosim::shmem::require_device_side(side);
     return aclshmem_malloc(size);
 }
 
-COSIM_HOST void* aclshmemx_calloc(size_t count, size_t size,
-                                  aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_calloc(size_t count, size_t size, aclshmem_mem_type_t side) {
     cosim::shmem::require_device_side(side);
     return aclshmem_calloc(count, size);
 }
 
-COSIM_HOST void* aclshmemx_align(size_t alignment, size_t size,
-                                 aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void* aclshmemx_align(size_t alignment, size_t size, aclshmem_mem_type_t side) {
     cosim::shmem::require_device_side(side);
     return aclshmem_align(alignment, size);
 }
 
-COSIM_HOST void aclshmemx_free(void* pointer, aclshmem_mem_type_t side = DEVICE_SIDE) {
+COSIM_HOST void aclshmemx_free(void* pointer, aclshmem_mem_type_t side) {
     cosim::shmem::require_device_side(side);
     aclshmem_free(pointer);
+}
+
+COSIM_HOST void* aclshmemx_get_heap_base(aclshmem_mem_type_t side) {
+    return side == DEVICE_SIDE ? cosim::ask<void*>("shmem_calls.heap_base") : nullptr;
 }
 
 COSIM_HOST void* aclshmem_ptr(void* pointer, int pe) {
@@ -226,9 +244,18 @@ COSIM_HOST int aclshmem_team_split_2d(aclshmem_team_t parent, int x_range, aclsh
                                {parent, x_range});
 }
 
+// No call sets a team's configuration.
+COSIM_HOST int aclshmem_team_get_config(aclshmem_team_t team, aclshmem_team_config_t* config) {
+    if (config == nullptr || team < 0 || aclshmem_team_n_pes(team) <= 0) {
+        return ACLSHMEM_INVALID_PARAM;
+    }
+    *config = {};
+    return ACLSHMEM_SUCCESS;
+}
+
 // A handle that names no team is ignored.
 COSIM_HOST void aclshmem_team_destroy(aclshmem_team_t team) {
     if (team >= 0 && aclshmem_team_n_pes(team) > 0) {
-        cosim::tell("shmem.team_destroy", {team});
+        cosim::shmem::change_state("shmem.team_destroy", {team});
     }
 }

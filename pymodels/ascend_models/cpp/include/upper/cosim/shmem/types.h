@@ -7,11 +7,9 @@
 
 #include "acl/acl.h"
 
-// A host call has C linkage, as the vendor's has, so that a program may declare it again.
-#define COSIM_HOST extern "C" inline
-
 #define ACLSHMEM_HOST_API
-#define ACLSHMEM_DEVICE __aicore__ inline
+// Some programs redefine `inline`.
+#define ACLSHMEM_DEVICE __aicore__ __inline__
 #define ACLSHMEM_GLOBAL __global__ __aicore__
 #define ACLSHMEM_GLOBAL_VECTOR [[bisheng::core_ratio(0, 1)]] ACLSHMEM_GLOBAL
 
@@ -32,6 +30,7 @@
 #define ACLSHMEM_SIGNAL_SIZE 8
 #define ACLSHMEM_SYNCBIT_SIZE 64
 #define ACLSHMEM_UDMA_MTE_STAGING_UB_SIZE 128U
+#define ACLSHMEM_RDMA_MTE_STAGING_UB_SIZE 128U
 #define SCALAR_DATA_CACHELINE_SIZE 64
 #define L2_CACHELINE_SIZE 512
 constexpr uint64_t ACLSHMEM_HEAP_ALIGNMENT_SIZE = 1UL << 30;
@@ -65,6 +64,13 @@ enum data_op_engine_type_t {
     ACLSHMEM_DATA_OP_ROCE = 4,
     ACLSHMEM_DATA_OP_UDMA = 8,
     ACLSHMEM_DATA_OP_MAX = ACLSHMEM_DATA_OP_UDMA,
+};
+
+enum aclshmem_transport_t : uint8_t {
+    ACLSHMEM_TRANSPORT_MTE = 1,
+    ACLSHMEM_TRANSPORT_ROCE = 2,
+    ACLSHMEM_TRANSPORT_SDMA = 4,
+    ACLSHMEM_TRANSPORT_UDMA = 8,
 };
 
 enum aclshmemx_bootstrap_t : unsigned {
@@ -143,7 +149,6 @@ constexpr int32_t ACLSHMEM_UNIQUEID_VERSION = cosim::shmem::kVersionOf<aclshmemx
         ACLSHMEM_UNIQUEID_VERSION, 0, 0, {} \
     }
 
-// Profiling is not modelled, but the header that the vendor's examples share names its records.
 #define ACLSHMEM_CYCLE_PROF_MAX_BLOCK 64
 #define ACLSHMEM_CYCLE_PROF_FRAME_CNT 1024
 
@@ -155,6 +160,51 @@ struct aclshmem_prof_pe_t {
     int32_t pe_id;
     aclshmem_prof_block_t block_prof[ACLSHMEM_CYCLE_PROF_MAX_BLOCK];
 };
+
+struct aclshmem_team_config_t {
+    int32_t version, num_contexts;
+    uint64_t uniqueid;
+    char padding[48];
+};
+
+// `pe_mapping` has the world PE of each rank, and then the rank of each world PE.
+struct aclshmemx_team_t {
+    int mype, start, stride, size, team_idx;
+    int32_t pe_mapping[2 * ACLSHMEM_MAX_PES];
+};
+
+struct aclshmem_ub_config_t {
+    int64_t aclshmem_ub;
+    uint32_t ub_size, sync_id;
+};
+
+// The part of the vendor's state that does not belong to the insides of its barriers or engines.
+struct aclshmem_device_host_state_t {
+    int mype, npes;
+    void* heap_base;
+    size_t heap_size;
+    void** p2p_device_heap_base;
+    aclshmem_prof_pe_t* profs;
+    bool is_aclshmem_initialized, is_aclshmem_created;
+    aclshmem_ub_config_t mte_config, udma_config, sdma_config, rdma_config;
+    uint8_t topo_list[ACLSHMEM_MAX_PES];
+    aclshmemx_team_t* team_pools[ACLSHMEM_MAX_TEAMS];
+};
+
+struct aclshmem_host_state_t {
+    aclrtStream default_stream;
+    int8_t default_event_id;
+    uint32_t default_block_num;
+};
+
+// Their definitions also serve a checkout's headers, so they cannot hold these defaults.
+extern "C" {
+inline void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_calloc(size_t count, size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_align(size_t alignment, size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void aclshmemx_free(void* pointer, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_get_heap_base(aclshmem_mem_type_t side = DEVICE_SIDE);
+}
 
 #ifdef __CCE_AICORE__
 

@@ -1,7 +1,7 @@
 // The calls that are the same on the host and in kernels: teams' ranks, and barriers.
 #pragma once
 
-#include "cosim/shmem/types.h"
+#include "cosim/call.h"
 
 #define COSIM_TEAM_CALLS(SIDE)                                                                 \
     SIDE int aclshmem_team_my_pe(aclshmem_team_t team) {                                       \
@@ -20,7 +20,3 @@
     SIDE void aclshmem_sync_all() { cosim::tell("shmem.sync_all"); }
 
 COSIM_TEAM_CALLS(COSIM_HOST)
-#ifdef __CCE_AICORE__
-COSIM_TEAM_CALLS(__aicore__ inline)
-#endif
-#undef COSIM_TEAM_CALLS
