@@ -24,6 +24,7 @@ from .project import Project
 from .project_file import PROJECT_FILE, read_project
 from .running import Built
 from .runtime import launch_compiled
+from .shmem_checkout import attach
 
 __all__ = ["Kernels", "load", "loaded_projects"]
 
@@ -127,6 +128,9 @@ class _Processes:
         if entry is None:
             built = Built(pe.world, project.overridden(pe.world.settings), has_host=False)
             self._built.append(entry := (project, built, {}))
+            if built.executable.support_kernels:  # All the PEs' barriers change over together.
+                for each in pe.world.pes:
+                    attach(self.instance(project, each))
         _, built, instances = entry
         if pe.number not in instances:
             instances[pe.number] = built.start(pe)

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from ..base.errors import UsageError
@@ -21,6 +22,7 @@ LOWER_HEADERS = Path(__file__).with_name("include") / "lower"
 UPPER_HEADERS = Path(__file__).with_name("include") / "upper"
 """SHMEM and PTO, which a user's own copy of either can replace."""
 
+_SHMEM_SUPPORT = UPPER_HEADERS / "cosim" / "shmem" / "checkout.cpp"
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?(=.*)?", re.ASCII)
 
@@ -84,10 +86,12 @@ class Project:
                 raise UsageError(
                     f"all PEs run one build, so the macro {macro!r} cannot hold {{pe}}"
                 )
+        libraries = _folders(options.library)
         return Sources(
             files=tuple(dict.fromkeys(self.files)),
             include=_folders(options.include),
-            library=_folders(options.library),
+            library=tuple(chain.from_iterable(map(_header_folders, libraries))),
+            support=(_SHMEM_SUPPORT,) if any(map(_is_shmem_checkout, libraries)) else (),
             define=tuple(_filled(macro, values) for macro in options.define),
             ratios=tuple(map(_ratio, options.ratio)),
             has_host=has_host,
@@ -112,6 +116,17 @@ def _folders(names: Iterable[str]) -> tuple[Path, ...]:
         if not os.path.isdir(name):  # noqa: PTH112 - As above.
             raise UsageError(f"there is no folder {name!r} to take headers from")
     return tuple(Path(name).absolute() for name in names)
+
+
+def _is_shmem_checkout(folder: Path) -> bool:
+    return (folder / "include" / "shmem.h").is_file() and (folder / "src" / "device").is_dir()
+
+
+def _header_folders(library: Path) -> list[Path]:
+    """A checkout's root also holds its tests and examples, which are not the library."""
+    if _is_shmem_checkout(library):
+        return [library / "include", library / "src" / "device", library / "src"]
+    return [library / "include" if (library / "include").is_dir() else library]
 
 
 def _ratio(text: str) -> tuple[str, Ratio]:

@@ -6,29 +6,22 @@ from .. import cce
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
 from ..base.findings import Finding, Kind
-from ..base.memory import Allocation, MemorySpace
+from ..base.memory import MemorySpace
 from ..engine.process import live_processes
 from ..engine.world import Pe, World
-from ..frontends.cpp.addresses import Tags
 from ..frontends.cpp.child import ChildGone
 from ..frontends.cpp.context import Context
 from ..frontends.cpp.executable import CppTools, Executable, Sources, ToolShelf
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.symbols import Symbols
-from ..shmem.library import Library
 from .calls import Calls
 from .project import LOWER_HEADERS, UPPER_HEADERS, Project
+from .shmem_checkout import refuse_other_engines
+from .shmem_state import tags_of
 
 __all__ = ["Built"]
 
 _BUFFERS = {MemorySpace.UB: cce.ubuf, MemorySpace.L1: cce.cbuf, MemorySpace.L0C: cce.cc}
-
-
-def _tags_of(world: World) -> Tags:
-    def copies_of(allocation: Allocation) -> Sequence[Allocation]:
-        return world.state(Library).twins.get(allocation, [allocation])
-
-    return Tags(copies_of)
 
 
 class Built:
@@ -60,7 +53,7 @@ class Built:
                 self.executable,
                 [self._sources.files[0].stem, *arguments],
                 symbols=self._symbols,
-                tags=world.state(_tags_of),
+                tags=tags_of(world),
                 bind=lambda instance: Calls(instance, has_host=has_host).bind,
                 buffer=lambda space: _BUFFERS[space]().allocation,
                 debugged=debugged,
@@ -68,6 +61,8 @@ class Built:
         except ChildGone as gone:
             message = f"the program could not start, and ended with status {gone.status}"
             raise Fault(message, Kind.CHECK_FAILED) from None
+        if self.executable.support_kernels:
+            instance.vet_call = refuse_other_engines
         if debugged:
             self._tools.attach_debugger(instance.child.pid, self.executable)
             world.report.on_error = lambda finding, agents: _stop(instance, finding, agents)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from .. import shmem
 from ..aicore.core import current_core
@@ -17,12 +17,14 @@ from ..base.origin import Origin
 from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import Pe
+from ..frontends.cpp.context import Context
 from ..host.host import current_host
 from ..shmem.barriers import handle_wait_in_kernel, software_core_barrier
-from ..shmem.library import DataOpEngine, library
+from ..shmem.library import DataOpEngine, library, local
 from ..shmem.queues import require_udma
 from ..shmem.teams import team_of
 from .runtime import require_device
+from .shmem_checkout import attach, detach
 
 T = TypeVar("T")
 Failure = TypeVar("Failure")
@@ -90,6 +92,7 @@ def init_attr(
     _check_bootstrap(bootstrap, address, has_id)
     shmem.init_attr(local_mem_size=heap_size, data_op_engine_type=DataOpEngine(engines))
     session.initialised, session.finalized = process.here(), None
+    attach(cast(Context, process.source).instance)
 
 
 def _check_bootstrap(flags: int, address: bytes, has_id: bool) -> None:
@@ -113,7 +116,9 @@ def _check_bootstrap(flags: int, address: bytes, has_id: bool) -> None:
 def finalize() -> None:
     """With nothing to finalize it succeeds, as the vendor's does."""
     if is_initialised():
+        state = local()
         shmem.finalize()
+        detach(state)
         _session().finalized = current().here()
 
 

@@ -12,17 +12,26 @@ from ..base.errors import Fault
 from ..base.memory import Allocation
 from ..engine.pointer import Pointer
 from ..engine.process import current
+from ..engine.world import World
 from ..frontends.cpp.addresses import Tags
-from ..frontends.cpp.context import Context
-from ..shmem.library import KIB, DataOpEngine, Local, Staging, library, local
+from ..shmem.library import KIB, DataOpEngine, Library, Local, Staging, library, local
 from ..shmem.teams import Team, teams_by_handle
 
-__all__ = ["Layout", "Records"]
+__all__ = ["Layout", "Records", "description", "tags_of"]
 
 Value = int | Sequence[int]
 
 _UNUSED_STAGING = {"sdma": Staging(191 * KIB, 64, 0), "rdma": Staging(190 * KIB, 128, 0)}
 """The vendor's defaults. Programs that use neither engine still read them, for room in UB."""
+
+
+def tags_of(world: World) -> Tags:
+    """The run's, in which the copies of a symmetric allocation share a tag."""
+    return world.state(_tags)
+
+
+def _tags(world: World) -> Tags:
+    return Tags(lambda allocation: world.state(Library).twins.get(allocation, [allocation]))
 
 
 class _Field(NamedTuple):
@@ -52,11 +61,24 @@ class Layout:
         return bytes(record)
 
 
+@dataclass
+class Description:
+    """What the program's headers have said of the library."""
+
+    shared: Library
+    layouts: dict[str, Layout] = field(default_factory=dict)
+    constants: dict[str, int] = field(default_factory=dict)
+
+
+def description() -> Description:
+    return library().state(Description)
+
+
 class Records:
     """One PE's state record, and the tables that it points to."""
 
     def __init__(self, state: Local) -> None:
-        self.layouts: dict[str, Layout] = {}
+        self.layouts = description().layouts
         self.more: dict[str, Value] = {}
         """Fields of the state that only some programs have."""
         self.home: Allocation | None = None
@@ -64,7 +86,7 @@ class Records:
         self._state = state
         self._heaps = 0
         self._teams: dict[int, tuple[Team, Allocation]] = {}
-        self._tags: Tags = cast(Context, current().source).instance.tags
+        self._tags = tags_of(state.pe.world)
 
     def address_of(self, allocation: Allocation) -> int:
         return self._tags.address_of(Pointer(allocation))
@@ -78,7 +100,7 @@ class Records:
     def settle_at(self, home: Allocation) -> None:
         """Keep the state record there from now on."""
         self.home = home
-        self._state.on_change = self.publish
+        self._state.watchers.append(self.publish)
         self.publish()
 
     def publish(self) -> None:
@@ -143,16 +165,20 @@ def _records() -> Records:
 
 
 def is_described() -> bool:
-    return "State" in _records().layouts
+    return "State" in description().layouts
 
 
 def describe_field(record: str, size: int, name: str, offset: int, room: int, width: int) -> None:
-    layout = _records().layouts.setdefault(record, Layout(size))
+    layout = description().layouts.setdefault(record, Layout(size))
     layout.fields[name] = _Field(offset, room, width)
 
 
+def describe_constant(name: str, value: int) -> None:
+    description().constants[name] = value
+
+
 def describe_blank(record: str, blank: bytes) -> None:
-    _records().layouts[record].blank = blank
+    description().layouts[record].blank = blank
 
 
 def device_record() -> Pointer:

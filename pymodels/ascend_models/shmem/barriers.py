@@ -20,7 +20,7 @@ from ..host.stream import Stream
 from ..pto.hard import sync_all as sync_all_cores
 from . import defects
 from .hosted import launch
-from .library import local
+from .library import DeviceCall, local
 from .lifecycle import util_get_ffts_config, util_set_ffts_config
 from .queues import existing_queue, queue_to, require_udma
 from .signals import set_flag_word
@@ -100,6 +100,10 @@ def _barrier(team: Team, vectors_only: bool) -> None:
     me, vectors = core.pe.number, core.launch.blocks * core.launch.vectors
     if not vectors:
         raise Fault("a barrier needs vector cores, and this kernel's ratio gives it none")
+    if (device := local().device) is not None:
+        handle, _ = team.joined[me]
+        device.call(DeviceCall.BARRIER_VEC if vectors_only else DeviceCall.BARRIER, handle)
+        return
     count = _next_count(core, team)
     _core_barrier(core, vectors_only)
     if not core.is_cube:
@@ -195,6 +199,11 @@ def software_core_barrier(core: AiCore) -> None:
 def handle_wait_in_kernel(team: Team) -> None:
     core = current_core()
     me, size = core.pe.number, len(team.members)
+    if (device := local().device) is not None:
+        for pe in team.members:
+            device.call(DeviceCall.UDMA_QUIET, pe)
+        _barrier(team, vectors_only=True)
+        return
     for pe in team.members:
         if (queue := existing_queue(core, pe)) is not None:
             queue.quiet(core)

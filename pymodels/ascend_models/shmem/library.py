@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntFlag
+from enum import IntEnum, IntFlag
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 from ..base.arguments import integer
 from ..base.errors import Fault
@@ -12,6 +12,7 @@ from ..base.memory import Allocation, Region
 from ..base.origin import Origin
 from ..drivers.pe import DrivenPe
 from ..engine.memory import Allocator
+from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.state import HoldsState
 from ..engine.world import Pe, World
@@ -24,7 +25,7 @@ HEAP_BASE = 0x1400_0000_0000
 MAX_TEAMS = 2048
 SYNC_POOLS, SYNC_POOL_BYTES = 0x200, 2560
 SYNC_COUNTERS = SYNC_POOLS + MAX_TEAMS * SYNC_POOL_BYTES
-_FIRST_USER_BYTE = 0x52_0200
+USERS_START = 0x52_0200
 _EXTRA_BYTES = 6 * MIB
 
 
@@ -60,11 +61,24 @@ class Heap:
         stride = max(GIB, 1 << (size - 1).bit_length())
         base = HEAP_BASE + pe.number * stride
         self.region, end = pe.map_start(base, size)
-        for_users = Region(base + _FIRST_USER_BYTE, self.region.array[_FIRST_USER_BYTE:])
+        for_users = Region(base + USERS_START, self.region.array[USERS_START:])
         self.allocator = Allocator(pe.memory, for_users, "the symmetric heap", granule=16, end=end)
         self.token = Token(0x100 + pe.number, 0x5EED_0000 + pe.number)
         pe.bridge.open_window(HEAP_BASE, stride)
         self._pe, self._entry = pe, pe.regions.register(base, size, *self.token)
+
+    def claim(self, offset: int, size: int, name: str, checked: bool) -> Allocation:
+        """Take some of the library's own part of the heap, and zero it."""
+        address = self.region.address + offset
+        self.region.write(address, bytes(size))
+        claimed = Allocation(
+            self._pe.number, address, size, name, self.region, zeroed=True, checked=checked
+        )
+        return self._pe.memory.add(claimed)
+
+    def has_claimed(self, offset: int, size: int) -> bool:
+        found = self._pe.memory.allocation_at(self.region.address + offset)
+        return found.region is self.region and found.size == size
 
     def close(self) -> None:
         self._pe.regions.release(self._entry)
@@ -112,6 +126,26 @@ class Staging(NamedTuple):
     sync_id: int
 
 
+class DeviceCall(IntEnum):
+    """The calls that use the state of a barrier or of a queue, and that a host can make."""
+
+    BARRIER, BARRIER_VEC, UDMA_QUIET, PUT, PUT_NBI, GET, GET_NBI = range(7)
+
+
+class DeviceLibrary(Protocol):
+    """A device library that has taken the place of ours, and owns that state."""
+
+    def call(
+        self,
+        call: DeviceCall,
+        number: int,
+        dst: Pointer | None = None,
+        src: Pointer | None = None,
+        size: int = 0,
+    ) -> None:
+        """Make it on the running core. ``number`` is the team or the PE."""
+
+
 class Local(HoldsState):
     """One PE's own state. Get it with ``local()``."""
 
@@ -120,8 +154,13 @@ class Local(HoldsState):
         self.mte = Staging(0, 16 * KIB, 0)
         self.udma = Staging(189 * KIB, 128, 0)
         self.finalized: Origin | None = None
-        self.on_change: Callable[[], None] = lambda: None
-        """Called when a team or a staging area has changed."""
+        self.device: DeviceLibrary | None = None
+        self.watchers: list[Callable[[], None]] = []
+
+    def on_change(self) -> None:
+        """Tell the watchers that a team or a staging area has changed."""
+        for watcher in self.watchers:
+            watcher()
 
     @cached_property
     def stream(self) -> Stream:

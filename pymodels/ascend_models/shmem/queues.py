@@ -86,12 +86,19 @@ def require_udma_unit() -> None:
         )
 
 
+def route_to(peer: int) -> Route:
+    eid = int.from_bytes(f"ascend-cosim-{peer:03}".encode(), "big")
+    return Route(eid, 1 + peer, *library().heaps[peer].token)
+
+
 def _queues(state: Local) -> dict[int, QueuePair]:
     return {}
 
 
 def existing_queue(core: AiCore, peer: int) -> QueuePair | None:
     require_udma()
+    if local().device is not None:
+        raise Fault("the UDMA queues belong to the checkout of SHMEM: make this call in C++")
     return local().state(_queues).get(world_pe(peer))
 
 
@@ -112,9 +119,8 @@ class QueuePair:
         shared = library()
         self.peer = peer
         self._depth, self._cq_depth = shared.options.sq_depth, shared.options.cq_depth
-        eid = int.from_bytes(f"ascend-cosim-{peer:03}".encode(), "big")
-        self._route = Route(eid, 1 + peer, *shared.heaps[peer].token)
-        self._queue = pe.udma.open_queue(peer, eid, self._depth, self._cq_depth)
+        self._route = route_to(peer)
+        self._queue = pe.udma.open_queue(peer, self._route.eid, self._depth, self._cq_depth)
         self._true_counters = bytes(_COUNTERS.size)
         self._last_user: tuple[Agent, Origin] | None = None
         self._in_use = False

@@ -1,7 +1,5 @@
 """Puts and gets that choose their engine: MTE, unless ``init_attr`` has asked for UDMA."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from .. import cce
@@ -10,9 +8,9 @@ from ..engine.pointer import Pointer
 from . import defects
 from .heap import translate
 from .hosted import also_on_host, copied_to_host, queued_on_host
-from .library import DataOpEngine, library, my_pe
+from .library import DataOpEngine, DeviceCall, library, local, my_pe, world_pe
 from .mte import Extent, NonContiguousCopyParam, copy_elements, mte_get_nbi, mte_put_nbi, mte_quiet
-from .operands import as_type, pointer
+from .operands import as_type, byte_count, pointer
 from .signals import SignalOp, signal_op
 from .udma import udma_get_nbi, udma_put_nbi, udma_quiet
 
@@ -45,59 +43,62 @@ def g(src: Pointer, pe: int) -> Any:
     return word[0]
 
 
+def _plain_count(own_side: Pointer, count: Extent) -> int | None:
+    """The count, if this is one stretch of global memory, which any engine can move."""
+    if isinstance(count, NonContiguousCopyParam):
+        return None
+    return count if pointer("the local side", own_side).space is MemorySpace.GM else None
+
+
 def _udma_count(own_side: Pointer, count: Extent, pe: int) -> int | None:
     """The count, if UDMA is preferred and can make this transfer."""
-    if (
-        DataOpEngine.UDMA not in (library().options.data_op_engine_type or DataOpEngine.MTE)
-        or isinstance(count, NonContiguousCopyParam)
-        or pointer("the local side", own_side).space is not MemorySpace.GM
-    ):
+    engines = library().options.data_op_engine_type or DataOpEngine.MTE
+    if DataOpEngine.UDMA not in engines or (elements := _plain_count(own_side, count)) is None:
         return None
     if pe == my_pe():
         defects.warn(defects.UDMA_TO_SELF, "goes by UDMA, which has no queue to the PE itself")
         return None
-    return count
+    return elements
 
 
-def _transfer(
-    by_mte: Callable[[Pointer, Pointer, Extent, int], None],
-    by_udma: Callable[[Pointer, Pointer, int, int], None],
-    own_side: Pointer,
-    dst: Pointer,
-    src: Pointer,
-    count: Extent,
-    pe: int,
-) -> Callable[[], object]:
-    """Start it on the right engine, and return that engine's quiet."""
-    if (elements := _udma_count(own_side, count, pe)) is None:
-        by_mte(dst, src, count, pe)
-        return mte_quiet
-    by_udma(dst, src, elements, pe)
-    return partial(udma_quiet, pe)
+def _transfer(call: DeviceCall, dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
+    """Start it on the right engine. A blocking call ends with that engine's quiet."""
+    is_put = call in (DeviceCall.PUT, DeviceCall.PUT_NBI)
+    own_side, blocks = src if is_put else dst, call in (DeviceCall.PUT, DeviceCall.GET)
+    if (device := local().device) is not None and (
+        elements := _plain_count(own_side, count)
+    ) is not None:
+        device.call(call, world_pe(pe), dst, src, byte_count(dst, src, elements))
+    elif (elements := _udma_count(own_side, count, pe)) is not None:
+        (udma_put_nbi if is_put else udma_get_nbi)(dst, src, elements, pe)
+        if blocks:
+            udma_quiet(pe)
+    else:
+        (mte_put_nbi if is_put else mte_get_nbi)(dst, src, count, pe)
+        if blocks:
+            mte_quiet()
 
 
 @queued_on_host
 def put_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
     """Start to copy ``count`` elements to ``pe``. Only its own engine's quiet completes it."""
-    _transfer(mte_put_nbi, udma_put_nbi, src, dst, src, count, pe)
+    _transfer(DeviceCall.PUT_NBI, dst, src, count, pe)
 
 
 @queued_on_host
 def get_nbi(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
     """Start to copy ``count`` elements from ``pe``. Only its own engine's quiet completes it."""
-    _transfer(mte_get_nbi, udma_get_nbi, dst, dst, src, count, pe)
+    _transfer(DeviceCall.GET_NBI, dst, src, count, pe)
 
 
 @queued_on_host
 def put(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
-    complete = _transfer(mte_put_nbi, udma_put_nbi, src, dst, src, count, pe)
-    complete()
+    _transfer(DeviceCall.PUT, dst, src, count, pe)
 
 
 @queued_on_host
 def get(dst: Pointer, src: Pointer, count: Extent, pe: int) -> None:
-    complete = _transfer(mte_get_nbi, udma_get_nbi, dst, dst, src, count, pe)
-    complete()
+    _transfer(DeviceCall.GET, dst, src, count, pe)
 
 
 def _as_bytes(dst: Pointer, src: Pointer) -> tuple[Pointer, Pointer]:

@@ -7,12 +7,10 @@ import numpy as np
 
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..base.memory import LINE, Allocation
+from ..base.memory import LINE
 from ..base.wording import pes_text
-from ..engine.element import element_of
 from ..engine.pointer import Pointer
 from ..engine.process import current
-from ..engine.world import World
 from ..host.host import current_host
 from ..host.overlap import Users
 from . import defects
@@ -37,7 +35,7 @@ _BITS_OF_THE_MASK = 64
 class Team:
     """What the members share. Each knows it by a handle of its own."""
 
-    def __init__(self, world: World, members: range, slot: int) -> None:
+    def __init__(self, members: range, slot: int) -> None:
         self.members = members
         self.slot = slot
         self.name = f"the team of {pes_text(members)}" if slot else "the world team"
@@ -47,7 +45,6 @@ class Team:
         """How many barriers each member has entered."""
         self.users = {pe: Users() for pe in members}
         self.left: set[int] = set()
-        self._world = world
         self._flags: dict[int, Pointer] = {}
         self._counters: dict[int, Pointer] = {}
 
@@ -85,15 +82,12 @@ class Team:
         return None
 
     def _claim(self, pe: int, offset: int, size: int, what: str, checked: bool) -> Pointer:
-        region = library().heaps[pe].region
-        address, name = region.address + offset, f"the barrier {what} of {self.name}"
-        region.write(address, bytes(size))
-        allocation = Allocation(pe, address, size, name, region, zeroed=True, checked=checked)
-        return Pointer(self._world.pes[pe].memory.add(allocation), address, element_of(np.int32))
+        name = f"the barrier {what} of {self.name}"
+        return Pointer(library().heaps[pe].claim(offset, size, name, checked)).cast(np.int32)
 
 
 def _live_teams(shared: Library) -> list[Team]:
-    everyone = Team(shared.world, range(len(shared.world.pes)), slot=0)
+    everyone = Team(range(len(shared.world.pes)), slot=0)
     everyone.joined = dict.fromkeys(everyone.members, (TEAM_WORLD, 0))
     return [everyone]
 
@@ -160,7 +154,7 @@ def _check_parent(parent: range, *teams: range) -> None:
 
 def _join(members: range) -> int:
     """Members' splits of the same PEs are matched in order, so their handles need not agree."""
-    process, me = current(), my_pe()
+    me = my_pe()
     live, handles = library().state(_live_teams), local().state(teams_by_handle)
     team = next((each for each in live if each.members == members and me not in each.joined), None)
     if team is None:
@@ -168,7 +162,7 @@ def _join(members: range) -> int:
         slot = next((slot for slot in range(MAX_TEAMS) if slot not in taken), None)
         if slot is None:
             raise Fault(f"at most {MAX_TEAMS} teams can exist at a time; destroy some")
-        live.append(team := Team(process.world, members, slot))
+        live.append(team := Team(members, slot))
     handle = next(number for number in itertools.count() if number not in handles)
     if handle >= _BITS_OF_THE_MASK:
         what = f"makes this PE's team {handle}, and the library keeps track of only 64 at a time"

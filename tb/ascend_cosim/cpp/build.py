@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ascend_models.base.errors import UsageError
 from ascend_models.frontends import cpp as front_end
-from ascend_models.frontends.cpp.executable import CompiledKernel, Executable, Sources
+from ascend_models.frontends.cpp.executable import CompiledKernel, Executable, Ratio, Sources
 from ascend_models.host.launch import RATIOS
 from ascend_models.settings.chips import Chip
 
@@ -25,6 +25,8 @@ __all__ = ["build_executable"]
 _NATIVE = Path(front_end.__file__).with_name("native")
 _OBJECT, _KERNELS, _PROGRAM = "code.o", "kernels.pickle", "program"
 _DEFAULT_RATIO = (1, 2)
+_MIX_MACRO = "__CCE_AICORE_ENABLE_MIX__"
+"""Code that tests it needs a second vector pass, for the kernels that have cube cores."""
 
 # Nothing is optimised, so that every line and variable is there for findings and for gdb, and so
 # that no undefined behaviour is optimised out of sight.
@@ -56,19 +58,32 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
     build = _Build(sources, chip, progress)
     with ThreadPoolExecutor(usable_cores()) as pool:
 
-        def compile_all(*passes: str) -> list[_Object]:
-            jobs = [(file, each) for each in passes for file in sources.files]
+        def compile_all(files: Iterable[Path], *passes: str) -> list[_Object]:
+            jobs = [(file, each) for each in passes for file in files]
             return list(pool.map(lambda job: build.compile(*job), jobs))
 
+        def compile_group(
+            files: Iterable[Path], ratios: dict[str, Ratio]
+        ) -> tuple[list[_Object], tuple[CompiledKernel, ...]]:
+            objects = compile_all(files, "vector", *["host"] * sources.has_host)
+            kernels = _with_ratios([kernel for each in objects for kernel in each.kernels], ratios)
+            if not any(map(_has_cubes, kernels)):
+                return objects, kernels
+            inputs = {file for each in objects for file in each.inputs}
+            if not any(_MIX_MACRO.encode() in file.read_bytes() for file in inputs):
+                return objects + compile_all(files, "cube"), kernels
+            mixed = (k._replace(vector_pass="mixed") if _has_cubes(k) else k for k in kernels)
+            return objects + compile_all(files, "cube", "mixed"), tuple(mixed)
+
         runtime = pool.submit(build.runtime)
-        objects = compile_all("vector", *["host"] * sources.has_host)
-        kernels = _with_ratios([kernel for each in objects for kernel in each.kernels], sources)
-        if any(kernel.ratio and kernel.ratio[0] for kernel in kernels):
-            objects += compile_all("cube")
+        objects, kernels = compile_group(sources.files, dict(sources.ratios))
+        support, support_kernels = compile_group(sources.support, {})
+        objects += support
         program = build.link([runtime.result(), *filter(None, (each.folder for each in objects))])
     return Executable(
         path=program,
         kernels=kernels,
+        support_kernels=support_kernels,
         addr2line=build.clang.addr2line,
         system_folder=build.clang.prefix,
         inputs=tuple(sorted({file for each in objects for file in each.inputs})),
@@ -86,7 +101,7 @@ class _Build:
         self._tools = [self.clang.prefix, *map(fingerprint, ours)]
 
     def compile(self, file: Path, target: str) -> _Object:
-        """``target`` is ``host``, ``vector`` or ``cube``."""
+        """``target`` is ``host``, ``vector``, ``mixed`` or ``cube``."""
         mode = [*self.clang.cuda_mode, *(() if target == "host" else _DEVICE_PASS)]
         text = self.clang.run([*mode, *self._preprocessing(file, target), "-E", file])
         ours = (self.clang.prefix, *self._sources.headers)
@@ -94,9 +109,14 @@ class _Build:
         users = {
             path for path in {path for path, _ in parts} if not any(map(path.is_relative_to, ours))
         }
-        if not any(path in users and dialect.has_device_code(part) for path, part in parts):
+        libraries = {path for path in users if any(map(path.is_relative_to, self._sources.library))}
+        own = (users - libraries) | {file}
+        if not any(path in own and dialect.has_device_code(part) for path, part in parts):
             if target != "host":
                 return _Object(None, users)
+            if libraries:  # It is ordinary C++, to which a library shows only its host's side.
+                ordinary = [*mode, *self._preprocessing(file, target), "-U__CCE_AICORE__"]
+                text = self.clang.run([*ordinary, "-E", file])
             text = dialect.without_builtins(text)
         unit = digest([file])
 
@@ -143,8 +163,9 @@ class _Build:
         core, architecture = (310, 3510) if self._chip.is_950 else (220, 2201)
         macros = [f"__CCE_AICORE__={core}", f"__NPU_ARCH__={architecture}", "__ASCEND_COSIM__"]
         if target != "host":
-            kind = "VEC" if target == "vector" else "CUBE"
+            kind = "CUBE" if target == "cube" else "VEC"
             macros += [f"__DAV_{kind}__", f"__DAV_C{core}_{kind}__"]
+            macros += [_MIX_MACRO] * (target != "vector")
         return [
             # libstdc++'s checks call a host function, which would keep std::array out of kernels.
             *("-w", "-U__CUDA__", "-U__CUDA_ARCH__", "-D_GLIBCXX_NO_ASSERTIONS"),
@@ -171,8 +192,14 @@ class _Build:
         self.clang.run(assemble, given=text.encode("latin-1"), ours=True)
 
 
-def _with_ratios(kernels: Iterable[CompiledKernel], sources: Sources) -> tuple[CompiledKernel, ...]:
-    given, settled, names = dict(sources.ratios), [], {""}
+def _has_cubes(kernel: CompiledKernel) -> bool:
+    return bool(kernel.ratio and kernel.ratio[0])
+
+
+def _with_ratios(
+    kernels: Iterable[CompiledKernel], given: dict[str, Ratio]
+) -> tuple[CompiledKernel, ...]:
+    settled, names = [], {""}
     for kernel in kernels:
         spellings = (kernel.name, kernel.name.partition("<")[0], "")
         names.update(spellings)

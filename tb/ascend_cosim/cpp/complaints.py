@@ -37,7 +37,7 @@ _NOTES = {
     r"__device__ \w+ .*(?:from|in) __host__ function": (
         "__device__ means __aicore__: a host cannot use what is marked so"
     ),
-    r"undefined reference to `operator new.*\.(?:vector|cube)": "a kernel has no heap",
+    r"undefined reference to `operator new.*\.(?:vector|mixed|cube)": "a kernel has no heap",
     r"'g(?:test|mock)/[^']*' file not found": "ascend-cosim does not have googletest",
     r"'mpi\.h' file not found": (
         'ascend-cosim starts the PEs itself, and has no MPI: pass --args "{pes} {pe}", and hide '
@@ -56,7 +56,9 @@ def explained(complaint: str, system_folder: Path) -> str:
         )
     system_note = rf"(?m)^{re.escape(str(system_folder))}.*: note: candidate.*(?:\n +\d* \|.*)*\n?"
     text = _LINKERS_PLACE.sub(r"\1: error:", re.sub(system_note, "", _first_errors(complaint)))
-    text = re.sub(r" \[clone \.\w+\]|\.(?:vector|cube|device)(?=')", " (in device code)", text)
+    text = re.sub(
+        r" \[clone \.\w+\]|\.(?:vector|mixed|cube|device)(?=')", " (in device code)", text
+    )
     lines = [line[:_WIDEST] for line in text.splitlines() if not _NOISE.fullmatch(line)]
     return "\n".join([*lines, *(f"note: {note}" for note in notes)])
 

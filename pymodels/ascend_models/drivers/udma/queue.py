@@ -5,7 +5,9 @@ for it, and before whoever tells the engine, through the CQ's doorbell, that its
 """
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +23,8 @@ from ...base.vocabulary import spell
 from ...engine.memory import Store
 from ...engine.pointer import Pointer
 from ...engine.world import Pe, Stuck
-from ...events import SyncPoint
+from ...events import AccessMode, SyncPoint
+from .compiled import CompiledPoster
 from .records import Amiss, Fetched, Issued, Retired
 from .work import ATOMICS, Intent, Posting, Transfers
 from .wqe import decode
@@ -92,6 +95,16 @@ class Queue:
         self._held: int | None = None
         """The WQE that waits for room in the CQ."""
         self._ordered, self._reads = SyncPoint(), SyncPoint()
+        self._compiled: CompiledPoster | None = None
+
+    def give_to_compiled_code(
+        self, scratch: Allocation, find: Callable[[int], tuple[Allocation, int] | None]
+    ) -> Allocation:
+        """Returns the send ring. The checker watches it, since that code may be wrong."""
+        name, size = f"the UDMA send ring to PE {self._peer}", self._depth * BLOCK_BYTES
+        ring = self._pe.memory.add(replace(self.sq.allocation, size=size, name=name, checked=True))
+        self._compiled = CompiledPoster(ring, scratch, self._pe, self._peer, find)
+        return ring
 
     def on_doorbell(self, store: Store) -> None:
         wait = f"{spell('udma_quiet', store.origin)}({self._peer})"
@@ -101,8 +114,10 @@ class Queue:
         self._latest, self.intent = posting, None
         added = (store.value - self._head) & INDEX_MASK
         if added <= self._depth:  # The engine ignores any other head, and warns of it.
-            for index in range(self._head, self._head + added):
-                self._postings[index % self._depth] = posting
+            compiled = self._compiled
+            intents = compiled.intents(self._head, added) if compiled else repeat(posting.intent)
+            for index, intent in zip(range(self._head, self._head + added), intents, strict=False):
+                self._postings[index % self._depth] = posting._replace(intent=intent)
             self._head = store.value & INDEX_MASK
 
     def on_cq_doorbell(self, store: Store) -> None:
@@ -123,13 +138,17 @@ class Queue:
     def on_fetched(self, record: Fetched) -> None:
         posting, events = self._postings[record.index % self._depth], self._events
         slots = ((record.index + block) % self._depth for block in range(record.blocks))
-        read, ring = self.sq.allocation.region.read, self.sq.address
-        wqe = decode(b"".join(read(ring + slot * BLOCK_BYTES, BLOCK_BYTES) for slot in slots))
+        starts = [self.sq.address + slot * BLOCK_BYTES for slot in slots]
+        wqe = decode(b"".join(self.sq.allocation.region.read(at, BLOCK_BYTES) for at in starts))
         agent = self._agent(posting.agent.issuer, posting.agent.settled_by)
         transfers = Transfers(self._pe, self._peer, wqe, posting, agent)
         cycle = self._world.scheduler.moment()
         self._started[record.index] = _Started(transfers, record.blocks, cycle)
         events.acquire(agent, posting.point)
+        if self._compiled is not None:
+            for at in starts:
+                ring = self._compiled.ring
+                events.access(agent, AccessMode.READ, ring, at, BLOCK_BYTES, posting.origin)
         if wqe.place_odr == PlaceOrder.STRONG:
             events.acquire(agent, self._ordered)
         if wqe.fence:

@@ -28,6 +28,9 @@ class Intent(NamedTuple):
     """Whether the poster uses an atomic's old value, and so comes after the earlier atomics."""
     before: bytes
     """An atomic's word at the posting. By the time of its trace, the atomic may have landed."""
+    is_checked: bool = True
+    """Whether its ranges have been checked against their allocations."""
+    is_flag: bool = False
 
     @classmethod
     def of(cls, request: WorkRequest, fetches: bool) -> "Intent":
@@ -56,7 +59,7 @@ class Transfers:
         self.agent = agent
         self.origin = posting.origin
         self._events = pe.world.events
-        self._is_flag = posting.is_flag
+        self._is_flag = posting.is_flag or bool(posting.intent and posting.intent.is_flag)
         self._intent = posting.intent
         self._near, self._far = pe.memory, pe.world.pes[peer].memory
         meant = posting.intent and posting.intent.request.remote
@@ -137,12 +140,13 @@ class Transfers:
     def _local(self, address: int, size: int) -> Allocation:
         for start, length in self._intent.request.sges if self._intent else ():
             if start.address <= address < start.address + length:
+                self._check(start.allocation, address, size)
                 return start.allocation
         found = self._near.allocation_at(address)
         self._check(found, address, size)
         return found
 
     def _check(self, allocation: Allocation, address: int, size: int) -> None:
-        """A library that gives an intent has checked its ranges already."""
-        if self._intent is None and size and not allocation.holds(address, size):
+        is_checked = self._intent is not None and self._intent.is_checked
+        if not is_checked and size and not allocation.holds(address, size):
             self._events.strayed(self.agent, allocation, address, size, self.origin)

@@ -20,7 +20,7 @@ from .executable import CompiledKernel
 from .instance import Instance
 from .wire import Command, Signature, calls_in, sized
 
-__all__ = ["Context", "run_core", "run_host"]
+__all__ = ["Context", "run_aside", "run_core", "run_host"]
 
 _HOST = 0
 _IDENTITY = struct.Struct("<4q")
@@ -106,6 +106,8 @@ class Context(Source):
         for call in calls:
             self._has_run_ahead = call is not calls[-1]
             self._origin, process.flagging = instance.symbols.locate(call.frames)
+            if instance.vet_call is not None:
+                instance.vet_call(self._origin)
             if call.signature.name == "compared":
                 self._tested(*call.values)
                 reply = None
@@ -129,9 +131,22 @@ def run_core(instance: Instance, kernel: CompiledKernel, arguments: bytes) -> No
     core = cast(AiCore, current())
     subblocks = 1 if core.is_cube else core.launch.vectors
     identity = _IDENTITY.pack(core.block.index, core.launch.blocks, core.subblock, subblocks)
-    symbol = kernel.symbol("cube" if core.is_cube else "vector").encode()
+    symbol = kernel.symbol("cube" if core.is_cube else kernel.vector_pass)
+    _start(instance, symbol, identity, arguments)
+
+
+def run_aside(instance: Instance, kernel: CompiledKernel) -> None:
+    """Run a kernel that only tells Python things, as the running host and in no time."""
+    host = current()
+    source = host.source
+    _start(instance, kernel.symbol("vector"), _IDENTITY.pack(0, 1, 0, 1), b"")
+    host.source = source
+
+
+def _start(instance: Instance, symbol: str, identity: bytes, arguments: bytes) -> None:
     number = instance.free_contexts.popleft()
-    Context(instance, number, core).serve(Command.START, identity + sized([symbol]) + arguments)
+    payload = identity + sized([symbol.encode()]) + arguments
+    Context(instance, number, current()).serve(Command.START, payload)
     instance.free_contexts.append(number)
 
 

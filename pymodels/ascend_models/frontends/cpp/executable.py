@@ -27,6 +27,8 @@ class Sources:
     files: tuple[Path, ...]
     include: tuple[Path, ...] = ()
     library: tuple[Path, ...] = ()
+    support: tuple[Path, ...] = ()
+    """Our own sources that a checkout of a library needs built against it."""
     define: tuple[str, ...] = ()
     ratios: tuple[tuple[str, Ratio], ...] = ()
     """For kernels that declare none, by name; the name of the default is empty. The last wins."""
@@ -55,9 +57,11 @@ class CompiledKernel(NamedTuple):
     mangled: str
     ratio: Ratio | None
     parameters: tuple[KernelParameter, ...]
+    vector_pass: str = "vector"
+    """``mixed`` if its vector cores run code that was compiled for mixed kernels."""
 
     def symbol(self, core: str) -> str:
-        """Its code for a ``vector`` or a ``cube`` core."""
+        """Its code from the ``vector``, ``mixed`` or ``cube`` pass."""
         return f"{self.mangled}.{self.unit}.{core}"
 
 
@@ -68,6 +72,7 @@ class Executable:
     path: Path
     kernels: tuple[CompiledKernel, ...]
     """Each with its ratio settled."""
+    support_kernels: tuple[CompiledKernel, ...] = ()
     addr2line: Path
     system_folder: Path
     """Where the compiler's own headers are."""

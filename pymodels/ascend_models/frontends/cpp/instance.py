@@ -7,6 +7,7 @@ from functools import cached_property
 from ...base.errors import Fault
 from ...base.findings import Kind
 from ...base.memory import Allocation, MemorySpace
+from ...base.origin import Origin
 from ...engine.world import Pe
 from .addresses import Tags, buffer_offset
 from .child import Child
@@ -21,6 +22,8 @@ Binder = Callable[[Signature], Callable[..., bytes]]
 
 _CORE_CONTEXTS = range(1, 129)
 _NULL_PAGE = 4096
+_SHMEM_RECORDS = range(0x17FF_0000_0000, 0x1800_0000_0000)
+"""Where the vendor's device library looks for them."""
 
 
 class Instance:
@@ -49,6 +52,8 @@ class Instance:
         # still standing on. So they take turns.
         self.free_contexts = deque(_CORE_CONTEXTS)
         self.bind = bind(self)
+        self.vet_call: Callable[[Origin | None], None] | None = None
+        """Sees where each call comes from, and may raise ``Fault``."""
         self.handlers: dict[Signature, Callable[..., bytes | None]] = {}
         (hello,) = calls_in(self.child.receive())
         self.main, _ = symbols.locate(hello.frames)
@@ -82,6 +87,8 @@ class Instance:
     def _describe(self, address: int) -> str:
         if address < _NULL_PAGE:
             return "a null pointer"
+        if address in _SHMEM_RECORDS:
+            return "SHMEM's state, which exists only from aclshmemx_init_attr to aclshmem_finalize"
         if address in self._stacks:
             return "a pointer to a core's local variable, which only that core's own code can reach"
         if address in self._constants:

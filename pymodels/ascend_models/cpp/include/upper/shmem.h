@@ -6,7 +6,16 @@
 #error "ascend-cosim does not model SHMEM's SIMT calls"
 #endif
 
-#include "cosim/shmem/types.h"
+#include "cosim/shmem/records.h"
+
+// The definitions of these also serve a checkout's headers, so they cannot hold the defaults.
+extern "C" {
+inline void* aclshmemx_malloc(size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_calloc(size_t count, size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_align(size_t alignment, size_t size, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void aclshmemx_free(void* pointer, aclshmem_mem_type_t side = DEVICE_SIDE);
+inline void* aclshmemx_get_heap_base(aclshmem_mem_type_t side = DEVICE_SIDE);
+}
 
 // A host call has C linkage, as the vendor's has, so that a program may declare it again.
 #define COSIM_HOST extern "C" inline

@@ -13,10 +13,6 @@
 // This needs SHMEM's types.
 #include "cosim/shmem/host_state.h"
 
-inline int32_t aclshmemi_control_barrier_all() {
-    return cosim::succeed("shmem.control_barrier_all");
-}
-
 // The vendor's default level shows errors only.
 #define SHM_LOG_ERROR(TEXT) static_cast<void>(std::cerr << TEXT << '\n')
 #define SHM_LOG_WARN(TEXT) static_cast<void>(false && std::cerr << TEXT)

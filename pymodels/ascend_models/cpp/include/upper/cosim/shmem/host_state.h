@@ -1,8 +1,13 @@
-// The host library's own variables, which SHMEM's examples and tests read.
+// The host library's own variables, and its barrier, which SHMEM's examples and tests use.
 #pragma once
 
+#include "acl/acl.h"
 #include "cosim/shmem/layout.h"
 
+// A checkout's own headers only declare these three.
+[[gnu::used]] inline int32_t aclshmemi_control_barrier_all() {
+    return cosim::succeed("shmem.control_barrier_all");
+}
 inline aclshmem_device_host_state_t g_state;
 inline aclshmem_host_state_t g_state_host;
 
