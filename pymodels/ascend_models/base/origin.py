@@ -8,10 +8,34 @@ from typing import NamedTuple
 
 from .findings import Frame, Kind, Site
 
-__all__ = ["Language", "Origin", "Waivers", "call_path", "callers"]
+__all__ = ["Language", "Origin", "Waivers", "call_path", "callers", "is_users_own"]
 
 Waivers = tuple[tuple[Kind, str], ...]
 """Kinds of finding that the author accepts, each with its reason."""
+
+_TILE_INSTRUCTIONS = frozenset(
+    (
+        "tload",
+        "tstore",
+        "tadd",
+        "tmax",
+        "tmin",
+        "tput",
+        "tget",
+        "tbroadcast",
+        "tgather",
+        "tscatter",
+        "treduce",
+    )
+)
+
+
+def is_users_own(call: str) -> bool:
+    """Whether a library's call counts as an intrinsic, and so is not ``in_library``.
+
+    PTO's tile instructions do: the user names their tiles, and has to order their pipes.
+    """
+    return call.lower() in _TILE_INSTRUCTIONS
 
 
 class Language(StrEnum):

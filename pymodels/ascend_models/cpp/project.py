@@ -23,6 +23,7 @@ UPPER_HEADERS = Path(__file__).with_name("include") / "upper"
 """SHMEM and PTO, which a user's own copy of either can replace."""
 
 _SHMEM_SUPPORT = UPPER_HEADERS / "cosim" / "shmem" / "checkout.cpp"
+_LINKED = UPPER_HEADERS / "cosim" / "linked"
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?(=.*)?", re.ASCII)
 
@@ -96,6 +97,7 @@ class Project:
             ratios=tuple(map(_ratio, options.ratio)),
             has_host=has_host,
             headers=(UPPER_HEADERS, LOWER_HEADERS),
+            linked=tuple(sorted(_LINKED.glob("*.cpp"))) if has_host else (),
         )
 
     def _values(self, settings: Settings | None) -> dict[str, object]:

@@ -84,6 +84,10 @@ def get_device_count() -> int:
     return max(_DEVICES_OF_A_SERVER, acl.get_device_count())
 
 
+def get_cube_count() -> int:
+    return acl.get_chip().cubes
+
+
 def get_soc_name() -> bytes:
     return f"Ascend{acl.get_chip().name}".encode()
 

@@ -70,6 +70,11 @@ class Bridge(Driver):
         self._backlog: deque[tuple[dict[str, int], Done]] = deque()
         self._listen(ACCESS_REPLY, _Reply, self._on_reply)
 
+    @property
+    def stride(self) -> int:
+        """Of its window, or 0 until that is opened."""
+        return self._window.step if self._window else 0
+
     def open_window(self, base: int, stride: int) -> None:
         """From now on PE p owns the addresses from ``base + p * stride``, a power of two."""
         pes = len(self.world.pes)

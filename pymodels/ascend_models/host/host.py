@@ -66,10 +66,13 @@ class Host(Submitter):
     def barrier(self, what: str, members: Sequence[int] | None = None) -> None:
         self.all_gather(what, None, members)
 
-    def all_gather(self, what: str, value: T, members: Sequence[int] | None = None) -> list[T]:
+    def all_gather(
+        self, what: str, value: T, members: Sequence[int] | None = None, source: int | None = None
+    ) -> list[T]:
         """Meet the hosts of ``members``, by default all, and return their values in that order.
 
         ``what`` names the call. A host that arrives with another is reported. No stream is awaited.
+        Each host goes on after what all did before, or if there is a ``source``, what that PE did.
         """
         group = tuple(range(len(self.world.pes)) if members is None else members)
         if self.pe.number not in group:
@@ -85,7 +88,8 @@ class Host(Submitter):
                 f"at {meeting.origin.place}"
             )
         meeting.values[self.pe.number], meeting.hosts[self.pe.number] = value, self
-        self.events.release(self.agent, meeting.point, origin)
+        if source in (None, self.pe.number):
+            self.events.release(self.agent, meeting.point, origin)
         if len(meeting.values) < len(group):
             self.suspend(lambda: f"in {spell(what, origin)} {self._absentees(group, meeting)}")
         else:

@@ -1,8 +1,5 @@
 """SYNCALL: checks its arguments, and picks the form."""
 
-from enum import StrEnum
-from typing import TypeVar
-
 import numpy as np
 
 from .. import cce
@@ -15,10 +12,8 @@ from ..base.memory import MemorySpace
 from ..engine.pointer import Pointer
 from ..host.overlap import meets_whole_launch
 from .hard import hard_barrier
-from .kinds import SyncAllMode, SyncCoreType
+from .kinds import SyncAllMode, SyncCoreType, choose
 from .soft import SlotBarrier, counter_barrier, require_one_core_a_block
-
-E = TypeVar("E", bound=StrEnum)
 
 _RATIO_UNKNOWN = Defect(
     "pass the count, or build with __MIX_CORE_AIV_RATIO__=2",
@@ -41,8 +36,8 @@ def syncall(
     It keeps one counter there, or with a UB or L1 workspace, a 32 B slot for each core.
     """
     core = current_core()
-    mode = _choose("mode", SyncAllMode, mode)
-    core_type = _choose("core_type", SyncCoreType, core_type)
+    mode = choose("mode", SyncAllMode, mode)
+    core_type = choose("core_type", SyncCoreType, core_type)
     cce.pipe_barrier(cce.PIPE_ALL)
     if core_type is (SyncCoreType.AIV_ONLY if core.is_cube else SyncCoreType.AIC_ONLY):
         return
@@ -61,14 +56,6 @@ def syncall(
     else:
         SlotBarrier(core, core_type, workspace, cores, ub_workspace, l1_workspace).run()
     cce.pipe_barrier(cce.PIPE_ALL)
-
-
-def _choose(name: str, choices: type[E], given: str) -> E:
-    try:
-        return choices(given)
-    except ValueError:
-        name = current_core().spell(name)
-        raise Fault(f"{name} must be one of {', '.join(choices)}, not {given!r}") from None
 
 
 def _launched_cores(launch: Launch, core_type: SyncCoreType) -> int:

@@ -58,7 +58,7 @@ class Heap:
     """One PE's part of the symmetric heap, open to its peers' cores and, by token, their UDMA."""
 
     def __init__(self, pe: DrivenPe, size: int) -> None:
-        stride = max(GIB, 1 << (size - 1).bit_length())
+        stride = pe.bridge.stride or max(GIB, 1 << (size - 1).bit_length())
         base = HEAP_BASE + pe.number * stride
         self.region, end = pe.map_start(base, size)
         for_users = Region(base + USERS_START, self.region.array[USERS_START:])

@@ -4,22 +4,18 @@
 forms take a value for each word. Both may be a pointer or a Python sequence.
 """
 
-import operator
-from collections.abc import Callable, Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .. import cce
 from ..aicore.core import current_core
-from ..aicore.uncached import poll_until
 from ..base.arguments import integer
 from ..base.errors import Fault
-from ..base.memory import LINE, MemorySpace
 from ..engine.pointer import Pointer
-from ..engine.polling import Seen, sleep_until_changed
-from ..host.overlap import took_signal
+from ..engine.polling import sleep_until_changed
+from ..pto.conditions import Cmp as Cmp
+from ..pto.conditions import Condition, condition
 from .hosted import also_on_host
 from .operands import as_type
 
@@ -27,90 +23,21 @@ SIZE_MAX = (1 << 64) - 1
 """The index that the ``any`` forms give when no word matches."""
 
 
-class Cmp(IntEnum):
-    """How a wait compares its word with its value."""
-
-    EQ = 0
-    NE = 1
-    GT = 2
-    GE = 3
-    LT = 4
-    LE = 5
-
-
 CMP_EQ, CMP_NE, CMP_GT, CMP_GE, CMP_LT, CMP_LE = Cmp
-
-_OPERATORS: dict[int, tuple[Callable[[Any, Any], Any], str]] = {
-    CMP_EQ: (operator.eq, "=="),
-    CMP_NE: (operator.ne, "!="),
-    CMP_GT: (operator.gt, ">"),
-    CMP_GE: (operator.ge, ">="),
-    CMP_LT: (operator.lt, "<"),
-    CMP_LE: (operator.le, "<="),
-}
 
 Values = Pointer | Sequence[Any]
 
 
-class _Condition(NamedTuple):
-    word: Pointer
-    cmp: int
-    value: Any
-
-    def holds_for(self, seen: Any) -> bool:
-        return bool(_OPERATORS[self.cmp][0](seen, self.value))
-
-    def describe(self) -> str:
-        where = self.word.allocation.describe(self.word.address, self.word.itemsize)
-        return f"{where} to be {_OPERATORS[self.cmp][1]} {self.value}"
-
-    def wait(self) -> Any:
-        seen = poll_until(core := current_core(), self.word, self.holds_for, self.describe)
-        took_signal(core)
-        return seen
-
-    def look(self) -> tuple[bool, Seen]:
-        """Read the word once. If the condition holds, what follows comes after its writer."""
-        core, word = current_core(), self.word
-        allocation, address, unpack = word.allocation, word.address, word.element.unpack
-        cce.dcci(word)
-        line = core.cache.line(allocation, address & -LINE)
-        data = bytes(line.data[address % LINE :][: word.itemsize])
-        if holds := self.holds_for(unpack(data)):
-            took_signal(core)
-            core.events.flag_read(
-                core.agent,
-                allocation,
-                address,
-                data,
-                core.here(),
-                lambda written: self.holds_for(unpack(written)),
-            )
-        return holds, Seen(allocation, address, data)
-
-    def test(self) -> bool:
-        """As ``look``, but the author's loop around it may sleep until the word changes."""
-        holds, seen = self.look()
-        if not holds and (core := current_core()).observed:
-            core.events.flag_missed(core.agent, core.here())
-        current_core().polls.loaded(seen.allocation, seen.address, seen.data, self.word.element)
-        return holds
-
-
-def _condition(word: Pointer, cmp: int, value: Any) -> _Condition:
-    core = current_core()
-    core.check_bounds(core.require("the address", word, MemorySpace.GM), word.itemsize)
-    if word.address % word.itemsize:
-        raise Fault(f"address {word.address:#x} is not aligned for {word.dtype}")
-    if cmp not in _OPERATORS:
-        names = ", ".join(core.spell(f"CMP_{each.name}") for each in Cmp)
+def _condition(word: Pointer, cmp: int, value: Any) -> Condition:
+    if cmp not in tuple(Cmp):
+        names = ", ".join(current_core().spell(f"CMP_{each.name}") for each in Cmp)
         raise Fault(f"the comparison must be one of {names}, not {cmp!r}")
-    return _Condition(word, cmp, word.element.unpack(word.element.pack(value)))
+    return condition(word, Cmp(cmp), value)
 
 
 def _conditions(
     ivars: Pointer, count: int, status: Values | None, cmp: int, values: Values
-) -> dict[int, _Condition]:
+) -> dict[int, Condition]:
     if isinstance(status, Pointer):
         status = status.cast(np.int32)
     return {
@@ -124,11 +51,11 @@ def _same(value: Any, count: int) -> Sequence[Any]:
     return [value] * integer("the count", count, 0, 1 << 24)
 
 
-def _wait_for(conditions: dict[int, _Condition], only_first: bool) -> list[int]:
+def _wait_for(conditions: dict[int, Condition], only_first: bool) -> list[int]:
     while conditions:
         matches, unmatched = [], []
-        for index, condition in conditions.items():
-            holds, seen = condition.look()
+        for index, each in conditions.items():
+            holds, seen = each.look()
             if holds and only_first:
                 return [index]
             if holds:
@@ -171,8 +98,8 @@ def wait(ivar: Pointer, value: Any) -> None:
 def wait_until_all_vector(
     ivars: Pointer, count: int, status: Values | None, cmp: Cmp, values: Values
 ) -> None:
-    for condition in _conditions(ivars, count, status, cmp, values).values():
-        condition.wait()
+    for each in _conditions(ivars, count, status, cmp, values).values():
+        each.wait()
 
 
 @also_on_host

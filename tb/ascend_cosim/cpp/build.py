@@ -76,9 +76,12 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
             return objects + compile_all(files, "cube", "mixed"), tuple(mixed)
 
         runtime = pool.submit(build.runtime)
+        unconfigured = _Build(Sources(files=(), headers=sources.headers), chip, progress)
+        linked = [pool.submit(unconfigured.compile, file, "host") for file in sources.linked]
         objects, kernels = compile_group(sources.files, dict(sources.ratios))
         support, support_kernels = compile_group(sources.support, {})
         objects += support
+        objects += [each.result() for each in linked]
         program = build.link([runtime.result(), *filter(None, (each.folder for each in objects))])
     return Executable(
         path=program,
@@ -121,7 +124,7 @@ class _Build:
         unit = digest([file])
 
         def make(folder: Path) -> None:
-            if self._announcers.setdefault(file, target) == target:
+            if file in users and self._announcers.setdefault(file, target) == target:
                 self._progress(f"Compiling {file.name}")
             command, source = [*mode, *_CODE_FLAGS, "-"], dialect.for_clang(text)
             if target == "host":
@@ -149,7 +152,9 @@ class _Build:
     def link(self, folders: list[Path]) -> Path:
         # The runtime finds a kernel by its symbol, and needs the addresses to be the linker's.
         flags = [*self.clang.linking, "-no-pie", "-rdynamic", "-pthread", "-ldl", "-lm"]
-        if not self._sources.has_host:
+        if self._sources.has_host:
+            flags.append("-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=dlclose")  # For our MPI.
+        else:
             flags.append("-Wl,--defsym=main=__cosim_check_callee")  # It never runs.
 
         def make(folder: Path) -> None:

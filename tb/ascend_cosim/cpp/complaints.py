@@ -14,8 +14,8 @@ _MISSING = re.compile(
 )
 _VENDOR_SCOPE = re.compile(r"(AscendC|pto|ccu|(Local|Global)Tensor|TPipe|TBuf)\b")
 _VENDOR_PREFIX = re.compile(
-    r"(acl|rt|hccl|hcomm|Hccl|Hcomm)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|ACLRT|RT|HCCL)(SHMEM[IX]?)?_"
-    r"|(shmem[ix]?|SHMEM[IX]?|asc|ASCENDC|PTO|vector)_|(copy|load|img2col)\w*_(gm|ubuf|cbuf|cc)"
+    r"(acl|rt|hccl|hcomm|Hccl|Hcomm?)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|ACLRT|RT|HCCL)(SHMEM[IX]?)?_"
+    r"|(shmem[ix]?|SHMEM[IX]?|asc|ASCENDC|PTO|MPI|vector)_|(copy|load|img2col)\w*_(gm|ubuf|cbuf|cc)"
 )
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"
@@ -39,10 +39,6 @@ _NOTES = {
     ),
     r"undefined reference to `operator new.*\.(?:vector|mixed|cube)": "a kernel has no heap",
     r"'g(?:test|mock)/[^']*' file not found": "ascend-cosim does not have googletest",
-    r"'mpi\.h' file not found": (
-        'ascend-cosim starts the PEs itself, and has no MPI: pass --args "{pes} {pe}", and hide '
-        "the MPI calls behind #ifndef __ASCEND_COSIM__"
-    ),
 }
 
 

@@ -36,6 +36,8 @@ class Sources:
     """Whether ``main`` runs. A Python host needs only the kernels."""
     headers: tuple[Path, ...] = ()
     """Our own include folders, which come last."""
+    linked: tuple[Path, ...] = ()
+    """Our own host code, for the calls that a program may reach without a header of ours."""
 
 
 class KernelParameter(NamedTuple):

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...base.findings import Frame
-from ...base.origin import Language, Origin
+from ...base.origin import Language, Origin, is_users_own
 from .executable import Executable
 from .places import Place, Waiver
 
@@ -79,7 +79,7 @@ class Symbols:
                 for each in self._waivers
                 if any(map(each.place.holds, frames))
             ),
-            in_library=called.file.startswith(self._libraries),
+            in_library=called.file.startswith(self._libraries) and not is_users_own(call),
             stack=stack,
             language=Language.CPP,
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 
 from ...base.findings import Frame
-from ...base.origin import Origin
+from ...base.origin import Origin, is_users_own
 
 __all__ = ["Owner", "origin_at", "owners", "users_frames"]
 
@@ -57,4 +57,5 @@ def origin_at(
     stack = tuple(Frame(at.f_code.co_filename, line, at.f_code.co_name) for at, line in lines)
     if not stack:
         return None
+    in_library = in_library and not is_users_own(call)
     return Origin(stack[0].file, stack[0].line, call, in_library=in_library, stack=stack)

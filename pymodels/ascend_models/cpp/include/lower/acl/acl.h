@@ -37,6 +37,25 @@ enum aclrtMemMallocPolicy {
     ACL_MEM_TYPE_HIGH_BAND_WIDTH = 0x1000,
 };
 
+// No call that is modelled takes these two, but programs declare ones that do.
+enum aclDataType {
+    ACL_DT_UNDEFINED = -1,
+    ACL_FLOAT,
+    ACL_FLOAT16,
+    ACL_INT8,
+    ACL_INT32,
+    ACL_UINT8,
+    ACL_INT16 = 6,
+    ACL_UINT16,
+    ACL_UINT32,
+    ACL_INT64,
+    ACL_UINT64,
+    ACL_DOUBLE,
+    ACL_BOOL,
+    ACL_BF16 = 27,
+};
+enum aclFormat { ACL_FORMAT_UNDEFINED = -1, ACL_FORMAT_NCHW, ACL_FORMAT_NHWC, ACL_FORMAT_ND };
+
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
 
 namespace cosim {

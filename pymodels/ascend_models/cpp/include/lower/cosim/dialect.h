@@ -16,6 +16,11 @@
 #define __cc__ __cc__
 #define __host_aicore__ __host_aicore__
 
+// These tell the vendor's compiler how a function uses a tile or a pointer.
+#define __in__
+#define __out__
+#define __tf__
+
 #define __BLOCK_LOCAL__ [[block_local]]
 #define __vector__ [[bisheng::core_ratio(0, 1)]] __aicore__
 #define __cube__ [[bisheng::core_ratio(1, 0)]] __aicore__

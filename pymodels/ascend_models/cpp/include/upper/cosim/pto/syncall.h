@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cosim/call.h"
-#include "cosim/pto/holders.h"
+#include "cosim/pto/global_tensor.h"
+#include "cosim/pto/tile.h"
 
 namespace pto {
 
