@@ -23,6 +23,7 @@ ENVIRONMENTS = {
         "sysroot_linux-64=2.28",
     ],
     "gdb": ["gdb"],
+    "googletest": ["gtest", "gmock"],
 }
 # The oldest system that the locked packages must run on.
 SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}

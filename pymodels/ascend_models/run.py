@@ -22,12 +22,13 @@ from .engine.process import current, live_processes
 from .engine.world import World
 from .events import Observer
 from .frontends.cpp.executable import CppTools, ToolShelf
+from .frontends.cpp.suite import Suite
 from .frontends.python.own_state import OwnState, may_draw
 from .frontends.python.source import PythonSource
 from .frontends.python.unrun import Strays, call_plain
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
-from .host.host import Host
+from .host.host import Host, device_cycles
 from .settings.delays import Delay
 from .settings.programs import Program, Settings
 
@@ -50,6 +51,10 @@ class Outcome:
     """The longest span, on any PE, from the start of its first stream task to its last's end."""
     waits: tuple[Wait, ...] = ()
     """The longest first."""
+    tests: tuple[str, ...] = ()
+    """The googletest tests that were chosen. If there are several, none was run."""
+    skipped: str | None = None
+    """Why the one test was skipped, if it was."""
 
     @property
     def passed(self) -> bool:
@@ -112,8 +117,10 @@ def run_program(
         tuple(finding for finding in findings if finding.waived is None),
         tuple(finding for finding in findings if finding.waived is not None),
         tuple(host.result for host in hosts),
-        max(host.device_cycles for host in hosts),
+        max(map(device_cycles, world.pes)),
         world.waits.longest(),
+        world.state(Suite).chosen,
+        world.state(Suite).skipped,
     )
 
 

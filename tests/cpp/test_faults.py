@@ -16,7 +16,6 @@ FAULTS = """
 #include <array>
 #include <stdexcept>
 #include <string>
-#include <thread>
 
 __aicore__ int deep(int n) { return deep(n + 1) + 1; }  // core-recursion
 int host_deep(int n) { return host_deep(n + 1) + 1; }  // host-recursion
@@ -78,7 +77,6 @@ case 27: host_deep(0); break;
 case 28: for (;;) {}  // host-loop
 case 29: exit(3);  // exit
 case 30: abort();  // abort
-case 31: std::thread([&] { device.wait(); }).join(); break;
 case 32: aclrtMemcpy(data, 64, (void*)0x1000, 64, ACL_MEMCPY_HOST_TO_DEVICE); break;  // wild-source
 case 33: aclrtMemcpy(data, 8, host_global, 64, ACL_MEMCPY_HOST_TO_DEVICE); break;  // no-room
 case 34: aclrtSynchronizeStream(&device); break;  // bad-stream
@@ -157,7 +155,6 @@ def test_a_fault_is_found_at_its_line(cosim, faults, which, mark, kind, text):
 @pytest.mark.parametrize(
     ("which", "kind", "text"),
     [
-        (31, "misuse", "a second thread"),
         (40, "check-failed", "exited with status 5"),
         (41, "check-failed", "signal 9"),
         (42, "check-failed", "exited with status 4"),
@@ -179,7 +176,7 @@ def test_a_loop_that_only_computes_for_long_is_not_endless(cosim, tmp_path):
 
 def test_a_process_that_keeps_the_others_waiting_is_named_once(monkeypatch, capsys):
     monkeypatch.setattr(child, "_SECONDS_BEFORE_A_NOTE", 0)
-    sleeper = child.Child(["sleep", "1"], shutil.which("sleep"), "PE 3", debugged=False)
+    sleeper = child.Started(shutil.which("sleep"), child.Invocation(("sleep", "1")), "PE 3")
     with closing(sleeper), pytest.raises(child.ChildGone):
         sleeper.receive()
     assert capsys.readouterr().err.count("PE 3 has made no runtime call") == 1

@@ -58,7 +58,6 @@ def test_a_core_prints_with_its_own_label(cosim, tmp_path, capsys):
         ("", "*new int = 1;  // here", "error: undefined reference to `operator new"),
         ("", "*new int = 1;  // here", "a kernel has no heap"),
         ("#include <mpi.h>\nint sum = MPI_Allreduce();  // here", "", "does not model MPI_All"),
-        ("#include <gtest/gtest.h>  // here", "", "does not have googletest"),
         ('#include "utils/prof/shmemi_prof.h"  // here', "", "does not model utils/prof/"),
         ("", "AscendC::Matmul(data);  // here", "ascend-cosim does not model Matmul"),
         ("using namespace AscendC;", "Mmad(data);  // here", "ascend-cosim does not model Mmad"),

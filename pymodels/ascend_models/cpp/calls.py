@@ -55,11 +55,11 @@ def _function(name: str) -> tuple[Callable[..., Any], list[tuple[str, tuple[Any,
 
 
 class Calls:
-    """The calls of one PE's process."""
+    """The calls of one process."""
 
     def __init__(self, instance: Instance, *, has_host: bool) -> None:
         self._instance = instance
-        self._handles = instance.pe.state(Handles)
+        self._handles = instance.world.state(Handles)
         self._has_host = has_host
 
     def bind(self, signature: Signature) -> Callable[..., bytes]:

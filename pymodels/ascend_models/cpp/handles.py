@@ -1,7 +1,7 @@
 """The numbers by which a C++ host knows its streams and events."""
 
 from ..base.errors import Fault
-from ..engine.world import Pe
+from ..engine.world import World
 from ..host.stream import Event, Stream
 
 __all__ = ["Handles"]
@@ -11,9 +11,9 @@ _MAKERS = {Stream: "a stream from aclrtCreateStream", Event: "an event from aclr
 
 
 class Handles:
-    """Get them with ``pe.state(Handles)``."""
+    """Get them with ``world.state(Handles)``."""
 
-    def __init__(self, pe: Pe) -> None:
+    def __init__(self, world: World) -> None:
         self._numbers: dict[Stream | Event, int] = {}
         self._things: dict[int, Stream | Event] = {}
 

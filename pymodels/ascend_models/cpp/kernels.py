@@ -133,7 +133,7 @@ class _Processes:
                     attach(self.instance(project, each))
         _, built, instances = entry
         if pe.number not in instances:
-            instances[pe.number] = built.start(pe)
+            instances[pe.number] = built.start_for_kernels(pe)
         return instances[pe.number]
 
 

@@ -1,4 +1,4 @@
-"""A C++ project as a ``Program``, whose host on each PE is the project's ``main``."""
+"""A C++ project as a ``Program``, whose host is the project's ``main``."""
 
 import inspect
 from collections.abc import Mapping
@@ -6,7 +6,6 @@ from functools import partial
 
 from ..base.errors import UsageError
 from ..engine.world import World
-from ..frontends.cpp.context import run_host
 from ..host.host import current_host
 from ..settings.programs import Program, Settings
 from .project import Project
@@ -24,9 +23,7 @@ def cpp_program(project: Project, name: str) -> Program:
         return Built(world, project, has_host=True)
 
     def main(**_: object) -> None:
-        host = current_host()
-        arguments = project.arguments(host.world.settings, host.pe.number)
-        run_host(host.world.state(build).start(host.pe, arguments))
+        current_host().world.state(build).run_main()
 
     defaults = project.options
     for unused in defaults.params.keys() - set(project.parameters):
@@ -54,5 +51,5 @@ def _parameter(name: str, defaults: Mapping[str, object]) -> inspect.Parameter:
 
 def _validate(project: Project, settings: Settings) -> None:
     project.sources(settings, has_host=True)
-    project.arguments(settings, 0)
+    project.invocation(settings, 0)
     project.flags()

@@ -9,7 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from ..base.errors import UsageError
-from ..frontends.cpp.executable import Ratio, Sources
+from ..frontends.cpp.child import Invocation
+from ..frontends.cpp.executable import Executable, Ratio, Sources
 from ..frontends.cpp.places import Place, Waiver
 from ..host.launch import RATIOS
 from ..settings.options import Options
@@ -25,6 +26,7 @@ UPPER_HEADERS = Path(__file__).with_name("include") / "upper"
 _SHMEM_SUPPORT = UPPER_HEADERS / "cosim" / "shmem" / "checkout.cpp"
 _LINKED = UPPER_HEADERS / "cosim" / "linked"
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
+_VARIABLE = re.compile(r"[^=\0]+=[^\0]*")
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?(=.*)?", re.ASCII)
 
 
@@ -48,24 +50,47 @@ class Project:
             define=own.define + given.define,
             ratio=own.ratio + given.ratio,
             flag=own.flag + given.flag,
+            env=own.env + given.env,
             args=own.args if given.args is None else given.args,
+            workdir=given.workdir or own.workdir,
+            launch=given.launch or own.launch,
         )
         return replace(self, options=options)
 
     @property
     def parameters(self) -> list[str]:
         """The names in braces that ``-p`` has to fill in."""
-        texts = (self.options.args or "", *self.options.define)
+        texts = (self.options.args or "", *self.options.env, *self.options.define)
         names = (name for text in texts for name in _PLACEHOLDER.findall(text))
         return [name for name in dict.fromkeys(names) if name not in ("pe", "pes")]
 
-    def arguments(self, settings: Settings, pe: int) -> list[str]:
-        """They are split as a shell would split them, and only then filled in."""
-        values = self._values(settings) | {"pe": pe}
+    def invocation(self, settings: Settings, pe: int) -> Invocation:
+        """The arguments are split as a shell would split them, and only then filled in."""
+        options, values = self.options, self._values(settings) | {"pe": pe}
         try:
-            return [_filled(word, values) for word in shlex.split(self.options.args or "")]
+            arguments = tuple(_filled(word, values) for word in shlex.split(options.args or ""))
         except ValueError as error:
-            raise UsageError(f"cannot split the arguments {self.options.args!r}: {error}") from None
+            raise UsageError(f"cannot split the arguments {options.args!r}: {error}") from None
+        for text in options.env:
+            if not _VARIABLE.fullmatch(text):
+                raise UsageError(f"an environment variable is NAME=VALUE, not {text!r}")
+        if options.launch == "once" and self._is_told_its_pe:
+            raise UsageError("main is launched once for all the PEs, so it cannot be given {pe}")
+        if options.workdir is not None and not os.path.isdir(options.workdir):  # noqa: PTH112
+            raise UsageError(f"there is no folder {options.workdir!r} to run main in")
+        pairs = (text.split("=", 1) for text in options.env)
+        variables = {name: _filled(value, values) for name, value in pairs}
+        return Invocation(arguments, variables, options.workdir)
+
+    def is_launched_once(self, executable: Executable) -> bool:
+        """Whether one ``main`` serves all the PEs."""
+        if self.options.launch is not None:
+            return self.options.launch == "once"
+        return executable.starts_its_pes and not self._is_told_its_pe
+
+    @property
+    def _is_told_its_pe(self) -> bool:
+        return any("{pe}" in text for text in (self.options.args or "", *self.options.env))
 
     def flags(self) -> list[Place]:
         places = {text: Place.parse(text) for text in self.options.flag}

@@ -19,6 +19,7 @@ PROJECT_FILE = "cosim.toml"
 
 _OPTIONS = (
     *("include", "define", "library", "ratio", "flag", "args"),
+    *("env", "workdir", "launch", "gtest_filter"),
     *("chip", "pes", "params", "max_cycles"),
 )
 _WAIVER_FIELDS = {"kind": str, "reason": str, "file": str, "line": int, "function": str}

@@ -1,20 +1,21 @@
-"""Starts a project's process on a PE."""
+"""Starts a project's processes."""
 
-from collections.abc import Sequence
+from functools import partial
 
 from .. import cce
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
 from ..base.findings import Finding, Kind
 from ..base.memory import MemorySpace
-from ..engine.process import live_processes
+from ..engine.process import current, live_processes
 from ..engine.world import Pe, World
-from ..frontends.cpp.child import ChildGone
+from ..frontends.cpp.child import ChildGone, Invocation
 from ..frontends.cpp.context import Context
 from ..frontends.cpp.executable import CppTools, Executable, Sources, ToolShelf
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.symbols import Symbols
 from .calls import Calls
+from .job import Job
 from .project import LOWER_HEADERS, UPPER_HEADERS, Project
 from .shmem_checkout import refuse_other_engines
 from .shmem_state import tags_of
@@ -43,35 +44,57 @@ class Built:
             flags=project.flags(),
         )
         world.cleanup.callback(self._symbols.close)
+        self._world, self._project = world, project
+        self._job_of_all: Job | None = None
+        if has_host and project.is_launched_once(self.executable):
+            self._job_of_all = Job(world, has_all_pes=True, on_claim=self._debug_if_wanted)
 
-    def start(self, pe: Pe, arguments: Sequence[str] = ()) -> Instance:
-        world, has_host = pe.world, self._sources.has_host
-        debugged = world.settings.gdb == pe.number
+    def run_main(self) -> None:
+        """What each PE's host does."""
+        world, pe = self._world, current().pe
+        job = self._job_of_all or Job(world, has_all_pes=False, on_claim=self._debug_if_wanted)
+        if job.has_all_pes and pe.number:
+            job.await_end()
+        else:
+            job.run_main(self._start(pe, self._project.invocation(world.settings, pe.number)))
+
+    def start_for_kernels(self, pe: Pe) -> Instance:
+        """For a Python host."""
+        self._debug_if_wanted(pe, instance := self._start(pe, Invocation()))
+        return instance
+
+    def _start(self, pe: Pe, invocation: Invocation) -> Instance:
+        world, has_host = self._world, self._sources.has_host
+        pes = range(len(world.pes)) if self._job_of_all else [pe.number]
         try:
             instance = Instance(
-                pe,
+                world,
                 self.executable,
-                [self._sources.files[0].stem, *arguments],
+                invocation._replace(arguments=(self._sources.files[0].stem, *invocation.arguments)),
+                label=f"PE {pe.number}",
+                pes=len(pes),
                 symbols=self._symbols,
                 tags=tags_of(world),
                 bind=lambda instance: Calls(instance, has_host=has_host).bind,
                 buffer=lambda space: _BUFFERS[space]().allocation,
-                debugged=debugged,
+                debugged=world.settings.gdb in pes,
             )
         except ChildGone as gone:
             message = f"the program could not start, and ended with status {gone.status}"
             raise Fault(message, Kind.CHECK_FAILED) from None
         if self.executable.support_kernels:
             instance.vet_call = refuse_other_engines
-        if debugged:
-            self._tools.attach_debugger(instance.child.pid, self.executable)
-            world.report.on_error = lambda finding, agents: _stop(instance, finding, agents)
         return instance
+
+    def _debug_if_wanted(self, pe: Pe, instance: Instance) -> None:
+        if self._world.settings.gdb == pe.number:
+            self._tools.attach_debugger(instance.child.pid, self.executable)
+            self._world.report.on_error = partial(_stop, instance)
 
 
 def _stop(instance: Instance, finding: Finding, agents: list[Agent]) -> None:
     """Stop the debugger at the first error that a host or core of its PE has a part in."""
-    world = instance.pe.world
+    world = instance.world
     sources = {process.agent: process.source for process in live_processes(world)}
     for agent in reversed(agents):
         source = sources.get(agent) or sources.get(agent.issuer or agent)

@@ -15,15 +15,16 @@ from ..engine.world import Pe
 from ..frontends.cpp.context import Context, run_core
 from ..frontends.cpp.executable import CompiledKernel
 from ..frontends.cpp.instance import Instance
-from ..host.host import current_host
+from ..host.host import Host, current_host
 from ..host.launch import Kernel
 from ..host.stream import Event, Stream
 from .handles import Handles
+from .job import current_thread
 
 __all__ = ["launch_compiled", "require_device"]
 
 _DEVICES_OF_A_SERVER = 8
-_CONTEXT = 0x4000  # The handle of a PE's one context.
+_FIRST_CONTEXT = 0x4000  # The handle of a device's one context is this, plus its number.
 
 
 @dataclass
@@ -38,11 +39,31 @@ def _selection() -> _Selection:
     return current().pe.state(_Selection)
 
 
+def _selection_of(device: int) -> _Selection:
+    """If main runs on each PE, a device's number is its place in a server, which others share."""
+    thread, pes = current_thread(), current().world.pes
+    device = integer("the device", device, 0, MAX_PES - 1)
+    if thread.job.has_all_pes:
+        if device >= len(pes):
+            raise Fault(
+                f"there is no device {device}: main runs once, so device N is PE N, and the run "
+                f"has {len(pes)}. Raise --pes, or give --launch per-pe to run main on each PE"
+            )
+        return pes[device].state(_Selection)
+    if (selection := _selection()).users and device != selection.device:
+        raise Fault(
+            f"this PE uses device {selection.device}, and cannot use device {device} too, since "
+            "main runs on each PE. For one main that drives all the devices, give --launch once"
+        )
+    return selection
+
+
 def require_device() -> None:
-    if not _selection().users:
+    if isinstance(current(), Host) and not (current_thread().has_device and _selection().users):
         call = current().here().call or "a launch"
         raise Fault(
-            f"{call} needs a device: call aclrtSetDevice first, and reset it only at the end"
+            f"{call} needs a device: call aclrtSetDevice first, on each thread, and reset it only "
+            "at the end"
         )
 
 
@@ -51,28 +72,23 @@ def initialise() -> None:
 
 
 def finalise() -> None:
-    current_host().call()
-    _selection().users = 0
+    thread = current_thread()
+    thread.host.call()
+    for pe in (thread.host.pe, *thread.pes) if thread.has_device else ():
+        pe.state(_Selection).users = 0
 
 
 def set_device(device: int) -> None:
-    """A device's number is its place in its own server, so several PEs may give the same one."""
     current_host().call()
-    selection, device = _selection(), integer("the device", device, 0, MAX_PES - 1)
-    if selection.users and device != selection.device:
-        raise Fault(
-            f"this PE uses device {selection.device} already. ascend-cosim does not model a "
-            "process with several devices: run one process for each, with --pes"
-        )
+    selection = _selection_of(device)
     selection.device, selection.users = device, selection.users + 1
+    current_thread().select(selection.pe)
 
 
-def reset_device(device: int) -> None:
+def reset_device(device: int, force: bool = False) -> None:
     current_host().call()
-    selection = _selection()
-    if selection.device >= 0 and device != selection.device:
-        raise Fault(f"this PE set device {selection.device}, and cannot reset device {device}")
-    selection.users = max(selection.users - 1, 0)
+    selection = _selection_of(device)
+    selection.users = 0 if force else max(selection.users - 1, 0)
 
 
 def get_device() -> int:
@@ -81,7 +97,8 @@ def get_device() -> int:
 
 
 def get_device_count() -> int:
-    return max(_DEVICES_OF_A_SERVER, acl.get_device_count())
+    pes = acl.get_device_count()
+    return pes if current_thread().job.has_all_pes else max(_DEVICES_OF_A_SERVER, pes)
 
 
 def get_cube_count() -> int:
@@ -94,28 +111,29 @@ def get_soc_name() -> bytes:
 
 def create_context(device: int) -> int:
     set_device(device)
-    return _CONTEXT
+    return get_context()
 
 
 def get_context() -> int:
-    require_device()
-    return _CONTEXT
+    return _FIRST_CONTEXT + get_device()
 
 
 def set_context(context: int) -> None:
-    if context != get_context():
-        raise Fault("expected a context from aclrtCreateContext or aclrtGetCurrentContext")
+    device = context - _FIRST_CONTEXT
+    if not (0 <= device < MAX_PES and (selection := _selection_of(device)).users):
+        raise Fault("expected a live context from aclrtCreateContext or aclrtGetCurrentContext")
+    current_thread().select(selection.pe)
 
 
 def destroy_context(context: int) -> None:
     set_context(context)
-    reset_device(_selection().device)
+    reset_device(get_device())
 
 
 def destroy_event(event: Event) -> None:
     host = current_host()
     host.call()
-    host.pe.state(Handles).forget(event)
+    host.world.state(Handles).forget(event)
 
 
 def copy_on_device(dst: Pointer, src: Pointer, size: int) -> None:

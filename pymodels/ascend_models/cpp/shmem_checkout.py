@@ -17,6 +17,7 @@ from ..base.memory import LINE, Allocation, Region, lines_of
 from ..base.origin import Origin
 from ..drivers.pe import DrivenPe
 from ..engine.pointer import Pointer
+from ..engine.process import current
 from ..frontends.cpp.context import run_aside, run_core
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.wire import sized
@@ -46,7 +47,7 @@ def _engine_of(call: str) -> str | None:
 
 def attach(instance: Instance) -> None:
     """From now on, SHMEM's device side on this PE is the checkout's, if the program has one."""
-    state = instance.pe.state(Local)
+    state = current().pe.state(Local)
     if instance.executable.support_kernels and state.device is None:
         state.device = _Checkout(instance, state)
 

@@ -38,6 +38,7 @@ def report_deadlock(world: World, headline: str, stuck: list[Stuck]) -> None:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
     if gone := [pe.number for pe in world.pes if pe.returned]:
         lines.append(f"{pes_text(gone)} already returned from the program")
+    lines += filter(None, (note() for note in world.deadlock_notes))
     first_at_line: dict[object, Stuck] = {}
     for each in stuck:
         first_at_line.setdefault((call_path(each.origin), each.origin.pc), each)

@@ -33,6 +33,11 @@ class Scheduler:
         self._handlers: dict[Port, list[Callable[[Record], None]]] = defaultdict(list)
         self._tickets: dict[int, Callable[[], None]] = {}
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing more will happen, unless the present callback starts it."""
+        return not (self._heap or self._rtl_active)
+
     def moment(self) -> int:
         """When the present action happens. Trace records are handled in batches, after the fact."""
         return self.now if self._event_cycle is None else self._event_cycle

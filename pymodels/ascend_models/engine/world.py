@@ -85,6 +85,8 @@ class World(HoldsState):
         """How many settings the RTL has yet to take."""
         self.exit_hooks: list[Callable[[], None]] = []
         """Called, outside any process, when a run has come to its proper end."""
+        self.deadlock_notes: list[Callable[[], str]] = []
+        """Each may give a line that helps to explain a deadlock."""
         self.deadlock_hooks: list[Callable[[], Sequence[Stuck]]] = []
         """Each gives the ``Stuck`` entries of agents that are not processes."""
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from ..base.agents import Agent
 from ..base.errors import Fault
 from ..base.origin import Origin
 from ..base.vocabulary import spell
 from ..base.wording import pes_text
+from ..drivers.pe import DrivenPe
 from ..engine.process import Process, current
 from ..engine.world import Pe, World
 from ..events import SyncPoint
 from .stream import Stream, Submitter
 
-__all__ = ["DEFAULT_STREAM", "Host", "current_host", "stream_of"]
+__all__ = ["DEFAULT_STREAM", "Host", "current_host", "device_cycles", "stream_of", "streams_of"]
 
 T = TypeVar("T")
 DEFAULT_STREAM = "default stream"
@@ -35,28 +36,54 @@ def _open_meetings(world: World) -> dict[tuple[int, ...], _Meeting]:
     return {}
 
 
-class Host(Submitter):
-    """Runs the program's ``main`` for one PE."""
+@dataclass
+class _Streams:
+    """A PE's streams, which all its host threads share."""
 
-    def __init__(self, pe: Pe, main: Callable[[], object], origin: Origin) -> None:
-        super().__init__(pe, pe.host_agent, origin, self._run)
-        self.streams: list[Stream] = []
+    pe: Pe
+    all: list[Stream] = field(default_factory=list)
+    default: Stream | None = None
+
+
+def device_cycles(pe: Pe) -> int:
+    """From the start of its streams' first task to the end of their last."""
+    spans = [stream.span for stream in streams_of(pe) if stream.span]
+    return max(s.stop for s in spans) - min(s.start for s in spans) if spans else 0
+
+
+class Host(Submitter):
+    """Runs the program's ``main`` for one PE. With an ``agent``, it is a further thread."""
+
+    def __init__(
+        self, pe: Pe, main: Callable[[], object], origin: Origin, agent: Agent | None = None
+    ) -> None:
+        super().__init__(pe, agent or pe.host_agent, origin, main if agent else self._run)
         self.result: object = None
         self._program = main
 
-    @cached_property
-    def default_stream(self) -> Stream:
-        return self.create_stream(DEFAULT_STREAM)
+    @property
+    def streams(self) -> list[Stream]:
+        return streams_of(self.pe)
 
     @property
-    def device_cycles(self) -> int:
-        """From the start of its streams' first task to the end of their last."""
-        spans = [stream.span for stream in self.streams if stream.span]
-        return max(s.stop for s in spans) - min(s.start for s in spans) if spans else 0
+    def default_stream(self) -> Stream:
+        streams = self.pe.state(_Streams)
+        streams.default = streams.default or self.create_stream(DEFAULT_STREAM)
+        return streams.default
 
     def create_stream(self, name: str, wait: str = "synchronize_stream") -> Stream:
         self.streams.append(stream := Stream(self, name, self.spell(wait)))
         return stream
+
+    def move_to(self, pe: Pe, agent: Agent) -> None:
+        """Go on as a host of this PE: one thread may drive several devices."""
+        if agent is not self.agent:
+            self.events.release(self.agent, moved := SyncPoint())
+            self.events.acquire(agent, moved)
+            self.polls.reset()
+            if self.timed:
+                self.events.reached(self.agent, None, False)
+            self.pe, self.agent = cast(DrivenPe, pe), agent
 
     def call(self) -> None:
         """Take the time of one runtime call, and sync. Every host call starts with this."""
@@ -125,6 +152,10 @@ def current_host() -> Host:
     if not isinstance(process, Host):
         raise Fault(f"{process.here().call or 'this'} is a host call; a kernel cannot make it")
     return process
+
+
+def streams_of(pe: Pe) -> list[Stream]:
+    return pe.state(_Streams).all
 
 
 def stream_of(host: Host, stream: Stream | None) -> Stream:

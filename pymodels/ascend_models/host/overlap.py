@@ -10,7 +10,7 @@ from ..base.defects import Defect
 from ..base.origin import Origin
 from ..base.report import Place
 from ..engine.world import Pe
-from .host import Host
+from .host import streams_of
 from .stream import Stream
 
 __all__ = ["Use", "Users", "meets_whole_launch", "took_signal"]
@@ -55,7 +55,7 @@ class Users:
 def took_signal(core: AiCore) -> None:
     """A word in memory can order two streams, so take it to stand for all that has ended."""
     stream = cast(Stream, core.launch.stream)
-    for other in cast(Host, stream.host).streams:
+    for other in streams_of(core.pe):
         stream.launches_ended[other] = other.launches_ended[other]
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..base.agents import Agent, AgentKind
 from ..base.origin import Origin
 from ..base.vocabulary import spell
 from ..drivers.pe import DrivenPe
-from ..engine.process import Process
+from ..engine.process import Process, current
 from ..events import SyncPoint
 
 __all__ = ["Event", "Marker", "Stream"]
@@ -78,7 +78,6 @@ class Stream(Submitter):
         self.destroyed = False
         self.tasks: deque[_Task] = deque()
         """The running one first."""
-        self.host = host
         self.span: range | None = None
         """The cycles from the start of its first task to the end of its last, waits aside."""
         self.start()
@@ -95,9 +94,10 @@ class Stream(Submitter):
         host's call and the earlier tasks, and ``self.origin`` is the host's line. Before the task
         returns, that agent must acquire from whatever the task started.
         """
-        task = _Task(name, run, self.host.here(), SyncPoint(), self.host.launches_ended.copy())
-        self.events.issue(self.host.agent, task.queued, task.origin)
-        self.host.polls.reset()
+        host = cast(Submitter, current())
+        task = _Task(name, run, host.here(), SyncPoint(), host.launches_ended.copy())
+        self.events.issue(host.agent, task.queued, task.origin)
+        host.polls.reset()
         self.tasks.append(task)
         if len(self.tasks) == 1:
             self.wake()

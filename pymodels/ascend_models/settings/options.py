@@ -96,6 +96,32 @@ class Options(OptionModel):
         help="C++: the arguments of main. {pe}, {pes} and the {NAME} of each -p are filled in.",
         noun="arguments",
     )
+    env: tuple[str, ...] = option(
+        (),
+        metavar="NAME=VALUE",
+        help="C++: an environment variable of main's, filled in as the arguments are.",
+        noun="environment variable",
+    )
+    workdir: str | None = option(
+        None,
+        metavar="DIR",
+        help="C++: the folder that main runs in.  [default: the current one]",
+        noun="working folder",
+        is_path=True,
+    )
+    launch: str | None = option(
+        None,
+        help="C++: whether main runs on each PE, or once, with device N as PE N.  "
+        "[default: once if it starts threads or processes, and is not given {pe}]",
+        choices=("per-pe", "once"),
+    )
+    gtest_filter: str | None = option(
+        None,
+        "--gtest_filter",
+        "--gtest-filter",
+        metavar="PATTERN",
+        help="C++: which tests of a googletest suite to run.",
+    )
     ratio: tuple[str, ...] = option(
         (),
         metavar="[KERNEL=]C:V",

@@ -34,6 +34,7 @@ def run(
     """Run a program on the RTL, and report what it found."""
     from rich.text import Text
 
+    from ..results.junit import JUNIT_FILE
     from ..results.summary import short_path, summarise
     from ..runs.request import make_request
     from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
@@ -58,6 +59,7 @@ def run(
         screen.show(summarise(result))
         files = {
             "Output": "",
+            "JUnit": JUNIT_FILE,
             "Waves": WAVE_FILE,
             "Timeline": TRACE_FILE,
             "Microcode": MICROCODE_FILE,

@@ -1,12 +1,13 @@
 """Builds a program from its sources. Each step is cached by the whole of its input."""
 
 import pickle
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ascend_models.base.errors import UsageError
+from ascend_models.base.errors import CompileError, UsageError
 from ascend_models.frontends import cpp as front_end
 from ascend_models.frontends.cpp.executable import CompiledKernel, Executable, Ratio, Sources
 from ascend_models.host.launch import RATIOS
@@ -16,6 +17,7 @@ from ..sim.compilers import digest
 from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.files import usable_cores
+from ..toolchain import locked
 from . import dialect
 from .clang import Clang
 from .rewrite import rewrite_module
@@ -27,6 +29,9 @@ _OBJECT, _KERNELS, _PROGRAM = "code.o", "kernels.pickle", "program"
 _DEFAULT_RATIO = (1, 2)
 _MIX_MACRO = "__CCE_AICORE_ENABLE_MIX__"
 """Code that tests it needs a second vector pass, for the kernels that have cube cores."""
+_GOOGLETEST_HEADER = re.compile(r"\bg(test|mock)/g(test|mock)[\w-]*\.h")
+_RUN_ALL_TESTS = "_ZN7testing8UnitTest3RunEv"
+_STARTERS = re.compile(rb"\0(fork|pthread_create|_ZNSt6thread15_M_start_thread\w+)\0")
 
 # Nothing is optimised, so that every line and variable is there for findings and for gdb, and so
 # that no undefined behaviour is optimised out of sight.
@@ -36,6 +41,11 @@ _CODE_FLAGS = (
     "-fsanitize=integer-divide-by-zero",
     "-fclang-abi-compat=17",  # addr2line cannot demangle some of the later names of templates.
     *("-w", "-ferror-limit=5", "-undef", *dialect.KEYWORD_MACROS),
+)
+# The host's atomics become calls of the runtime, which sees from them how threads are ordered.
+_HOST_FLAGS = (
+    *("-Xclang", "-fsanitize=thread", "-mllvm", "-tsan-instrument-memory-accesses=0"),
+    *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-instrument-memintrinsics=0"),
 )
 _DEVICE_PASS = ("-Xclang", "-fcuda-is-device")
 _DEVICE_FLAGS = (
@@ -81,6 +91,7 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         objects, kernels = compile_group(sources.files, dict(sources.ratios))
         support, support_kernels = compile_group(sources.support, {})
         objects += support
+        code = b"".join((each.folder / _OBJECT).read_bytes() for each in objects if each.folder)
         objects += [each.result() for each in linked]
         program = build.link([runtime.result(), *filter(None, (each.folder for each in objects))])
     return Executable(
@@ -88,7 +99,9 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         kernels=kernels,
         support_kernels=support_kernels,
         addr2line=build.clang.addr2line,
-        system_folder=build.clang.prefix,
+        system_folders=build.system_folders,
+        has_googletest=build.googletest is not None,
+        starts_its_pes=bool(_STARTERS.search(code)) and b"MPI_Init" not in code,
         inputs=tuple(sorted({file for each in objects for file in each.inputs})),
     )
 
@@ -102,12 +115,18 @@ class _Build:
         # The compiler's lock is in its prefix's name, and our flags and our rewrite are code.
         ours = (Path(__file__).parent, _NATIVE.parent)
         self._tools = [self.clang.prefix, *map(fingerprint, ours)]
+        self.googletest: Path | None = None
+        """Its prefix, once a file has turned out to need it."""
+
+    @property
+    def system_folders(self) -> tuple[Path, ...]:
+        return (self.clang.prefix, *filter(None, [self.googletest]))
 
     def compile(self, file: Path, target: str) -> _Object:
         """``target`` is ``host``, ``vector``, ``mixed`` or ``cube``."""
         mode = [*self.clang.cuda_mode, *(() if target == "host" else _DEVICE_PASS)]
-        text = self.clang.run([*mode, *self._preprocessing(file, target), "-E", file])
-        ours = (self.clang.prefix, *self._sources.headers)
+        text = self._preprocess([*mode, *self._preprocessing(file, target), "-E", file])
+        ours = (*self.system_folders, *self._sources.headers)
         parts = [(path, part) for path, part in dialect.parts_by_file(text) if path.is_absolute()]
         users = {
             path for path in {path for path, _ in parts} if not any(map(path.is_relative_to, ours))
@@ -136,22 +155,28 @@ class _Build:
         kernels = [] if target == "host" else pickle.loads((folder / _KERNELS).read_bytes())
         return _Object(folder, users, kernels)
 
-    def runtime(self) -> Path:
+    def runtime(self, part: Path = _NATIVE, *include: Path) -> Path:
         headers = self._sources.headers[-1]
 
         def make(folder: Path) -> None:
-            whole = "".join(f'#include "{file.name}"\n' for file in sorted(_NATIVE.glob("*.cpp")))
+            whole = "".join(f'#include "{file.name}"\n' for file in sorted(part.glob("*.cpp")))
             flags = ["-O1", "-fno-pic", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
-            flags += ["-std=gnu++17", "-Wall", "-Wextra", "-Werror", f"-I{_NATIVE}", f"-I{headers}"]
+            flags += ["-std=gnu++17", "-Wall", "-Wextra", "-Werror"]
+            flags += [f"-I{each}" for each in (part, _NATIVE, headers, *include)]
             command = [*flags, "-x", "c++", "-", "-c", "-o", str(folder / _OBJECT)]
             self.clang.run(command, given=whole.encode(), ours=True)
 
-        key = digest([*self._tools, fingerprint(headers / "cosim")])
-        return cache.entry("cpp", key, make)
+        wire = (headers / "cosim" / "wire.h").read_bytes()
+        return cache.entry("cpp", digest([*self._tools, part.name, *include, wire]), make)
 
     def link(self, folders: list[Path]) -> Path:
         # The runtime finds a kernel by its symbol, and needs the addresses to be the linker's.
         flags = [*self.clang.linking, "-no-pie", "-rdynamic", "-pthread", "-ldl", "-lm"]
+        if self.googletest is not None and self._sources.has_host:
+            folders = [*folders, self.runtime(_NATIVE / "googletest", self.googletest / "include")]
+            libraries = str(self.googletest / "lib")
+            flags += [f"-L{libraries}", "-lgmock", "-lgtest", f"-Wl,--wrap={_RUN_ALL_TESTS}"]
+            flags += ["-Xlinker", "-rpath", "-Xlinker", libraries]
         if self._sources.has_host:
             flags.append("-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=dlclose")  # For our MPI.
         else:
@@ -161,6 +186,21 @@ class _Build:
             self.clang.run([*(each / _OBJECT for each in folders), *flags, "-o", folder / _PROGRAM])
 
         return cache.entry("cpp", digest([*folders, *flags]), make) / _PROGRAM
+
+    def _preprocess(self, command: list[str | Path]) -> bytes:
+        """googletest is installed on first use. It comes before a project's own copy, whose
+        headers would not match the library that we link.
+        """
+        if self.googletest is None:
+            try:
+                text = self.clang.run(command)
+                if b'/gtest/gtest.h"' not in text:
+                    return text
+            except CompileError as error:
+                if not _GOOGLETEST_HEADER.search(str(error)):
+                    raise
+            self.googletest = locked.environment("googletest", "googletest", self._progress)
+        return self.clang.run([f"-I{self.googletest / 'include'}", *command])
 
     def _preprocessing(self, file: Path, target: str) -> list[str]:
         """The vendor's macros are inferred from the ``#if``s of its public sources."""
@@ -184,7 +224,7 @@ class _Build:
         # clang registers each kernel together with this "GPU binary", and so with its file.
         (folder / "unit").write_text(f"{unit}\0")
         embed = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(folder / "unit")]
-        self.clang.run([*command, *embed, "-c", "-o", folder / _OBJECT], given=source)
+        self.clang.run([*command, *_HOST_FLAGS, *embed, "-c", "-o", folder / _OBJECT], given=source)
 
     def _compile_device(
         self, command: list[str], source: bytes, unit: str, core: str, folder: Path

@@ -38,7 +38,6 @@ _NOTES = {
         "__device__ means __aicore__: a host cannot use what is marked so"
     ),
     r"undefined reference to `operator new.*\.(?:vector|mixed|cube)": "a kernel has no heap",
-    r"'g(?:test|mock)/[^']*' file not found": "ascend-cosim does not have googletest",
 }
 
 

@@ -66,7 +66,7 @@ def run_batch(
     waiting, folder = deque(batch), cache.scratch("logs")
     try:
         while waiting:
-            tests = [f"{each.target.name}/seed={each.options.seed}" for each in waiting]
+            tests = [f"{each.name}/seed={each.options.seed}" for each in waiting]
             with Simulator(build, folder, tests=tests, cancelled=cancelled) as simulator:
                 while waiting:
                     attempt = _attempt(simulator, waiting.popleft(), timeout)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
+from ..results.junit import JUNIT_FILE
 from ..runs.request import Request
 from ..runs.single import BUILD_LOG
 from ..support.files import write_whole
@@ -20,7 +21,6 @@ from .shrink import Shrinker
 __all__ = ["Campaign"]
 
 _JOURNAL = "results.jsonl"
-_JUNIT = "junit.xml"
 _MOST_SHRUNK = 8
 
 
@@ -31,7 +31,9 @@ class Campaign:
         self, requests: Sequence[Request], out: OutputFolder, more_files: Sequence[str] = ()
     ) -> None:
         """``more_files`` are those that the command will add to the folder."""
-        out.prepare((_JOURNAL, _JUNIT, BUILD_LOG, *more_files), {r.target.file for r in requests})
+        out.prepare(
+            (_JOURNAL, JUNIT_FILE, BUILD_LOG, *more_files), {r.target.file for r in requests}
+        )
         self.folder = out.path
         self.requests = list({request.replay: request for request in requests}.values())
         self.attempts: list[Attempt] = []
@@ -53,6 +55,7 @@ class Campaign:
     ) -> None:
         """Make the attempts, and write the JUnit file. An interrupt ends it with those so far.
 
+        A googletest suite becomes a request for each test.
         With ``search``, the requests are of one program, and each gets delays of its own.
         """
 
@@ -64,6 +67,7 @@ class Campaign:
             suppress(KeyboardInterrupt),
             self._workers(jobs, timeout, scheduler, progress) as spread,
         ):
+            self._split_suites(spread)
             if search:
                 self._search(spread, report)
                 self._shrink(spread, progress)
@@ -73,7 +77,7 @@ class Campaign:
         order = {request.replay: index for index, request in enumerate(self.requests)}
         self.attempts.sort(key=lambda attempt: order[attempt.request.replay])
         self.comparisons = list(compare_simulators(self.attempts))
-        write_whole(self.folder / _JUNIT, junit_xml(self.attempts, self.comparisons))
+        write_whole(self.folder / JUNIT_FILE, junit_xml(self.attempts, self.comparisons))
 
     def _workers(
         self,
@@ -91,22 +95,43 @@ class Campaign:
             partial(run_locally, jobs=jobs, timeout=timeout, build_log=log, progress=progress)
         )
 
+    def _split_suites(self, spread: Spread) -> None:
+        """A run of a suite that has several tests only lists them."""
+
+        def suite_of(request: Request) -> str:
+            return request.with_seed(0).replay
+
+        listings: list[Attempt] = []
+        suites = {suite_of(each): each for each in self.requests if each.may_be_many_tests}
+        if suites:
+            spread(list(suites.values()), listings.append)
+        tests = {suite_of(each.request): each.result.tests for each in listings if each.result}
+        self.requests = [
+            single
+            for each in self.requests
+            for single in [each.with_test(t.name) for t in tests.get(suite_of(each), ())] or [each]
+        ]
+
     def _search(self, spread: Spread, report: Callable[[Attempt], None]) -> None:
-        search = Search(self.requests[0].options.seed)
+        tests = list(dict.fromkeys(each.test for each in self.requests))
+        self.requests.sort(key=lambda each: tests.index(each.test))
+        seeds = len(self.requests) // len(tests)
         ended: list[Attempt] = []
 
         def keep(attempt: Attempt) -> None:
             ended.append(attempt)
             report(replace(attempt, visits=()))
 
-        while (done := len(self.attempts)) < len(self.requests):
-            part = slice(done, done + round_size(done))
-            chosen = [search.schedule(each) for each in self.requests[part]]
-            self.requests[part] = chosen
-            spread([replace(each, notes_steps=True) for each in chosen], keep)
-            for attempt in sorted(ended, key=lambda each: each.request.options.seed):
-                search.learn(attempt)
-            ended.clear()
+        for first in range(0, len(self.requests), seeds):
+            search = Search(self.requests[first].options.seed)
+            while (done := len(self.attempts) - first) < seeds:
+                part = slice(first + done, first + min(done + round_size(done), seeds))
+                chosen = [search.schedule(each) for each in self.requests[part]]
+                self.requests[part] = chosen
+                spread([replace(each, notes_steps=True) for each in chosen], keep)
+                for attempt in sorted(ended, key=lambda each: each.request.options.seed):
+                    search.learn(attempt)
+                ended.clear()
 
     def _shrink(self, spread: Spread, progress: Callable[[str], None]) -> None:
         """A crash is left as it is, since each try could last until the time-out."""

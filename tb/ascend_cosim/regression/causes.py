@@ -12,6 +12,7 @@ from ascend_models.base.origin import call_path
 from ascend_models.base.wording import numbers_text
 
 from ..results.summary import counted, describe
+from ..runs.request import Request
 from .batch import Attempt
 
 __all__ = ["Cause", "Comparison", "compare_simulators", "group_by_cause"]
@@ -50,7 +51,7 @@ class Cause:
         seeds = defaultdict(list)
         for attempt in self.attempts:
             request = attempt.request
-            seeds[f"{request.target.name} on {request.options.sim}"].append(request.options.seed)
+            seeds[f"{request.name} on {request.options.sim}"].append(request.options.seed)
         where = "; ".join(
             f"{name}, seed{'s' * (len(each) > 1)} {numbers_text(each)}"
             for name, each in seeds.items()
@@ -102,17 +103,21 @@ class Comparison:
 
     def describe(self) -> Text:
         request = self.verilator.request
-        headline = f"{request.target.name}, seed {request.options.seed}: {self.difference}"
+        headline = f"{request.name}, seed {request.options.seed}: {self.difference}"
         text = Text.assemble(("error: simulators disagree", "bold red"), ": ", (headline, "bold"))
         for attempt in (self.verilator, self.icarus):
             text.append("\n  Replay: ", "dim").append(attempt.request.replay)
         return text
 
 
+def _program(request: Request) -> tuple[str, ...]:
+    return *request.target.arguments, request.test
+
+
 def compare_simulators(attempts: Iterable[Attempt]) -> Iterator[Comparison]:
     """For each target and seed that has a result from both."""
     by_run = {
-        (each.request.target.arguments, each.request.options.seed, each.request.options.sim): each
+        (_program(each.request), each.request.options.seed, each.request.options.sim): each
         for each in attempts
     }
     for (target, seed, sim), first in sorted(by_run.items()):

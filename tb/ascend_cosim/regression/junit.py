@@ -1,17 +1,15 @@
 """Many attempts as one JUnit XML document."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
+from ..results.junit import add_failure, document, new_case
 from ..runs.request import Request
 from .batch import Attempt
 from .causes import Comparison
 
 __all__ = ["junit_xml"]
-
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def junit_xml(attempts: Iterable[Attempt], comparisons: Iterable[Comparison]) -> str:
@@ -26,50 +24,25 @@ def junit_xml(attempts: Iterable[Attempt], comparisons: Iterable[Comparison]) ->
             failure.set("message", comparison.difference)
             failure.text = comparison.describe().plain
         suites["agreement"].append(case)
-    root = Element("testsuites", name="ascend-cosim")
-    for name, cases in suites.items():
-        suite = SubElement(root, "testsuite", name=name)
-        suite.extend(cases)
-        _count(suite)
-    _count(root)
-    indent(root)
-    text = tostring(root, encoding="unicode")
-    # XML has no way to hold these characters, not even escaped.
-    text = _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
+    return document(suites)
 
 
-def _case(request: Request, suite: str, seconds: float) -> Element:
-    name = request.target.name
-    return Element(
-        "testcase",
-        classname=f"{suite}.{name}",
-        name=f"{name}/seed={request.options.seed}",
-        time=f"{seconds:.3f}",
-    )
+def _case(request: Request, suite: str, seconds: float, **properties: object) -> Element:
+    name = f"{request.name}/seed={request.options.seed}"
+    return new_case(f"{suite}.{request.target.name}", name, seconds, **properties)
 
 
 def _attempt_case(attempt: Attempt) -> Element:
     request, result = attempt.request, attempt.result
-    case = _case(request, request.options.sim, attempt.seconds)
-    properties = SubElement(case, "properties")
-    SubElement(properties, "property", name="replay", value=request.replay)
+    cycles = {} if result is None else {"cycles": result.cycles}
+    case = _case(request, request.options.sim, attempt.seconds, replay=request.replay, **cycles)
     if result is None:
         error = SubElement(case, "error", type="crash", message=attempt.crash)
         error.text = f"Replay: {request.replay}"
-    else:
-        SubElement(properties, "property", name="cycles", value=str(result.cycles))
-        if not result.passed:
-            first = result.errors[0]
-            headline = first.message.partition("\n")[0]
-            failure = SubElement(case, "failure", type=str(first.kind), message=headline)
-            failure.text = result.summary()
+    elif not result.passed:
+        add_failure(case, result.errors[0], result.summary())
+    elif result.tests and result.tests[0].verdict == "skip":
+        SubElement(case, "skipped", message=result.tests[0].reason)
     if attempt.output:
         SubElement(case, "system-out").text = attempt.output
     return case
-
-
-def _count(parent: Element) -> None:
-    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
-        parent.set(attribute, str(len(list(parent.iter(tag)))))
-    parent.set("time", f"{sum(float(case.get('time', 0)) for case in parent.iter('testcase')):.3f}")

@@ -103,7 +103,7 @@ class Row(NamedTuple):
 def measure(attempt: Attempt, axis: Axis) -> Row:
     """A run that failed gets no bandwidth, since it may not have moved the data."""
     result = attempt.result
-    row = Row(attempt.request.target.name, axis.value_in(attempt.request.options))
+    row = Row(attempt.request.name, axis.value_in(attempt.request.options))
     if result is None:
         return row
     size = result.params.get("size")

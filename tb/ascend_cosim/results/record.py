@@ -7,7 +7,22 @@ from typing import Any, Literal
 from ascend_models.base.findings import Finding, Severity
 from ascend_models.base.wait_times import LinkUse, Wait
 
-__all__ = ["RunRecord"]
+__all__ = ["CaseRecord", "RunRecord"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseRecord:
+    """One test of a googletest suite, which had a run of its own."""
+
+    name: str
+    verdict: Literal["pass", "fail", "skip", "crash"]
+    reason: str = ""
+    """Why it was skipped, or why its run gave no result."""
+    cycles: int = 0
+    replay: str
+    findings: tuple[Finding, ...] = ()
+    seconds: float = field(default=0, compare=False)
+    """Wall time. It is not part of result.json."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +51,8 @@ class RunRecord:
     """Each link that carried payload."""
     waits: tuple[Wait, ...] = ()
     """The lines with the longest waits, longest first."""
+    tests: tuple[CaseRecord, ...] = ()
+    """Of a googletest suite. The cycles and the findings above are then those of all its tests."""
     returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)
     """What ``main`` returned on each PE. It is not part of result.json."""
 
@@ -45,7 +62,7 @@ class RunRecord:
 
     @property
     def passed(self) -> bool:
-        return not self.errors
+        return not self.errors and all(test.verdict != "crash" for test in self.tests)
 
     @property
     def verdict(self) -> Literal["pass", "fail"]:

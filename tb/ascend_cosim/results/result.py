@@ -29,6 +29,7 @@ class Result(RunRecord):
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
+        tests = [asdict(each, dict_factory=_present) for each in self.tests]
         return {
             "format": _FORMAT,
             "verdict": self.verdict,
@@ -46,6 +47,7 @@ class Result(RunRecord):
             "waived": [asdict(each, dict_factory=_present) for each in self.waived],
             "links": [asdict(each) for each in self.links],
             "waits": [asdict(each, dict_factory=_present) for each in self.waits],
+            **({"tests": tests} if tests else {}),
         }
 
     def write(self, folder: Path) -> None:
@@ -73,4 +75,4 @@ class Result(RunRecord):
 
 
 def _present(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in fields if value is not None}
+    return {name: value for name, value in fields if value is not None and name != "seconds"}

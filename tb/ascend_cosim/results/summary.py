@@ -10,12 +10,13 @@ from ascend_models.base.findings import Finding, Severity, Site
 from ascend_models.base.origin import call_path, callers
 
 from ..support.files import source_line
-from .record import RunRecord
+from .record import CaseRecord, RunRecord
 
 __all__ = ["counted", "describe", "place", "short_path", "summarise"]
 
 _MOST_PLACES = 6
 _MOST_WAITS = 3
+_PAST = {"pass": "passed", "fail": "failed", "skip": "skipped", "crash": "crashed"}
 
 
 def counted(count: int, noun: str) -> str:
@@ -83,10 +84,31 @@ def _where_the_cycles_went(result: RunRecord) -> Text:
     return text
 
 
+def _test_line(test: CaseRecord) -> Text:
+    colour = {"pass": "green", "skip": "yellow"}.get(test.verdict, "red")
+    detail = test.reason or counted(test.cycles, "cycle")
+    return Text.assemble((test.verdict.upper(), f"bold {colour}"), " ", test.name, f": {detail}")
+
+
+def _suite_blocks(tests: tuple[CaseRecord, ...]) -> list[Text]:
+    """The findings of each test that has some, and then a line for every test."""
+    blocks = []
+    for test in tests:
+        if test.findings or test.verdict == "crash":
+            replay = Text.assemble(("Replay: ", "dim"), test.replay)
+            blocks += [Text("\n").join([_test_line(test), replay]), *map(describe, test.findings)]
+    return [*blocks, Text("\n").join(map(_test_line, tests))]
+
+
 def summarise(result: RunRecord) -> Text:
-    blocks = [describe(finding) for finding in (*result.findings, *result.waived)]
+    is_suite = len(result.tests) > 1
+    blocks = _suite_blocks(result.tests) if is_suite else list(map(describe, result.findings))
+    blocks += map(describe, result.waived)
+    blocks += map(_test_line, () if is_suite else result.tests)
     severities = Counter(str(finding.severity) for finding in result.findings)
     tally = [counted(count, severity) for severity, count in severities.items()]
+    verdicts = Counter(_PAST[test.verdict] for test in result.tests)
+    tally[:0] = [f"{counted(count, 'test')} {verdict}" for verdict, count in verdicts.items()]
     if result.waived:
         tally.append(f"{len(result.waived)} waived")
     parameters = " ".join(f"{name}={value}" for name, value in result.params.items())

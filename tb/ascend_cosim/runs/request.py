@@ -20,6 +20,7 @@ from .trial_load import trial_load
 
 __all__ = ["Request", "make_named_request", "make_request"]
 
+_FOR_MAIN = ("args", "env", "workdir", "launch", "gtest_filter")
 _FOR_KERNELS = ("include", "define", "ratio", "library", "flag", "gdb")
 
 
@@ -38,6 +39,8 @@ class Request:
     """What the program's top level has read from stdin."""
     notes_steps: bool = False
     """Whether to bring back the steps at which the run could have been held back."""
+    test: str = ""
+    """The one test of a googletest suite that it runs, once that is known."""
 
     @property
     def delays(self) -> tuple[Delay, ...]:
@@ -45,6 +48,17 @@ class Request:
 
     def with_delays(self, delays: Iterable[Delay]) -> "Request":
         return replace(self, options=self.options.changed(late=list(map(str, delays))))
+
+    def with_test(self, name: str) -> "Request":
+        return replace(self, options=self.options.changed(gtest_filter=name), test=name)
+
+    @property
+    def name(self) -> str:
+        return self.test or self.target.name
+
+    @property
+    def may_be_many_tests(self) -> bool:
+        return bool(self.executable and self.executable.has_googletest and not self.test)
 
     def with_seed(self, seed: int) -> "Request":
         return replace(self, options=self.options.changed(seed=seed))
@@ -76,8 +90,12 @@ def make_request(
     project = target.project(options)
     if project is None:
         _refuse_cpp_options(target, options)
-    elif options.max_cycles is None:
-        options = replace(options, max_cycles=project.options.max_cycles)
+    else:
+        options = replace(
+            options,
+            max_cycles=options.max_cycles or project.options.max_cycles,
+            gtest_filter=options.gtest_filter or project.options.gtest_filter,
+        )
     with trial_load() as early_input, target.load(options) as program:
         settings = program.settings(**vars(options))
     if options.gdb is not None and not 0 <= options.gdb < settings.pes:
@@ -112,9 +130,9 @@ def make_named_request(
 
 
 def _refuse_cpp_options(target: Target, options: Options) -> None:
-    """A Python program may load C++ kernels, to which all but the arguments of ``main`` apply."""
+    """A Python program may load C++ kernels, to which all but the options of ``main`` apply."""
     may_load_kernels = target.program is not None or target.suffix == ".py"
-    for name in ("args", *(() if may_load_kernels else _FOR_KERNELS)):
+    for name in (*_FOR_MAIN, *(() if may_load_kernels else _FOR_KERNELS)):
         each = Options.declared()[name]
         if getattr(options, name) != each.default:
             raise UsageError(f"{each.flags[0]} is for a C++ program, and {target.name} is none")

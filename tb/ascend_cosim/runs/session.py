@@ -18,6 +18,7 @@ from ..views.waves import WaveFilter
 from .request import Request, make_request
 from .simulator import Simulator
 from .single import BUILD_LOG, run_into
+from .suites import run_each_test
 from .target import TargetLike
 from .terminal import Terminal
 
@@ -67,7 +68,7 @@ class Session:
                 target, Options().changed(sim=sim, **options), self._terminal.progress
             )
             if folder is None:
-                result = self._run_shared(request, timeout)
+                result = run_each_test(request, lambda each: self._run_shared(each, timeout))
             else:
                 result = run_into(
                     folder,

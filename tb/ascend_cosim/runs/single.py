@@ -1,11 +1,18 @@
 """One run in a process of its own, with its files in an output folder."""
 
+from contextlib import ExitStack
+
+from ascend_models.base.errors import UsageError
+
+from ..results.junit import JUNIT_FILE, suite_xml
 from ..results.result import RESULT_FILE, Result
+from ..support.files import write_whole
 from ..support.folder import OutputFolder
 from ..views.outputs import Outputs
 from ..views.waves import SAVE_FILE, WAVE_FILE, WaveFilter
 from .request import Request
 from .simulator import COCOTB_RESULTS, SIMULATOR_LOG, Simulator
+from .suites import run_each_test
 from .terminal import Terminal
 
 __all__ = ["BUILD_LOG", "MICROCODE_FILE", "TRACE_FILE", "run_into"]
@@ -28,6 +35,7 @@ def run_into(
 ) -> Result:
     folder, names = out.path, [RESULT_FILE, COCOTB_RESULTS, SIMULATOR_LOG, BUILD_LOG]
     names += [WAVE_FILE, SAVE_FILE] * bool(waves) + [TRACE_FILE] * trace
+    names += [JUNIT_FILE] * request.may_be_many_tests
     out.prepare(names + [MICROCODE_FILE] * microcode, inputs=[request.target.file])
     build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves is not None)
     terminal.simulating(request.target.name)
@@ -37,11 +45,32 @@ def run_into(
         save_file=folder / SAVE_FILE if waves else None,
         wave_pes=waves.pes if waves else None,
     )
-    with Simulator(build, folder, tests=[request.target.name], waves=waves) as simulator:
-        result = simulator.run(
-            request, terminal, timeout=timeout, keep_returns=keep_returns, outputs=outputs
+    is_watched = (
+        waves or trace or microcode or request.options.pdb or request.options.gdb is not None
+    )
+    # A process that takes any number of runs forks for each, and so cannot write waves.
+    tests = [] if request.may_be_many_tests and not is_watched else [request.target.name]
+    simulators: list[Simulator] = []
+
+    def run(each: Request) -> Result:
+        if each.test and is_watched:
+            raise UsageError(
+                "waves, a trace, microcode and a debugger are for one test at a time; choose it, "
+                f"as in --gtest_filter {each.test}"
+            )
+        if not (simulators and simulators[-1].alive):
+            simulators.append(
+                stack.enter_context(Simulator(build, folder, tests=tests, waves=waves))
+            )
+        return simulators[-1].run(
+            each, terminal, timeout=timeout, keep_returns=keep_returns, outputs=outputs
         )
+
+    with ExitStack() as stack:
+        result = run_each_test(request, run)
     result.write(folder)
+    if result.tests:
+        write_whole(folder / JUNIT_FILE, suite_xml(result))
     if waves and not out.wrote(WAVE_FILE):
         (folder / SAVE_FILE).unlink(missing_ok=True)
     return result

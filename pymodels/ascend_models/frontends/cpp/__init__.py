@@ -1,5 +1,5 @@
-"""The front end for C++: each PE's compiled code runs in a process, which calls back here.
+"""The front end for C++: compiled code runs in processes of its own, which call back here.
 
-``native/`` is the runtime in that process, ``child`` and ``wire`` are the way to it, and a
-``Context`` serves the calls of its host or of one of its cores.
+``native/`` is the runtime in such a process, ``child`` and ``wire`` are the way to it, and a
+``Context`` serves the calls of one of its threads or of one of its cores.
 """

@@ -1,4 +1,4 @@
-"""Serves the calls of one C++ host or core, as the process that stands for it in the models."""
+"""Serves the calls of a C++ thread or core, as the process that stands for it in the models."""
 
 import signal
 import struct
@@ -14,15 +14,17 @@ from ...base.origin import Origin
 from ...engine.process import Process, current
 from ...engine.source import Source, Test
 from . import lines
-from .child import ChildGone, LabelledOutput, is_traced
+from .child import ChildGone, is_traced
 from .comparisons import comparison
 from .executable import CompiledKernel
 from .instance import Instance
+from .output import LabelledOutput
+from .suite import Suite
 from .wire import Command, Signature, calls_in, sized
 
-__all__ = ["Context", "run_aside", "run_core", "run_host"]
+__all__ = ["MAIN_THREAD", "Context", "run_aside", "run_core"]
 
-_HOST = 0
+MAIN_THREAD = 0
 _IDENTITY = struct.Struct("<4q")
 _USES = (Use.VALUE, Use.PART, Use.NONE)
 """By the number that the compiler driver gives ``__cosim_copy``."""
@@ -38,7 +40,10 @@ class Context(Source):
     def __init__(self, instance: Instance, number: int, process: Process) -> None:
         self.instance, self.process = instance, process
         self.output = LabelledOutput(str(process.agent))
+        self.label = f"PE {process.pe.number}"
+        """What stands before the lines that a host prints."""
         self._number = number
+        self._is_core = isinstance(process, AiCore)
         self._origin: Origin | None = None
         self._has_run_ahead = False
         self._untested: tuple[Origin | None, Any, Callable[[Test | None], None]] | None = None
@@ -50,7 +55,7 @@ class Context(Source):
         return self._origin
 
     def loop_state(self) -> object | None:
-        if self._number == _HOST or self._has_run_ahead or self.instance.dead:
+        if not self._is_core or self._has_run_ahead or self.instance.dead:
             return None  # A host has a heap, which we cannot compare.
         return self.instance.child.exchange(Command.STATE, self._number)
 
@@ -91,11 +96,13 @@ class Context(Source):
     def _exchange(self, command: Command, payload: bytes) -> bytes:
         while self.instance.dead:  # That has been reported, or it left with its kernels running.
             self.process.suspend("")
+        self.instance.child.relay.speaker = self.label
         try:
             return self.instance.child.exchange(command, self._number, payload)
         except ChildGone as gone:
             self.instance.dead = True
-            if gone.status == 0 and self._number == _HOST:
+            if gone.status == 0 and not self._is_core:
+                self.instance.has_exited = True
                 raise _Ended from None
             raise Fault(_ending(gone.status), Kind.CHECK_FAILED) from None
 
@@ -117,13 +124,6 @@ class Context(Source):
             handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
             reply = handler(*call.values)
         return reply or b""
-
-
-def run_host(instance: Instance) -> None:
-    """Run ``main``, as the host that is running."""
-    host = current()
-    host.origin = instance.main or host.origin
-    Context(instance, _HOST, host).serve(Command.RESUME, b"")
 
 
 def run_core(instance: Instance, kernel: CompiledKernel, arguments: bytes) -> None:
@@ -186,7 +186,8 @@ def _end(instance: Instance) -> NoReturn:
 
 
 def _exit(instance: Instance, status: int) -> NoReturn:
-    if status == 0:
+    if status == 0 or instance.world.state(Suite).has_failed:
+        instance.has_exited = True
         raise _Ended
     _fail(instance, Kind.CHECK_FAILED.encode(), _ending(status).encode())
 
@@ -203,7 +204,7 @@ def _fail(instance: Instance, kind: bytes, message: bytes) -> NoReturn:
 def _segfault(instance: Instance, suspects: bytes) -> NoReturn:
     """``suspects`` is the address that faulted, or else the registers, one of which holds it."""
     addresses, kind = memoryview(suspects).cast("Q"), Kind.CHECK_FAILED
-    found = (instance.tags.find(instance.pe, address) for address in addresses)
+    found = (instance.tags.find(current().pe, address) for address in addresses)
     if not isinstance(current(), AiCore) and (device := next(filter(None, found), None)):
         kind = Kind.ACCESS_FAULT
         message = (

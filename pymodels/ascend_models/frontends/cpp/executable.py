@@ -69,15 +69,18 @@ class CompiledKernel(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Executable:
-    """The program that each PE runs."""
+    """A whole program."""
 
     path: Path
     kernels: tuple[CompiledKernel, ...]
     """Each with its ratio settled."""
     support_kernels: tuple[CompiledKernel, ...] = ()
     addr2line: Path
-    system_folder: Path
-    """Where the compiler's own headers are."""
+    system_folders: tuple[Path, ...]
+    """Where the compiler's own headers are, and googletest's."""
+    has_googletest: bool
+    starts_its_pes: bool
+    """A guess, from its starting threads or processes, and having no MPI."""
     inputs: tuple[Path, ...]
     """The user's sources, and the headers that they include."""
 

@@ -1,16 +1,17 @@
-"""One PE's copy of a compiled program: its process, and the meaning of its addresses."""
+"""One process of a compiled program, and the meaning of its addresses."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
+from copy import copy
 
 from ...base.errors import Fault
 from ...base.findings import Kind
 from ...base.memory import Allocation, MemorySpace
 from ...base.origin import Origin
-from ...engine.world import Pe
+from ...engine.process import current
+from ...engine.world import Pe, World
 from .addresses import Tags, buffer_offset
-from .child import Child
+from .child import Child, Invocation, Started
 from .executable import Executable
 from .symbols import Symbols
 from .wire import Signature, calls_in
@@ -20,41 +21,39 @@ __all__ = ["Binder", "Instance"]
 Binder = Callable[[Signature], Callable[..., bytes]]
 """Gives the function that carries out calls of one signature, and returns their replies."""
 
-_CORE_CONTEXTS = range(1, 129)
+_CORES_OF_A_PE = 128
 _NULL_PAGE = 4096
 _SHMEM_RECORDS = range(0x17FF_0000_0000, 0x1800_0000_0000)
 """Where the vendor's device library looks for them."""
 
 
 class Instance:
-    """The host is context 0 of the process, and each running core takes one of the others."""
+    """The main thread is context 0 of the process, and each running core takes one of the next."""
 
     def __init__(
         self,
-        pe: Pe,
+        world: World,
         executable: Executable,
-        argv: Sequence[str],
+        invocation: Invocation,
         *,
+        label: str,
+        pes: int,
         symbols: Symbols,
         tags: Tags,
         bind: Callable[["Instance"], Binder],
         buffer: Callable[[MemorySpace], Allocation],
         debugged: bool = False,
     ) -> None:
-        """``buffer`` gives the UB, L1 or L0C that the running core means."""
-        self._buffer = buffer
-        self.pe, self.executable, self.symbols, self.tags = pe, executable, symbols, tags
-        self.child = Child(argv, executable.path, f"PE {pe.number}", debugged)
-        pe.world.cleanup.callback(self.child.close)
-        self.dead = False
-        """Whether the process has crashed or left, so that its cores cannot go on."""
-        # A core must not start on the stack of the one that has just ended, which the process is
-        # still standing on. So they take turns.
-        self.free_contexts = deque(_CORE_CONTEXTS)
-        self.bind = bind(self)
+        """``pes`` is how many it may use. ``buffer`` gives the running core's UB, L1 or L0C."""
+        self._buffer, self._make_binder, self._cores = buffer, bind, pes * _CORES_OF_A_PE
+        self.world, self.executable, self.symbols, self.tags = world, executable, symbols, tags
+        self.is_forked = False
         self.vet_call: Callable[[Origin | None], None] | None = None
         """Sees where each call comes from, and may raise ``Fault``."""
-        self.handlers: dict[Signature, Callable[..., bytes | None]] = {}
+        variables = {**invocation.variables, "ASCEND_COSIM_CORES": str(self._cores)}
+        if debugged:
+            variables["ASCEND_COSIM_DEBUGGED"] = "1"
+        self._begin(Started(executable.path, invocation._replace(variables=variables), label))
         (hello,) = calls_in(self.child.receive())
         self.main, _ = symbols.locate(hello.frames)
         """The first line of ``main``, if there is one."""
@@ -63,26 +62,47 @@ class Instance:
         self._constants = range(constants, constants + constants_size)
         self._variables = range(variables, variables + len(self._first_values))
 
+    def forked(self, process_id: int) -> "Instance":
+        """The copy that the process has just made of itself."""
+        other = copy(self)
+        other.is_forked = True
+        other._begin(self.child.forked(process_id))  # noqa: SLF001 - It is of this class.
+        return other
+
+    def _begin(self, child: Child) -> None:
+        self.child = child
+        self.world.cleanup.callback(child.close)
+        self.dead = False
+        """Whether the process has crashed or left, so that its cores cannot go on."""
+        self.has_exited = False
+        """Whether its threads have come to their end. Its cores may still go on."""
+        # A core must not start on the stack of the one that has just ended, which the process is
+        # still standing on. So they take turns.
+        self.free_contexts = deque(range(1, 1 + self._cores))
+        self.bind = self._make_binder(self)
+        self.handlers: dict[Signature, Callable[..., bytes | None]] = {}
+        self._variables_by_pe: dict[Pe, Allocation] = {}
+
     def resolve(self, address: int, what: str) -> tuple[Allocation, int]:
         """What a pointer points to, and its address there. ``what`` uses it, for an error."""
-        if (found := self.tags.find(self.pe, address)) is not None:
+        if (found := self.tags.find(current().pe, address)) is not None:
             return found
         if (place := buffer_offset(address)) is not None:
             buffer = self._buffer(place[0])
             return buffer, buffer.address + place[1]
         if address in self._variables:
-            variables = self._variables_in_memory
+            variables = self._variables_on(current().pe)
             return variables, variables.address + address - self._variables.start
         raise Fault(f"{what} goes through {self._describe(address)}", Kind.ACCESS_FAULT)
 
-    @cached_property
-    def _variables_in_memory(self) -> Allocation:
+    def _variables_on(self, pe: Pe) -> Allocation:
         """A kernel's static variables are global memory, which all the PE's cores share."""
-        values = self._first_values
-        allocate = self.pe.device_memory.allocate
-        variables = allocate(len(values), "the kernels' static variables", zeroed=True)
-        variables.region.write(variables.address, values)
-        return variables
+        if pe not in self._variables_by_pe:
+            values, name = self._first_values, "the kernels' static variables"
+            variables = pe.device_memory.allocate(len(values), name, zeroed=True)
+            variables.region.write(variables.address, values)
+            self._variables_by_pe[pe] = variables
+        return self._variables_by_pe[pe]
 
     def _describe(self, address: int) -> str:
         if address < _NULL_PAGE:

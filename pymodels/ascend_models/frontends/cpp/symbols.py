@@ -37,7 +37,7 @@ class Symbols:
     ) -> None:
         """Code under ``intrinsics`` or ``libraries`` is not the user's, but for ``own_files``."""
         self._libraries = _prefixes(libraries)
-        self._foreign = (*self._libraries, *_prefixes([*intrinsics, executable.system_folder]))
+        self._foreign = (*self._libraries, *_prefixes([*intrinsics, *executable.system_folders]))
         self._own_files = set(map(str, own_files))
         self._waivers, self._flags = waivers, flags
         self._frames: dict[int, list[Frame]] = {}

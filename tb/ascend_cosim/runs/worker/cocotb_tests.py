@@ -11,6 +11,7 @@ import threading
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -23,10 +24,11 @@ from ascend_models.base.errors import CompileError, UsageError
 from ascend_models.engine.choices import Seeded
 from ascend_models.engine.lateness import Visits
 from ascend_models.frontends.python.own_state import seed_for_loading
-from ascend_models.run import run_program
+from ascend_models.run import Outcome, run_program
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
 
+from ...results.record import CaseRecord
 from ...results.result import Result
 from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
 from ...support.errors import ToolchainError, blaming_memory_limits
@@ -90,6 +92,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         waived=outcome.waived,
         links=link_use(settings.pes),
         waits=outcome.waits,
+        tests=tuple(_test(request.with_test(name), outcome) for name in outcome.tests),
     )
     pictures.write(result)
     visits: tuple[Visits, ...] = ()
@@ -100,6 +103,16 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
             print(f"warning: --late {delay} had no effect: that step never came", file=sys.stderr)
     returns = pack_returns(outcome.returns) if job.keep_returns else None
     return messages.Finished(result, returns, visits)
+
+
+def _test(request: Request, outcome: Outcome) -> CaseRecord:
+    listed = CaseRecord(name=request.test, verdict="skip", replay=request.replay)
+    if len(outcome.tests) > 1:
+        return listed
+    ran = replace(listed, cycles=outcome.cycles, findings=outcome.findings)
+    if outcome.passed and outcome.skipped is not None:
+        return replace(ran, reason=outcome.skipped)
+    return replace(ran, verdict="pass" if outcome.passed else "fail")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 // The socket to Python. frontends/cpp/wire.py describes the messages.
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -54,6 +55,25 @@ void open_channel() {
     queue().reserve(2 * kQueueBytes);  // So that reporting a corrupt heap needs no allocation.
 }
 
+void replace_channel(int other) {
+    close(descriptor);
+    descriptor = other;
+    drop_calls();
+}
+
+void send_descriptor(int sent) {
+    char byte = 0;
+    iovec data = {&byte, sizeof byte};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof sent)] = {};
+    msghdr message = {nullptr, 0, &data, 1, control, sizeof control, 0};
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof sent);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), &sent, sizeof sent);
+    sendmsg(descriptor, &message, 0);
+}
+
 void queue_call(const Frames& frames, const char* name, const Word* words, size_t count) {
     std::string& calls = queue();
     calls.resize(whole_calls);
@@ -82,7 +102,7 @@ bool queue_is_full() { return whole_calls >= kQueueBytes; }
 void send_calls() {
     const uint64_t size = whole_calls - sizeof size;
     memcpy(queue().data(), &size, sizeof size);
-    transfer_all(write, queue().data(), whole_calls);
+    transfer_all(REAL(write), queue().data(), whole_calls);
     drop_calls();
 }
 
@@ -90,9 +110,9 @@ void drop_calls() { whole_calls = sizeof(uint64_t); }
 
 Order receive(std::string& payload) {
     Order order;
-    transfer_all(read, reinterpret_cast<char*>(&order), sizeof order);
+    transfer_all(REAL(read), reinterpret_cast<char*>(&order), sizeof order);
     payload.resize(order.size);
-    transfer_all(read, payload.data(), payload.size());
+    transfer_all(REAL(read), payload.data(), payload.size());
     return order;
 }
 

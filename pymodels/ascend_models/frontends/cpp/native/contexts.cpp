@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <unordered_map>
 
 #include "runtime.h"
 
@@ -23,24 +24,22 @@ asm(".globl __cosim_block_idx, __cosim_block_num\n"
 
 namespace cosim {
 
-Context host __attribute__((init_priority(101)));
-Context* running = &host;
+Context* running = nullptr;
+thread_local Context* own_thread = nullptr;
 bool debugged = false;
 volatile unsigned resumptions = 0;
 
 namespace {
 
-constexpr size_t kCores = 128;  // Python numbers them from 1, and the host is 0.
 constexpr size_t kStackBytes = 1 << 20;
 constexpr size_t kGuardBytes = 1 << 16;
 constexpr size_t kSlotBytes = kGuardBytes + kStackBytes;
 
-Context* contexts[1 + kCores] = {&host};
+Context* serving = nullptr;  // The host thread that has the turn.
 char* arena = nullptr;
 Context* owner_of_block_locals = nullptr;
 std::string* first_block_locals = nullptr;
 std::string* payload = nullptr;
-thread_local bool is_main_thread = false;
 
 void run_core() {
     running->kernel();
@@ -49,14 +48,14 @@ void run_core() {
 
 // The payload has the identity, and then the kernel's symbol and each argument, behind their sizes.
 void prepare_core(uint32_t slot) {
-    if (contexts[slot] == nullptr) {
+    if (context(slot) == nullptr) {
         char* stack = arena + (slot - 1) * kSlotBytes + kGuardBytes;
         mprotect(stack, kStackBytes, PROT_READ | PROT_WRITE);
-        contexts[slot] = new Context;
-        contexts[slot]->stack = {stack, stack + kStackBytes};
-        contexts[slot]->in_local = static_cast<char*>(calloc(kStackBytes, 1));
+        context(slot) = new Context;
+        context(slot)->stack = {stack, stack + kStackBytes};
+        context(slot)->in_local = static_cast<char*>(calloc(kStackBytes, 1));
     }
-    Context& core = *contexts[slot];
+    Context& core = *context(slot);
     memcpy(core.identity, payload->data(), sizeof core.identity);
     core.arguments.clear();
     for (size_t at = sizeof core.identity; at < payload->size();) {
@@ -80,7 +79,7 @@ void prepare_core(uint32_t slot) {
 
 void swap_block_locals(Context& core) {
     const Range section = block_locals();
-    if (&core == &host || &core == owner_of_block_locals || section.size() == 0) {
+    if (!core.is_core() || &core == owner_of_block_locals || section.size() == 0) {
         return;
     }
     if (owner_of_block_locals != nullptr) {
@@ -101,47 +100,37 @@ void send_state(Context& core) {
     send_calls();
 }
 
-// Returns once Python resumes the running context, which is never if it has ended.
-void serve_orders() {
-    Context& self = *running;
-    for (;;) {
-        const Order order = receive(*payload);
-        if (order.command == Command::state) {
-            send_state(*contexts[order.context]);
-            continue;
-        }
-        if (order.command == Command::start) {
-            prepare_core(order.context);
-        }
-        static bool traps;
-        traps = order.command == Command::trap;
-        running = contexts[order.context];
-        resumptions = resumptions + 1;
-        swap_block_locals(*running);
-        memcpy(__cosim_identity, running->identity, sizeof __cosim_identity);
-        if (running != &self) {
-            swapcontext(&self.registers, &running->registers);
-        }
-        if (!traps) {
-            return;
-        }
-        asm volatile("int3");  // The debugger stops here, under the call that made the finding.
-        queue_call({}, "pause", nullptr, 0);
-        send_calls();
+// Cores run on whichever host thread has the turn. Returns false if `self` has left for good.
+bool switch_from(Context& self) {
+    Context& next = running->is_core() ? *running : *serving;
+    if (&next != &self) {
+        swapcontext(&self.registers, &next.registers);
     }
+    if (running == &self) {
+        return true;
+    }
+    const bool has_ended = self.has_ended;
+    serving = running;
+    REAL(sem_post)(&serving->turn);
+    if (!has_ended) {
+        await_turn(self);
+    }
+    return !has_ended;
 }
 
-void require_main_thread(const Frames& frames) {
-    if (!is_main_thread) {
-        fail(frames, "misuse",
-             "ascend-cosim does not model calls from a second thread or a forked process: a PE is "
-             "one process, and makes its runtime calls on its main thread");
+void require_own_thread() {
+    if (own_thread == nullptr) {
+        fputs(
+            "ascend-cosim does not model runtime calls from a process that fork did not start, "
+            "or from a death test.\n",
+            stderr);
+        _exit(EXIT_FAILURE);
     }
 }
 
 // It runs after the destructors of the program's globals, which may still call the runtime.
 void leave(int status, void*) {
-    if (getpid() == getpgrp()) {  // A forked child just exits.
+    if (own_thread != nullptr && !is_forked) {  // A child really exits, for its parent to see.
         std::cout.flush();
         std::clog.flush();
         fflush(nullptr);
@@ -151,27 +140,29 @@ void leave(int status, void*) {
 
 __attribute__((constructor(102))) void enter() {
     open_channel();
-    is_main_thread = true;
-    pthread_atfork(nullptr, nullptr, [] { is_main_thread = false; });
     setvbuf(stdout, nullptr, _IOLBF, 0);
     payload = new std::string;
+    running = serving = own_thread = context(0) = new Context;
+    sem_init(&running->turn, 0, 0);
+    end_with_thread(*running);
+    epoch();
+    // Python numbers the cores from 1, and the main thread is 0.
+    const size_t arena_size = atoi(getenv("ASCEND_COSIM_CORES")) * kSlotBytes;
     first_block_locals = new std::string(block_locals().start, block_locals().end);
-    arena = static_cast<char*>(mmap(nullptr, kCores * kSlotBytes, PROT_NONE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    arena = static_cast<char*>(
+        mmap(nullptr, arena_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     if (arena == MAP_FAILED) {
         perror("no room for the cores' stacks");
         _exit(EXIT_FAILURE);
     }
     debugged = getenv("ASCEND_COSIM_DEBUGGED") != nullptr;
-    if (debugged) {
-        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // The debugger is not our parent.
-    }
+    admit_debugger();
     catch_faults();
     on_exit(leave, nullptr);
 
     const Range variables = {__start_cosim_variables, __stop_cosim_variables};
     const Word words[] = {address(arena),
-                          number(kCores * kSlotBytes),
+                          number(arena_size),
                           address(constants().start),
                           number(constants().size()),
                           address(variables.start),
@@ -183,12 +174,59 @@ __attribute__((constructor(102))) void enter() {
 
 }  // namespace
 
-bool on_main_thread() { return is_main_thread; }
+Context*& context(uint32_t number) {
+    static auto* contexts = new std::unordered_map<uint32_t, Context*>;
+    return (*contexts)[number];
+}
+
+// Returns once Python resumes the running context, or once a thread that has ended may go.
+void serve_orders() {
+    Context& self = *running;
+    for (;;) {
+        const Order order = receive(*payload);
+        if (order.command == Command::state) {
+            send_state(*context(order.context));
+            continue;
+        }
+        if (order.command == Command::start) {
+            prepare_core(order.context);
+        }
+        static bool traps;
+        traps = order.command == Command::trap;
+        running = context(order.context);
+        resumptions = resumptions + 1;
+        swap_block_locals(*running);
+        memcpy(__cosim_identity, running->identity, sizeof __cosim_identity);
+        if (!switch_from(self) || !traps) {
+            return;
+        }
+        asm volatile("int3");  // The debugger stops here, under the call that made the finding.
+        queue_call({}, "pause", nullptr, 0);
+        send_calls();
+    }
+}
+
+// The timer that finds endless loops has to reach the thread that runs.
+void await_turn(Context& thread) {
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGVTALRM);
+    pthread_sigmask(SIG_BLOCK, &timer, nullptr);
+    while (REAL(sem_wait)(&thread.turn) != 0) {
+    }
+    pthread_sigmask(SIG_UNBLOCK, &timer, nullptr);
+}
+
+void admit_debugger() {
+    if (debugged) {
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // The debugger is not our parent.
+    }
+}
 
 // Device code keeps frame pointers, which are quick to follow. The host's libraries may not.
 Frames callers(const void* frame) {
     Frames frames;
-    if (running == &host || !is_main_thread) {
+    if (!running->is_core()) {
         void* addresses[Frames::kMost];
         const int count = backtrace(addresses, Frames::kMost);
         for (int i = 0; i < count; i++) {
@@ -211,7 +249,7 @@ uint64_t fingerprint(uint64_t seed, const void* data, size_t size) {
 void tell(const void* frame, const char* name, const Word* words, size_t count) {
     // The host's own output has to appear in order with its calls, and a debugger must not run
     // ahead.
-    if (running == &host || debugged || !is_main_thread || queue_is_full()) {
+    if (!running->is_core() || debugged || queue_is_full()) {
         ask(frame, callers(frame), name, words, count);
     } else {
         queue_call(callers(frame), name, words, count);
@@ -220,25 +258,31 @@ void tell(const void* frame, const char* name, const Word* words, size_t count) 
 
 const std::string& ask(const void* frame, const Frames& frames, const char* name, const Word* words,
                        size_t count) {
-    require_main_thread(frames);
+    require_own_thread();
     running->frame = frame;
+    queue_handovers();
     queue_call(frames, name, words, count);
     send_calls();
     serve_orders();
     return *payload;
 }
 
+int64_t ask_number(const char* name, std::initializer_list<Word> words) {
+    const int error = errno;
+    const std::string& reply = ask(nullptr, callers(nullptr), name, words.begin(), words.size());
+    int64_t number = 0;
+    memcpy(&number, reply.data(), std::min(sizeof number, reply.size()));
+    errno = error;
+    return number;
+}
+
 void finish(const Frames& frames, const char* name, std::initializer_list<Word> words) {
-    if (!is_main_thread) {
-        drop_calls();
-    }
+    require_own_thread();
+    queue_handovers();
     queue_call(frames, name, words.begin(), words.size());
     send_calls();
-    while (is_main_thread) {
-        serve_orders();
-    }
     for (;;) {
-        pause();  // Python ends the process.
+        serve_orders();
     }
 }
 

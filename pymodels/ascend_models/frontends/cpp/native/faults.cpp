@@ -2,7 +2,6 @@
 #include <cxxabi.h>
 #include <execinfo.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -22,8 +21,8 @@ constexpr unsigned kCoreSeconds = 15;
 constexpr size_t kRedZone = 128;  // What a function may use below its stack pointer.
 constexpr size_t kMostHostStack = 256 << 20;
 
-char signal_stack[1 << 18];
-const char* host_stack_top = nullptr;
+constexpr size_t kSignalStackBytes = 1 << 18;
+constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 const char* held(const mcontext_t& machine, int name) {
     return reinterpret_cast<const char*>(machine.gregs[name]);
@@ -34,7 +33,7 @@ Frames interrupted(const mcontext_t& machine) {
     const char* instruction = held(machine, REG_RIP);
     Frames frames;
     frames.add(instruction + 1);
-    if (running == &host || !on_main_thread()) {
+    if (!running->is_core()) {
         const Frames unwound = callers(nullptr);
         const uint32_t* end = unwound.addresses + unwound.count;
         const uint32_t* at =
@@ -66,7 +65,7 @@ void on_signal(int signal_number, siginfo_t* info, void* context) {
     const char* target = static_cast<const char*>(info->si_addr);
     const char* top = held(machine, REG_RSP);
     if (Range{top - 4096, top + 4096}.holds(target) &&
-        (running != &host || target < host_stack_top)) {
+        (running->is_core() || target < running->stack_top)) {
         fail(frames, "check-failed",
              "a stack overflow: the recursion is too deep, or a local is too large");
     }
@@ -79,17 +78,12 @@ void on_signal(int signal_number, siginfo_t* info, void* context) {
                      : bytes(machine.gregs, REG_RIP * sizeof(greg_t))});
 }
 
-bool is_single_threaded() {
-    struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;  // Itself, ".", and one.
-}
-
 // A loop that makes no call is endless if it comes back to the same registers and stack. For a core
 // that is proof, since it has no other memory. A host has a heap too, so it gets more turns.
 void on_tick(int, siginfo_t*, void* context) {
     static unsigned resumption, ticks, repeats, known;
     static uint64_t states[256];
-    if (!on_main_thread()) {
+    if (own_thread == nullptr || (own_thread != running && !running->is_core())) {
         return;
     }
     if (resumption != resumptions) {
@@ -100,9 +94,10 @@ void on_tick(int, siginfo_t*, void* context) {
         return;
     }
     const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
-    const bool is_core = running != &host;
+    const bool is_core = running->is_core();
     const char* top = held(machine, REG_RSP) - kRedZone;
-    const char* bottom = is_core ? running->stack.end : std::min(host_stack_top, top + (1 << 16));
+    const char* bottom =
+        is_core ? running->stack.end : std::min(running->stack_top, top + (1 << 16));
     if (top >= bottom || (is_core && !running->stack.holds(top))) {
         return;
     }
@@ -116,7 +111,12 @@ void on_tick(int, siginfo_t*, void* context) {
         known %= std::size(states);
         states[known++] = state;
     }
-    if (repeats >= (is_core ? 3 : 100) && (is_core || is_single_threaded())) {
+    if (repeats >= 100 && has_company) {
+        fail(interrupted(machine), "deadlock",
+             "an endless loop: it makes no call, and none of its variables changes. A loop that "
+             "waits for another thread has to read a std::atomic, take a lock, yield or sleep");
+    }
+    if (repeats >= (is_core ? 3 : 100)) {
         fail(interrupted(machine), "deadlock",
              "an endless loop: it makes no call, and none of its variables changes. A loop that "
              "waits has to load the word again each time");
@@ -155,7 +155,6 @@ void handle(int signal_number, void (*handler)(int, siginfo_t*, void*)) {
 }  // namespace
 
 void catch_faults() {
-    host_stack_top = static_cast<const char*>(__builtin_frame_address(0)) + 512;
     rlimit limit;  // With no limit, an endless recursion would take all of the machine's memory.
     if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur > kMostHostStack) {
         limit.rlim_cur = kMostHostStack;
@@ -163,12 +162,28 @@ void catch_faults() {
     }
     void* unused;
     backtrace(&unused, 1);  // Its first call loads a library, which a signal handler must not do.
-    const stack_t stack = {signal_stack, 0, sizeof signal_stack};
-    sigaltstack(&stack, nullptr);
-    for (int signal_number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+    catch_faults_of_thread();
+    for (int signal_number : kFaults) {
         handle(signal_number, on_signal);
     }
     std::set_terminate(on_terminate);
+    watch_for_loops();
+}
+
+void catch_faults_of_thread() {
+    own_thread->stack_top = static_cast<const char*>(__builtin_frame_address(0)) + 512;
+    const stack_t stack = {malloc(kSignalStackBytes), 0, kSignalStackBytes};
+    sigaltstack(&stack, nullptr);
+}
+
+void ignore_faults() {
+    for (int signal_number : kFaults) {
+        signal(signal_number, SIG_DFL);
+    }
+    std::set_terminate(abort);
+}
+
+void watch_for_loops() {
     if (!debugged) {
         handle(SIGVTALRM, on_tick);
         const itimerval timer = {{0, kTickMicroseconds}, {0, kTickMicroseconds}};
@@ -178,6 +193,11 @@ void catch_faults() {
 
 void fail(const Frames& frames, const char* kind, const char* message) {
     fflush(stdout);
+    if (own_thread == nullptr) {  // Such as a death test, whose parent reads this.
+        fprintf(stderr, "%s\n", message);
+        signal(SIGABRT, SIG_DFL);
+        abort();
+    }
     finish(frames, "fail", {text(kind), text(message)});
 }
 

@@ -1,11 +1,15 @@
-// The runtime that is linked into each PE's program.
+// The runtime that is linked into the user's program.
 //
-// The host's `main` and each running core are contexts. Python decides which one runs: a context
+// Each host thread and each running core is a context. Python decides which one runs: a context
 // goes on until it needs a reply, sends its calls, and switches to whichever Python names next.
 #pragma once
 
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -27,6 +31,15 @@ extern char __start_cosim_code[] __attribute__((weak)), __stop_cosim_code[] __at
 extern int64_t __cosim_identity[4];
 extern char __executable_start[], etext[];
 }
+
+// We define some of the C library's functions, unless the user does. `REAL` is the library's own.
+#define INTERPOSED extern "C" __attribute__((weak))
+#define REAL(function)                                         \
+    ([] {                                                      \
+        static void* found;                                    \
+        found = found ? found : dlsym(RTLD_NEXT, #function);   \
+        return reinterpret_cast<decltype(&::function)>(found); \
+    }())
 
 namespace cosim {
 
@@ -61,13 +74,20 @@ struct Frames {
 
 struct Context {
     ucontext_t registers;
-    Range stack{};                // Empty for the host.
+    Range stack{};                // Empty for a host thread.
     char* in_local = nullptr;     // For each byte of the stack, whether a live local holds it.
     const void* frame = nullptr;  // Of the call in which it waits for Python.
     void (*kernel)() = nullptr;
     int64_t identity[4] = {};
     std::vector<std::string> arguments;
     std::string block_locals;  // Its copy, while another core runs.
+
+    // The rest is a host thread's.
+    sem_t turn;  // Posted when it is to run again.
+    const char* stack_top = nullptr;
+    bool has_ended = false;
+
+    bool is_core() const { return stack.start != nullptr; }
 };
 
 inline Word number(uint64_t value) { return {Kind::natural, 0, value}; }
@@ -83,6 +103,8 @@ struct Order {
     uint64_t size;
 };
 void open_channel();
+void replace_channel(int descriptor);
+void send_descriptor(int descriptor);
 void queue_call(const Frames& frames, const char* name, const Word* words, size_t count);
 bool queue_is_full();
 void send_calls();
@@ -90,11 +112,15 @@ void drop_calls();
 Order receive(std::string& payload);
 
 // contexts.cpp
-extern Context host;
 extern Context* running;
+// Null on a thread that Python does not schedule. On one that it does, a core may be running.
+extern thread_local Context* own_thread;
 extern bool debugged;
 extern volatile unsigned resumptions;
-bool on_main_thread();
+Context*& context(uint32_t number);
+void serve_orders();
+void await_turn(Context& thread);
+void admit_debugger();
 Frames callers(const void* frame);
 uint64_t fingerprint(uint64_t seed, const void* data, size_t size);
 void tell(const void* frame, const char* name, const Word* words, size_t count);
@@ -103,8 +129,37 @@ const std::string& ask(const void* frame, const Frames& frames, const char* name
 // Sends a last call. The running context never goes on, but the others may.
 [[noreturn]] void finish(const Frames& frames, const char* name, std::initializer_list<Word> words);
 
+// Asks, from a host thread, for one number.
+int64_t ask_number(const char* name, std::initializer_list<Word> words);
+
+// threads.cpp
+extern bool is_forked;      // This process is a child of the one that Python started.
+extern bool has_relatives;  // It has forked, or was forked.
+extern bool has_company;    // It has relatives, or has had a second thread.
+void end_with_thread(Context& thread);
+
+// waits.cpp: what a host thread has done with a lock, or with anything else that orders threads.
+constexpr int64_t kForever = -1;
+inline bool is_scheduled() { return own_thread != nullptr && own_thread == running; }
+void acquired(const volatile void* object);
+void released(const volatile void* object);
+void queue_handovers();
+// Lets the others run until one releases `object`. Returns false if `deadline` comes first.
+bool await_release(const volatile void* object, const char* what, int64_t deadline = kForever);
+
+// clock.cpp
+int64_t epoch();      // What the clocks showed at the start of the run.
+int64_t host_time();  // In nanoseconds, as is a deadline.
+inline int64_t nanoseconds(const timespec& time) {
+    constexpr int64_t kBillion = 1'000'000'000;
+    return std::min<int64_t>(time.tv_sec, 4 * kBillion) * kBillion + time.tv_nsec;
+}
+
 // faults.cpp
 void catch_faults();
+void catch_faults_of_thread();
+void watch_for_loops();
+void ignore_faults();
 [[noreturn]] void fail(const Frames& frames, const char* kind, const char* message);
 
 }  // namespace cosim
