@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from .findings import Kind
+from .origin import Origin
 
 __all__ = ["CompileError", "Fault", "OutOfMemory", "UsageError"]
 
@@ -27,6 +28,9 @@ class Fault(Exception):
 
     can_be_handled: ClassVar[bool] = False
     """Whether the real call tells its caller, who may then do something else."""
+
+    origin: Origin | None = None
+    """Its line, if that is in another language than the code that it ends."""
 
     def __init__(self, message: str, kind: Kind = Kind.MISUSE) -> None:
         super().__init__(message)

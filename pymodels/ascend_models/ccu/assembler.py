@@ -12,13 +12,25 @@ from typing import Any, TypeVar
 from ascend_hdl.formats.ccu import SQE_ARGS, Opcode, encode
 
 from ..base.errors import Fault
-from ..base.origin import Origin
+from ..base.origin import Language, Origin
 from ..drivers.ccu.microcode import Microcode
 from ..drivers.ccu.resources import Exhausted, Lease, Pool, Resource
+from ..engine import process
 from ..frontends.python.source import calling_origin
 from .hazards import Hazards
+from .wording import worded
 
-__all__ = ["ALL_BITS", "Assembler", "Block", "BlockKind", "BuildError", "Label", "current", "whole"]
+__all__ = [
+    "ALL_BITS",
+    "Assembler",
+    "Block",
+    "BlockKind",
+    "BuildError",
+    "Label",
+    "current",
+    "is_assembling",
+    "whole",
+]
 
 ALL_BITS = 0xFFFF
 
@@ -33,7 +45,17 @@ class BuildError(Fault):
     can_be_handled = True
 
     def __init__(self, message: str, origin: Origin | None = None) -> None:
-        super().__init__(f"{(origin or calling_origin()).place}: {message}")
+        origin = origin or _here()
+        super().__init__(f"{origin.place}: {worded(message, origin)}")
+        if origin.language is Language.CPP:
+            self.origin = origin
+
+
+def _here() -> Origin:
+    try:
+        return process.current().here()
+    except Fault:  # The builder also works with no program running.
+        return calling_origin()
 
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
@@ -104,6 +126,10 @@ def current() -> "Assembler":
         return _current.get()
     except LookupError:
         raise BuildError("this call belongs in a function that ccu.register runs") from None
+
+
+def is_assembling() -> bool:
+    return _current.get(None) is not None
 
 
 class Assembler:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..base.defects import Defect
 from ..base.origin import Origin
+from .wording import worded
 
 __all__ = ["Hazard", "Hazards"]
 
@@ -17,6 +18,10 @@ _ENGINE_IN_ZERO = Defect("add a variable that you have set to 0", _GENERATOR)
 _SPENT_WORD = Defect("set the variable again before each loop group", _GENERATOR)
 _SCATTERED_BUFFERS = Defect(
     "take them, in order, from one ccu.Array", "hcomm's manual at 8958adbf03, LocalReduce.md"
+)
+_MISPLACED_END = Defect(
+    "give it an empty CCU_ELSE, or let another statement follow it",
+    "hcomm at 8958adbf03, FuncBlockBegin and FuncBlockEnd in ccu_kernel.cc",
 )
 
 
@@ -91,6 +96,13 @@ class Hazards:
             )
             self._add(_SCATTERED_BUFFERS, what, origin)
 
+    def misplaced_end(self, origin: Origin, where: str) -> None:
+        what = (
+            f"the CCU_IF at {origin.place} {where}, so the vendor's translator puts its end on the "
+            "wrong side of the Func's edge, and it jumps there when the condition fails"
+        )
+        self._add(_MISPLACED_END, what, origin)
+
     def _run_twice(self, origin: Origin, *earlier: Origin) -> None:
         what = (
             f"the loop group at {origin.place} takes a Loop's word from a variable that a loop "
@@ -100,4 +112,5 @@ class Hazards:
         self._add(_SPENT_WORD, what, origin, *earlier)
 
     def _add(self, defect: Defect, what: str, *origins: Origin) -> None:
+        defect = defect._replace(cure=worded(defect.cure, origins[0]))
         self.found.append(Hazard(defect, what, origins))

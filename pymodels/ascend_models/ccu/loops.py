@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from copy import copy
 from functools import partial
 from typing import Self
 
@@ -56,6 +57,14 @@ def get_offset_param(addr_offset: int, buffer_offset: int, event_offset: int) ->
     )
 
 
+def _config(iterations: int | Variable, addr_offset: int) -> int | Variable:
+    if not isinstance(iterations, Variable):
+        return get_loop_param(addr_offset, whole("iterations", iterations, 1, MAX_ITERATIONS))
+    if addr_offset:
+        raise BuildError("with a Variable, addr_offset is part of its get_loop_param word")
+    return iterations
+
+
 class Loop:
     """``with Loop(...) as loop:`` records a body, which runs when ``loop_group`` names it.
 
@@ -68,15 +77,13 @@ class Loop:
         self.block = Block(BlockKind.LOOP)
         self._recording = ExitStack()
         self.recorded = False
-        self.word = Variable()
-        self.config: int | Variable
-        if not isinstance(iterations, Variable):
-            count = whole("iterations", iterations, 1, MAX_ITERATIONS)
-            self.config = get_loop_param(addr_offset, count)
-        elif addr_offset:
-            raise BuildError("with a Variable, addr_offset is part of its get_loop_param word")
-        else:
-            self.config = iterations
+        self.word, self.config = Variable(), _config(iterations, addr_offset)
+
+    def with_count(self, iterations: int | Variable, addr_offset: int = 0) -> Self:
+        """Another loop of the same body. The arguments are those of ``Loop``."""
+        other = copy(self)
+        other.word, other.config = Variable(), _config(iterations, addr_offset)
+        return other
 
     def __enter__(self) -> Self:
         self.assembler.refuse_in_loop("another Loop")

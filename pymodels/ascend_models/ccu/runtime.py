@@ -163,6 +163,10 @@ class Kernel:
         """In the vendor's V1 encoding, 32 bytes each."""
         return self._microcode.instructions
 
+    @property
+    def arg_count(self) -> int:
+        return self._microcode.arg_count
+
     def disassemble(self) -> str:
         code = self._microcode
         return "\n".join(listing(code.instructions, code.base, {code.entry: self.name}))
@@ -188,7 +192,8 @@ class Kernel:
             if (waiters := runtime.waiters[tag]) != 1:
                 raise BuildError(
                     f"{self.name} records the event {tag!r}, so exactly one kernel that is "
-                    f"registered by now must wait for it, and not {waiters}",
+                    f"registered by now must wait for it, and not {waiters}"
+                    + ("" if waiters else ". A second die, which is not modelled, cannot wait"),
                     origin,
                 )
         words = [immediate(arg, f"argument {index}") for index, arg in enumerate(args)]

@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -22,7 +23,7 @@ from ..host.stream import Stream
 from ..shmem.library import GIB, HEAP_BASE, MIB
 from .runtime import require_device
 
-__all__: list[str] = []
+__all__ = ["find_member"]
 
 _STRIDE = 64 * GIB
 """Of the bridge's window, if SHMEM has not placed that yet. It leaves room for SHMEM's heap."""
@@ -59,6 +60,8 @@ class _Member:
     allocator: Allocator | None = None
     windows: list[Allocation] = field(default_factory=list)
     context: Allocation | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    """Gives back what else it has been given, when it is destroyed."""
 
     def meet(self, process: Process, call: str) -> None:
         """Wait until every rank has made this call as often, and come after all of them."""
@@ -94,7 +97,7 @@ def _all() -> _Communicators:
     return current_host().world.state(_Communicators)
 
 
-def _member(handle: int) -> _Member:
+def find_member(handle: int) -> _Member:
     member = _all().members.get(handle)
     if member is None or member.pe is not current_host().pe:
         raise Fault(
@@ -134,15 +137,15 @@ def initialise(ranks: int, root_info: int, rank: int) -> int:
 
 
 def get_rank(handle: int) -> int:
-    return _member(handle).rank
+    return find_member(handle).rank
 
 
 def get_size(handle: int) -> int:
-    return _member(handle).group.size
+    return find_member(handle).group.size
 
 
 def get_name(handle: int) -> bytes:
-    return f"{_member(handle).group.name}\0".encode()
+    return f"{find_member(handle).group.name}\0".encode()
 
 
 def find(name: str) -> int:
@@ -154,7 +157,7 @@ def find(name: str) -> int:
 
 def barrier(handle: int, given: Stream | None) -> None:
     """The streams meet. The host does not wait."""
-    host, member = current_host(), _member(handle)
+    host, member = current_host(), find_member(handle)
     if given is None:
         raise Fault("HcclBarrier needs a stream, and does not take the default one")
     stream = stream_of(host, given)
@@ -164,7 +167,7 @@ def barrier(handle: int, given: Stream | None) -> None:
 
 def allocate_resources(handle: int, megabytes: int) -> Pointer:
     """Returns the record that tells a kernel where each rank's two windows are."""
-    host, member = current_host(), _member(handle)
+    host, member = current_host(), find_member(handle)
     group, most = member.group, 64 if host.world.chip.is_950 else 32
     host.call()
     if member.context is None:
@@ -206,9 +209,10 @@ def _open_windows(member: _Member, size: int) -> None:
 
 def destroy(handle: int) -> None:
     """It waits for no stream and no other rank."""
-    host, member = current_host(), _member(handle)
+    host, member = current_host(), find_member(handle)
     host.call()
     del _all().members[handle]
+    member.cleanup.close()
     if member.allocator and member.context:
         host.pe.device_memory.free(member.context, host.agent, host.here())
         for window in member.windows:

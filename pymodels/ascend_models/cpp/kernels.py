@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import Fault, UsageError
+from ..ccu.assembler import is_assembling
 from ..engine.pointer import Pointer
 from ..engine.world import Pe, World
 from ..frontends.cpp.addresses import Tags
@@ -20,6 +21,7 @@ from ..host.host import current_host
 from ..host.stream import Stream
 from ..settings.options import Options
 from .calls import dtype_named
+from .ccu_setup import ENTRY, record_compiled
 from .project import Project
 from .project_file import PROJECT_FILE, read_project
 from .running import Built
@@ -70,7 +72,8 @@ def load(
 class Kernels:
     """What ``load`` gives. ``kernels.name[blocks, stream](*args)`` launches one.
 
-    An instance of a template is ``kernels["name<float>"]``.
+    An instance of a template is ``kernels["name<float>"]``. For a function of a
+    ``cosim::CcuSetup``, ``ccu.register(kernels.name, channels, **parameters)`` gives a CCU kernel.
     """
 
     def __init__(self, project: Project) -> None:
@@ -88,6 +91,7 @@ class Kernels:
 class _Launcher:
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._name = project, name
+        self.__name__ = name
 
     def __getitem__(self, where: int | tuple[int, Stream | None]) -> Callable[..., None]:
         def launch(*args: object) -> None:
@@ -98,8 +102,18 @@ class _Launcher:
 
         return launch
 
-    def __call__(self, *args: object) -> None:
-        raise Fault(f"launch a kernel as {self._name}[blocks, stream](...)")
+    def __call__(self, channels: object = (), /, *args: object, **parameters: object) -> None:
+        """As ``ccu.register`` calls it, for a CCU kernel."""
+        if not is_assembling():
+            raise Fault(
+                f"launch a kernel as {self._name}[blocks, stream](...), "
+                "or give a CCU kernel's function to ccu.register"
+            )
+        if args:
+            raise Fault(f"after its channels, {self._name} takes parameters only by name")
+        pe = current_host().pe
+        instance = pe.world.state(_Processes).instance(self._project, pe, ENTRY)
+        record_compiled(instance, self._name, channels, parameters)
 
     def _find(self, kernels: Iterable[CompiledKernel]) -> CompiledKernel:
         wanted = "".join(self._name.split())
@@ -121,14 +135,17 @@ class _Processes:
     """A project is built once in a run, however many PEs and calls of ``load`` name it."""
 
     def __init__(self, world: World) -> None:
-        self._built: list[tuple[Project, Built, dict[int, Instance]]] = []
+        self._built: list[tuple[tuple[Project, str | None], Built, dict[int, Instance]]] = []
 
-    def instance(self, project: Project, pe: Pe) -> Instance:
-        entry = next((each for each in self._built if each[0] == project), None)
+    def instance(self, project: Project, pe: Pe, main: str | None = None) -> Instance:
+        """CCU kernels are host code, so they get a build of their own, which starts at ``main``."""
+        entry = next((each for each in self._built if each[0] == (project, main)), None)
         if entry is None:
-            built = Built(pe.world, project.overridden(pe.world.settings), has_host=False)
-            self._built.append(entry := (project, built, {}))
-            if built.executable.support_kernels:  # All the PEs' barriers change over together.
+            settled = project.overridden(pe.world.settings)
+            built = Built(pe.world, settled, has_host=main is not None, entry=main)
+            self._built.append(entry := ((project, main), built, {}))
+            # All the PEs' barriers change over together.
+            if built.executable.support_kernels and main is None:
                 for each in pe.world.pes:
                     attach(self.instance(project, each))
         _, built, instances = entry

@@ -1,5 +1,6 @@
 """Starts a project's processes."""
 
+from dataclasses import replace
 from functools import partial
 
 from .. import cce
@@ -28,13 +29,19 @@ _BUFFERS = {MemorySpace.UB: cce.ubuf, MemorySpace.L1: cce.cbuf, MemorySpace.L0C:
 class Built:
     """A project that has been compiled for one run. Its PEs share the executable."""
 
-    def __init__(self, world: World, project: Project, *, has_host: bool) -> None:
+    def __init__(
+        self, world: World, project: Project, *, has_host: bool, entry: str | None = None
+    ) -> None:
         tools = world.state(ToolShelf).tools
         if tools is None:
             raise UsageError("C++ needs a compiler, which only a run through ascend_cosim has")
         self._tools: CppTools = tools
-        self._sources: Sources = project.sources(world.settings, has_host=has_host)
+        self._sources: Sources = replace(
+            project.sources(world.settings, has_host=has_host), entry=entry
+        )
         self.executable: Executable = tools.build(self._sources, world.chip)
+        if self.executable.launches_ccu:
+            tags_of(world).are_used = False
         self._symbols = Symbols(
             self.executable,
             intrinsics=[LOWER_HEADERS],

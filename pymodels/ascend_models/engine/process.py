@@ -203,7 +203,10 @@ class Process:
             kind, summary = error.kind, str(error)
         else:
             kind, summary = Kind.CHECK_FAILED, f"{type(error).__name__}: {str(error).strip()}"
-        self._report(kind, summary, *self.source.failure(error, at))
+        if isinstance(error, Fault) and error.origin:
+            self._report(kind, summary, error.origin)
+        else:
+            self._report(kind, summary, *self.source.failure(error, at))
 
     def _report(self, kind: Kind, summary: str, origin: Origin | None, detail: str = "") -> None:
         self.world.failed = True

@@ -40,6 +40,7 @@ _CODE_FLAGS = (
     *("-fsanitize-minimal-runtime", "-fno-sanitize-recover=all"),
     "-fsanitize=integer-divide-by-zero",
     "-fclang-abi-compat=17",  # addr2line cannot demangle some of the later names of templates.
+    "-Wno-non-pod-varargs",  # The vendor builds its hosts with GCC, which takes that.
     *("-w", "-ferror-limit=5", "-undef", *dialect.KEYWORD_MACROS),
 )
 # The host's atomics become calls of the runtime, which sees from them how threads are ordered.
@@ -61,6 +62,9 @@ class _Object:
     """``None`` for the device pass of a file that has no device code."""
     inputs: set[Path]
     kernels: list[CompiledKernel] = field(default_factory=list)
+
+    def names(self, symbol: bytes) -> bool:
+        return self.folder is not None and symbol in (self.folder / _OBJECT).read_bytes()
 
 
 def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], None]) -> Executable:
@@ -90,6 +94,7 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         linked = [pool.submit(unconfigured.compile, file, "host") for file in sources.linked]
         objects, kernels = compile_group(sources.files, dict(sources.ratios))
         support, support_kernels = compile_group(sources.support, {})
+        launches_ccu = any(each.names(b"HcommCcuKernelLaunch") for each in objects)
         objects += support
         code = b"".join((each.folder / _OBJECT).read_bytes() for each in objects if each.folder)
         objects += [each.result() for each in linked]
@@ -103,6 +108,7 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         has_googletest=build.googletest is not None,
         starts_its_pes=bool(_STARTERS.search(code)) and b"MPI_Init" not in code,
         inputs=tuple(sorted({file for each in objects for file in each.inputs})),
+        launches_ccu=launches_ccu,
     )
 
 
@@ -181,6 +187,8 @@ class _Build:
             flags.append("-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=dlclose")  # For our MPI.
         else:
             flags.append("-Wl,--defsym=main=__cosim_check_callee")  # It never runs.
+        if self._sources.entry:
+            flags.append(f"-Wl,--defsym=main={self._sources.entry}")
 
         def make(folder: Path) -> None:
             self.clang.run([*(each / _OBJECT for each in folders), *flags, "-o", folder / _PROGRAM])

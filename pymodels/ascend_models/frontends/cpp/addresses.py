@@ -41,12 +41,16 @@ class Tags:
 
     def __init__(self, copies_of: Callable[[Allocation], Sequence[Allocation]]) -> None:
         self._copies_of = copies_of
+        self.are_used = True
+        """If not, a pointer is its plain address. A CCU takes all 64 bits of one to be that."""
         self._unused = iter(range(_FIRST_TAG, _BUFFER_TAGS))
         self._oldest_first: deque[int] = deque()
         self._tags: dict[Allocation, int] = {}
         self._allocations: dict[int, Sequence[Allocation]] = {}
 
     def address_of(self, pointer: Pointer) -> int:
+        if not self.are_used:
+            return pointer.address
         tag = self._tags.get(pointer.allocation) or self._assign(pointer.allocation)
         return (tag << ADDRESS_BITS) + pointer.address
 

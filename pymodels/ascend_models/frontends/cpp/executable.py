@@ -34,6 +34,8 @@ class Sources:
     """For kernels that declare none, by name; the name of the default is empty. The last wins."""
     has_host: bool = True
     """Whether ``main`` runs. A Python host needs only the kernels."""
+    entry: str | None = None
+    """The function of ours that the host's code runs in place of ``main``, if any."""
     headers: tuple[Path, ...] = ()
     """Our own include folders, which come last."""
     linked: tuple[Path, ...] = ()
@@ -83,6 +85,8 @@ class Executable:
     """A guess, from its starting threads or processes, and having no MPI."""
     inputs: tuple[Path, ...]
     """The user's sources, and the headers that they include."""
+    launches_ccu: bool = False
+    """Whether the user's code calls ``HcommCcuKernelLaunch``."""
 
 
 class CppTools(Protocol):

@@ -20,6 +20,8 @@ __all__ = ["Symbols", "plain_name"]
 _LOCATION = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
 _OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[^\w\s(]+| (?:new|delete)\b)?")
 _BRACKETED = re.compile(r"<[^<>()]*>|\([^<>()]*\)|\[abi:\w+\]")
+_CCU_WRAPPERS = "AscendC::ccu::"
+"""The vendor's classes over its C functions. HCCL keeps a copy among its own sources."""
 
 
 class Symbols:
@@ -85,6 +87,8 @@ class Symbols:
         )
 
     def _is_users(self, frame: Frame) -> bool:
+        if frame.function.startswith(_CCU_WRAPPERS):
+            return False
         return frame.line > 0 and (
             frame.file in self._own_files or not frame.file.startswith(self._foreign)
         )

@@ -10,6 +10,7 @@ using aclError = int;
 using aclrtStream = void*;
 using aclrtEvent = void*;
 using aclrtContext = void*;
+using aclrtDrvMemHandle = void*;
 using aclFloat16 = uint16_t;
 
 constexpr aclError ACL_SUCCESS = 0, ACL_ERROR_NONE = 0, ACL_ERROR_INVALID_PARAM = 100000,

@@ -1,0 +1,96 @@
+"""What a CCU host takes from its communicator: links, channels, threads, memory and an instance."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+
+from .. import acl, ccu
+from ..base.arguments import integer
+from ..base.errors import Fault
+from ..engine.pointer import Pointer
+from ..engine.world import Pe
+from ..host.host import current_host, stream_of
+from ..host.stream import Stream
+from . import ccu_instances
+from .ccu_recording import session
+from .hccl_calls import find_member
+
+__all__: list[str] = []
+
+
+@dataclass
+class _Held:
+    """By one communicator."""
+
+    channels: dict[tuple[int, int], int] = field(default_factory=dict)
+    contexts: dict[str, tuple[int, int]] = field(default_factory=dict)
+    buffer: tuple[Pointer, int] | None = None
+    instance: int = 0
+
+
+def _by_communicator(pe: Pe) -> dict[int, _Held]:
+    return defaultdict(_Held)
+
+
+def _held(comm: int) -> _Held:
+    return find_member(comm).pe.state(_by_communicator)[comm]
+
+
+def _rank(comm: int, rank: int) -> int:
+    return integer("the rank", rank, 0, find_member(comm).group.size - 1)
+
+
+def count_links(comm: int, layer: int, source: int, destination: int) -> int:
+    integer("the layer", layer, 0, 0)
+    return int(_rank(comm, source) != _rank(comm, destination))
+
+
+def channel(comm: int, rank: int, serial: int) -> int:
+    member, channels = find_member(comm), _held(comm).channels
+    if (rank, serial) not in channels:
+        peer = member.group.members[_rank(comm, rank)].pe.number
+        handle = channels[rank, serial] = session().keep(ccu.create_channel(peer))
+        member.cleanup.callback(session().things.pop, handle)
+    return channels[rank, serial]
+
+
+def thread(comm: int, stream: Stream | None) -> Stream:
+    find_member(comm)
+    if stream is None:
+        raise Fault("a thread needs a stream, and does not take the default one")
+    return stream_of(current_host(), stream)
+
+
+def buffer(comm: int, megabytes: int) -> tuple[Pointer, int]:
+    held = _held(comm)
+    if held.buffer is None:
+        size = 2 * integer("HCCL_BUFFSIZE", megabytes, 1, 16 << 10) << 20
+        held.buffer = acl.malloc(size), size
+        find_member(comm).cleanup.callback(acl.free, held.buffer[0])
+    return held.buffer
+
+
+def add_context(comm: int, tag: str, address: int, size: int) -> None:
+    contexts = _held(comm).contexts
+    if tag in contexts:
+        raise Fault(f"the communicator has a context with the tag {tag!r} already")
+    contexts[tag] = address, integer("the size", size, 1, 1 << 32)
+
+
+def find_context(comm: int, tag: str) -> tuple[int, int]:
+    return _held(comm).contexts.get(tag, (0, 0))
+
+
+def assign_instance(comm: int, handle: int) -> None:
+    held, found = _held(comm), ccu_instances.find(handle)
+    if held.instance or found.is_assigned:
+        raise Fault("a communicator has one CCU instance, and an instance one communicator")
+    held.instance, found.is_assigned = handle, True
+    find_member(comm).cleanup.callback(partial(ccu_instances.release, handle))
+
+
+def instance(comm: int) -> int:
+    """If it has none, it gets what the other instances have left."""
+    if not _held(comm).instance:
+        assign_instance(comm, ccu_instances.create_from_free())
+    return _held(comm).instance

@@ -1,0 +1,2 @@
+#include "cosim/ccu/host.h"
+#include "hccl/hccl_res.h"

@@ -1,0 +1,2 @@
+#include "cosim/ccu/control.h"
+#include "cosim/ccu/operations.h"

@@ -1,0 +1,1 @@
+#include "ccu/ccu_types.h"

@@ -1,0 +1,120 @@
+// What a CCU host takes from its communicator. docs/ccu-cpp.md says what is modelled.
+#include "cosim/ccu/communicator.h"
+
+namespace {
+
+using cosim::handle;
+using cosim::hcomm::needed;
+
+constexpr int kBufferMegabytes = 200;
+
+void require_ccu(CommEngine engine) {
+    if (engine != COMM_ENGINE_CCU) {
+        cosim::refuse(
+            "ascend-cosim does not model this call for an engine other than COMM_ENGINE_CCU");
+    }
+}
+
+// Every pair of ranks has the same one link.
+CommLink the_link() {
+    CommLink link{};
+    link.linkAttr = {COMM_PROTOCOL_UB_CTP, 1, {}};
+    link.srcEndpointDesc.protocol = link.dstEndpointDesc.protocol = COMM_PROTOCOL_UB_CTP;
+    return link;
+}
+
+}  // namespace
+
+#pragma clang attribute push(__attribute__((weak)), apply_to = function)
+
+HcclResult HcclRankGraphGetLinks(HcclComm comm, uint32_t layer, uint32_t from, uint32_t to,
+                                 CommLink** links, uint32_t* count) {
+    static thread_local CommLink link;
+    link = the_link();
+    needed(count) =
+        cosim::ask<uint32_t>("hccl_resources.count_links", {handle(comm), layer, from, to});
+    needed(links) = &link;
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclRankGraphGetEndpointInfo(HcclComm comm, uint32_t, const EndpointDesc*,
+                                        EndpointAttr attribute, uint32_t size, void* value) {
+    cosim::tell("hccl_calls.get_rank", {handle(comm)});
+    if (attribute != ENDPOINT_ATTR_DIE_ID || size != sizeof(EndpointAttrDieId)) {
+        cosim::refuse(
+            "of an endpoint's attributes, ascend-cosim models only its EndpointAttrDieId");
+    }
+    needed(static_cast<EndpointAttrDieId*>(value)) = 0;
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChannelDesc* descriptors,
+                              uint32_t count, ChannelHandle* channels) {
+    require_ccu(engine);
+    // The vendor keeps its channels: the n-th to a rank within one call is always the same one.
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t rank = (&needed(descriptors))[i].remoteRank;
+        uint32_t serial = 0;
+        for (uint32_t earlier = 0; earlier < i; earlier++) {
+            serial += descriptors[earlier].remoteRank == rank;
+        }
+        (&needed(channels))[i] =
+            cosim::ask<ChannelHandle>("hccl_resources.channel", {handle(comm), rank, serial});
+    }
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream,
+                                       uint32_t, ThreadHandle* thread) {
+    require_ccu(engine);
+    needed(thread) =
+        cosim::ask<ThreadHandle>("hccl_resources.thread", {handle(comm), handle(stream)});
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size) {
+    const char* megabytes = getenv("HCCL_BUFFSIZE");
+    uint64_t reply[2];
+    cosim::ask_into(reply, sizeof reply, "hccl_resources.buffer",
+                    {handle(comm), megabytes ? atoi(megabytes) : kBufferMegabytes});
+    needed(buffer) = reinterpret_cast<void*>(reply[0]);
+    needed(size) = reply[1];
+    return HCCL_SUCCESS;
+}
+
+// The context of the CCU's engine is in the host's memory.
+HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine, uint64_t size,
+                               void** context) {
+    require_ccu(engine);
+    needed(context) = calloc(size, 1);
+    cosim::tell("hccl_resources.add_context",
+                {handle(comm), cosim::text(&needed(tag)), handle(*context), size});
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclEngineCtxGet(HcclComm comm, const char* tag, CommEngine engine, void** context,
+                            uint64_t* size) {
+    require_ccu(engine);
+    uint64_t reply[2];
+    cosim::ask_into(reply, sizeof reply, "hccl_resources.find_context",
+                    {handle(comm), cosim::text(&needed(tag))});
+    if (reply[0] == 0) {
+        return HCCL_E_NOT_FOUND;
+    }
+    needed(context) = reinterpret_cast<void*>(reply[0]);
+    needed(size) = reply[1];
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclCommAssignCcuIns(HcclComm comm, CcuInsHandle instance) {
+    cosim::tell("hccl_resources.assign_instance", {handle(comm), instance});
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclCommQueryCcuIns(HcclComm comm, CcuInsHandle* instances, uint32_t* count) {
+    needed(instances) = cosim::ask<CcuInsHandle>("hccl_resources.instance", {handle(comm)});
+    needed(count) = 1;
+    return HCCL_SUCCESS;
+}
+
+#pragma clang attribute pop
