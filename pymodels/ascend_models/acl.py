@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ascend_hdl.formats.ffts import SYNC_BASE_ADDRESS
 
@@ -15,25 +15,38 @@ from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
 from .events import AccessMode
+from .host.events import Event, Latch
 from .host.host import DEFAULT_STREAM, Host, current_host, stream_of
-from .host.stream import Event, Marker, Stream
+from .host.pinned import HostArray
+from .host.stream import Marker, Stream
+from .host.transfers import Rows, queue_copy, queue_fill, store
 from .settings.chips import Chip
 
 __all__ = [
     "Event",
+    "HostArray",
     "Stream",
     "create_event",
     "create_stream",
     "destroy_stream",
+    "event_elapsed_time",
     "free",
+    "free_host",
     "get_chip",
     "get_device",
     "get_device_count",
     "get_hardware_sync_addr",
     "malloc",
+    "malloc_host",
+    "memcpy_2d_async",
+    "memcpy_async",
     "memset",
+    "memset_async",
+    "query_event",
+    "query_stream",
     "read",
     "record_event",
+    "reset_event",
     "stream_wait_event",
     "synchronize_device",
     "synchronize_event",
@@ -80,7 +93,7 @@ def free(pointer: Pointer) -> None:
         call, name = host.here().call, pointer.allocation.name
         raise Fault(f"{call} needs the start of {name}, not byte {pointer.offset}")
     host.call()
-    host.pe.device_memory.free(pointer.allocation, host.agent, host.here())
+    host.world.pes[pointer.pe].device_memory.free(pointer.allocation, host.agent, host.here())
 
 
 def write(pointer: Pointer, array: ArrayLike | bytes) -> None:
@@ -107,10 +120,7 @@ def write(pointer: Pointer, array: ArrayLike | bytes) -> None:
         host.events.flag_write(host.agent, allocation, address, bytes(data), host.here())
     else:
         host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, host.here())
-    if host.pe.memory.is_contended(address, size):
-        host.pe.bridge.write_among_atomics(host, allocation, address, data)
-    else:
-        host.pe.memory.write(allocation.region, address, data)
+    store(host, allocation, address, data)
 
 
 def memset(pointer: Pointer, value: int, size: int) -> None:
@@ -145,6 +155,53 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
     return data.view(pointer.dtype)
 
 
+def malloc_host(count: int, dtype: DTypeLike = np.uint8) -> HostArray:
+    """``count`` elements of page-locked host memory, for the asynchronous calls."""
+    host, count = current_host(), integer("the count", count, low=1)
+    host.call()
+    return HostArray.allocate(host, count, dtype)
+
+
+def free_host(array: HostArray) -> None:
+    """Give back what ``malloc_host`` returned. It waits for no stream."""
+    host = current_host()
+    if not isinstance(array, HostArray) or array.offset:
+        raise Fault("free_host needs what malloc_host returned")
+    host.call()
+    array.memory.free(host)
+
+
+def memcpy_async(
+    dst: Pointer | HostArray, src: Pointer | HostArray, size: int, stream: Stream | None = None
+) -> None:
+    """Queue a copy of ``size`` bytes. Both sides are the stream's until the host has waited."""
+    memcpy_2d_async(dst, size, src, size, size, 1, stream)
+
+
+def memcpy_2d_async(
+    dst: Pointer | HostArray,
+    dpitch: int,
+    src: Pointer | HostArray,
+    spitch: int,
+    width: int,
+    height: int,
+    stream: Stream | None = None,
+) -> None:
+    """The same for ``height`` rows of ``width`` bytes, which start a pitch of bytes apart."""
+    host, shape = current_host(), (integer("the size", width), integer("the height", height))
+    target = _rows(host, dst, *shape, integer("dpitch", dpitch))
+    source = _rows(host, src, *shape, integer("spitch", spitch))
+    queue_copy(host, stream_of(host, stream), target, source)
+
+
+def memset_async(
+    dst: Pointer | HostArray, value: int, size: int, stream: Stream | None = None
+) -> None:
+    """Queue the setting of ``size`` bytes to ``value``."""
+    host, byte = current_host(), integer("the value", value, -128, 255) & 0xFF
+    queue_fill(host, stream_of(host, stream), _rows(host, dst, integer("the size", size)), byte)
+
+
 def create_stream() -> Stream:
     host = current_host()
     host.call()
@@ -168,6 +225,14 @@ def synchronize_stream(stream: Stream | None = None) -> None:
     Marker(stream).wait(host)
 
 
+def query_stream(stream: Stream | None = None) -> bool:
+    """Whether all that is queued on the stream is done. ``True`` counts as a wait for it."""
+    host = current_host()
+    stream = stream_of(host, stream)
+    host.settle()
+    return host.query(stream.marker_at_end())
+
+
 def synchronize_device() -> None:
     """Wait for every stream of this PE."""
     for stream in current_host().streams:
@@ -175,9 +240,10 @@ def synchronize_device() -> None:
             synchronize_stream(stream)
 
 
-def create_event() -> Event:
+def create_event(*, resettable: bool = False) -> Event:
+    """A ``resettable`` one is a bit that a record sets and a wait needs, until it is reset."""
     current_host()
-    return Event()
+    return Latch() if resettable else Event()
 
 
 def record_event(event: Event, stream: Stream | None = None) -> None:
@@ -185,16 +251,15 @@ def record_event(event: Event, stream: Stream | None = None) -> None:
     host = current_host()
     stream = stream_of(host, stream)
     host.call()
-    _event(event).marker = Marker(stream)
+    _event(event).record(stream)
 
 
 def stream_wait_event(stream: Stream | None, event: Event) -> None:
     """Hold the stream's later tasks until the event's latest record, if it has one, is reached."""
     host = current_host()
-    waiter, marker = stream_of(host, stream), _event(event).marker
+    waiter, event = stream_of(host, stream), _event(event)
     host.call()
-    if marker is not None:
-        waiter.enqueue("stream_wait_event", lambda: marker.wait(waiter))
+    event.hold(waiter)
 
 
 def synchronize_event(event: Event) -> None:
@@ -202,6 +267,40 @@ def synchronize_event(event: Event) -> None:
     host.call()
     if marker is not None:
         marker.wait(host)
+
+
+def query_event(event: Event) -> bool:
+    """Whether the event's latest record, if any, is reached. ``True`` counts as a wait for it."""
+    return current_host().query(_event(event).marker)
+
+
+def reset_event(event: Event, stream: Stream | None = None) -> None:
+    """Queue the clearing of a resettable event, so that later waits need a new record."""
+    host = current_host()
+    stream = stream_of(host, stream)
+    if not isinstance(latch := _event(event), Latch):
+        raise Fault(f"only an event that was made with {host.spell('resettable=True')} is reset")
+    host.call()
+    latch.reset(stream)
+
+
+def event_elapsed_time(start: Event, end: Event) -> float:
+    """The simulated milliseconds between two records, both of which the host has waited for."""
+    host, cycles = current_host(), []
+    host.call()
+    for marker in (_event(start).marker, _event(end).marker):
+        if marker is None or marker.reached is None or not marker.is_known_to(host):
+            raise Fault(f"{host.here().call} needs both events to be recorded, and waited for")
+        cycles.append(marker.reached)
+    return (cycles[1] - cycles[0]) / host.world.chip.core_mhz / 1000
+
+
+def _rows(host: Host, start: Pointer | HostArray, *shape: int) -> Rows:
+    if isinstance(start, HostArray):
+        return Rows(start.memory, start.offset, *shape)
+    if not isinstance(start, Pointer):
+        raise Fault(f"expected a pointer or memory from malloc_host, not {type(start).__name__}")
+    return Rows(_own(host, start).allocation, start.offset, *shape)
 
 
 def _event(event: Event) -> Event:
@@ -214,7 +313,7 @@ def _event(event: Event) -> Event:
 def _own(host: Host, pointer: Pointer) -> Pointer:
     if not isinstance(pointer, Pointer) or pointer.space is not MemorySpace.GM:
         raise Fault(f"expected a pointer to global memory, not {type(pointer).__name__}")
-    if pointer.pe != host.pe.number:
+    if pointer.pe != host.pe.number and not host.reaches_all_pes:
         message = f"a host reaches only its own PE's memory, and this is PE {pointer.pe}'s"
         raise Fault(message, Kind.ACCESS_FAULT)
     return pointer

@@ -29,6 +29,7 @@ class MemorySpace(Enum):
     UB = "UB"
     L1 = "L1"
     L0C = "L0C"
+    HOST = "host memory"
     DEVICE = "device registers"
 
 

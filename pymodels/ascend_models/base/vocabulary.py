@@ -16,6 +16,9 @@ _CPP_NAMES = {
     "synchronize_stream(shmem.get_default_stream())": (
         "aclrtSynchronizeStream(g_state_host.default_stream)"
     ),
+    "memcpy_async": "aclrtMemcpyAsync",
+    "memset_async": "aclrtMemsetAsync",
+    "resettable=True": "aclrtCreateEventWithFlag and ACL_EVENT_SYNC",
     "stream_wait_event": "aclrtStreamWaitEvent",
     "copy_gm_to_ubuf_align": "DataCopyPad",
     "copy_ubuf_to_gm_align": "DataCopyPad",

@@ -20,7 +20,8 @@ from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.wire import Signature
-from ..host.stream import Event, Stream
+from ..host.events import Event
+from ..host.stream import Stream
 from .handles import Handles
 from .runtime import require_device
 

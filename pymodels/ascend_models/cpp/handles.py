@@ -2,7 +2,8 @@
 
 from ..base.errors import Fault
 from ..engine.world import World
-from ..host.stream import Event, Stream
+from ..host.events import Event
+from ..host.stream import Stream
 
 __all__ = ["Handles"]
 

@@ -55,6 +55,7 @@ class Thread:
         self.pes: dict[Pe, Agent] = {}
         """Those that it has selected, and who it is on each."""
         self._name = name
+        host.reaches_all_pes = job.has_all_pes
         host.world.state(_threads)[host] = self
 
     def select(self, pe: Pe) -> None:

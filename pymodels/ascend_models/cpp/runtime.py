@@ -9,21 +9,24 @@ from .. import acl
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.findings import Kind
+from ..base.memory import Allocation
 from ..engine.pointer import Pointer
 from ..engine.process import current
-from ..engine.world import Pe
+from ..engine.world import DEVICE_MEMORY, DEVICE_MEMORY_BYTES, Pe
 from ..frontends.cpp.context import Context, run_core
 from ..frontends.cpp.executable import CompiledKernel
 from ..frontends.cpp.instance import Instance
+from ..host.events import Event
 from ..host.host import Host, current_host
 from ..host.launch import Kernel
-from ..host.stream import Event, Stream
+from ..host.stream import Stream
 from .handles import Handles
 from .job import current_thread
 
 __all__ = ["launch_compiled", "require_device"]
 
 _DEVICES_OF_A_SERVER = 8
+_EVENT_SYNC = 1
 _FIRST_CONTEXT = 0x4000  # The handle of a device's one context is this, plus its number.
 
 
@@ -105,6 +108,21 @@ def get_cube_count() -> int:
     return acl.get_chip().cubes
 
 
+def get_vector_count() -> int:
+    return acl.get_chip().vectors
+
+
+def get_memory_info() -> tuple[int, int]:
+    """The bytes that are free, and all of them."""
+    require_device()
+    used = sum(each.size for each in current().pe.memory.allocations if _is_malloced(each))
+    return DEVICE_MEMORY_BYTES - used, DEVICE_MEMORY_BYTES
+
+
+def _is_malloced(allocation: Allocation) -> bool:
+    return allocation.freed is None and allocation.region.address == DEVICE_MEMORY
+
+
 def get_soc_name() -> bytes:
     return f"Ascend{acl.get_chip().name}".encode()
 
@@ -128,6 +146,15 @@ def set_context(context: int) -> None:
 def destroy_context(context: int) -> None:
     set_context(context)
     reset_device(get_device())
+
+
+def create_event(flags: int, is_resettable: bool, needs_a_record: bool) -> Event:
+    require_device()
+    event = acl.create_event(resettable=is_resettable and bool(flags & _EVENT_SYNC))
+    event.needs_a_record = needs_a_record
+    if not flags & _EVENT_SYNC:
+        event.refusal_to_wait = "a stream can wait only for an event that has ACL_EVENT_SYNC"
+    return event
 
 
 def destroy_event(event: Event) -> None:

@@ -15,12 +15,13 @@ from ..drivers.pe import DrivenPe
 from ..engine.process import Process, current
 from ..engine.world import Pe, World
 from ..events import SyncPoint
-from .stream import Stream, Submitter
+from .stream import Marker, Stream, Submitter
 
 __all__ = ["DEFAULT_STREAM", "Host", "current_host", "device_cycles", "stream_of", "streams_of"]
 
 T = TypeVar("T")
 DEFAULT_STREAM = "default stream"
+_MOST_CALLS_OF_A_QUERY = 100
 
 
 @dataclass
@@ -59,7 +60,10 @@ class Host(Submitter):
     ) -> None:
         super().__init__(pe, agent or pe.host_agent, origin, main if agent else self._run)
         self.result: object = None
+        self.reaches_all_pes = False
+        """Whether it is of a program that has all the devices."""
         self._program = main
+        self._misses = 0
 
     @property
     def streams(self) -> list[Stream]:
@@ -89,6 +93,20 @@ class Host(Submitter):
         """Take the time of one runtime call, and sync. Every host call starts with this."""
         self.time += self.timing.host_call + self.skew("a host call")
         self.settle()
+
+    def query(self, marker: Marker | None) -> bool:
+        """Whether the marker has been reached. If so, the host is after it from now on."""
+        self.call()
+        self.polls.read_unwatched()
+        if marker is not None and marker.reached is None:
+            # A loop of queries for what never ends should come to the cycle limit soon.
+            self._misses = min(self._misses + 1, _MOST_CALLS_OF_A_QUERY)
+            self.sleep(self._misses * self.timing.host_call)
+            return False
+        self._misses = 0
+        if marker is not None:
+            marker.wait(self)
+        return True
 
     def barrier(self, what: str, members: Sequence[int] | None = None) -> None:
         self.all_gather(what, None, members)

@@ -1,4 +1,4 @@
-"""Streams, which run the host's tasks one after another, and events, which order streams."""
+"""Streams, which run the host's tasks one after another, and markers of points in them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..drivers.pe import DrivenPe
 from ..engine.process import Process, current
 from ..events import SyncPoint
 
-__all__ = ["Event", "Marker", "Stream"]
+__all__ = ["Marker", "Stream"]
 
 
 class Submitter(Process):
@@ -24,7 +24,7 @@ class Submitter(Process):
 
     @cached_property
     def launches_ended(self) -> Counter[Stream]:
-        """For each stream, how many of its launches are sure to be over."""
+        """For each stream, how many of its launches and copies are sure to be over."""
         return Counter()
 
 
@@ -41,7 +41,8 @@ class Marker:
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self.reached = False
+        self.reached: int | None = None
+        """The cycle, once it has been."""
         self._point = SyncPoint()
         self._waiters: list[Process] = []
         self._launches_ended: Counter[Stream] = Counter()
@@ -49,24 +50,21 @@ class Marker:
 
     def wait(self, process: Submitter) -> None:
         process.sync()
-        if not self.reached:
+        if self.reached is None:
             self._waiters.append(process)
             process.suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
         process.events.acquire(process.agent, self._point)
         process.launches_ended |= self._launches_ended
 
+    def is_known_to(self, process: Submitter) -> bool:
+        """Whether the process is sure that all the work before this point is over."""
+        return self.reached is not None and self._launches_ended <= process.launches_ended
+
     def _reach(self) -> None:
         self.stream.events.release(self.stream.agent, self._point)
-        self.reached, self._launches_ended = True, self.stream.launches_ended.copy()
+        self.reached, self._launches_ended = self.stream.time, self.stream.launches_ended.copy()
         for waiter in self._waiters:
             waiter.wake()
-
-
-class Event:
-    """What ``acl.create_event`` returns."""
-
-    def __init__(self) -> None:
-        self.marker: Marker | None = None
 
 
 class Stream(Submitter):
@@ -76,6 +74,7 @@ class Stream(Submitter):
         agent = Agent(host.pe.number, name, AgentKind.STREAM, issuer=host.agent, settled_by=wait)
         super().__init__(host.pe, agent, Origin(), self._serve)
         self.destroyed = False
+        self._end: Marker | None = None
         self.tasks: deque[_Task] = deque()
         """The running one first."""
         self.span: range | None = None
@@ -86,6 +85,11 @@ class Stream(Submitter):
     def activity(self) -> str:
         task = self.tasks[0]
         return f"which is in {spell(task.name, task.origin)} from {task.origin.place}"
+
+    def marker_at_end(self) -> Marker:
+        """The same one, until more is queued."""
+        self._end = self._end or Marker(self)
+        return self._end
 
     def enqueue(self, name: str, run: Callable[[], object]) -> None:
         """From the host, after its ``call()``: run ``run()`` once the earlier tasks are done.
@@ -99,6 +103,7 @@ class Stream(Submitter):
         self.events.issue(host.agent, task.queued, task.origin)
         host.polls.reset()
         self.tasks.append(task)
+        self._end = None
         if len(self.tasks) == 1:
             self.wake()
 

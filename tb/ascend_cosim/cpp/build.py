@@ -144,7 +144,7 @@ class _Build:
                 return _Object(None, users)
             if libraries:  # It is ordinary C++, to which a library shows only its host's side.
                 ordinary = [*mode, *self._preprocessing(file, target), "-U__CCE_AICORE__"]
-                text = self.clang.run([*ordinary, "-E", file])
+                text = self._preprocess([*ordinary, "-E", file])
             text = dialect.without_builtins(text)
         unit = digest([file])
 

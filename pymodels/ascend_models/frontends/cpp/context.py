@@ -98,6 +98,8 @@ class Context(Source):
             self.process.suspend("")
         self.instance.child.relay.speaker = self.label
         try:
+            if self.instance.before_host_resumes and not self._is_core:
+                self.instance.before_host_resumes()
             return self.instance.child.exchange(command, self._number, payload)
         except ChildGone as gone:
             self.instance.dead = True

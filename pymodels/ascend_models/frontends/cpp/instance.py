@@ -79,6 +79,7 @@ class Instance:
         # A core must not start on the stack of the one that has just ended, which the process is
         # still standing on. So they take turns.
         self.free_contexts = deque(range(1, 1 + self._cores))
+        self.before_host_resumes: Callable[[], None] | None = None
         self.bind = self._make_binder(self)
         self.handlers: dict[Signature, Callable[..., bytes | None]] = {}
         self._variables_by_pe: dict[Pe, Allocation] = {}

@@ -35,6 +35,12 @@ class Command(IntEnum):
     """Give a hash of its variables."""
     TRAP = 3
     """Stop in the debugger."""
+    READ = 4
+    """Give the host's bytes at an address and of a size, in place of calls."""
+    WRITE = 5
+    """The opposite. The bytes follow the address and the size."""
+    GUARD = 6
+    """Protect these spans and no others: each is an address, a size, and whether it may be read."""
 
 
 class Signature:

@@ -91,6 +91,7 @@ void queue_call(const Frames& frames, const char* name, const Word* words, size_
     }
     for (size_t i = 0; i < count; i++) {
         if (words[i].data != nullptr) {
+            const Unguarded open(words[i].data, words[i].bits);
             calls.append(static_cast<const char*>(words[i].data), words[i].bits);
         }
     }
@@ -104,6 +105,11 @@ void send_calls() {
     memcpy(queue().data(), &size, sizeof size);
     transfer_all(REAL(write), queue().data(), whole_calls);
     drop_calls();
+}
+
+void send_bytes(const void* data, uint64_t size) {
+    transfer_all(REAL(write), reinterpret_cast<const char*>(&size), sizeof size);
+    transfer_all(REAL(write), static_cast<const char*>(data), size);
 }
 
 void drop_calls() { whole_calls = sizeof(uint64_t); }

@@ -100,6 +100,23 @@ void send_state(Context& core) {
     send_calls();
 }
 
+void serve_host_memory(Command command) {
+    struct {
+        char* start;
+        size_t size;
+    } span = {};
+    if (command == Command::guard) {
+        set_guards(*payload);
+    } else {
+        memcpy(&span, payload->data(), sizeof span);
+    }
+    const Unguarded open(span.start, span.size);
+    if (command == Command::write) {
+        memcpy(span.start, payload->data() + sizeof span, span.size);
+    }
+    send_bytes(span.start, command == Command::read ? span.size : 0);
+}
+
 // Cores run on whichever host thread has the turn. Returns false if `self` has left for good.
 bool switch_from(Context& self) {
     Context& next = running->is_core() ? *running : *serving;
@@ -186,6 +203,10 @@ void serve_orders() {
         const Order order = receive(*payload);
         if (order.command == Command::state) {
             send_state(*context(order.context));
+            continue;
+        }
+        if (order.command >= Command::read) {
+            serve_host_memory(order.command);
             continue;
         }
         if (order.command == Command::start) {
@@ -298,6 +319,7 @@ void __cosim_ask(const char* name, const cosim::Word* words, size_t count, void*
                  size_t size) {
     const void* frame = __builtin_frame_address(0);
     const std::string& given = cosim::ask(frame, cosim::callers(frame), name, words, count);
+    const cosim::Unguarded open(reply, size);
     memcpy(reply, given.data(), std::min(size, given.size()));
 }
 

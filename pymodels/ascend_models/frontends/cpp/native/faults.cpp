@@ -22,7 +22,7 @@ constexpr size_t kRedZone = 128;  // What a function may use below its stack poi
 constexpr size_t kMostHostStack = 256 << 20;
 
 constexpr size_t kSignalStackBytes = 1 << 18;
-constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 const char* held(const mcontext_t& machine, int name) {
     return reinterpret_cast<const char*>(machine.gregs[name]);
@@ -51,12 +51,18 @@ Frames interrupted(const mcontext_t& machine) {
 }
 
 void on_signal(int signal_number, siginfo_t* info, void* context) {
-    const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+    mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+    if (signal_number == SIGTRAP && end_step(machine)) {
+        return;
+    }
     const Frames frames = interrupted(machine);
+    if (signal_number == SIGSEGV && step_past_guard(frames, info->si_addr, machine)) {
+        return;
+    }
     if (signal_number == SIGFPE) {
         fail(frames, "check-failed", "an integer division by zero, or one that overflows");
     }
-    if (signal_number == SIGILL) {
+    if (signal_number == SIGILL || signal_number == SIGTRAP) {
         fail(frames, "check-failed", "a trap, or the end of a function that has to return a value");
     }
     if (signal_number == SIGABRT) {

@@ -96,7 +96,7 @@ inline Word bytes(const void* data, size_t size) { return {Kind::bytes, 0, size,
 inline Word text(const char* data) { return {Kind::text, 0, strlen(data), data}; }
 
 // channel.cpp: the socket to Python.
-enum class Command : uint32_t { resume, start, state, trap };
+enum class Command : uint32_t { resume, start, state, trap, read, write, guard };
 struct Order {
     Command command;
     uint32_t context;
@@ -108,6 +108,7 @@ void send_descriptor(int descriptor);
 void queue_call(const Frames& frames, const char* name, const Word* words, size_t count);
 bool queue_is_full();
 void send_calls();
+void send_bytes(const void* data, uint64_t size);
 void drop_calls();
 Order receive(std::string& payload);
 
@@ -146,6 +147,23 @@ void released(const volatile void* object);
 void queue_handovers();
 // Lets the others run until one releases `object`. Returns false if `deadline` comes first.
 bool await_release(const volatile void* object, const char* what, int64_t deadline = kForever);
+
+// guards.cpp
+void set_guards(const std::string& list);
+// Lifts the guards while it lives, if these bytes are on a guarded page.
+class Unguarded {
+public:
+    Unguarded(const void* data, size_t size);
+    Unguarded(const Unguarded&) = delete;
+    ~Unguarded();
+
+private:
+    bool was_guarded_;
+};
+// The same, once Python has heard of the access.
+Unguarded reach(const void* data, size_t size, bool is_write);
+bool step_past_guard(const Frames& frames, const void* target, mcontext_t& machine);
+bool end_step(mcontext_t& machine);
 
 // clock.cpp
 int64_t epoch();      // What the clocks showed at the start of the run.

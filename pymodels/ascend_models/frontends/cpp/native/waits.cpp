@@ -303,18 +303,22 @@ INTERPOSED long syscall(long call, ...) noexcept {
 
 INTERPOSED ssize_t read(int descriptor, void* data, size_t size) {
     await_input(descriptor);
+    const Unguarded open = reach(data, size, true);
     return REAL(read)(descriptor, data, size);
 }
 
 INTERPOSED ssize_t recv(int descriptor, void* data, size_t size, int flags) {
     await_input(descriptor, flags);
+    const Unguarded open = reach(data, size, true);
     return REAL(recv)(descriptor, data, size, flags);
 }
 
 INTERPOSED ssize_t write(int descriptor, const void* data, size_t size) {
-    return sent(descriptor, REAL(write)(descriptor, data, size));
+    const ssize_t done = (reach(data, size, false), REAL(write)(descriptor, data, size));
+    return sent(descriptor, done);
 }
 
 INTERPOSED ssize_t send(int descriptor, const void* data, size_t size, int flags) {
-    return sent(descriptor, REAL(send)(descriptor, data, size, flags));
+    const ssize_t done = (reach(data, size, false), REAL(send)(descriptor, data, size, flags));
+    return sent(descriptor, done);
 }

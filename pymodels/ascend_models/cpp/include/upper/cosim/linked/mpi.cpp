@@ -22,7 +22,7 @@ cosim::Value content(const void* buffer, size_t size) {
     if (size > 0 && (buffer == nullptr || cosim::is_device_address(buffer))) {
         cosim::refuse("the buffer of an MPI call must be the host's own memory");
     }
-    cosim::check_host_range(buffer, size);
+    cosim::use_host_memory(buffer, size, false);
     return cosim::bytes(buffer, size);
 }
 
