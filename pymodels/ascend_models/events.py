@@ -32,13 +32,16 @@ from .base.memory import LINE, Allocation
 from .base.origin import Origin
 
 __all__ = [
+    "UNKNOWN_INPUTS",
     "AccessMode",
     "Broadcast",
+    "Computed",
     "Extent",
-    "Loaded",
+    "Inputs",
     "Observer",
     "Register",
     "Semaphore",
+    "Span",
     "SyncPoint",
     "Update",
     "digest",
@@ -69,13 +72,34 @@ class Extent(NamedTuple):
     size: int
 
 
-class Loaded(NamedTuple):
-    """The ``value`` of a scalar store that depends on what its core has just loaded."""
+@dataclass(eq=False, slots=True)
+class Span:
+    """A slice of a list of loads' numbers. The list only grows."""
+
+    numbers: Sequence[int]
+    start: int
+    stop: int
+
+
+@dataclass(eq=False, slots=True)
+class Inputs:
+    """The loads that a value depends on, each by its number among its core's ``value_loaded``."""
+
+    parts: tuple[Inputs | Span | int, ...]
+    is_choice: bool = False
+    """Whether it depends on only some of them."""
+
+
+UNKNOWN_INPUTS = Inputs(())
+
+
+class Computed(NamedTuple):
+    """The ``value`` of a scalar store that depends on what its core has loaded."""
 
     data: bytes
-    source: Extent
-    is_copy: bool = True
-    """Whether it passes those bytes on as they are, and does not compute from them."""
+    inputs: Inputs | int
+    is_copy: bool
+    """Whether ``inputs`` is one load, which found these very bytes."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -162,12 +186,25 @@ class Observer:
         origin: Origin,
         value: Hashable = None,
     ) -> None:
-        """A write's ``value`` is its bytes, their digest, or a ``Loaded``, if it is known."""
+        """A write's ``value`` is its bytes, their digest, or a ``Computed``, if it is known."""
+
+    def value_loaded(
+        self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
+    ) -> None:
+        """A core's code has got these bytes, and may compute with them. Numbers start from 0."""
 
     def step(
-        self, agent: Agent, targets: Sequence[Extent], sources: Sequence[Extent], origin: Origin
+        self,
+        agent: Agent,
+        targets: Sequence[Extent],
+        sources: Sequence[Extent],
+        origin: Origin,
+        scalars: Inputs | int | None = None,
     ) -> None:
-        """One instruction makes ``targets`` from the values of ``sources``, maybe in place."""
+        """One instruction makes ``targets`` from the values of ``sources``, maybe in place.
+
+        ``scalars`` are the loads of the issuing core that its other operands depend on.
+        """
 
     def strayed(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin

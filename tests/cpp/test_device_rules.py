@@ -1,6 +1,6 @@
 """The rules of the device whose path through C++ differs from Python's."""
 
-from .harness import marked, passes, run, write
+from .harness import PROGRAMS, marked, passes, run, write
 
 
 def lines_by_kind(result):
@@ -58,22 +58,6 @@ def test_a_put_or_get_stays_within_its_local_tensor(cosim, tmp_path):
     """
     path = write(tmp_path, body, host, top='#include "shmem.h"')
     assert lines_by_kind(run(cosim, path)) == {"access-fault": marked(path)}
-
-
-def test_a_copied_load_races_and_an_equal_constant_does_not(cosim, tmp_path):
-    body = """
-        __gm__ int32_t* mine = data + 16 * get_block_idx();
-        st_dev(ld_dev(mine, 0), data + 64, 0);  // here
-        if (ld_dev(mine, 0) == 0) st_dev(0, data + 96, 0);
-        st_dev(ld_dev(data + 48, 0), data + 128, 0);
-        int kept = ld_dev(mine, 0);
-        st_dev(kept, data + 160, 0);  // here
-        int replaced = ld_dev(mine, 0);
-        replaced = 0;
-        st_dev(replaced, data + 192, 0);
-    """
-    path = write(tmp_path, body, blocks=2)
-    assert lines_by_kind(run(cosim, path)) == {"data-race": marked(path)}
 
 
 def test_a_tpipe_ends_atomic_mode_and_a_cube_core_skips_a_vector_barrier(cosim, tmp_path):
@@ -134,3 +118,9 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
     path = write(tmp_path, body, top=top, blocks=7)
     result = run(cosim, path, flag=[f"k.cpp:{line}" for line in marked(path, "flag")])
     assert lines_by_kind(result) == {"data-race": marked(path)}
+
+
+def test_equal_scalars_race_unless_they_would_be_equal_for_any_input(cosim):
+    path = PROGRAMS / "equal_writes.cpp"
+    assert lines_by_kind(run(cosim, path, args="16")) == {"data-race": marked(path)}
+    passes(cosim, path, args="0")

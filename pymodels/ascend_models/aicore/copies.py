@@ -233,12 +233,13 @@ def submit_compute(
     core = queue.core
     for pointer, size in (*targets, *sources):
         core.check_bounds(pointer, size)
+    scalars = core.source.inputs(core.here()) if core.observed else None
 
     def start(origin: Origin) -> None:
         if queue.in_order:
             core.events.drain(queue.agent)
         if targets:
-            core.events.step(queue.agent, _extents(targets), _extents(sources), origin)
+            core.events.step(queue.agent, _extents(targets), _extents(sources), origin, scalars)
         queue.hold()
         queue.after_earlier_work(lambda: run(origin))
 

@@ -10,7 +10,7 @@ from ..base.origin import Origin
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
 from ..engine.source import Test
-from ..events import AccessMode, Extent, Loaded, Update
+from ..events import AccessMode, Computed, Update
 from .cache import ScalarCache
 from .pipes import Pipes
 from .process import CoreProcess
@@ -43,23 +43,22 @@ class ScalarUnit(Subscripts):
         self._pipes = pipes
         self._ub: Allocation | None = None
         self._shares_ub = shares_ub
-        self.last_load: tuple[bytes, Allocation, int, Origin] | None = None
+        self.loads = 0
+        """How many values its code has got from memory. Those of flags are no input."""
+        self._last_loaded = b""
 
-    def stored_value(self, data: bytes, is_global: bool = True) -> bytes | Loaded:
-        """Tells the checker what comes of the last load from a constant.
+    def note_value(self, allocation: Allocation, address: int, data: bytes) -> None:
+        core, number = self._core, self.loads
+        self.loads, self._last_loaded = number + 1, data
+        core.events.value_loaded(core.agent, number, allocation, address, len(data))
+        core.source.loaded(number)
 
-        In UB only copies are followed: a tile of computed words would have an origin for each.
-        """
-        if self.last_load is None:
+    def stored_value(self, data: bytes, origin: Origin) -> bytes | Computed:
+        """Tells the checker what comes of the core's loads from a constant."""
+        inputs = self._core.source.inputs(origin)
+        if inputs is None:
             return data
-        loaded, allocation, address, origin = self.last_load
-        source, is_copy = self._core.source, loaded == data
-        if allocation.checked and (
-            (is_copy and source.stores_a_load(origin, data))
-            or (is_global and source.computes_from(origin))
-        ):
-            return Loaded(data, Extent(allocation, address, len(loaded)), is_copy)
-        return data
+        return Computed(data, inputs, inputs == self.loads - 1 and data == self._last_loaded)
 
     def announce_poll(
         self, allocation: Allocation, address: int, data: bytes, origin: Origin, element: Element
@@ -125,7 +124,8 @@ class ScalarUnit(Subscripts):
             if origin is not None:
                 core.events.access(core.agent, _CACHED_USE, allocation, address, size, origin)
         if origin is not None:
-            self.last_load = data, allocation, address, origin
+            if not core.flagging:
+                self.note_value(allocation, address, data)
             if use is not _VALUE and use is Use.PART:
                 core.events.partly_used(core.agent, allocation, address, size, origin)
         core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
@@ -147,7 +147,7 @@ class ScalarUnit(Subscripts):
                 allocation.region.write(address, data)
                 core.polls.reset()
             if origin is not None:
-                value = self.stored_value(data, is_global=False)
+                value = self.stored_value(data, origin)
                 core.events.access(
                     core.agent, _POSTED_WRITE, allocation, address, size, origin, value
                 )
@@ -169,7 +169,7 @@ class ScalarUnit(Subscripts):
         if self._core.flagging:
             events.flag_write(agent, allocation, address, data, origin, Update.CACHED_SET)
         else:
-            value = self.stored_value(data)
+            value = self.stored_value(data, origin)
             events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, value)
 
     def _load_lines(

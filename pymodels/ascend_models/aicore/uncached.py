@@ -72,7 +72,7 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     elif core.observed:
         origin = core.here()
         core.events.access(core.agent, AccessMode.USE, allocation, address, size, origin)
-        core.scalar.last_load = data, allocation, address, origin
+        core.scalar.note_value(allocation, address, data)
     core.polls.loaded(allocation, address, data, pointer.element)
     return pointer.element.unpack(data)
 
@@ -86,7 +86,7 @@ def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
         if core.flagging:
             core.events.flag_write(core.agent, allocation, address, data, core.here())
         else:
-            origin, stored = core.here(), core.scalar.stored_value(data)
+            stored = core.scalar.stored_value(data, origin := core.here())
             core.events.access(
                 core.agent, AccessMode.WRITE, allocation, address, size, origin, stored
             )

@@ -7,14 +7,24 @@ from ..base.agents import Agent, AgentKind
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Report
-from ..events import AccessMode, Extent, Loaded, Observer, Register, Semaphore, SyncPoint, Update
+from ..events import (
+    AccessMode,
+    Computed,
+    Extent,
+    Inputs,
+    Observer,
+    Register,
+    Semaphore,
+    SyncPoint,
+    Update,
+)
 from .accesses import Accesses
 from .clocks import NOTHING, AgentClock, Chains
 from .explain import Explainer
 from .flags import Flags
 from .leftovers import Leftovers
 from .pipe_events import PipeEvents
-from .provenance import CONSTANT, Runs, derived
+from .provenance import CONSTANT, Loads, Runs, Scalar, derived
 from .registers import Registers
 from .scratch import note_staging, note_victims
 from .semaphores import Semaphores
@@ -49,6 +59,7 @@ class Checker(Observer):
         self._leftovers = Leftovers(report)
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
+        self._loads: dict[Agent, Loads] = {}
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
@@ -90,6 +101,7 @@ class Checker(Observer):
         self._actors[agent].fence()
 
     def end(self, agent: Agent) -> None:
+        self._loads.pop(agent, None)
         if (actor := self._actors.pop(agent, None)) is not None:
             actor.end()
 
@@ -130,10 +142,13 @@ class Checker(Observer):
                 self._explain.uninitialised(read)
             return
         write = Write(actor, _ROLES[mode], allocation, address, size, origin, mode is _POSTED_WRITE)
-        if isinstance(value, Loaded):
-            write.value, write.runs = value.data, self._runs_of(value.source)
-            if not value.is_copy:
-                write.runs = derived(value.data, [write.runs], size)
+        if isinstance(value, Computed):
+            (data, inputs, is_copy), loads = value, self._loads[agent]
+            write.value = data
+            if is_copy and isinstance(inputs, int):
+                write.runs = loads[inputs]
+            else:
+                write.runs = ((size, Scalar(data, inputs, loads), 0),)
         elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
             write.value, write.runs = value, CONSTANT
         if mode is _CACHED_WRITE:
@@ -143,6 +158,20 @@ class Checker(Observer):
             if mode is AccessMode.REDUCE:
                 self._explain.uninitialised(write)
             defined.add(address, end)
+
+    def value_loaded(
+        self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
+    ) -> None:
+        if not number:
+            self._loads[agent] = Loads()
+        shadow, loads = self._accesses.shadows[allocation.pe], self._loads[agent]
+        if not allocation.checked:
+            loads.add(CONSTANT, 0, size)
+        elif writes := shadow.writes_of(address, address + size):
+            write = writes[-1]
+            loads.add(write.runs or write.as_input(), address - write.address, size)
+        else:
+            loads.add(shadow.runs_of(allocation, address, size), 0, size)
 
     def strayed(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
@@ -179,9 +208,16 @@ class Checker(Observer):
             self._accesses.expose(actor, allocation, address, size, origin)
 
     def step(
-        self, agent: Agent, targets: Sequence[Extent], sources: Sequence[Extent], origin: Origin
+        self,
+        agent: Agent,
+        targets: Sequence[Extent],
+        sources: Sequence[Extent],
+        origin: Origin,
+        scalars: Inputs | int | None = None,
     ) -> None:
         actor, inputs = self._actors[agent], [self._runs_of(each) for each in sources]
+        if scalars is not None and agent.issuer is not None:
+            inputs.append(((1, Scalar(b"", scalars, self._loads[agent.issuer]), 0),))
         for allocation, address, size in sources:
             # The write stands for the part that is read in place.
             outside = Ranges()

@@ -9,7 +9,7 @@ from enum import Enum, IntEnum, auto
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from .clocks import AgentClock, Batch, Clock, Ticks
-from .provenance import CONSTANT, Run, Runs, joined, part_of
+from .provenance import CONSTANT, Run, Runs, agree, joined, part_of
 
 __all__ = ["BLOCK", "Access", "Cause", "Cell", "Erased", "Ranges", "Role", "Shadow", "Write"]
 
@@ -112,9 +112,14 @@ class Write(Access):
         erased = self.erased
         return erased is not None and erased.cause is not None and bool(erased.victims)
 
+    def as_input(self) -> Runs:
+        return ((self.size, self, self.address),)
+
     def runs_of(self, address: int, size: int) -> Runs:
         if self.runs is None:
             return ((size, self, address),)
+        if size == self.size == self.runs[0][0]:
+            return self.runs
         return part_of(self.runs, address - self.address, size)
 
     def seen_landed(self, start: int, end: int, clock: Clock, chain: int, tick: int) -> bool:
@@ -143,10 +148,12 @@ class Write(Access):
         size = min(self.address + self.size, other.address + other.size) - start
         if self.runs is None or other.runs is None or self.allocation.space is not MemorySpace.GM:
             return False
-        runs = part_of(self.runs, start - self.address, size)
-        if size <= 0 or runs != part_of(other.runs, start - other.address, size):
+        is_same_range = (self.address, self.size) == (other.address, other.size)
+        are_equal_now = self.happens_to_equal(other)
+        are_known = is_same_range and None not in (self.value, other.value)
+        if size <= 0 or (are_known and not are_equal_now):
             return False
-        return all(root is not None for _, root, _ in runs) or self.happens_to_equal(other)
+        return agree(self.runs_of(start, size), other.runs_of(start, size), are_equal_now)
 
     def happens_to_equal(self, other: Write) -> bool:
         """Whether those bytes are known to be equal in this run."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ..base.errors import Fault
 from ..base.findings import Finding
 from ..base.origin import Origin
+from ..events import Inputs
 
 __all__ = ["Failure", "Source", "Test"]
 
@@ -46,13 +47,12 @@ class Source:
         """
         then(None)
 
-    def stores_a_load(self, load: Origin, data: bytes) -> bool:
-        """Whether the store being made passes on the equal bytes that ``load`` has just read."""
-        return False
+    def loaded(self, number: int) -> None:
+        """The user's code is about to get the value of the core's load of this number."""
 
-    def computes_from(self, load: Origin) -> bool:
-        """Whether the value being stored is computed from what ``load`` has just read, alone."""
-        return False
+    def inputs(self, store: Origin) -> Inputs | int | None:
+        """The loads that the value being stored depends on. ``None`` for a constant."""
+        return None
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         """Explain an error that the process raised, or that its operation from ``at`` met."""

@@ -14,7 +14,7 @@ from itertools import count
 
 from ascend_models.frontends.cpp.addresses import buffer_base
 
-from .ir import NAME, split_operands, take_type
+from .ir import CALLEE, INSTRUCTION, NAME, size_of, split_operands, take_type, value_of
 
 __all__ = ["RUNTIME_DECLARATIONS", "FunctionRewriter", "Unsupported", "fold_constant_casts"]
 
@@ -46,12 +46,7 @@ _INTRINSICS_THAT_TOUCH_NOTHING = re.compile(
     r"@llvm\.(lifetime|stacksave|stackrestore|invariant|objectsize|is\.constant|launder|ptrmask"
     r"|prefetch|assume|var\.annotation)"
 )
-_INSTRUCTION = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:no|must)?tail )?([a-z_]+)\b ?(.*)")
-_CALLEE = re.compile(rf"([@%]{NAME})\(")
 _BY_VALUE = re.compile(r"(.*\bbyval\((.*)\)(?: align \d+)?) (\S+|getelementptr .*|inttoptr .*)")
-_ATTRIBUTES = re.compile(
-    r"^(?:(?:align \d+|noundef|nonnull|dereferenceable(?:_or_null)?\(\d+\)|zeroext|signext) )*"
-)
 _CONSTANT_CAST = re.compile(
     r"addrspacecast \(ptr(?: addrspace\((\d+)\))? (?:null|inttoptr \(i64 (-?\d+) to ptr"
     r"(?: addrspace\(\d+\))?\)) to (ptr(?: addrspace\(\d+\))?)\)"
@@ -93,7 +88,7 @@ class FunctionRewriter:
     def rewrite(self, line: str) -> Iterator[str]:
         """Raises ``Unsupported``."""
         line = fold_constant_casts(line)
-        if not (match := _INSTRUCTION.fullmatch(line)) or match[2] in _HARMLESS:
+        if not (match := INSTRUCTION.fullmatch(line)) or match[2] in _HARMLESS:
             yield line  # A label, a case of a switch, or debug information.
             return
         result, opcode, rest = match.groups()
@@ -120,7 +115,7 @@ class FunctionRewriter:
         for line in rewritten:
             if line.startswith("  ret "):
                 for name, type_ in self._types_of_locals.items():
-                    yield _mark(name, _size_of(type_), False)
+                    yield _mark(name, size_of(type_), False)
             yield line
 
     def _alloca(self, name: str, type_: str, *others: str) -> Iterator[str]:
@@ -145,7 +140,7 @@ class FunctionRewriter:
         scratch = self._scratch_for(type_)
         address = yield from self._generic(pointer)
         use = _NONE if result in self._cleared else _WHOLE
-        yield self._copy(scratch, address, _size_of(type_), use)
+        yield self._copy(scratch, address, size_of(type_), use)
         yield f"  {result} = load {type_}, ptr {scratch}{self._debug}"
 
     def _store(self, line: str, value: str, pointer: str) -> Iterator[str]:
@@ -156,7 +151,7 @@ class FunctionRewriter:
         scratch = self._scratch_for(type_)
         yield f"  store {value}, ptr {scratch}{self._debug}"
         address = yield from self._generic(pointer)
-        yield self._copy(address, scratch, _size_of(type_), _WHOLE)
+        yield self._copy(address, scratch, size_of(type_), _WHOLE)
 
     def _cast(self, result: str, operands: str) -> Iterator[str]:
         """A plain pointer into a buffer is tagged, and one in an address space is an offset."""
@@ -178,16 +173,16 @@ class FunctionRewriter:
                 raise Unsupported("inline assembly")
             yield line
             return
-        if not (callee := _CALLEE.search(line)):
+        if not (callee := CALLEE.search(line)):
             raise Unsupported("a call of a fixed address")
         name, arguments = callee[1], split_operands(line[callee.end() :])
         if name.startswith(("@llvm.memcpy", "@llvm.memmove")):
             target = yield from self._generic(arguments[0])
             source = yield from self._generic(arguments[1])
-            yield self._copy(target, source, _value_of(arguments[2]), _PART)
+            yield self._copy(target, source, value_of(arguments[2]), _PART)
         elif name.startswith("@llvm.memset"):
             target = yield from self._generic(arguments[0])
-            byte, size = map(_value_of, arguments[1:3])
+            byte, size = map(value_of, arguments[1:3])
             operands = f"ptr {target}, i8 zeroext {byte}, i64 {size}"
             yield f"  call void @__cosim_fill({operands}){self._debug}"
         elif name.startswith("@llvm."):
@@ -205,14 +200,14 @@ class FunctionRewriter:
         for argument in arguments:
             if (match := _BY_VALUE.fullmatch(argument)) and match[3] not in self._locals:
                 copy = self._allocate(match[2])
-                yield self._copy(copy, match[3], _size_of(match[2]), _PART)
+                yield self._copy(copy, match[3], size_of(match[2]), _PART)
                 whole = re.compile(re.escape(argument) + "(?=[,)])")
                 line = whole.sub(f"{match[1]} {copy}".replace("\\", r"\\"), line, count=1)
         yield line
 
     def _generic(self, pointer: str) -> Generator[str, None, str]:
         """Gives the value of a plain pointer to the same place."""
-        type_, value = take_type(pointer)[0], _value_of(pointer)
+        type_, value = take_type(pointer)[0], value_of(pointer)
         if type_ == "ptr":
             return value
         offset, number, address = (self._fresh() for _ in range(3))
@@ -240,7 +235,7 @@ class FunctionRewriter:
 
     def _enter(self, local: str, type_: str) -> str:
         self._types_of_locals[local] = type_
-        return _mark(local, _size_of(type_), True)
+        return _mark(local, size_of(type_), True)
 
     def _fresh(self) -> str:
         return f"%cosim.{next(self._numbers)}"
@@ -250,20 +245,9 @@ def _mark(local: str, size: str, is_live: bool) -> str:
     return f"  call void @__cosim_mark_local(ptr {local}, i64 {size}, i64 {int(is_live)})"
 
 
-def _value_of(operand: str) -> str:
-    return _ATTRIBUTES.sub("", take_type(operand)[1])
-
-
 def _space_of(pointer_type: str) -> int:
     return int(pointer_type.removeprefix("ptr addrspace(").removesuffix(")"))
 
 
 def _signed(number: int) -> int:
     return (number + (1 << 63)) % (1 << 64) - (1 << 63)
-
-
-def _size_of(type_: str) -> str:
-    """A bit-field's word may have three bytes, say, and must not reach its neighbour."""
-    if bits := re.fullmatch(r"i(\d+)", type_):
-        return str((int(bits[1]) + 7) // 8)
-    return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"

@@ -5,11 +5,25 @@ import os
 import re
 from pathlib import Path
 
-__all__ = ["NAME", "Metadata", "split_operands", "take_type"]
+__all__ = [
+    "CALLEE",
+    "INSTRUCTION",
+    "NAME",
+    "Metadata",
+    "size_of",
+    "split_operands",
+    "take_type",
+    "value_of",
+]
 
 NAME = r'(?:"[^"]*"|[\w.$-]+)'
 """What follows ``@`` or ``%``."""
 
+INSTRUCTION = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:no|must)?tail )?([a-z_]+)\b ?(.*)")
+CALLEE = re.compile(rf"([@%]{NAME})\(")
+_ATTRIBUTES = re.compile(
+    r"^(?:(?:align \d+|noundef|nonnull|dereferenceable(?:_or_null)?\(\d+\)|zeroext|signext) )*"
+)
 _PIECES = re.compile(r'"[^"]*"|[\[\](){}<>,]')
 _SIMPLE_TYPE = re.compile(rf"ptr addrspace\(\d+\)|%{NAME}|\w+")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
@@ -39,6 +53,17 @@ def take_type(operand: str) -> tuple[str, str]:
         if not depth:
             return operand[: piece.end()], operand[piece.end() :].strip()
     raise ValueError(f"no type in {operand!r}")
+
+
+def value_of(operand: str) -> str:
+    return _ATTRIBUTES.sub("", take_type(operand)[1])
+
+
+def size_of(type_: str) -> str:
+    """A bit-field's word may have three bytes, say, and must not reach its neighbour."""
+    if bits := re.fullmatch(r"i(\d+)", type_):
+        return str((int(bits[1]) + 7) // 8)
+    return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"
 
 
 class Metadata:

@@ -18,6 +18,7 @@ from .accesses import RUNTIME_DECLARATIONS, FunctionRewriter, Unsupported, fold_
 from .comparisons import announce_comparisons
 from .dialect import KERNEL_MARK, RATIO_MARK
 from .ir import NAME, Metadata, split_operands, take_type
+from .labels import LABEL_DECLARATIONS, pass_labels
 
 __all__ = ["rewrite_module"]
 
@@ -47,7 +48,7 @@ _NUMBERS = {
 def rewrite_module(text: str, unit: str, core: str) -> tuple[str, list[CompiledKernel]]:
     """``core`` is ``vector`` or ``cube``. Raises ``CompileError``."""
     module = _Module(text, unit, core)
-    return "\n".join(module.lines()) + RUNTIME_DECLARATIONS, module.kernels
+    return "\n".join(module.lines()) + RUNTIME_DECLARATIONS + LABEL_DECLARATIONS, module.kernels
 
 
 class _Module:
@@ -141,7 +142,7 @@ class _Module:
                 location = re.search(r"!dbg (!\d+)", line)
                 raise self._refusal(location[1] if location else scope, error) from None
         yield f"define {before}@{name}({', '.join(parameters)}){after}"
-        yield from (label, *rewriter.finish(rewritten), "}")
+        yield from (label, *pass_labels(label, parameters, list(rewriter.finish(rewritten))), "}")
 
     def _kernel(self, name: str, scope: str, body: list[str]) -> list[str]:
         """Each parameter is fetched where it first has an address, whatever registers bore it."""

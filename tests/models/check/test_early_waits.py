@@ -1,14 +1,14 @@
-"""Waits that can end too early, signals that can be erased, and writes that are equal by luck."""
+"""Waits that can end too early, and signals that can be erased."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from ascend_models import acl, cce, kernel
+from ascend_models import cce
 from ascend_models.cce import PIPE_ALL, PIPE_MTE2, PIPE_MTE3
 from tests.models.check.test_checker import ACK, FLAG, only, two_cores, wait
-from tests.models.memory_only import kinds, run, run_kernel
+from tests.models.memory_only import kinds, run_kernel
 
 
 def post(word, value):
@@ -223,113 +223,6 @@ def test_a_reset_can_erase_the_next_signal_whichever_came_first(idle, delays, ac
 
     outcome = two_cores(sender, receiver)
     assert kinds(outcome) == ["lost-signal"] * (not acknowledged)
-
-
-def by_copy(out, source):
-    cce.copy_gm_to_ubuf(cce.ubuf(), source, 0, 1, 1, 0, 0)
-    cce.pipe_barrier(PIPE_ALL)
-    cce.copy_ubuf_to_gm(out, cce.ubuf(), 0, 1, 1, 0, 0)
-
-
-def by_compute(out, source):
-    tile = cce.ubuf(0, np.int32)
-    cce.copy_gm_to_ubuf(tile, source, 0, 1, 1, 0, 0)
-    cce.pipe_barrier(PIPE_ALL)
-    cce.compute(np.square, tile, tile, count=8, cycles=1)
-    cce.pipe_barrier(PIPE_ALL)
-    cce.copy_ubuf_to_gm(out, tile, 0, 1, 1, 0, 0)
-
-
-def by_scalar(out, source):
-    value = source[0]
-    out[0] = value
-    cce.dcci(out)
-
-
-def by_bypass(out, source):
-    cce.st_dev(cce.ld_dev(source), out)
-
-
-def by_scalar_into_ub(out, source):
-    cce.ubuf(0, np.int32)[0] = source[0]
-    cce.pipe_barrier(PIPE_ALL)
-    cce.copy_ubuf_to_gm_align(out, cce.ubuf(), 0, 1, 4)
-
-
-def by_arithmetic(out, source):
-    cce.st_dev(2 * cce.ld_dev(source) + cce.get_block_num(), out)
-
-
-def by_arithmetic_in_steps(out, source):
-    value = source[0]
-    doubled = int(value) << 1
-    out[0] = -doubled
-    cce.dcci(out)
-
-
-def on_ones(write, stride):
-    def main():
-        source, out = (acl.malloc(256).cast(np.int32) for _ in range(2))
-        acl.write(source, np.ones(64, np.int32))
-        kernel(ratio=(0, 1))(lambda: write(out, source + stride * cce.get_block_idx()))[2]()
-        acl.synchronize_device()
-
-    return run(main)
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        by_copy,
-        by_compute,
-        by_scalar,
-        by_bypass,
-        by_scalar_into_ub,
-        by_arithmetic,
-        by_arithmetic_in_steps,
-    ],
-)
-def test_equal_writes_race_unless_they_have_one_source(write):
-    assert "equal only with this input" in only(on_ones(write, 16), "data-race")
-    assert not on_ones(write, 0).findings
-
-
-def test_a_constant_is_no_copy_of_an_equal_load():
-    def mark(out, source):
-        if source[0] == 1:
-            cce.st_dev(1, out + source[0])
-
-    assert not on_ones(mark, 16).findings
-    assert not on_ones(lambda out, _: send_ones(out, 8), 16).findings
-
-
-def test_arithmetic_is_not_blamed_on_a_load_that_it_does_not_use():
-    def from_a_table(out, source):
-        table = [3]
-        cce.st_dev(table[0] + 1, out + source[0])
-
-    def clamped(out, source):
-        value = source[0]
-        if value > 0:
-            value = 4
-        cce.st_dev(value + 1, out)
-
-    def in_either_order(out, source):
-        step = 16 - 32 * cce.get_block_idx()
-        cce.st_dev(source[0] + (source + step)[0], out)
-
-    for write in (from_a_table, clamped, in_either_order):
-        assert not on_ones(write, 16).findings
-
-
-def test_tiles_that_overlap_may_copy_the_same_bytes_to_the_same_place():
-    def copy_own_part(out, source):
-        by_copy(out + 5 * cce.get_block_idx(), source)
-
-    assert not on_ones(copy_own_part, 5).findings
-    message = only(on_ones(copy_own_part, 8), "data-race")
-    assert "writes bytes 0..31 of" in message and "writes bytes 20..51" in message
-    assert "rounded up" in message and "barrier" not in message
 
 
 def test_buffers_that_overlap_are_not_cured_by_order():

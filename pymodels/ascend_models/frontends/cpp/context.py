@@ -13,11 +13,13 @@ from ...base.findings import Finding, Kind
 from ...base.origin import Origin
 from ...engine.process import Process, current
 from ...engine.source import Source, Test
+from ...events import Inputs
 from . import lines
 from .child import ChildGone, is_traced
 from .comparisons import comparison
 from .executable import CompiledKernel
 from .instance import Instance
+from .labels import Labels
 from .output import LabelledOutput
 from .suite import Suite
 from .wire import Command, Signature, calls_in, sized
@@ -46,6 +48,7 @@ class Context(Source):
         self._is_core = isinstance(process, AiCore)
         self._origin: Origin | None = None
         self._has_run_ahead = False
+        self._labels = Labels()
         self._untested: tuple[Origin | None, Any, Callable[[Test | None], None]] | None = None
 
     def here(self) -> Origin | None:
@@ -72,8 +75,11 @@ class Context(Source):
             is_it = bits and is_here and isinstance(loaded, int) and loaded % (1 << bits) == value
             then(comparison(code, bits, other) if is_it else None)
 
-    def stores_a_load(self, load: Origin, data: bytes) -> bool:
-        return self._origin is not None and lines.passes_on(load, self._origin, data)
+    def loaded(self, number: int) -> None:
+        self._labels.loaded(number)
+
+    def inputs(self, store: Origin) -> Inputs | int | None:
+        return self._labels.of_the_call
 
     def debug(self, finding: Finding) -> bool:
         if not is_traced(self.instance.child.pid):
@@ -83,10 +89,12 @@ class Context(Source):
 
     def serve(self, command: Command, payload: bytes) -> None:
         """Run the context to its end."""
-        self.process.source = self
+        self.process.source, runs_a_kernel = self, command is Command.START
         try:
             while True:
                 payload = self._carry_out(self._exchange(command, payload))
+                if runs_a_kernel:
+                    payload = self._labels.added_to(payload)
                 command = Command.RESUME
         except _Ended:
             self.process.source, self.process.flagging = Source(), False
@@ -113,6 +121,10 @@ class Context(Source):
         instance, process, calls = self.instance, self.process, calls_in(message)
         reply = None
         for call in calls:
+            if call.signature.name == "label":
+                self._labels.announce(*call.values)
+                continue
+            self._labels.start_call()
             self._has_run_ahead = call is not calls[-1]
             self._origin, process.flagging = instance.symbols.locate(call.frames)
             if instance.vet_call is not None:

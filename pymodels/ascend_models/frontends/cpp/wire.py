@@ -9,6 +9,8 @@ waits for a reply. A call is:
 - its signature: the name, a zero, and for each value a kind and a pointer's element type;
 - a word of 8 bytes for each value;
 - the content of each value that is bytes, text or a tuple, whose word is its size.
+
+The reply to a core ends with 4 bytes of label: see labels.py.
 """
 
 import struct

@@ -12,8 +12,10 @@ from ...base.errors import Fault
 from ...base.findings import Finding
 from ...base.origin import Origin
 from ...engine.source import Failure, Source, Test
+from ...events import Inputs
 from . import syntax
 from .failure import explain
+from .inputs import InputFinder
 from .loop_state import loop_state
 from .stack import Owner, origin_at, owners, users_frames
 
@@ -35,6 +37,9 @@ class PythonSource(Source):
         self._frame: FrameType | None = None
         self._in_frame: dict[tuple[int, str], Origin | None] = {}
         self._failed_in: FrameType | None = None
+        self._origin: Origin | None = None
+        """The last answer of ``here``. Unlike an access's origin, no waiver makes it anew."""
+        self._inputs = InputFinder()
 
     def here(self, frame: FrameType | None = None) -> Origin | None:
         """The innermost line of the user's, from ``frame`` out. A library's own kernel has none."""
@@ -50,12 +55,13 @@ class PythonSource(Source):
             call = self.library_call
         key = (frame.f_lasti, call)
         try:
-            return self._in_frame[key]
+            origin = self._in_frame[key]
         except KeyError:
             owner = owners[called.f_code.co_filename] if called else Owner.USER
             lines = ((each, each.f_lineno) for each in users_frames(frame))
             origin = self._in_frame[key] = origin_at(lines, call, owner is Owner.DEVICE_LIBRARY)
-            return origin
+        self._origin = origin
+        return origin
 
     def where_suspended(self) -> Origin | None:
         frame = self._greenlet.gr_frame
@@ -68,14 +74,11 @@ class PythonSource(Source):
         frame, origin = next(users_frames(_getframe()), None), self.here(_getframe())
         then(syntax.comparison(frame, origin.call) if frame and origin else None)
 
-    def stores_a_load(self, load: Origin, data: bytes) -> bool:
-        frame = next(users_frames(_getframe()), None)
-        return frame is not None and syntax.stores_a_load(frame)
+    def loaded(self, number: int) -> None:
+        self._inputs.loaded(self._origin, number)
 
-    def computes_from(self, load: Origin) -> bool:
-        frame = self._frame  # The store has just asked where it is.
-        lasti = frame and syntax.load_behind(frame.f_code, frame.f_lasti)
-        return any(self._in_frame.get((at, load.call)) is load for at in lasti or ())
+    def inputs(self, store: Origin) -> Inputs | int | None:
+        return self._inputs.behind(self._origin or store)
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)

@@ -1,4 +1,4 @@
-"""What the user's source says of a load or a store: how a value is tested, or where it is from.
+"""What the user's source says of a load: how its value is tested.
 
 Each answer is the cautious one if the source is missing, or has a form that is not known here.
 """
@@ -13,11 +13,9 @@ from typing import Any
 
 from .conditions import Condition, condition_on
 
-__all__ = ["comparison", "load_behind", "stores_a_load"]
+__all__ = ["comparison"]
 
-_LOADS = ("ld_dev", "g")
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.Module)
-_CONVERSIONS = ("int", "float", "abs")
 
 
 def comparison(frame: FrameType, call: str) -> Callable[[Any], bool] | None:
@@ -25,11 +23,6 @@ def comparison(frame: FrameType, call: str) -> Callable[[Any], bool] | None:
     while (use := _use(frame.f_code, frame.f_lasti, call)) is ast.Return and frame.f_back:
         frame, call = frame.f_back, frame.f_code.co_name
     return use.bound_to(frame) if isinstance(use, Condition) else None
-
-
-def stores_a_load(frame: FrameType) -> bool:
-    """Whether the value that this frame is storing is the result of a load, and no constant."""
-    return _stores_a_load(frame.f_code, frame.f_lasti)
 
 
 @lru_cache(maxsize=16)
@@ -123,70 +116,3 @@ def _next_statement(statement: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.
     while isinstance(following, ast.With):
         following = following.body[0]
     return following
-
-
-def _stored(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.expr | None:
-    if isinstance(node, ast.Call):
-        position = {"st_dev": 0, "p": 1}.get(_callee(node), len(node.args))
-        return node.args[position] if position < len(node.args) else None
-    return getattr(parents[node], "value", None)
-
-
-@lru_cache(maxsize=1024)
-def load_behind(code: CodeType, lasti: int) -> tuple[int, ...]:
-    """The instructions of the one load from which the store at ``lasti`` computes its value."""
-    node, parents = _node_at(code, lasti)
-    if node is None:
-        return ()
-    loads = _loads_in(_stored(node, parents), parents, frozenset())
-    if loads is None or len(loads) != 1:
-        return ()
-    span = _span(loads.pop())
-    return tuple(2 * index for index, each in enumerate(code.co_positions()) if each == span)
-
-
-def _loads_in(
-    node: ast.AST | None, parents: dict[ast.AST, ast.AST], followed: frozenset[str]
-) -> set[ast.expr] | None:
-    """What may be loads in some arithmetic, through variables that are assigned once.
-
-    ``None`` if it has another form, since a choice or a call may give a constant.
-    """
-    parts: list[ast.expr]
-    if isinstance(node, ast.expr) and _is_load(node):
-        return {node}
-    if isinstance(node, ast.BinOp):
-        parts = [node.left, node.right]
-    elif isinstance(node, ast.UnaryOp):
-        parts = [node.operand]
-    elif isinstance(node, ast.Call):
-        if node.args and _callee(node) not in _CONVERSIONS:
-            return None
-        parts = node.args
-    elif isinstance(node, ast.Name) and node.id not in followed:
-        stores = [parents[each] for each in _mentions(node.id, ast.Store, _scope(node, parents))]
-        if len(stores) > 1:
-            return None
-        parts = [each.value for each in stores if isinstance(each, ast.Assign)]
-        followed |= {node.id}
-    else:
-        return set() if isinstance(node, ast.Constant | ast.Attribute) else None
-    found = [_loads_in(part, parents, followed) for part in parts]
-    return None if None in found else set().union(*filter(None, found))
-
-
-@lru_cache(maxsize=1024)
-def _stores_a_load(code: CodeType, lasti: int) -> bool:
-    node, parents = _node_at(code, lasti)
-    if node is None:
-        return False
-    value = _stored(node, parents)
-    if not isinstance(value, ast.Name):
-        return _is_load(value)
-    stores = _mentions(value.id, ast.Store, _scope(node, parents))
-    assigned = [getattr(parents[each], "value", None) for each in stores]
-    return bool(assigned) and all(map(_is_load, assigned))
-
-
-def _is_load(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Subscript) or (node is not None and _callee(node) in _LOADS)

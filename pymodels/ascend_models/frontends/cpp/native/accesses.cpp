@@ -62,6 +62,8 @@ extern "C" {
 // `use` says how much of the value matters: see `Use` in aicore/scalar.py.
 void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
     const void* frame = __builtin_frame_address(0);
+    // An item of a core's own table depends on its index too. Bytes of device memory do not.
+    Label more = take_address_label();
     if (size == 0) {
         return;
     }
@@ -69,12 +71,15 @@ void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
         refuse_own_stack(frame, from);
         const Word words[] = {address(from), number(size), number(use)};
         from = ask(frame, callers(frame), "load", words, std::size(words)).data();
+        more = running->labels.of_reply;
     }
     if (is_writable(to, size)) {
         memmove(to, from, size);
+        copy_labels(to, from, size, more);
     } else {
         refuse_own_stack(frame, to);
         const Word words[] = {address(to), bytes(from, size)};
+        announce_label(from, size, more);
         tell(frame, "store", words, std::size(words));
     }
 }
@@ -82,6 +87,7 @@ void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
 void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
     if (is_writable(to, size)) {
         memset(to, byte, size);
+        set_labels(to, size, 0);
     } else if (size > 0) {
         refuse_own_stack(__builtin_frame_address(0), to);
         const Word words[] = {address(to), number(byte), number(size)};
@@ -98,6 +104,7 @@ void __cosim_compared(uint64_t predicate, uint64_t bits, uint64_t value, uint64_
 void __cosim_mark_local(const void* local, uint64_t size, uint64_t is_live) {
     if (running->stack.holds(local, size)) {
         memset(marks_of(local), is_live, size);
+        set_labels(local, is_live ? size : 0, 0);  // A result's label outlives its local.
     }
 }
 

@@ -66,6 +66,7 @@ void prepare_core(uint32_t slot) {
     }
     core.kernel = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, core.arguments[0].c_str()));
     core.block_locals = *first_block_locals;
+    reset_labels(core);
     if (owner_of_block_locals == &core) {
         owner_of_block_locals = nullptr;
     }
@@ -285,6 +286,12 @@ const std::string& ask(const void* frame, const Frames& frames, const char* name
     queue_call(frames, name, words, count);
     send_calls();
     serve_orders();
+    if (running->is_core()) {
+        const size_t size = payload->size() - sizeof(Label);
+        memcpy(&running->labels.of_reply, payload->data() + size, sizeof(Label));
+        running->labels.has_any |= running->labels.of_reply != 0;
+        payload->resize(size);
+    }
     return *payload;
 }
 
@@ -312,6 +319,13 @@ void finish(const Frames& frames, const char* name, std::initializer_list<Word> 
 extern "C" {
 
 void __cosim_tell(const char* name, const cosim::Word* words, size_t count) {
+    // A call that stores a value has it as its first number.
+    for (const cosim::Word* word = words; word < words + count; word++) {
+        if (word->kind != cosim::Kind::pointer) {
+            cosim::announce_label(&word->bits, sizeof word->bits);
+            break;
+        }
+    }
     cosim::tell(__builtin_frame_address(0), name, words, count);
 }
 
@@ -321,6 +335,7 @@ void __cosim_ask(const char* name, const cosim::Word* words, size_t count, void*
     const std::string& given = cosim::ask(frame, cosim::callers(frame), name, words, count);
     const cosim::Unguarded open(reply, size);
     memcpy(reply, given.data(), std::min(size, given.size()));
+    cosim::set_labels(reply, size, cosim::running->labels.of_reply);
 }
 
 // A kernel starts by fetching each of its parameters, so every core has a copy of its own.

@@ -72,6 +72,18 @@ struct Frames {
     }
 };
 
+// Which loads a value depends on: none if 0, one if it is odd, and otherwise a pair of labels.
+using Label = uint32_t;
+
+struct Labels {
+    Label* of_stack = nullptr;  // One for each byte.
+    std::vector<Label> of_block_locals;
+    std::vector<std::pair<Label, Label>> pairs;
+    size_t pairs_sent = 0;
+    Label of_reply = 0;
+    bool has_any = false;
+};
+
 struct Context {
     ucontext_t registers;
     Range stack{};                // Empty for a host thread.
@@ -81,6 +93,7 @@ struct Context {
     int64_t identity[4] = {};
     std::vector<std::string> arguments;
     std::string block_locals;  // Its copy, while another core runs.
+    Labels labels;
 
     // The rest is a host thread's.
     sem_t turn;  // Posted when it is to run again.
@@ -172,6 +185,14 @@ inline int64_t nanoseconds(const timespec& time) {
     constexpr int64_t kBillion = 1'000'000'000;
     return std::min<int64_t>(time.tv_sec, 4 * kBillion) * kBillion + time.tv_nsec;
 }
+
+// labels.cpp
+void reset_labels(Context& core);
+void set_labels(const void* pointer, size_t size, Label label);
+void copy_labels(const void* to, const void* from, size_t size, Label more);
+Label take_address_label();
+// Tells Python what the value in the next call depends on.
+void announce_label(const void* value, size_t size, Label more = 0);
 
 // faults.cpp
 void catch_faults();
