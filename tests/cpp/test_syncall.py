@@ -33,3 +33,30 @@ def test_a_soft_mix_barrier_has_a_default_count_only_if_the_build_declares_the_r
     path = write(tmp_path, kernel, top="#include <pto/pto-inst.hpp>", ratio="1, 2", blocks=2)
     finds(cosim, path, "misuse", "has no usedCores")
     passes(cosim, path, define={"__MIX_CORE_AIV_RATIO__": 2})
+
+
+def test_a_kernels_record_gives_its_ratio(cosim, tmp_path):
+    top = """
+        #include <pto/pto-inst.hpp>
+        #define COUNTS(NAME) \\
+            extern "C" __global__ AICORE void NAME(__gm__ int32_t* counts) { \\
+                pto::comm::Signal count(counts + 16 * (g_coreType == AscendC::AIV)); \\
+                TNOTIFY(count, 1, pto::comm::NotifyOp::AtomicAdd); \\
+            }
+        PTO_SYNCALL_AIV_KERNEL_META(vectors);
+        PTO_SYNCALL_AIC_KERNEL_META(cubes);
+        PTO_SYNCALL_MIX_AIC_KERNEL_META(pairs, 1, 1);
+        struct Head { uint16_t type, length; };
+        static const struct Kind { Head head; uint32_t kind; } vector_only
+            __attribute__((used, section(".ascend.meta.by_kind"))) = {{1, 4}, 3};
+        COUNTS(vectors) COUNTS(cubes) COUNTS(pairs) COUNTS(by_kind)
+    """
+    host = """
+        vectors<<<1, nullptr, device.stream>>>(data);
+        cubes<<<2, nullptr, device.stream>>>(data);
+        pairs<<<4, nullptr, device.stream>>>(data);
+        by_kind<<<8, nullptr, device.stream>>>(data);
+        device.wait();
+        assert(device.read(data) == 2 + 4 && device.read(data + 16) == 1 + 4 + 8);
+    """
+    passes(cosim, write(tmp_path, host=host, top=top))

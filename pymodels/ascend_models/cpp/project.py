@@ -24,6 +24,7 @@ UPPER_HEADERS = Path(__file__).with_name("include") / "upper"
 """SHMEM and PTO, which a user's own copy of either can replace."""
 
 _SHMEM_SUPPORT = UPPER_HEADERS / "cosim" / "shmem" / "checkout.cpp"
+_PTO_SUPPORT = UPPER_HEADERS / "cosim" / "pto" / "checkout"
 _LINKED = UPPER_HEADERS / "cosim" / "linked"
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
 _VARIABLE = re.compile(r"[^=\0]+=[^\0]*")
@@ -153,7 +154,9 @@ def _header_folders(library: Path) -> list[Path]:
     """A checkout's root also holds its tests and examples, which are not the library."""
     if _is_shmem_checkout(library):
         return [library / "include", library / "src" / "device", library / "src"]
-    return [library / "include" if (library / "include").is_dir() else library]
+    headers = library / "include" if (library / "include").is_dir() else library
+    is_pto = (headers / "pto" / "common" / "pto_instr_impl.hpp").is_file()
+    return [_PTO_SUPPORT, headers] if is_pto else [headers]
 
 
 def _ratio(text: str) -> tuple[str, Ratio]:

@@ -16,6 +16,7 @@ _VENDOR_SCOPE = re.compile(r"(AscendC|pto|ccu|(Local|Global)Tensor|TPipe|TBuf)\b
 _VENDOR_PREFIX = re.compile(
     r"(acl|rt|hccl|hcomm|Hccl|Hcomm?)[A-Z]|acl(rt|shmem|nn|mdl|prof)|(ACL|ACLRT|RT|HCCL)(SHMEM[IX]?)?_"
     r"|(shmem[ix]?|SHMEM[IX]?|asc|ASCENDC|PTO|MPI|vector)_|(copy|load|img2col)\w*_(gm|ubuf|cbuf|cc)"
+    r"|[TM][A-Z\d_]+_IMPL$"
 )
 _VENDOR_HEADER = re.compile(
     r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"

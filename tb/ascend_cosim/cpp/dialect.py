@@ -48,6 +48,7 @@ _TOKENS = re.compile(
     | (?P<local>\[\[\s*block_local\s*\]\])
     | \[\[GAP bisheng::core_ratio\s*\((?P<ratio>[^\]]*)\)GAP\]\]
     | (?P<listed_ratio>bisheng::core_ratio\s*\()
+    | (?P<record>\bsection\s*\((?=GAP"\.ascend\.meta\.))
     | __attribute__\s*\(\s*\((?:[\w\s]+,)*\s*(?P<core>ai[cv])\b
     """.replace(b"GAP", _GAP.replace(b"#", rb"\#")),
     re.VERBOSE | re.MULTILINE,
@@ -108,6 +109,8 @@ def for_clang(text: bytes) -> bytes:
                 edits.append((token.end("ratio"), token.end(), b")))"))
             case "listed_ratio":
                 edits.append((*token.span(), b'clang::annotate("%s", ' % RATIO_MARK.encode()))
+            case "record":  # Only a variable of the device's reaches the IR.
+                edits.append((*token.span(), b"device, section("))
             case "core":
                 ratio = b"0, 1" if token["core"] == b"aiv" else b"1, 0"
                 mark = b'annotate("%s", %s)' % (RATIO_MARK.encode(), ratio)

@@ -38,6 +38,10 @@ _DECLARATION = re.compile(
 )
 _BY_VALUE = re.compile(r"byval\((.*)\) (align \d+) (\S+)$")
 _RATIO_CALL = re.compile(r"  call void @__cosim_ratio\(i32 \w+ (\d+), i32 \w+ (\d+)\).*")
+_RECORD = re.compile(r'^@.* constant (.*), section "\.ascend\.meta\.([^"]*)"', re.MULTILINE)
+_RECORDED_TYPE = re.compile(r"i16 1, i16 4 }, i32 (\d+)")
+_RECORDED_RATIO = re.compile(r"i16 3, i16 4 }, i16 (\d+), i16 (\d+)")
+_RATIO_OF_A_TYPE = {"2": (1, 0), "3": (0, 1)}
 _NUMBERS = {
     "DW_ATE_signed": "int",
     "DW_ATE_signed_char": "int",
@@ -56,7 +60,7 @@ class _Module:
         self.kernels: list[CompiledKernel] = []
         self._text, self._unit, self._core = text, unit, core
         self._metadata = Metadata(text)
-        self._marks = _marks(text)
+        self._marks = dict(_recorded_ratios(text)) | _marks(text)
         self._renamed = dict(self._new_names())
 
     def lines(self) -> Iterator[str]:
@@ -197,6 +201,18 @@ def _as_local(parameter: str) -> str:
     if by_value := _BY_VALUE.search(parameter):
         return f"  {name} = alloca {by_value[1]}, {by_value[2]}"
     return f"  {name} = freeze {take_type(parameter)[0]} zeroinitializer"
+
+
+def _recorded_ratios(text: str) -> Iterator[tuple[tuple[str, str], Ratio | None]]:
+    """What a record in the section ``.ascend.meta.KERNEL`` tells the vendor's loader, as marks.
+
+    It has entries of a type, a length and a value. Type 3 is a ratio, and type 1 a kind of kernel.
+    """
+    for entries, kernel in _RECORD.findall(text):
+        if ratio := _RECORDED_RATIO.search(entries):
+            yield (kernel, RATIO_MARK), (int(ratio[1]), int(ratio[2]))
+        elif kind := _RECORDED_TYPE.search(entries):
+            yield (kernel, RATIO_MARK), _RATIO_OF_A_TYPE.get(kind[1])
 
 
 def _marks(text: str) -> dict[tuple[str, str], Ratio | None]:

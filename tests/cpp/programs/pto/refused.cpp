@@ -3,8 +3,6 @@
 
 using namespace pto;
 
-PTO_SYNCALL_AIV_KERNEL_META(kernel);  // does not model PTO_SYNCALL_AIV_KERNEL_META
-
 __global__ AICORE void kernel(__gm__ int32_t* words, __gm__ float* reals) {
     GlobalTensor<int32_t, Shape<>, Stride<>> workspace(words);
     GlobalTensor<float, Shape<>, Stride<>> of_floats(reals);

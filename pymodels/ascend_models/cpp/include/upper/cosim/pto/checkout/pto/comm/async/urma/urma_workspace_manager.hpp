@@ -1,0 +1,1 @@
+#include "cosim/pto/engines.h"

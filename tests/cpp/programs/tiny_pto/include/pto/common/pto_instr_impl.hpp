@@ -1,0 +1,1 @@
+#error "this needs the vector and cube units"
