@@ -200,10 +200,12 @@ class Observer:
         sources: Sequence[Extent],
         origin: Origin,
         scalars: Inputs | int | None = None,
+        may_be_padded: bool = False,
     ) -> None:
         """One instruction makes ``targets`` from the values of ``sources``, maybe in place.
 
         ``scalars`` are the loads of the issuing core that its other operands depend on.
+        If its sources ``may_be_padded``, it is enough that some of each has been written.
         """
 
     def strayed(

@@ -19,7 +19,7 @@ from .atomic_mode import AtomicMode, require_summable
 from .core import AiCore
 from .pipes import PipeQueue
 
-__all__ = ["Bursts", "Copy", "Operand", "submit_compute"]
+__all__ = ["Bursts", "Copy", "Operand", "Padding", "submit_compute"]
 
 
 class Bursts(NamedTuple):
@@ -39,21 +39,41 @@ class Bursts(NamedTuple):
         return (self.number - 1) * stride + self.length
 
 
-def _pads(address: int, bursts: Bursts) -> list[tuple[int, int, int]]:
+class Padding(NamedTuple):
+    """What a copy into a core puts on each side of a burst, in bytes."""
+
+    left: int = 0
+    right: int = 0
+    value: bytes | None = None
+    """One element. With none, these bytes hold nothing that a program may rely on."""
+
+
+def _pads(address: int, bursts: Bursts, padding: Padding) -> list[tuple[int, int, int]]:
     """A copy into a core fills whole units: the burst, address and size of each piece of filler."""
     number, length, _, stride = bursts
-    if not length % UNIT:
+    left, right, _ = padding
+    if not (length % UNIT or left or right):
         return []
     padded = [number - 1] if stride == length else range(number)  # Bursts that abut have one.
-    ends = ((burst, address + burst * stride + length) for burst in padded)
-    return [(burst, end, -end % UNIT) for burst, end in ends if end % UNIT]
+    pads = []
+    for burst in padded:
+        start = address + burst * stride
+        end = start + left + length
+        pads += [(burst, start, left), (burst, end, right + -(end + right) % UNIT)]
+    return [pad for pad in pads if pad[2]]
 
 
 class Copy:
     """One copy on a pipe. It reads half-way through its start-up time, and lands at its end."""
 
     def __init__(
-        self, core: AiCore, queue: PipeQueue, target: Pointer, source: Pointer, bursts: Bursts
+        self,
+        core: AiCore,
+        queue: PipeQueue,
+        target: Pointer,
+        source: Pointer,
+        bursts: Bursts,
+        padding: Padding,
     ) -> None:
         self._queue = queue
         self._core = core
@@ -63,13 +83,15 @@ class Copy:
         self._reduce: dict[str, int] = {}
         bursts = bursts.merged()
         self._length = bursts.length
+        first = target.address + padding.left
         self._addresses = [
-            (target.address + i * bursts.target_stride, source.address + i * bursts.source_stride)
+            (first + i * bursts.target_stride, source.address + i * bursts.source_stride)
             for i in range(bursts.number)
         ]
         core.check_bounds(source, bursts.reach(bursts.source_stride))
-        core.check_bounds(target, bursts.reach(bursts.target_stride))
-        self._pads = [] if self._outward else _pads(target.address, bursts)
+        core.check_bounds(target, padding.left + bursts.reach(bursts.target_stride) + padding.right)
+        self._pads = [] if self._outward else _pads(target.address, bursts, padding)
+        self._pad_value = padding.value
         self._element_size = target.itemsize
         if self._outward and (mode := core.atomic_modes.get(core.number)) is not None:
             self._make_atomic(mode, target, bursts)
@@ -148,8 +170,9 @@ class Copy:
             else:
                 value = digest(source.region.read(start, length)) if self._outward else None
                 events.copy(agent, target, to, source, start, length, origin, value)
+        mode = AccessMode.PAD if self._pad_value is None else AccessMode.WRITE
         for _, address, size in self._pads:
-            events.access(agent, AccessMode.PAD, target, address, size, origin)
+            events.access(agent, mode, target, address, size, origin)
 
     def _read(self) -> None:
         read = self._source.region.read
@@ -194,8 +217,8 @@ class Copy:
 
     def _finish(self) -> None:
         core, queue = self._core, self._queue
-        for burst, address, size in self._pads:  # We pad with the burst's first element.
-            filler = self._data[burst][: self._element_size] * UNIT
+        for burst, address, size in self._pads:
+            filler = (self._pad_value or self._data[burst][: self._element_size]) * 2 * UNIT
             self._target.region.write(address, filler[:size])
         if self._source.space is MemorySpace.GM:
             for (_, start), data in zip(self._addresses, self._data, strict=True):
@@ -224,11 +247,15 @@ def submit_compute(
     cycles: int,
     targets: Sequence[Operand] = (),
     sources: Sequence[Operand] = (),
-    produce: Callable[[], bytes] = bytes,
+    produce: Callable[[], Sequence[bytes]] = list,
+    *,
+    may_be_padded: bool = False,
+    late_sources: Callable[[], Sequence[Operand]] = list,
 ) -> None:
-    """Occupy a pipe. What ``produce`` gives then lands at each target.
+    """Occupy a pipe. ``produce`` gives the bytes that then land at each target.
 
     We run it after the pipe's earlier work. A device does so only if the pipe is ``in_order``.
+    ``late_sources`` are those whose places are known only then.
     """
     core = queue.core
     for pointer, size in (*targets, *sources):
@@ -238,23 +265,28 @@ def submit_compute(
     def start(origin: Origin) -> None:
         if queue.in_order:
             core.events.drain(queue.agent)
-        if targets:
-            core.events.step(queue.agent, _extents(targets), _extents(sources), origin, scalars)
         queue.hold()
         queue.after_earlier_work(lambda: run(origin))
 
     def run(origin: Origin) -> None:
         try:
+            for pointer, size in (late := late_sources()):
+                core.check_range(pointer.allocation, pointer.address, size, origin)
+            if targets:
+                read = _extents([*sources, *late])
+                core.events.step(
+                    queue.agent, _extents(targets), read, origin, scalars, may_be_padded
+                )
             data = produce()
         except Exception as error:
             core.fail(error, origin)
         else:
             core.scheduler.after(cycles, partial(land, data, origin, core.scheduler.now))
 
-    def land(data: bytes, origin: Origin, start: int) -> None:
+    def land(data: Sequence[bytes], origin: Origin, start: int) -> None:
         queue.show(origin, start)
-        for pointer, _ in targets:
-            pointer.allocation.region.write(pointer.address, data)
+        for (pointer, _), part in zip(targets, data, strict=True):
+            pointer.allocation.region.write(pointer.address, part)
         queue.resume()
 
     core.polls.reset()

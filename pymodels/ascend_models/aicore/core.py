@@ -81,6 +81,7 @@ class AiCore(CoreProcess, HoldsState):
         self.open_flags: dict[int, list[tuple[int, Origin]]] = {}
         """By flag, the mode and line of each set that it has yet to wait for itself."""
         self.first_flag_call: Origin | None = None
+        self.has_sync_base = False
         self.ended = False
 
     @property

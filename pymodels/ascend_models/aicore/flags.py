@@ -36,6 +36,7 @@ _NAMED_IN_REFUSAL = {
 
 def set_base(core: AiCore, address: int) -> None:
     core.sleep(1)
+    core.has_sync_base = True
     core.pe.ffts.set_base(core.number, address)
 
 

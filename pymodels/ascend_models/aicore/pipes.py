@@ -14,7 +14,7 @@ from ..engine.polling import Description
 from ..events import Semaphore, SyncPoint
 from .process import CoreProcess
 
-__all__ = ["Pipe", "PipeEvent", "PipeQueue", "Pipes", "Work", "require_own_pipe"]
+__all__ = ["Milestone", "Pipe", "PipeEvent", "PipeQueue", "Pipes", "Work", "require_own_pipe"]
 
 
 class Pipe(IntEnum):
@@ -266,3 +266,59 @@ class PipeEvent:
         queue = self._pipes[self._target]
         self._core.events.acquire(queue.agent, self._fired.popleft())
         queue.resume()
+
+
+class Milestone:
+    """All that a pipe has been given so far. Unlike an event it has no id, and any number of
+    pipes may wait for it."""
+
+    def __init__(self, pipes: Pipes, pipe: Pipe) -> None:
+        self._pipes, self._pipe = pipes, pipe
+        self._point = SyncPoint()
+        self._is_reached = pipe is Pipe.S
+        self._waiters: list[Callable[[], None]] = []
+        self._held: set[Pipe] = set()
+        if pipe is Pipe.S:
+            pipes.core.sleep(1)
+            pipes.core.events.release(pipes.core.agent, self._point)
+        else:
+            pipes[pipe].submit(self._start)
+
+    def hold(self, pipe: Pipe) -> None:
+        """What ``pipe`` is given from now on comes after the milestone."""
+        core = self._pipes.core
+        if pipe in self._held:
+            return
+        self._held.add(pipe)
+        if pipe is not Pipe.S:
+            self._pipes[pipe].submit(partial(self._start_wait, self._pipes[pipe]))
+            return
+        core.sleep(1)
+        if not self._is_reached:
+            self._waiters.append(core.wake)
+            core.suspend(self._describe)
+        core.events.acquire(core.agent, self._point)
+
+    def _describe(self) -> str:
+        return f"for the earlier work of PIPE_{self._pipe.name}"
+
+    def _start(self, origin: Origin) -> None:
+        queue = self._pipes[self._pipe]
+        queue.core.events.release(queue.agent, self._point)
+        queue.after_earlier_work(self._reach)
+
+    def _reach(self) -> None:
+        self._is_reached = True
+        for waiter in self._waiters:
+            waiter()
+
+    def _start_wait(self, queue: PipeQueue, origin: Origin) -> None:
+        def end() -> None:
+            queue.core.events.acquire(queue.agent, self._point)
+            queue.resume()
+
+        queue.hold((origin, self._describe))
+        if self._is_reached:
+            end()
+        else:
+            self._waiters.append(end)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ascend_hdl.formats.transfer import ReduceOp
 
 from ..aicore.atomic_mode import AtomicMode, require_summable
-from ..aicore.copies import Bursts, Copy, Operand, submit_compute
+from ..aicore.copies import Bursts, Copy, Operand, Padding, submit_compute
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.arguments import integer
@@ -24,6 +24,8 @@ from ..frontends.python.capture import as_of_now
 from .sync import require_pipe
 
 Shape = int | Sequence[int]
+
+_NO_PADDING = Padding()
 
 
 def _pointer(space: MemorySpace, byte_offset: int, dtype: DTypeLike, count: int | None) -> Pointer:
@@ -81,6 +83,7 @@ def _copy(
     src: Pointer,
     start: MemorySpace,
     bursts: Bursts,
+    padding: Padding = _NO_PADDING,
 ) -> None:
     core = current_core()
     if to is not None:
@@ -94,7 +97,7 @@ def _copy(
         _aligned(role, pointer, 0 if is_compact or bursts.number < 2 else stride)
     if bursts.number and bursts.length:
         queue = core.pipe(pipe)
-        queue.submit(Copy(core, queue, dst, src, bursts).start)
+        queue.submit(Copy(core, queue, dst, src, bursts, padding).start)
 
 
 def _in_blocks(n_burst: int, len_burst: int, src_gap: int, dst_gap: int) -> Bursts:
@@ -235,6 +238,20 @@ def copy_gm_to_ubuf_align(
     )
 
 
+def copy_in_padded(
+    dst: Pointer,
+    src: Pointer,
+    n_burst: int,
+    length: int,
+    src_stride: int,
+    dst_stride: int,
+    padding: Padding,
+) -> None:
+    """``copy_gm_to_ubuf_align``, with the padding that only C++ can ask for."""
+    bursts = _in_bytes(n_burst, length, src_stride, dst_stride)
+    _copy(Pipe.MTE2, dst, MemorySpace.UB, src, MemorySpace.GM, bursts, padding)
+
+
 def copy_ubuf_to_gm_align(
     dst: Pointer,
     src: Pointer,
@@ -335,7 +352,7 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     targets = [Operand(start + i * UNIT * (blocks + gap), size) for i in range(repeats)]
     pattern = dst.element.pack(value) * (size // dst.itemsize)
     cycles = core.timing.copy_in_latency + repeats * blocks
-    submit_compute(core.pipe(Pipe.MTE2), cycles, targets, produce=lambda: pattern)
+    submit_compute(core.pipe(Pipe.MTE2), cycles, targets, produce=lambda: [pattern] * repeats)
 
 
 def spend(cycles: int, pipe: Pipe = Pipe.S) -> None:
@@ -382,13 +399,13 @@ def compute(
 
     function = as_of_now(function)
 
-    def produce() -> bytes:
+    def produce() -> list[bytes]:
         views = [_view(*each) for each in zip(operands[1:], shapes[1:], strict=True)]
         output = np.empty(shapes[0], dst.dtype)
         if (value := function(*views)) is None:
             raise Fault("the function given to compute must return its result")
         output[...] = value
-        return output.tobytes()
+        return [output.tobytes()]
 
     queue = core.pipe(Pipe.M if core.is_cube else Pipe.V)
     submit_compute(queue, integer("cycles", cycles), operands[:1], operands[1:], produce)

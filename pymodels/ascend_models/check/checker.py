@@ -214,6 +214,7 @@ class Checker(Observer):
         sources: Sequence[Extent],
         origin: Origin,
         scalars: Inputs | int | None = None,
+        may_be_padded: bool = False,
     ) -> None:
         actor, inputs = self._actors[agent], [self._runs_of(each) for each in sources]
         if scalars is not None and agent.issuer is not None:
@@ -228,7 +229,8 @@ class Checker(Observer):
                 self.access(agent, AccessMode.READ, allocation, start, end - start, origin)
             read = Access(actor, _READ, allocation, address, size, origin)
             self._accesses.check_erased(read)
-            if not self._defined[allocation.pe].covers(address, address + size):
+            defined = self._defined[allocation.pe]
+            if not (defined.within if may_be_padded else defined.covers)(address, address + size):
                 self._explain.uninitialised(read)
         for allocation, address, size in targets:
             write = Write(actor, Role.WRITE, allocation, address, size, origin)

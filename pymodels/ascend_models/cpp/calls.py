@@ -30,22 +30,24 @@ __all__ = ["Calls", "dtype_named"]
 _PUBLIC = ("acl", "cce", "shmem", "pto")
 """Any other first part of a name is one of the adapters in this package."""
 
+_NOT_IN_NUMPY = {"E": "bfloat16", "bfloat16": "bfloat16", "4": "float8_e4m3fn", "5": "float8_e5m2"}
+
 _Convert = Callable[[Any], Any]
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    """For numpy's name or letter. bfloat16, which is ``E``, is slow to import and seldom used."""
-    if name in ("E", "bfloat16"):
+    """For numpy's name or letter. The types that it lacks are slow to import, and seldom used."""
+    if name in _NOT_IN_NUMPY:
         import ml_dtypes
 
-        return element_of(ml_dtypes.bfloat16).dtype
+        return element_of(getattr(ml_dtypes, _NOT_IN_NUMPY[name])).dtype
     return np.dtype(name)
 
 
 @cache
 def _function(name: str) -> tuple[Callable[..., Any], list[tuple[str, tuple[Any, ...]]]]:
     """The function, and each parameter's name with the types that its annotation allows."""
-    module, _, attribute = name.partition(".")
+    module, _, attribute = name.rpartition(".")
     home = importlib.import_module(f"{'..' if module in _PUBLIC else '.'}{module}", __package__)
     function = getattr(home, attribute)
     hints = typing.get_type_hints(function)

@@ -1,15 +1,17 @@
 """The intrinsics whose C++ form differs from ``cce``'s, mostly by keeping state in the core."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import cce
+from ..aicore.copies import Padding
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
 from ..base.errors import Fault
-from ..base.memory import MemorySpace
+from ..base.memory import UNIT
+from ..cce.buffers import copy_in_padded
 from ..engine.pointer import Pointer
 from .calls import dtype_named
 
@@ -20,16 +22,17 @@ _ATOMIC_TYPES = (None, "float32", "float16", "int16", "int32", "int8", "bfloat16
 
 
 @dataclass
-class _AtomicRegisters:
+class _Registers:
     core: AiCore
     store_type: str | None = None
     """Of ``st_atomic``."""
     copy_type: str | None = None
     copy_operation: str | None = None
+    pad_value: bytes | None = None
 
 
-def _registers() -> _AtomicRegisters:
-    return current_core().state(_AtomicRegisters)
+def _registers() -> _Registers:
+    return current_core().state(_Registers)
 
 
 def _atomic_type(code: int) -> str | None:
@@ -50,12 +53,34 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     )
 
 
-def leave_tile(start: int, size: int, offset: int, length: int) -> None:
-    """A ``LocalTensor`` is about to reach these bytes of UB, outside its own."""
-    core = current_core()
-    ub = core.buffer(MemorySpace.UB)
-    tile = replace(ub, address=ub.address + start, size=size, name=f"the tensor at UB byte {start}")
-    core.check_range(tile, ub.address + offset, length)
+def set_pad_value(bits: bytes) -> None:
+    _registers().pad_value = bits
+
+
+def padding_of(element_size: int, left: int, right: int, value: bytes | None) -> Padding:
+    """``left`` and ``right`` count elements. A ``value`` stays in the core for later copies."""
+    registers = _registers()
+    registers.pad_value = value or registers.pad_value
+    if max(left, right) * element_size > UNIT:
+        raise Fault("the padding on each side of a copy may take at most 32 B")
+    if not (left or right):
+        return Padding()
+    element = registers.pad_value and registers.pad_value.ljust(8, b"\0")[:element_size]
+    return Padding(left * element_size, right * element_size, element)
+
+
+def copy_in(
+    dst: Pointer,
+    src: Pointer,
+    bursts: int,
+    length: int,
+    src_stride: int,
+    dst_stride: int,
+    left: int,
+    right: int,
+) -> None:
+    padding = padding_of(dst.itemsize, left, right, None)
+    copy_in_padded(dst, src, bursts, length, src_stride, dst_stride, padding)
 
 
 def set_st_atomic_cfg(code: int) -> None:
@@ -83,7 +108,7 @@ def set_atomic_operation(operation: str) -> None:
     _set_atomic_mode(registers)
 
 
-def _set_atomic_mode(registers: _AtomicRegisters) -> None:
+def _set_atomic_mode(registers: _Registers) -> None:
     """The type switches the mode on. Until one is chosen, the operation is to add."""
     if registers.copy_type is None:
         cce.set_atomic_none()

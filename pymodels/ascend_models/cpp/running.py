@@ -3,11 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from .. import cce
 from ..base.agents import Agent
 from ..base.errors import Fault, UsageError
 from ..base.findings import Finding, Kind
-from ..base.memory import MemorySpace
 from ..engine.process import current, live_processes
 from ..engine.world import Pe, World
 from ..frontends.cpp.child import ChildGone, Invocation
@@ -15,6 +13,7 @@ from ..frontends.cpp.context import Context
 from ..frontends.cpp.executable import CppTools, Executable, Sources, ToolShelf
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.symbols import Symbols
+from .ascendc.tiles import reach
 from .calls import Calls
 from .job import Job
 from .project import LOWER_HEADERS, UPPER_HEADERS, Project
@@ -22,8 +21,6 @@ from .shmem_checkout import refuse_other_engines
 from .shmem_state import tags_of
 
 __all__ = ["Built"]
-
-_BUFFERS = {MemorySpace.UB: cce.ubuf, MemorySpace.L1: cce.cbuf, MemorySpace.L0C: cce.cc}
 
 
 class Built:
@@ -83,7 +80,7 @@ class Built:
                 symbols=self._symbols,
                 tags=tags_of(world),
                 bind=lambda instance: Calls(instance, has_host=has_host).bind,
-                buffer=lambda space: _BUFFERS[space]().allocation,
+                buffer=reach,
                 debugged=world.settings.gdb in pes,
             )
         except ChildGone as gone:

@@ -163,7 +163,7 @@ class FunctionRewriter:
         number, offset, inside, chosen = (self._fresh() for _ in range(4))
         yield f"  {number} = ptrtoint {source} to i64"
         yield f"  {offset} = sub i64 {number}, {_signed(buffer_base(_space_of(target)))}"
-        yield f"  {inside} = icmp ult i64 {offset}, {1 << 32}"
+        yield f"  {inside} = icmp ult i64 {offset}, {1 << 47}"
         yield f"  {chosen} = select i1 {inside}, i64 {offset}, i64 {number}"
         yield f"  {result} = inttoptr i64 {chosen} to {target}"
 

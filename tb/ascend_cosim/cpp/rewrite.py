@@ -19,6 +19,7 @@ from .comparisons import announce_comparisons
 from .dialect import KERNEL_MARK, RATIO_MARK
 from .ir import NAME, Metadata, split_operands, take_type
 from .labels import LABEL_DECLARATIONS, pass_labels
+from .tensor_tags import untag_numbers
 
 __all__ = ["rewrite_module"]
 
@@ -73,7 +74,8 @@ class _Module:
             elif line.startswith("@"):
                 yield self._rename(self._variable(line))
             else:
-                yield self._rename(line) if line.startswith("declare ") else line
+                names_a_symbol = line.startswith("declare ") or "!DITemplateValue" in line
+                yield self._rename(line) if names_a_symbol else line
 
     def _new_names(self) -> Iterator[tuple[str, str]]:
         for line in self._text.split("\n"):
@@ -130,7 +132,7 @@ class _Module:
         after = re.sub(r'( #\d+)(?: section "[^"]*")?', r'\1 section "cosim_code"', after, count=1)
         subprogram = re.search(r"!dbg (!\d+)", after)
         scope = subprogram[1] if subprogram else ""
-        label, *body = body
+        label, *body = untag_numbers(body)
         if (name, KERNEL_MARK) in self._marks:
             body = [*map(_as_local, parameters), *self._kernel(name, scope, body)]
             before, parameters = "dso_local void ", []

@@ -30,10 +30,13 @@ def buffer_base(address_space: int) -> int:
     return (_BUFFER_TAGS + address_space) << ADDRESS_BITS | 1 << ADDRESS_BITS - 1
 
 
-def buffer_offset(address: int) -> tuple[MemorySpace, int] | None:
-    """Which of the core's buffers the address is in, and where, if it is in one."""
+def buffer_offset(address: int) -> tuple[MemorySpace, int, int] | None:
+    """If the address is in a core's buffer: which, the tag of its tensor or 0, and the offset."""
     space = (address >> ADDRESS_BITS) - _BUFFER_TAGS
-    return (_BUFFERS[space], address - buffer_base(space)) if space in _BUFFERS else None
+    if space not in _BUFFERS:
+        return None
+    tag, raised = divmod(address - buffer_base(space) + (1 << 31), 1 << 32)
+    return _BUFFERS[space], tag, raised - (1 << 31)
 
 
 class Tags:

@@ -41,10 +41,10 @@ class Instance:
         symbols: Symbols,
         tags: Tags,
         bind: Callable[["Instance"], Binder],
-        buffer: Callable[[MemorySpace], Allocation],
+        buffer: Callable[[MemorySpace, int], Allocation],
         debugged: bool = False,
     ) -> None:
-        """``pes`` is how many it may use. ``buffer`` gives the running core's UB, L1 or L0C."""
+        """``pes`` is how many it may use. ``buffer`` gives what a tag in a core's buffer names."""
         self._buffer, self._make_binder, self._cores = buffer, bind, pes * _CORES_OF_A_PE
         self.world, self.executable, self.symbols, self.tags = world, executable, symbols, tags
         self.is_forked = False
@@ -89,8 +89,8 @@ class Instance:
         if (found := self.tags.find(current().pe, address)) is not None:
             return found
         if (place := buffer_offset(address)) is not None:
-            buffer = self._buffer(place[0])
-            return buffer, buffer.address + place[1]
+            buffer = self._buffer(*place[:2])
+            return buffer, buffer.region.address + place[2]
         if address in self._variables:
             variables = self._variables_on(current().pe)
             return variables, variables.address + address - self._variables.start

@@ -23,6 +23,12 @@ __host_aicore__ void __cosim_ask(const char* name, const cosim::Word* words, siz
 
 namespace cosim {
 
+// A float of 8 bits, by the width of its exponent. The scalar unit can only move it.
+template <int ExponentBits>
+struct Float8 {
+    uint8_t bits;
+};
+
 // numpy's letter for a pointer's element type. What numpy has no name for counts as bytes.
 template <typename Qualified>
 constexpr char element_code() {
@@ -31,6 +37,8 @@ constexpr char element_code() {
         return 'e';
     } else if constexpr (std::is_same_v<T, bfloat16_t>) {
         return 'E';
+    } else if constexpr (std::is_same_v<T, Float8<4>> || std::is_same_v<T, Float8<5>>) {
+        return std::is_same_v<T, Float8<4>> ? '4' : '5';
     } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
         return sizeof(T) == 4 ? 'f' : 'd';
     } else if constexpr (std::is_integral_v<T>) {
@@ -38,6 +46,12 @@ constexpr char element_code() {
     } else {
         return 'B';
     }
+}
+
+// A pointer into a buffer as a number. A cast would drop the tag that names its tensor.
+template <typename Pointer>
+COSIM_BOTH uint64_t tagged(Pointer pointer) {
+    return __builtin_bit_cast(uint64_t, pointer);
 }
 
 // One argument of a call.
@@ -59,9 +73,9 @@ struct Value : Word {
     template <typename T>
     COSIM_BOTH Value(__gm__ T* pointer) : Value(element_code<T>(), (uint64_t)pointer) {}
     template <typename T>
-    COSIM_BOTH Value(__ubuf__ T* pointer) : Value(element_code<T>(), kUb + (uint64_t)pointer) {}
+    COSIM_BOTH Value(__ubuf__ T* pointer) : Value(element_code<T>(), kUb + tagged(pointer)) {}
     template <typename T>
-    COSIM_BOTH Value(__cbuf__ T* pointer) : Value(element_code<T>(), kL1 + (uint64_t)pointer) {}
+    COSIM_BOTH Value(__cbuf__ T* pointer) : Value(element_code<T>(), kL1 + tagged(pointer)) {}
     template <typename T>
     COSIM_BOTH Value(__cc__ T* pointer) : Value(element_code<T>(), kL0c + (uint64_t)pointer) {}
 

@@ -34,28 +34,23 @@ __aicore__ inline void create_cbuf_matrix(__cbuf__ T* dst, int64_t config, Numbe
     cosim::tell("intrinsics.create_cbuf_matrix", {dst, config, value});
 }
 
-namespace cosim {
-
-__aicore__ inline void refuse_padding(int left, int right) {
-    if (left != 0 || right != 0) {
-        refuse("ascend-cosim does not model the left and right padding of a copy");
-    }
+// The element that later copies into UB pad with.
+__aicore__ inline void set_mov_pad_val(uint64_t bits) {
+    cosim::tell("intrinsics.set_pad_value", {cosim::bytes(&bits, sizeof bits)});
 }
-
-}  // namespace cosim
 
 #if __NPU_ARCH__ == 3510
 
 // The length and the strides count bytes, and a stride runs from start to start.
-__aicore__ inline void copy_gm_to_ubuf_align_v2(__ubuf__ void* dst, const __gm__ void* src,
-                                                uint8_t sid, uint32_t bursts, uint32_t length,
+template <typename T>
+__aicore__ inline void copy_gm_to_ubuf_align_v2(__ubuf__ T* dst, const __gm__ void* src,
+                                                uint8_t /* sid */, uint32_t bursts, uint32_t length,
                                                 uint8_t left_padding, uint8_t right_padding,
                                                 bool /* constant_padding */,
                                                 uint8_t /* l2_control */, uint64_t src_stride,
                                                 uint32_t dst_stride) {
-    cosim::refuse_padding(left_padding, right_padding);
-    cosim::tell("cce.copy_gm_to_ubuf_align",
-                {dst, src, sid, bursts, length, src_stride, dst_stride});
+    cosim::tell("intrinsics.copy_in",
+                {dst, src, bursts, length, src_stride, dst_stride, left_padding, right_padding});
 }
 
 __aicore__ inline void copy_ubuf_to_gm_align_v2(__gm__ void* dst, const __ubuf__ void* src,
@@ -79,25 +74,29 @@ constexpr uint64_t ub_stride(uint64_t length, uint64_t gap) {
 
 // The length, and the gap in global memory, count bytes.
 #define COSIM_ALIGNED_COPIES(BITS)                                                                 \
-    __aicore__ inline void copy_gm_to_ubuf_align_##BITS(                                           \
-        __ubuf__ void* dst, const __gm__ void* src, uint8_t sid, uint16_t bursts, uint32_t length, \
-        uint8_t left_padding, uint8_t right_padding, uint32_t src_gap, uint32_t dst_gap) {         \
-        cosim::refuse_padding(left_padding, right_padding);                                        \
-        cosim::tell("cce.copy_gm_to_ubuf_align",                                                   \
-                    {dst, src, sid, bursts, length, uint64_t{length} + src_gap,                    \
-                     cosim::ub_stride(length, dst_gap)});                                          \
+    __aicore__ inline void copy_gm_to_ubuf_align_b##BITS(                                          \
+        __ubuf__ void* dst, const __gm__ void* src, uint8_t /* sid */, uint16_t bursts,            \
+        uint32_t length, uint8_t left_padding, uint8_t right_padding, uint32_t src_gap,            \
+        uint32_t dst_gap) {                                                                        \
+        const uint64_t padded = length + (left_padding + right_padding) * BITS / 8;                \
+        cosim::tell(                                                                               \
+            "intrinsics.copy_in",                                                                  \
+            {(__ubuf__ uint##BITS##_t*)dst, src, bursts, length, uint64_t{length} + src_gap,       \
+             cosim::ub_stride(padded, dst_gap), left_padding, right_padding});                     \
     }                                                                                              \
-    __aicore__ inline void copy_ubuf_to_gm_align_##BITS(                                           \
+    __aicore__ inline void copy_ubuf_to_gm_align_b##BITS(                                          \
         __gm__ void* dst, const __ubuf__ void* src, uint8_t sid, uint16_t bursts, uint32_t length, \
         uint8_t left_padding, uint8_t right_padding, uint32_t src_gap, uint32_t dst_gap) {         \
-        cosim::refuse_padding(left_padding, right_padding);                                        \
+        if (left_padding != 0 || right_padding != 0) {                                             \
+            cosim::refuse("ascend-cosim does not model the padding of a copy out of UB");          \
+        }                                                                                          \
         cosim::tell("cce.copy_ubuf_to_gm_align",                                                   \
                     {dst, src, sid, bursts, length, cosim::ub_stride(length, src_gap),             \
                      uint64_t{length} + dst_gap});                                                 \
     }
-COSIM_ALIGNED_COPIES(b8)
-COSIM_ALIGNED_COPIES(b16)
-COSIM_ALIGNED_COPIES(b32)
+COSIM_ALIGNED_COPIES(8)
+COSIM_ALIGNED_COPIES(16)
+COSIM_ALIGNED_COPIES(32)
 #undef COSIM_ALIGNED_COPIES
 
 #endif
