@@ -113,6 +113,7 @@ def test_an_error_names_its_cpp_line(cosim, name, kind, text):
         ("branch_ends_a_func", "is the last statement of a Func"),
         ("branches_before_a_call", "directly before the first call of a Func"),
         ("reduces_lone_buffers", "from one ccu::Array"),
+        ("reserves_too_few", "more loops than the 2 loop engines"),
     ],
 )
 def test_what_the_vendor_miscompiles_is_warned_of(cosim, name, text):

@@ -151,7 +151,7 @@ class Assembler:
         self._args: dict[int, _Statement] = {}
         self._constants: dict[int, int] = {}
         self._memo: dict[Hashable, Any] = {}
-        self._engines = range(0)
+        self.engines = range(0)
         self._blocks: list[Block] = []
         self.block = Block(BlockKind.MISSION)
         self.zero_xn = self.take(Resource.XN)[0]
@@ -196,13 +196,13 @@ class Assembler:
 
     def reserve_engines(self, count: int) -> None:
         """The kernel's groups run one at a time, so they share one run of engines."""
-        if count > len(self._engines):
-            self._lease.give_back(Resource.ENGINE, self._engines)
-            self._engines = self.take(Resource.ENGINE, count)
+        if count > len(self.engines):
+            self._lease.give_back(Resource.ENGINE, self.engines)
+            self.engines = self.take(Resource.ENGINE, count)
 
     def engine(self, index: int) -> int:
         """Final only once the kernel is laid out."""
-        return self._engines[index]
+        return self.engines[index]
 
     @property
     def next_arg(self) -> int:

@@ -235,6 +235,8 @@ def register(
     microcode = assembler.assemble(partial(function, *args, **keywords))
     runtime.missions.add(mission)
     runtime.device.load(microcode.base, microcode.instructions, microcode.origins)
+    code = range(microcode.base, microcode.end)
+    runtime.device.image.engines.update(dict.fromkeys(code, assembler.engines))
     name = getattr(function, "__name__", "kernel")
     for defect, what, origins in assembler.hazards.found:
         defect.warn(host.world.report, what, *((host.agent, origin) for origin in origins))

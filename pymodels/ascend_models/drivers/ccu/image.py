@@ -38,6 +38,8 @@ class Image:
         self.xn_window: int | None = None
         self.cke_roles: dict[int, str] = {}
         """Such as ``notify 0 from PE 3``."""
+        self.engines: dict[int, range] = {}
+        """By pc, the loop engines that its kernel has reserved, where that is known."""
 
     def put(self, pc: int, raw: bytes, origin: Origin) -> None:
         try:

@@ -36,6 +36,10 @@ _CLEARED_LAST = Defect(
     "set another bit than the one that the instruction waits for",
     "hcomm at 8958adbf03, WaitCkeProcess in test/hccl_vm's ccu_executor_base.cc",
 )
+_UNRESERVED = Defect(
+    "count the copies too in the group's largest number of loops",
+    "hcomm's manual at 8958adbf03, maxLoopNum in LoopGroup.md",
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -125,12 +129,24 @@ class Monitor(Driver):
         mission = self._missions[flow.mission]
         if flow.event == Flow.FORK:
             self.storage.execute(mission.agent, flow.pc)
+            self._check_engine(mission.agent, flow)
             self._start(flow.context, mission.agent, self._image.origin(flow.pc), "")
         elif flow.event == Flow.EXIT:
             self.events.release(self._contexts[flow.context], mission.loops_done)
             self.events.end(self._contexts[flow.context])
         elif flow.event == Flow.JOIN:
             self.events.acquire(mission.agent, mission.loops_done)
+
+    def _check_engine(self, agent: Agent, fork: FlowChange) -> None:
+        """A group whose width is in a variable can be wider than the kernel said."""
+        reserved, origin = self._image.engines.get(fork.pc), self._image.origin(fork.pc)
+        if reserved is not None and fork.context - self._image.config.missions >= reserved.stop:
+            what = (
+                f"the loop group at {origin.place} runs more loops than the {len(reserved)} loop "
+                "engines that its kernel has reserved. It takes the next ones, and so stops a "
+                "kernel that holds those and runs at the same time, or is stopped by it"
+            )
+            _UNRESERVED.warn(self.world.report, what, (agent, origin))
 
     def _on_issue(self, issue: Issue) -> None:
         if issue.opcode != Opcode.Loop:  # That is accounted for at each fork.

@@ -44,13 +44,19 @@ CcuInsHandle make_instance() {
     return instance;
 }
 
-void keep_a_context(HcclComm comm) {
+void use_the_communicator(HcclComm comm) {
     void *made, *found;
     uint64_t size;
     assert(HcclEngineCtxGet(comm, "op", COMM_ENGINE_CCU, &found, &size) == HCCL_E_NOT_FOUND);
     HcclEngineCtxCreate(comm, "op", COMM_ENGINE_CCU, 24, &made);
     HcclEngineCtxGet(comm, "op", COMM_ENGINE_CCU, &found, &size);
     assert(found == made && size == 24);
+    CommLink* links;
+    uint32_t count;
+    EndpointAttrDieId die = 9;
+    HcclRankGraphGetLinks(comm, 0, 0, 0, &links, &count);
+    HcclRankGraphGetEndpointInfo(comm, 0, &links->srcEndpointDesc, ENDPOINT_ATTR_DIE_ID, 4, &die);
+    assert(count == 0 && die == 0);
     HcclGetHcclBuffer(comm, &found, &size);
     aclrtMemset(static_cast<char*>(found) + size - 1, 1, 0, 1);
 }
@@ -64,7 +70,7 @@ int main(int, char** argv) {
     HcclGetRootInfo(&info);
     HcclCommInitRootInfo(1, &info, 0, &comm);
     HcclThreadAcquireWithStream(comm, COMM_ENGINE_CCU, device.stream, 0, &thread);
-    keep_a_context(comm);
+    use_the_communicator(comm);
     const CcuInsHandle instance = make_instance();
     HcclCommAssignCcuIns(comm, instance);
     if (name == "outside") Variable stray;  // outside
@@ -92,8 +98,10 @@ int main(int, char** argv) {
     uint32_t count = 0;
     HcommCcuGetTaskArgsNum(second, &count);
     HcommCcuKernelLaunch(thread, second, &table, count);
+    uint64_t* copy = device.zeros<uint64_t>(1);
+    HcommLocalCopyOnThread(thread, copy, word, 8);
     device.wait();
-    assert(device.read(word) == 42);
+    assert(device.read(word) == 42 && device.read(copy) == 42);
 
     HcclCommDestroy(comm);
     HcommCcuInsDestroy(make_instance());

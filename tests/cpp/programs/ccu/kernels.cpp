@@ -267,4 +267,13 @@ CcuResult reduces_lone_buffers(const CcuSetup&) {
     return CCU_SUCCESS;
 }
 
+CcuResult reserves_too_few(const CcuSetup&) {
+    Arguments a;
+    Variable three_copies = Holding(2ULL << 55 | 1ULL << 41), offsets = Holding(0);
+    Func body([&] { EventWait(a.done, 0); });
+    const Loop loop(LoopConfig{0, 1}, body);
+    LoopGroup group(three_copies, offsets, 2, {loop});  // reserves_too_few
+    return CCU_SUCCESS;
+}
+
 CcuResult gives_up(const CcuSetup&) { return CCU_E_INTERNAL; }

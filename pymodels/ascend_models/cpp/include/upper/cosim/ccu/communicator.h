@@ -86,6 +86,7 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
                               uint32_t count, ChannelHandle* channels);
 HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream,
                                        uint32_t notifies, ThreadHandle* thread);
+int32_t HcommLocalCopyOnThread(ThreadHandle thread, void* dst, const void* src, uint64_t size);
 HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size);
 HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine, uint64_t size,
                                void** context);

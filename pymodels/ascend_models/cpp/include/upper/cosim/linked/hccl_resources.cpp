@@ -72,6 +72,11 @@ HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtSt
     return HCCL_SUCCESS;
 }
 
+int32_t HcommLocalCopyOnThread(ThreadHandle thread, void* dst, const void* src, uint64_t size) {
+    return aclrtMemcpyAsync(dst, size, src, size, ACL_MEMCPY_DEVICE_TO_DEVICE,
+                            reinterpret_cast<aclrtStream>(thread));
+}
+
 HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size) {
     const char* megabytes = getenv("HCCL_BUFFSIZE");
     uint64_t reply[2];
