@@ -127,6 +127,15 @@ struct FunLevelKType {
     FunMetaKType ktypeMeta;
 };
 
+// HCCL's kernels take this from Ascend C.
+enum HcclReduceOp {
+    HCCL_REDUCE_SUM,
+    HCCL_REDUCE_PROD,
+    HCCL_REDUCE_MAX,
+    HCCL_REDUCE_MIN,
+    HCCL_REDUCE_RESERVED
+};
+
 using ::printf;
 
 template <typename... Arguments>
