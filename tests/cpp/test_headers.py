@@ -35,7 +35,7 @@ def test_the_headers_give_no_warning(macros):
         file
         for each in folders
         for file in sorted(each.rglob("*.h*"))
-        if not file.relative_to(each).parts[0].startswith(("cosim", "device_simt"))
+        if not file.relative_to(each).parts[0].startswith("cosim")
     ]
     source = "".join(f'#include "{each}"\n' for each in ("cosim/dialect.h", *headers)).encode()
     mode = [*clang.cuda_mode, *macros, "-Wall", "-Wextra", "-Werror", "-"]

@@ -62,6 +62,22 @@ def test_a_core_prints_with_its_own_label(cosim, tmp_path, capsys):
         ("", "AscendC::Matmul(data);  // here", "ascend-cosim does not model Matmul"),
         ("using namespace AscendC;", "Mmad(data);  // here", "ascend-cosim does not model Mmad"),
         ("void f() { aclrtCmoAsync(); }  // here", "", "does not model aclrtCmoAsync"),
+        (
+            '#include "shmem.h"',
+            "aclshmemx_roce_quiet();  // here",
+            "RoCE, which ascend-cosim does not model",
+        ),
+        (
+            '#include "shmem.h"',
+            "aclshmemx_sdma_quiet();  // here",
+            "SDMA, which ascend-cosim does not model",
+        ),
+        ("__simt_vf__ void f() {}  // here", "", "SIMT, which ascend-cosim does not model"),
+        (
+            "#include <torch/torch.h>\nat::Tensor x;  // here",
+            "",
+            "torch, which ascend-cosim does not model",
+        ),
         ('#include "acl/acl_mdl.h"  // here', "", "does not model acl/acl_mdl.h"),
     ],
 )
@@ -78,12 +94,22 @@ def test_a_mistake_is_refused_at_its_line(cosim, tmp_path, top, body, text):
     ("top", "body", "host", "text"),
     [
         ("__aicore__ void missing();", "missing();", None, "missing() (in device code)"),
-        ('extern "C" int rtSetDevice(int);', "", "rtSetDevice(0);", "does not model rtSetDevice"),
+        ('extern "C" int rtGetDevice(int);', "", "rtGetDevice(0);", "does not model rtGetDevice"),
     ],
 )
 def test_a_function_that_nobody_defines_is_refused(cosim, tmp_path, top, body, host, text):
     with pytest.raises(UsageError, match=re.escape(text)):
         run(cosim, write(tmp_path, body, host, top=top))
+
+
+def test_the_headers_of_what_is_out_of_scope_may_be_included(cosim, tmp_path):
+    headers = [
+        *("torch/extension.h", "torch_npu/csrc/core/npu/NPUStream.h", "shmem.h"),
+        *("device_simt/team/shmem_device_simt_team.h", "device/gm2gm/engine/shmem_device_rdma.h"),
+        "pto/comm/async/sdma/sdma_types.hpp",
+    ]
+    top = "".join(f'#include "{each}"\n' for each in headers)
+    passes(cosim, write(tmp_path, top=top), define="USE_SIMT")
 
 
 def test_a_hosts_file_may_have_a_block_num_of_its_own(cosim, tmp_path):

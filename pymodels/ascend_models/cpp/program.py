@@ -35,7 +35,7 @@ def cpp_program(project: Project, name: str) -> Program:
     )
     return Program(
         main=main,
-        chip=defaults.chip or _DEFAULT_CHIP,
+        chip=project.chip or _DEFAULT_CHIP,
         pes=_DEFAULT_PES if defaults.pes is None else defaults.pes,
         validate=partial(_validate, project),
     )

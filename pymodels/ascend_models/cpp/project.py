@@ -5,16 +5,18 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from ..base.errors import UsageError
 from ..frontends.cpp.child import Invocation
-from ..frontends.cpp.executable import Executable, Ratio, Sources
+from ..frontends.cpp.executable import Executable, FileSettings, Ratio, Sources
 from ..frontends.cpp.places import Place, Waiver
 from ..host.launch import RATIOS
 from ..settings.options import Options
 from ..settings.programs import Settings
+from .compile_commands import Compiled, read_database
 
 __all__ = ["LOWER_HEADERS", "UPPER_HEADERS", "Project"]
 
@@ -38,6 +40,8 @@ class Project:
     files: tuple[Path, ...]
     options: Options = field(default_factory=Options)
     waivers: tuple[Waiver, ...] = ()
+    by_file: Mapping[Path, Options] = field(default_factory=dict)
+    """The ``include``, ``define`` and ``ratio`` of the sources that have their own."""
     file: Path | None = None
     """The cosim.toml, if there is one."""
 
@@ -54,6 +58,7 @@ class Project:
             env=own.env + given.env,
             args=own.args if given.args is None else given.args,
             workdir=given.workdir or own.workdir,
+            compile_commands=given.compile_commands or own.compile_commands,
             launch=given.launch or own.launch,
         )
         return replace(self, options=options)
@@ -62,8 +67,22 @@ class Project:
     def parameters(self) -> list[str]:
         """The names in braces that ``-p`` has to fill in."""
         texts = (self.options.args or "", *self.options.env, *self.options.define)
+        texts += tuple(macro for each in self.by_file.values() for macro in each.define)
         names = (name for text in texts for name in _PLACEHOLDER.findall(text))
         return [name for name in dict.fromkeys(names) if name not in ("pe", "pes")]
+
+    @property
+    def chip(self) -> str | None:
+        """Its own choice, or else the one that its own build compiles for."""
+        chips = (each.chip for each in self._compiled.values())
+        return self.options.chip or next(filter(None, chips), None)
+
+    @cached_property
+    def _compiled(self) -> dict[Path, Compiled]:
+        if self.options.compile_commands is None:
+            return {}
+        files = [file for file in self.files if file not in self.by_file]
+        return read_database(self.options.compile_commands, files)
 
     def invocation(self, settings: Settings, pe: int) -> Invocation:
         """The arguments are split as a shell would split them, and only then filled in."""
@@ -106,20 +125,16 @@ class Project:
         for file in self.files:
             if not os.path.isfile(file):  # noqa: PTH113 - Path raises for a name that is too long.
                 raise UsageError(f"there is no file {str(file)!r}")
-        for macro in options.define:
-            if not _MACRO.fullmatch(macro):
-                raise UsageError(f"a macro is NAME or NAME=VALUE, on one line, not {macro!r}")
-            if "{pe}" in macro:
-                raise UsageError(
-                    f"all PEs run one build, so the macro {macro!r} cannot hold {{pe}}"
-                )
+        by_file = {file: each.settings for file, each in self._compiled.items()}
+        by_file |= {file: _own_settings(each, values) for file, each in self.by_file.items()}
         libraries = _folders(options.library)
         return Sources(
             files=tuple(dict.fromkeys(self.files)),
             include=_folders(options.include),
             library=tuple(chain.from_iterable(map(_header_folders, libraries))),
             support=(_SHMEM_SUPPORT,) if any(map(_is_shmem_checkout, libraries)) else (),
-            define=tuple(_filled(macro, values) for macro in options.define),
+            define=_macros(options.define, values),
+            by_file=by_file,
             ratios=tuple(map(_ratio, options.ratio)),
             has_host=has_host,
             headers=(UPPER_HEADERS, LOWER_HEADERS),
@@ -137,6 +152,26 @@ def _filled(text: str, values: Mapping[str, object]) -> str:
         return str(int(found) if isinstance(found, bool) else found)
 
     return _PLACEHOLDER.sub(value, text)
+
+
+def _macros(macros: Iterable[str], values: Mapping[str, object]) -> tuple[str, ...]:
+    for macro in macros:
+        if not _MACRO.fullmatch(macro):
+            raise UsageError(f"a macro is NAME or NAME=VALUE, on one line, not {macro!r}")
+        if "{pe}" in macro:
+            raise UsageError(f"all PEs run one build, so the macro {macro!r} cannot hold {{pe}}")
+    return tuple(_filled(macro, values) for macro in macros)
+
+
+def _own_settings(options: Options, values: Mapping[str, object]) -> FileSettings:
+    ratios = dict(map(_ratio, options.ratio))
+    for kernel in filter(None, ratios):
+        raise UsageError(f"the ratio of the kernel {kernel} belongs above the first [[files]]")
+    return FileSettings(
+        include=_folders(options.include),
+        define=_macros(options.define, values),
+        ratio=ratios.get(""),
+    )
 
 
 def _folders(names: Iterable[str]) -> tuple[Path, ...]:

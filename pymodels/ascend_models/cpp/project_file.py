@@ -19,9 +19,10 @@ PROJECT_FILE = "cosim.toml"
 
 _OPTIONS = (
     *("include", "define", "library", "ratio", "flag", "args"),
-    *("env", "workdir", "launch", "gtest_filter"),
+    *("env", "workdir", "launch", "gtest_filter", "compile_commands"),
     *("chip", "pes", "params", "max_cycles"),
 )
+_FILE_OPTIONS = ("include", "define", "ratio")
 _WAIVER_FIELDS = {"kind": str, "reason": str, "file": str, "line": int, "function": str}
 _WAIVABLE = [kind for kind in Kind if kind.waivable]
 
@@ -40,19 +41,44 @@ def read_project(file: Path) -> Project:
 
 def _project(table: dict[str, Any], file: Path) -> Project:
     folder = file.parent
-    _refuse_other_keys(table, ["sources", *_OPTIONS, "waivers"], "key")
-    patterns, waivers = table.pop("sources", []), table.pop("waivers", [])
-    patterns = [patterns] if isinstance(patterns, str) else patterns
-    if not (patterns and isinstance(patterns, list) and all(type(p) is str for p in patterns)):
-        raise UsageError('it needs a list of files, such as sources = ["main.cpp", "kernel.cpp"]')
-    if not (isinstance(waivers, list) and all(isinstance(each, dict) for each in waivers)):
-        raise UsageError("each waiver is a table under [[waivers]]")
+    _refuse_other_keys(table, ["sources", *_OPTIONS, "files", "waivers"], "key")
+    waivers = _tables(table, "waivers")
+    by_file: dict[Path, Options] = {}
+    for each in _tables(table, "files"):
+        _refuse_other_keys(each, ["sources", *_FILE_OPTIONS], "key of [[files]]")
+        sources = _sources(each, folder)
+        by_file |= dict.fromkeys(sources, _options(each, folder))
+    files = _sources(table, folder) if "sources" in table or not by_file else []
     return Project(
-        files=tuple(each for pattern in patterns for each in _files(pattern, folder)),
-        options=Options().changed(**table).with_paths(lambda path: folder / path),
+        files=(*files, *by_file),
+        options=_options(table, folder),
+        by_file=by_file,
         waivers=tuple(_waiver(each, folder) for each in waivers),
         file=file,
     )
+
+
+def _tables(table: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    tables = table.pop(key, [])
+    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        raise UsageError(f"each of the {key} is a table under [[{key}]]")
+    return tables
+
+
+def _sources(table: dict[str, Any], folder: Path) -> list[Path]:
+    patterns = table.pop("sources", [])
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    if not (patterns and isinstance(patterns, list) and all(type(p) is str for p in patterns)):
+        raise UsageError('it needs a list of files, such as sources = ["main.cpp", "kernel.cpp"]')
+    return [each for pattern in patterns for each in _files(pattern, folder)]
+
+
+def _options(table: dict[str, Any], folder: Path) -> Options:
+    return Options().changed(**table).with_paths(lambda path: folder / _expanded(path))
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path raises for an unknown user.
 
 
 def _refuse_other_keys(table: dict[str, Any], known: list[str], noun: str) -> None:
@@ -63,6 +89,7 @@ def _refuse_other_keys(table: dict[str, Any], known: list[str], noun: str) -> No
 
 
 def _files(pattern: str, folder: Path) -> list[Path]:
+    pattern = str(_expanded(pattern))
     if os.path.isfile(folder / pattern):  # noqa: PTH113 - Path raises for a name that is too long.
         return [folder / pattern]
     # Unlike Path.glob, this takes a pattern that is absolute.

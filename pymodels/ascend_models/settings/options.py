@@ -90,6 +90,12 @@ class Options(OptionModel):
     define: tuple[str, ...] = option(
         (), "-D", "--define", metavar="NAME[=VALUE]", help="C++: define a macro.", noun="macro"
     )
+    compile_commands: str | None = option(
+        None,
+        metavar="FILE|DIR",
+        help="C++: take each source's include folders and macros from this compile_commands.json.",
+        is_path=True,
+    )
     args: str | None = option(
         None,
         metavar="TEXT",

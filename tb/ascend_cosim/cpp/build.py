@@ -7,9 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ascend_models.base.errors import CompileError, UsageError
+from ascend_models.base.errors import UsageError
 from ascend_models.frontends import cpp as front_end
-from ascend_models.frontends.cpp.executable import CompiledKernel, Executable, Ratio, Sources
+from ascend_models.frontends.cpp.executable import (
+    CompiledKernel,
+    Executable,
+    FileSettings,
+    Ratio,
+    Sources,
+)
 from ascend_models.host.launch import RATIOS
 from ascend_models.settings.chips import Chip
 
@@ -17,9 +23,9 @@ from ..sim.compilers import digest
 from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.files import usable_cores
-from ..toolchain import locked
 from . import dialect
 from .clang import Clang
+from .preprocessor import Preprocessor
 from .rewrite import rewrite_module
 
 __all__ = ["build_executable"]
@@ -29,7 +35,6 @@ _OBJECT, _KERNELS, _PROGRAM = "code.o", "kernels.pickle", "program"
 _DEFAULT_RATIO = (1, 2)
 _MIX_MACRO = "__CCE_AICORE_ENABLE_MIX__"
 """Code that tests it needs a second vector pass, for the kernels that have cube cores."""
-_GOOGLETEST_HEADER = re.compile(r"\bg(test|mock)/g(test|mock)[\w-]*\.h")
 _RUN_ALL_TESTS = "_ZN7testing8UnitTest3RunEv"
 _STARTERS = re.compile(rb"\0(fork|pthread_create|_ZNSt6thread15_M_start_thread\w+)\0")
 
@@ -70,6 +75,7 @@ class _Object:
 def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], None]) -> Executable:
     """Raises ``CompileError`` for the user's mistakes, and ``ToolchainError`` for the rest."""
     build = _Build(sources, chip, progress)
+    ratios_by_unit = {_unit(file): own.ratio for file, own in sources.by_file.items() if own.ratio}
     with ThreadPoolExecutor(usable_cores()) as pool:
 
         def compile_all(files: Iterable[Path], *passes: str) -> list[_Object]:
@@ -80,9 +86,16 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
             files: Iterable[Path], ratios: dict[str, Ratio]
         ) -> tuple[list[_Object], tuple[CompiledKernel, ...]]:
             objects = compile_all(files, "vector", *["host"] * sources.has_host)
-            kernels = _with_ratios([kernel for each in objects for kernel in each.kernels], ratios)
+            kernels = _with_ratios(
+                [kernel for each in objects for kernel in each.kernels], ratios, ratios_by_unit
+            )
             if not any(map(_has_cubes, kernels)):
                 return objects, kernels
+            # A file that is built for vector cores alone need not compile for a cube core.
+            with_cubes = {kernel.unit for kernel in kernels if _has_cubes(kernel)}
+            files = [
+                f for f in files if ratios_by_unit.get(_unit(f)) != (0, 1) or _unit(f) in with_cubes
+            ]
             inputs = {file for each in objects for file in each.inputs}
             if not any(_MIX_MACRO.encode() in file.read_bytes() for file in inputs):
                 return objects + compile_all(files, "cube"), kernels
@@ -104,8 +117,8 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         kernels=kernels,
         support_kernels=support_kernels,
         addr2line=build.clang.addr2line,
-        system_folders=build.system_folders,
-        has_googletest=build.googletest is not None,
+        system_folders=build.preprocessor.system_folders,
+        has_googletest=build.preprocessor.googletest is not None,
         starts_its_pes=bool(_STARTERS.search(code)) and b"MPI_Init" not in code,
         inputs=tuple(sorted({file for each in objects for file in each.inputs})),
         launches_ccu=launches_ccu,
@@ -121,18 +134,13 @@ class _Build:
         # The compiler's lock is in its prefix's name, and our flags and our rewrite are code.
         ours = (Path(__file__).parent, _NATIVE.parent)
         self._tools = [self.clang.prefix, *map(fingerprint, ours)]
-        self.googletest: Path | None = None
-        """Its prefix, once a file has turned out to need it."""
-
-    @property
-    def system_folders(self) -> tuple[Path, ...]:
-        return (self.clang.prefix, *filter(None, [self.googletest]))
+        self.preprocessor = Preprocessor(self.clang, progress)
 
     def compile(self, file: Path, target: str) -> _Object:
         """``target`` is ``host``, ``vector``, ``mixed`` or ``cube``."""
         mode = [*self.clang.cuda_mode, *(() if target == "host" else _DEVICE_PASS)]
-        text = self._preprocess([*mode, *self._preprocessing(file, target), "-E", file])
-        ours = (*self.system_folders, *self._sources.headers)
+        text = self.preprocessor.run([*mode, *self._preprocessing(file, target), "-E", file])
+        ours = (*self.preprocessor.system_folders, *self._sources.headers)
         parts = [(path, part) for path, part in dialect.parts_by_file(text) if path.is_absolute()]
         users = {
             path for path in {path for path, _ in parts} if not any(map(path.is_relative_to, ours))
@@ -144,9 +152,9 @@ class _Build:
                 return _Object(None, users)
             if libraries:  # It is ordinary C++, to which a library shows only its host's side.
                 ordinary = [*mode, *self._preprocessing(file, target), "-U__CCE_AICORE__"]
-                text = self._preprocess([*ordinary, "-E", file])
+                text = self.preprocessor.run([*ordinary, "-E", file])
             text = dialect.without_builtins(text)
-        unit = digest([file])
+        unit = _unit(file)
 
         def make(folder: Path) -> None:
             if file in users and self._announcers.setdefault(file, target) == target:
@@ -178,9 +186,9 @@ class _Build:
     def link(self, folders: list[Path]) -> Path:
         # The runtime finds a kernel by its symbol, and needs the addresses to be the linker's.
         flags = [*self.clang.linking, "-no-pie", "-rdynamic", "-pthread", "-ldl", "-lm"]
-        if self.googletest is not None and self._sources.has_host:
-            folders = [*folders, self.runtime(_NATIVE / "googletest", self.googletest / "include")]
-            libraries = str(self.googletest / "lib")
+        if (googletest := self.preprocessor.googletest) and self._sources.has_host:
+            folders = [*folders, self.runtime(_NATIVE / "googletest", googletest / "include")]
+            libraries = str(googletest / "lib")
             flags += [f"-L{libraries}", "-lgmock", "-lgtest", f"-Wl,--wrap={_RUN_ALL_TESTS}"]
             flags += ["-Xlinker", "-rpath", "-Xlinker", libraries]
         if self._sources.has_host:
@@ -195,24 +203,12 @@ class _Build:
 
         return cache.entry("cpp", digest([*folders, *flags]), make) / _PROGRAM
 
-    def _preprocess(self, command: list[str | Path]) -> bytes:
-        """googletest is installed on first use. It comes before a project's own copy, whose
-        headers would not match the library that we link.
-        """
-        if self.googletest is None:
-            try:
-                text = self.clang.run(command)
-                if b'/gtest/gtest.h"' not in text:
-                    return text
-            except CompileError as error:
-                if not _GOOGLETEST_HEADER.search(str(error)):
-                    raise
-            self.googletest = locked.environment("googletest", "googletest", self._progress)
-        return self.clang.run([f"-I{self.googletest / 'include'}", *command])
-
     def _preprocessing(self, file: Path, target: str) -> list[str]:
         """The vendor's macros are inferred from the ``#if``s of its public sources."""
-        sources = self._sources
+        sources, own = self._sources, self._sources.by_file.get(file, FileSettings())
+        first = (file.parent, *own.include, *sources.include, *sources.library)
+        # Naming a folder again would move it behind ours.
+        later = [each for each in own.later_include if not any(map(each.samefile, first))]
         core, architecture = (310, 3510) if self._chip.is_950 else (220, 2201)
         macros = [f"__CCE_AICORE__={core}", f"__NPU_ARCH__={architecture}", "__ASCEND_COSIM__"]
         if target != "host":
@@ -222,10 +218,11 @@ class _Build:
         return [
             # libstdc++'s checks call a host function, which would keep std::array out of kernels.
             *("-w", "-U__CUDA__", "-U__CUDA_ARCH__", "-D_GLIBCXX_NO_ASSERTIONS"),
-            *(f"-D{macro}" for macro in (*macros, *sources.define)),
-            *(f"-I{folder}" for folder in (file.parent, *sources.include, *sources.library)),
-            *(f"-isystem{folder}" for folder in sources.headers),
+            *(f"-D{macro}" for macro in (*macros, *own.define, *sources.define)),
+            *(f"-I{folder}" for folder in first),
+            *(f"-isystem{folder}" for folder in (*sources.headers, *later)),
             *("-include", str(sources.headers[-1] / "cosim" / "dialect.h")),
+            *(word for header in own.forced for word in ("-include", header)),
         ]
 
     def _compile_host(self, command: list[str], source: bytes, unit: str, folder: Path) -> None:
@@ -245,18 +242,23 @@ class _Build:
         self.clang.run(assemble, given=text.encode("latin-1"), ours=True)
 
 
+def _unit(file: Path) -> str:
+    return digest([file])
+
+
 def _has_cubes(kernel: CompiledKernel) -> bool:
     return bool(kernel.ratio and kernel.ratio[0])
 
 
 def _with_ratios(
-    kernels: Iterable[CompiledKernel], given: dict[str, Ratio]
+    kernels: Iterable[CompiledKernel], given: dict[str, Ratio], by_unit: dict[str, Ratio]
 ) -> tuple[CompiledKernel, ...]:
     settled, names = [], {""}
     for kernel in kernels:
-        spellings = (kernel.name, kernel.name.partition("<")[0], "")
+        spellings = (kernel.name, kernel.name.partition("<")[0])
         names.update(spellings)
-        chosen = next((given[name] for name in spellings if name in given), _DEFAULT_RATIO)
+        default = by_unit.get(kernel.unit) or given.get("", _DEFAULT_RATIO)
+        chosen = next((given[name] for name in spellings if name in given), default)
         if kernel.ratio not in (None, *RATIOS):
             raise UsageError(
                 f"{kernel.name} declares the ratio {kernel.ratio}; choose from {RATIOS}"

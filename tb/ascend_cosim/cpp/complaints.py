@@ -22,6 +22,13 @@ _VENDOR_HEADER = re.compile(
     r"(acl|aclnn|runtime|hccl|hcomm|opdev|pto|tiling|simt_api|basic_api|adv_api|lib)/"
     r"|(kernel_(tiling|tensor|tpipe|common|utils)|ascendc|hccl|aclrtlaunch_)|(.*/)?shmemi?_"
 )
+_OUT_OF_SCOPE = {
+    "RoCE": re.compile(r"(?i)(acl|shmem|pto|hccl)\w*(_|::)(\w*_)?(roce|rdma)|rdma::"),
+    "SDMA": re.compile(r"(?i)(acl|shmem|pto|hccl)\w*(_|::)(\w*_)?(sdma|cmo)|sdma::"),
+    "SIMT": re.compile(r"__simt_|(?i:simt)::|asc_vf_call|__launch_bounds__"),
+    "torch": re.compile(r"^(torch|at|c10|c10_npu|at_npu)::|^TORCH_"),
+}
+"""Each is searched for in a missing name, with its scope before it and ``::`` after it."""
 _WIDEST = 1000  # A quoted line has its macros expanded, and may fill a screen.
 _NOISE = re.compile(r"\d+ errors? generated.*|.*linker command failed.*|.*-ld: .*: in function .*")
 _LINKERS_PLACE = re.compile(r"^(?:.*-ld: )?(.*:\d+):\(\S+\):", re.MULTILINE)
@@ -50,6 +57,16 @@ def explained(complaint: str, system_folder: Path) -> str:
             f"ascend-cosim does not model {', '.join(names)}; "
             "docs/cpp.md lists the vendor's names that it has"
         )
+    missing = [
+        f"{scope and scope + '::'}{name or undefined}::"
+        for name, scope, undefined, _ in _MISSING.findall(complaint)
+        if undefined or scope or len(name) > 3 or f"{name}::" in complaint
+    ]
+    notes += [
+        f"the program uses {subject}, which ascend-cosim does not model"
+        for subject, pattern in _OUT_OF_SCOPE.items()
+        if any(map(pattern.search, missing))
+    ]
     system_note = rf"(?m)^{re.escape(str(system_folder))}.*: note: candidate.*(?:\n +\d* \|.*)*\n?"
     text = _LINKERS_PLACE.sub(r"\1: error:", re.sub(system_note, "", _first_errors(complaint)))
     text = re.sub(

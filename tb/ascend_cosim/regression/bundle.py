@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ascend_models.base.errors import UsageError
+from ascend_models.cpp.compile_commands import database_file
 from ascend_models.cpp.kernels import loaded_projects
 from ascend_models.cpp.project import Project
 
@@ -77,16 +78,28 @@ def bundle(request: Request, progress: Callable[[str], None]) -> Bundle:
     try:
         if (project := target.project(options)) and request.executable:
             files.update(request.executable.inputs)
-            named = project.options.paths()
+            files.update(_databases([project]))
+            named = _paths(project)
         elif target.file and target.suffix == ".py":
             python_files, projects = _python_files(request, target.file.parent)
             files.update(python_files)
             files.update(_kernel_files(request, projects, [target.file.parent, *named], progress))
-            named += tuple(path for each in projects for path in each.options.paths())
+            files.update(_databases(projects))
+            named += tuple(path for each in projects for path in _paths(each))
         contents = {file: file.read_bytes() for file in files}
     except OSError as error:
         raise UsageError(f"cannot send {error.filename} to the cluster: {error.strerror}") from None
     return Bundle(contents, {path for path in named if path.is_dir()})
+
+
+def _paths(project: Project) -> tuple[Path, ...]:
+    return tuple(
+        path for each in (project.options, *project.by_file.values()) for path in each.paths()
+    )
+
+
+def _databases(projects: list[Project]) -> Iterator[Path]:
+    return map(database_file, filter(None, (each.options.compile_commands for each in projects)))
 
 
 def restore(attempt: Attempt, original: Request, root: Path) -> Attempt:

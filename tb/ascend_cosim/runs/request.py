@@ -21,7 +21,7 @@ from .trial_load import trial_load
 __all__ = ["Request", "make_named_request", "make_request"]
 
 _FOR_MAIN = ("args", "env", "workdir", "launch", "gtest_filter")
-_FOR_KERNELS = ("include", "define", "ratio", "library", "flag", "gdb")
+_FOR_KERNELS = ("compile_commands", "include", "define", "ratio", "library", "flag", "gdb")
 
 
 @dataclass(frozen=True, kw_only=True)

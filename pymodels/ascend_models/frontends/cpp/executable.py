@@ -1,6 +1,7 @@
 """A compiled program as the models know it, and what they need of the testbench to get one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ __all__ = [
     "CompiledKernel",
     "CppTools",
     "Executable",
+    "FileSettings",
     "KernelParameter",
     "Ratio",
     "Sources",
@@ -18,6 +20,20 @@ __all__ = [
 
 Ratio = tuple[int, int]
 """The cube and vector cores of each block."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileSettings:
+    """What one source is built with, beside what all are."""
+
+    include: tuple[Path, ...] = ()
+    later_include: tuple[Path, ...] = ()
+    """Folders that come after our own, since they may hold the vendor's headers of those names."""
+    define: tuple[str, ...] = ()
+    forced: tuple[str, ...] = ()
+    """Headers that are included before its first line."""
+    ratio: Ratio | None = None
+    """For its kernels that declare none, and are not given one by name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +48,7 @@ class Sources:
     define: tuple[str, ...] = ()
     ratios: tuple[tuple[str, Ratio], ...] = ()
     """For kernels that declare none, by name; the name of the default is empty. The last wins."""
+    by_file: Mapping[Path, FileSettings] = field(default_factory=dict)
     has_host: bool = True
     """Whether ``main`` runs. A Python host needs only the kernels."""
     entry: str | None = None

@@ -2,10 +2,6 @@
 // docs/api/shmem.md says what each call does, and what is left out.
 #pragma once
 
-#ifdef USE_SIMT
-#error "ascend-cosim does not model SHMEM's SIMT calls"
-#endif
-
 #include "cosim/shmem/records.h"
 
 // The definitions of these also serve a checkout's headers, so they cannot hold the defaults.

@@ -1,6 +1,7 @@
 // The types of the host runtime, and how its calls reach Python.
 #pragma once
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,1 +1,0 @@
-#error "ascend-cosim does not model SHMEM's SIMT calls"
