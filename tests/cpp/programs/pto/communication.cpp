@@ -9,6 +9,7 @@
 #include "../device.h"
 #include "hccl/hccl.h"
 #include "pto/comm/async/sdma/sdma_workspace_manager.hpp"
+#include "shmem.h"
 
 // These have no public header.
 extern "C" HcclResult HcomGetCommHandleByGroup(const char* group, HcclComm* comm);
@@ -201,6 +202,22 @@ struct Job : Device {
     }
 };
 
+__global__ __vector__ void greet(__gm__ int32_t* word, int pe) { aclshmem_int32_p(word, 1, pe); }
+
+// Its heap shares the bridge's window with the communicators.
+void use_shmem(Job& job) {
+    aclshmemx_init_attr_t attributes = {};
+    attributes.my_pe = job.pe;
+    attributes.n_pes = job.pes;
+    attributes.local_mem_size = 1 << 20;
+    strcpy(attributes.ip_port, "tcp://127.0.0.1:8998");
+    aclshmemx_init_attr(ACLSHMEMX_INIT_WITH_DEFAULT, &attributes);
+    auto* word = static_cast<int32_t*>(aclshmem_calloc(1, sizeof(int32_t)));
+    greet<<<1, nullptr, job.stream>>>(word, (job.pe + 1) % job.pes);
+    job.meet();
+    assert(job.read(word) == 1);
+}
+
 int main(int argc, char** argv) {
     const std::string name = argv[1];
     int word = 0, all[kRanks] = {};
@@ -211,6 +228,7 @@ int main(int argc, char** argv) {
     reinterpret_cast<decltype(&MPI_Init)>(dlsym(library, "MPI_Init"))(&argc, &argv);
     Job job;
     if (name == "right") {
+        use_shmem(job);
         job.communicate(true);
         Job().communicate(true);  // A new communicator's windows are zeroed.
     } else if (name == "no_pipe_barrier") {

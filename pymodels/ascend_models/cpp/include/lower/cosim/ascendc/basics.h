@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cosim/call.h"
+#include "cosim/float8.h"
 
 #define GM_ADDR __gm__ uint8_t*
 
@@ -14,10 +15,6 @@
 #define ASCEND_COSIM_AUTO_SYNC 1
 #endif
 
-using float8_e4m3_t = cosim::Float8<4>;
-using float8_e5m2_t = cosim::Float8<5>;
-using float8_e8m0_t = cosim::Float8<8>;
-using hifloat8_t = cosim::Float8<0>;  // Its exponent has no fixed width.
 using fp8_e4m3fn_t = float8_e4m3_t;
 using fp8_e5m2_t = float8_e5m2_t;
 using fp8_e8m0_t = float8_e8m0_t;
