@@ -130,6 +130,11 @@ def n_pes() -> int:
     return -1 if _session().initialised is None else len(current().world.pes)
 
 
+def ffts_config() -> int:
+    """The vendor's init fetches it, so it is 0 until then."""
+    return 0 if _session().initialised is None else shmem.util_get_ffts_config()
+
+
 def last_failure() -> bytes:
     """Why the last call that gave a null pointer or a bad status did so."""
     return _session().last_failure.encode()

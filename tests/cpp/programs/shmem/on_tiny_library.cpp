@@ -1,5 +1,6 @@
 // Runs on tiny_shmem. The fourth argument is the bug that the library is to have.
 #include "job.h"
+#include "shmemi_host_common.h"
 
 constexpr int kRounds = 5;
 
@@ -47,6 +48,7 @@ void host_calls(Job& job, uint64_t* own, uint64_t* words) {
     aclshmem_putmem(words, own, sizeof *own, job.ring.next);
     job.meet();
     EXPECT(download(words) == 100u + job.ring.previous);
+    EXPECT(g_state.mype == job.ring.me && g_state.topo_list[2] == 9);
     aclshmemx_handle_wait({ACLSHMEM_TEAM_WORLD}, job.stream);
     aclshmem_team_t ends;
     aclshmem_team_split_strided(ACLSHMEM_TEAM_WORLD, 0, 2, 2, &ends);

@@ -10,7 +10,7 @@ ACLSHMEM_GLOBAL_VECTOR void quiet() {
 }
 
 void edges(Job& job) {
-    EXPECT(aclshmem_my_pe() == -1 && aclshmem_n_pes() == -1);
+    EXPECT(aclshmem_my_pe() == -1 && aclshmem_n_pes() == -1 && util_get_ffts_config() == 0);
     EXPECT(aclshmemx_init_status() == ACLSHMEM_STATUS_NOT_INITIALIZED);
     EXPECT(aclshmem_finalize() == ACLSHMEM_SUCCESS);
     int major = 0, minor = 0;

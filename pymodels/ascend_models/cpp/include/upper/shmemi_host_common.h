@@ -9,8 +9,9 @@
 #include <iostream>
 #include <memory>
 
-#include "shmem.h"
-// This needs SHMEM's types.
+// In quotes it would be the one in this folder, even if there is a checkout.
+#include <shmem.h>
+
 #include "cosim/shmem/host_state.h"
 
 // The vendor's default level shows errors only.

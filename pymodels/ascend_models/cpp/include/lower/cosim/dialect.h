@@ -27,6 +27,7 @@
 #define __mix__(cubes, vectors) [[bisheng::core_ratio(cubes, vectors)]] __aicore__
 
 using half = _Float16;
+using float16_t = _Float16;
 using bfloat16_t = __bf16;
 
 // clang turns `kernel<<<blocks, l2, stream>>>(...)` into calls of these three.

@@ -169,7 +169,7 @@ COSIM_HOST int aclshmem_my_pe() { return cosim::ask<int>("shmem_calls.my_pe"); }
 COSIM_HOST int aclshmem_n_pes() { return cosim::ask<int>("shmem_calls.n_pes"); }
 
 COSIM_HOST uint64_t util_get_ffts_config() {
-    return cosim::ask<uint64_t>("shmem.util_get_ffts_config");
+    return cosim::ask<uint64_t>("shmem_calls.ffts_config");
 }
 
 COSIM_HOST int aclshmemx_set_mte_config(uint64_t offset, uint32_t ub_size, uint32_t sync_id) {
