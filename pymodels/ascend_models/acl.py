@@ -11,10 +11,11 @@ from .base.arguments import integer
 from .base.errors import Fault
 from .base.findings import Kind
 from .base.memory import MemorySpace
+from .base.trial import Seen
 from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
-from .events import AccessMode
+from .events import AccessMode, content
 from .host.events import Event, Latch
 from .host.host import DEFAULT_STREAM, Host, current_host, stream_of
 from .host.pinned import HostArray
@@ -119,7 +120,8 @@ def write(pointer: Pointer, array: ArrayLike | bytes) -> None:
     if host.flagging:
         host.events.flag_write(host.agent, allocation, address, bytes(data), host.here())
     else:
-        host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, host.here())
+        origin, value = host.here(), content(data) if host.observed else None
+        host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, origin, value)
     store(host, allocation, address, data)
 
 
@@ -139,16 +141,16 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
     if not size:
         return np.empty(0, pointer.dtype)
     host.check_bounds(pointer, size)
-    if size <= _POLLED_BYTES:
-        data = np.frombuffer(host.polls.fetch(allocation, address, size), np.uint8).copy()
+    if size <= _POLLED_BYTES or host.flagging:
+        seen = Seen(allocation, address, host.polls.fetch(allocation, address, size))
+        found = host.announce_read(AccessMode.READ, seen, host.here())
+        data = np.frombuffer(found, np.uint8).copy()
     else:
         host.polls.read_unwatched()
         start = address - allocation.region.address
         data = allocation.region.array[start : start + size].copy()
-    if host.flagging:
-        host.events.flag_read(host.agent, allocation, address, data.tobytes(), host.here())
-    else:
         host.events.access(host.agent, AccessMode.READ, allocation, address, size, host.here())
+    if not host.flagging:
         host.events.partly_used(host.agent, allocation, address, size, host.here())
     if size <= _POLLED_BYTES:
         host.polls.loaded(allocation, address, data.tobytes(), None)

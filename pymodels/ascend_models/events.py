@@ -15,6 +15,9 @@ records into the same events. An operation that runs by itself, such as a WQE, i
 An event's arguments are values: nothing in them changes later, and no observer writes to them. So
 the stream can be stored, and checked after the run.
 
+The checker may start a trial (``base/trial.py``) from a read that gives its bytes. In the trial's
+fork, that event raises ``Instead``, and its sender gives the reader those bytes.
+
 An access lasts until its agent's next release, so report it at the start. A flag write must be
 reported before it lands, and a release before the acquire that it orders. Early does no harm.
 """
@@ -27,9 +30,12 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from .base.agents import Agent
-from .base.memory import LINE, Allocation
+from .base.memory import Allocation
 from .base.origin import Origin
+from .base.trial import MOST_POLLED_BYTES, Instead, Seen
 
 __all__ = [
     "UNKNOWN_INPUTS",
@@ -39,13 +45,18 @@ __all__ = [
     "Extent",
     "Inputs",
     "Observer",
+    "Pattern",
     "Register",
     "Semaphore",
     "Span",
     "SyncPoint",
     "Update",
+    "announce_fetch",
+    "content",
     "digest",
 ]
+
+_KEPT_BYTES = 512
 
 
 class SyncPoint:
@@ -110,6 +121,12 @@ class Register:
     name: str
 
 
+class Pattern(NamedTuple):
+    """The ``value`` of a long write that repeats these 8 bytes."""
+
+    unit: bytes
+
+
 class AccessMode(IntEnum):
     """What an access does with its bytes. The reads come before ``WRITE``."""
 
@@ -139,7 +156,7 @@ class Update(Enum):
     CACHED_SET = auto()
     """A store through the scalar cache."""
     ADD = auto()
-    """An integer add."""
+    """An integer add. One of more than 8 bytes adds to each word of 4."""
     SWAP = auto()
     """A compare-and-swap that sets out while memory holds the value that it expects."""
     OTHER = auto()
@@ -186,7 +203,9 @@ class Observer:
         origin: Origin,
         value: Hashable = None,
     ) -> None:
-        """A write's ``value`` is its bytes, their digest, or a ``Computed``, if it is known."""
+        """The ``value`` of a scalar unit's or a host's short read is the bytes that it found.
+
+        That of a write is its bytes, their digest, or a ``Computed``, if it is known."""
 
     def value_loaded(
         self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
@@ -245,6 +264,9 @@ class Observer:
     ) -> None:
         """A read and a write. Bytes that nobody had written stay so at the target."""
 
+    def fetched(self, agent: Agent, seen: Seen, origin: Origin) -> None:
+        """A short ``copy`` out of global memory has come to its end, and found these bytes."""
+
     def staged(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
     ) -> None:
@@ -285,7 +307,7 @@ class Observer:
         """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``.
 
         Unless the value is ``used``, nobody need have written it. An author's own loop is
-        ``polling``: it may well go round again, and ``satisfies`` says what it takes for ``seen``.
+        ``polling``: it may well go round again, and only a trial can tell its condition.
         """
 
     def flag_missed(self, agent: Agent, origin: Origin) -> None:
@@ -378,6 +400,30 @@ def _calling(methods: list[Callable[..., None]]) -> Callable[..., None]:
     return call_each
 
 
+def announce_fetch(
+    events: Observer, agent: Agent, seen: Seen, origin: Origin, is_flag: bool
+) -> bytes | None:
+    """At the end of a transfer's read. A trial may give other bytes for it to deliver."""
+    try:
+        if is_flag:
+            events.flag_read(agent, *seen, origin, polling=not origin.in_library)
+        elif len(seen.data) <= MOST_POLLED_BYTES:
+            events.fetched(agent, seen, origin)
+    except Instead as instead:
+        return instead.data
+    return None
+
+
+def content(data: bytes | memoryview) -> bytes | Pattern | None:
+    """The bytes of a write, if they take little room. A wait needs to know its flag's values."""
+    if len(data) <= _KEPT_BYTES:
+        return bytes(data)
+    if len(data) % 8 or data[:8] != data[8:16]:
+        return None
+    words = np.frombuffer(data, np.uint64)
+    return Pattern(bytes(data[:8])) if words.min() == words.max() else None
+
+
 def digest(data: bytes) -> Hashable:
     """Stands for these bytes as the ``value`` of a write."""
-    return data if len(data) <= LINE else (zlib.crc32(data), zlib.adler32(data))
+    return content(data) or (zlib.crc32(data), zlib.adler32(data))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from .base.agents import Agent, AgentKind
+from .base.agents import Agent, AgentKind, reader_of
 from .base.errors import UsageError
 from .base.findings import Finding, Frame, Kind, Severity
 from .base.origin import Origin
@@ -19,6 +19,7 @@ from .drivers.pe import DrivenPe
 from .engine.choices import Choices, Seeded
 from .engine.deadlock import report_deadlock, unfinished
 from .engine.process import current, live_processes
+from .engine.trials import Forks
 from .engine.world import World
 from .events import Observer
 from .frontends.cpp.executable import CppTools, ToolShelf
@@ -85,8 +86,9 @@ def run_program(
     report = Report(now)
     listeners = [make(now) for make in observers]
     if settings.check:
-        listeners.append(Checker(report))
+        listeners.append(Checker(report, lambda trial: forks.run(trial)))
     world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
+    forks = Forks(world)
     world.state(ToolShelf).tools = cpp_tools
     if settings.pdb:
         report.on_error = partial(_debug_once, world)
@@ -100,7 +102,9 @@ def run_program(
             for host in hosts:
                 host.start(host.skew("a host's start"))
             with strays.watched(), _seldom_collecting():
-                completed = _run_to_the_end(world)
+                with forks.contained():
+                    in_time = _run_to_the_limit(world)
+                completed = _has_completed(world, in_time)
                 if completed:
                     strays.await_threads()
             if completed:
@@ -141,9 +145,8 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _run_to_the_end(world: World) -> bool:
-    """Returns whether everything finished."""
-    in_time = _run_to_the_limit(world)
+def _has_completed(world: World, in_time: bool) -> bool:
+    """Reports a deadlock if not."""
     if world.failed:
         return False
     stuck = unfinished(world)
@@ -181,9 +184,12 @@ def _why_it_ended(world: World, in_time: bool) -> str:
 
 def _debug_once(world: World, finding: Finding, agents: list[Agent]) -> None:
     """Stop in a host or core that the finding names: a race's later access, or a hang's cause."""
+    processes = {process.agent: process for process in live_processes(world)}
+    first = processes.get(reader_of(agents[0])) if finding.kind is Kind.DATA_RACE else None
+    if first is not None and (first.polls.repeats or first.polls.is_asleep):
+        return  # It is likely to be waiting for this write, which its next read will show.
     world.report.on_error = None
     print(f"{finding.kind}: {finding.message}", file=sys.stderr)
-    processes = {process.agent: process for process in live_processes(world)}
     for agent in agents if finding.kind is Kind.DEADLOCK else reversed(agents):
         process = processes.get(agent.issuer or agent if agent.kind is AgentKind.PIPE else agent)
         if process is not None and process.source.debug(finding):

@@ -180,19 +180,19 @@ def test_a_library_is_passed_over_and_its_headers_come_before_ours(cosim, tmp_pa
     assert len(finding.sites[0].stack) == 1
 
 
-def test_a_hand_made_flag_is_named_as_the_advice_says(cosim, tmp_path):
+def test_a_flag_that_is_looked_at_only_once_is_named_as_the_advice_says(cosim, tmp_path):
     top = """
         __aicore__ inline void raise_flag(__gm__ int* flag) { st_dev(1, flag, 0); }
-        __aicore__ inline void await_flag(__gm__ int* flag) { while (!ld_dev(flag, 0)) {} }
+        __aicore__ inline bool is_up(__gm__ int* flag) { return ld_dev(flag, 0); }
     """
     body = """
         if (block_idx == 0) { st_dev(42, data + 32, 0); dsb(DSB_DDR); raise_flag(data); }
-        else { await_flag(data); assert(ld_dev(data + 32, 0) == 42); }
+        else if (is_up(data)) { assert(ld_dev(data + 32, 0) == 42); }
     """
     path = write(tmp_path, body, top=top, blocks=2)
     assert "--flag k.cpp:3 --flag k.cpp:4" in run(cosim, path).summary()
     passes(cosim, path, flag=["k.cpp:3", "k.cpp:4"])
-    passes(cosim, path, flag=["raise_flag", "await_flag"])
+    passes(cosim, path, flag=["raise_flag", "is_up"])
 
 
 def test_only_a_value_that_is_used_has_to_be_written(cosim, tmp_path):

@@ -73,13 +73,13 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
     top = """
         __aicore__ void post(__gm__ int32_t* word, int value) {
             dsb(DSB_DDR);
-            st_dev(value, word, 0);  // flag
+            st_dev(value, word, 0);
         }
         __aicore__ int peek(__gm__ int32_t* word) {
-            return ld_dev(word, 0);  // flag
+            return ld_dev(word, 0);
         }
         __aicore__ int keep(__gm__ int32_t* word, int& kept) {
-            return kept = ld_dev(word, 0);  // flag
+            return kept = ld_dev(word, 0);
         }
     """
     body = """
@@ -93,16 +93,16 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
         }
         for (int i = 0; i < 50; i++) ld_dev(data + 64, 0);
         if (block == 1) {
-            while (ld_dev(flag, 0) < 1) {}  // flag
+            while (ld_dev(flag, 0) < 1) {}
             ld_dev(data, 0);  // here
         } else if (block == 2) {
             for (;;) {
                 dcci(flag, SINGLE_CACHE_LINE);
-                if (0u < *flag) break;  // flag
+                if (0u < *flag) break;
             }
             ld_dev(data, 0);  // here
         } else if (block == 3) {
-            while (2 > ld_dev(flag, 0)) {}  // flag
+            while (2 > ld_dev(flag, 0)) {}
             ld_dev(data, 0);
         } else if (block == 4) {
             while (peek(flag) < 1) {}
@@ -111,16 +111,22 @@ def test_ones_own_wait_is_after_the_earliest_write_that_could_end_it(cosim, tmp_
             while (keep(flag, seen) < 1) {}
             if (seen == 2) ld_dev(data, 0);
         } else {
-            while ((seen = ld_dev(flag, 0)) < 1) {}  // flag
+            while ((seen = ld_dev(flag, 0)) < 1) {}
             if (seen == 2) ld_dev(data, 0);
         }
     """
     path = write(tmp_path, body, top=top, blocks=7)
-    result = run(cosim, path, flag=[f"k.cpp:{line}" for line in marked(path, "flag")])
-    assert lines_by_kind(result) == {"data-race": marked(path)}
+    assert lines_by_kind(run(cosim, path)) == {"data-race": marked(path)}
 
 
 def test_equal_scalars_race_unless_they_would_be_equal_for_any_input(cosim):
     path = PROGRAMS / "equal_writes.cpp"
     assert lines_by_kind(run(cosim, path, args="16")) == {"data-race": marked(path)}
     passes(cosim, path, args="0")
+
+
+def test_a_wait_of_any_shape_needs_no_annotation(cosim, tmp_path):
+    path, log = PROGRAMS / "own_waits.cpp", tmp_path / "log"
+    passes(cosim, path, args=f"2 '{log}'")
+    assert log.read_text() == "5\n"  # The trials of the host's own loop wrote nothing.
+    assert lines_by_kind(run(cosim, path, args=f"1 '{log}'")) == {"data-race": marked(path)}

@@ -12,9 +12,10 @@ from ascend_hdl.formats.transport import AccessKind
 from ..base.errors import Fault
 from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
+from ..base.trial import Seen
 from ..drivers.bridge import failure, reduce_fields
 from ..engine.pointer import Pointer
-from ..events import AccessMode, Extent, Update, digest
+from ..events import AccessMode, Extent, Update, announce_fetch, digest
 from .atomic_mode import AtomicMode, require_summable
 from .core import AiCore
 from .pipes import PipeQueue
@@ -116,8 +117,11 @@ class Copy:
         if (target.address | bursts.length | bursts.target_stride) % element.size:
             raise Fault(f"an atomic copy must move whole, aligned {element.dtype} elements")
         is_one_word = bursts.number == 1 and bursts.length == element.size
-        self._is_flag |= is_one_word
-        is_sum = is_one_word and element.is_integer and op is ReduceOp.ADD
+        is_add = element.is_integer and op is ReduceOp.ADD
+        # DataCopy cannot move less than a unit, so that is how it adds to a counter.
+        is_counter = bursts.number == 1 and bursts.length == UNIT and element.size == 4
+        is_sum = is_add and (is_one_word or is_counter)
+        self._is_flag |= is_one_word or is_sum
         self._update = Update.ADD if is_sum else Update.OTHER
 
     def start(self, origin: Origin) -> None:
@@ -221,10 +225,15 @@ class Copy:
             filler = (self._pad_value or self._data[burst][: self._element_size]) * 2 * UNIT
             self._target.region.write(address, filler[:size])
         if self._source.space is MemorySpace.GM:
-            for (_, start), data in zip(self._addresses, self._data, strict=True):
+            for (to, start), data in zip(self._addresses, self._data, strict=True):
                 core.polls.fetched(self._source, start, data)
-                if self._is_flag:
-                    core.events.flag_read(queue.agent, self._source, start, data, self._origin)
+                if core.observed:
+                    seen = Seen(self._source, start, data)
+                    instead = announce_fetch(
+                        core.events, queue.agent, seen, self._origin, self._is_flag
+                    )
+                    if instead is not None:
+                        self._target.region.write(to, instead)
         queue.finish(self._work)
         if self._is_flag and not self._outward:
             queue.resume()

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from functools import partial
 
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
+from ..base.trial import Instead, Seen
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
-from ..engine.source import Test
 from ..events import AccessMode, Computed, Update
 from .cache import ScalarCache
 from .pipes import Pipes
@@ -60,32 +59,6 @@ class ScalarUnit(Subscripts):
             return data
         return Computed(data, inputs, inputs == self.loads - 1 and data == self._last_loaded)
 
-    def announce_poll(
-        self, allocation: Allocation, address: int, data: bytes, origin: Origin, element: Element
-    ) -> None:
-        """The author's load of a flag."""
-        then = partial(self.announce_tested, allocation, address, data, origin, element)
-        self._core.source.when_tested(element.unpack(data), then)
-
-    def announce_tested(
-        self,
-        allocation: Allocation,
-        address: int,
-        data: bytes,
-        origin: Origin,
-        element: Element,
-        test: Test | None,
-    ) -> None:
-        """The values that ``test`` cannot tell from this one would have done as well."""
-        core, alike = self._core, None
-        if test is not None:
-            result = test(element.unpack(data))
-
-            def alike(written: bytes) -> bool:
-                return test(element.unpack(written)) == result
-
-        core.events.flag_read(core.agent, allocation, address, data, origin, alike, polling=True)
-
     def load(
         self,
         allocation: Allocation,
@@ -114,15 +87,17 @@ class ScalarUnit(Subscripts):
                 mode = AccessMode.USE if use is _VALUE else AccessMode.READ
                 core.events.access(core.agent, mode, allocation, address, size, origin)
         elif offset + size > LINE or core.flagging or use is not _VALUE:
-            data = self._load_lines(
-                allocation, address, size, origin, use, element or _INTEGERS.get(size)
-            )
+            data = self._load_lines(allocation, address, size, origin, use)
         else:  # The same as ``_load_lines``, and quicker, for what most loads are.
             data = bytes(
                 self._cache.line(allocation, address - offset).data[offset : offset + size]
             )
             if origin is not None:
-                core.events.access(core.agent, _CACHED_USE, allocation, address, size, origin)
+                try:
+                    events = core.events
+                    events.access(core.agent, _CACHED_USE, allocation, address, size, origin, data)
+                except Instead as instead:
+                    data = instead.data
         if origin is not None:
             if not core.flagging:
                 self.note_value(allocation, address, data)
@@ -173,27 +148,16 @@ class ScalarUnit(Subscripts):
             events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, value)
 
     def _load_lines(
-        self,
-        allocation: Allocation,
-        address: int,
-        size: int,
-        origin: Origin | None,
-        use: Use,
-        element: Element | None,
+        self, allocation: Allocation, address: int, size: int, origin: Origin | None, use: Use
     ) -> bytes:
-        core, parts, used = self._core, [], use is _VALUE
+        parts, mode = [], _CACHED_USE if use is _VALUE else AccessMode.CACHED_READ
         for start in lines_of(address, size):
             first = max(start, address)
             line = self._cache.line(allocation, start)
-            parts.append(part := bytes(line.data[first - start : address + size - start]))
-            if origin is not None and core.flagging:
-                if element is not None and used and len(part) == size and not origin.in_library:
-                    self.announce_poll(allocation, first, part, origin, element)
-                else:
-                    core.events.flag_read(core.agent, allocation, first, part, origin, used=used)
-            elif origin is not None:
-                mode = _CACHED_USE if used else AccessMode.CACHED_READ
-                core.events.access(core.agent, mode, allocation, first, len(part), origin)
+            part = bytes(line.data[first - start : address + size - start])
+            if origin is not None:
+                part = self._core.announce_read(mode, Seen(allocation, first, part), origin)
+            parts.append(part)
         return b"".join(parts)
 
     def _reach_ub(self, allocation: Allocation) -> bool:

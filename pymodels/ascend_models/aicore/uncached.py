@@ -1,7 +1,6 @@
 """Scalar accesses that bypass the cache, atomics, and the libraries' waits on a word."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from ascend_hdl.formats.transfer import ReduceOp
@@ -9,12 +8,11 @@ from ascend_hdl.formats.transport import AccessKind
 
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
-from ..base.origin import Origin
+from ..base.trial import Instead, Seen
 from ..drivers.bridge import reduce_fields
 from ..engine.memory import Store
 from ..engine.pointer import Pointer
-from ..engine.polling import Seen, sleep_until_changed
-from ..engine.source import Test
+from ..engine.polling import sleep_until_changed
 from ..events import AccessMode, Update
 from .core import AiCore
 
@@ -62,17 +60,12 @@ def _looked_at(core: AiCore, pointer: Pointer, data: bytes) -> Any:
 
 
 def load_uncached(core: AiCore, pointer: Pointer) -> Any:
-    size, allocation, address = _word(core, pointer), pointer.allocation, pointer.address
-    data = _read(core, pointer)
-    if core.observed and core.flagging:
-        if (origin := core.here()).in_library:
-            core.events.flag_read(core.agent, allocation, address, data, origin)
-        else:
-            core.scalar.announce_poll(allocation, address, data, origin, pointer.element)
-    elif core.observed:
-        origin = core.here()
-        core.events.access(core.agent, AccessMode.USE, allocation, address, size, origin)
-        core.scalar.note_value(allocation, address, data)
+    _word(core, pointer)
+    allocation, address, data = pointer.allocation, pointer.address, _read(core, pointer)
+    if core.observed:
+        data = core.announce_read(AccessMode.USE, Seen(allocation, address, data), core.here())
+        if not core.flagging:
+            core.scalar.note_value(allocation, address, data)
     core.polls.loaded(allocation, address, data, pointer.element)
     return pointer.element.unpack(data)
 
@@ -116,24 +109,19 @@ def fetch_reduce(
         core.world.pes[pointer.pe].memory.contend(address)
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
-    if fetches and is_poll and core.observed and element.is_integer:
-        core.source.when_tested(
-            element.unpack(old), partial(_polled, core, pointer, old, core.here())
-        )
-    elif fetches:
-        core.events.flag_fetch(core.agent, allocation, address, size)
-    if is_poll:
-        return _looked_at(core, pointer, old)
-    core.polls.reset()
+    if not is_poll:
+        if fetches:
+            core.events.flag_fetch(core.agent, allocation, address, size)
+        core.polls.reset()
+        return element.unpack(old)
+    core.polls.fetched(allocation, address, old)
+    if fetches and core.observed:  # An add of 0 is a wait's read like any other.
+        try:
+            core.events.flag_read(core.agent, allocation, address, old, core.here(), polling=True)
+        except Instead as instead:
+            old = instead.data
+    core.polls.loaded(allocation, address, old, element)
     return element.unpack(old)
-
-
-def _polled(core: AiCore, word: Pointer, seen: bytes, origin: Origin, test: Test | None) -> None:
-    """An add of 0 is a wait like any other, if its test is known."""
-    if test is None:
-        core.events.flag_fetch(core.agent, word.allocation, word.address, len(seen))
-    else:
-        core.scalar.announce_tested(word.allocation, word.address, seen, origin, word.element, test)
 
 
 def announce_set(core: AiCore, word: Pointer, value: Any) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from enum import Enum, auto
 
-__all__ = ["Agent", "AgentKind"]
+__all__ = ["Agent", "AgentKind", "reader_of"]
 
 
 class AgentKind(Enum):
@@ -53,3 +53,9 @@ class Agent:
 
     def __str__(self) -> str:
         return f"PE {self.pe} {self.name}"
+
+
+def reader_of(agent: Agent) -> Agent:
+    """The core or host whose code looks at what this agent reads."""
+    is_transfer = agent.kind in (AgentKind.PIPE, AgentKind.WQE)
+    return agent.issuer if is_transfer and agent.issuer else agent

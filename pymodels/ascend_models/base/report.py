@@ -2,16 +2,37 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from .agents import Agent
 from .findings import Finding, Kind, Severity, Site
 from .origin import Origin, call_path
 
-__all__ = ["Place", "Report"]
+__all__ = ["Doubts", "Place", "Report"]
 
 Place = tuple[Agent, Origin]
 
 _AFTERMATH = (Kind.CHECK_FAILED, Kind.DATA_RACE, Kind.STALE_READ, Kind.UNINITIALISED_READ)
+
+
+class Doubts:
+    """Some findings that may yet turn out to be wrong."""
+
+    def __init__(self) -> None:
+        self.withdrawals: dict[Hashable, Callable[[], object]] = {}
+        self.holds_alarms = False
+        """Whether a debugger should not hear of the next one until ``confirm``."""
+        self.alarms: list[Callable[[], None]] = []
+
+    def withdraw(self) -> None:
+        for withdrawal in self.withdrawals.values():
+            withdrawal()
+        self.withdrawals.clear()
+        self.alarms.clear()
+
+    def confirm(self) -> None:
+        while self.alarms:
+            self.alarms.pop(0)()
 
 
 class Report:
@@ -37,6 +58,7 @@ class Report:
         severity: Severity | None = None,
         key: Hashable = None,
         causes: Callable[[], Iterable[Place]] = tuple,
+        doubts: Doubts | None = None,
     ) -> None:
         """Findings of one kind with the same call stacks, or the same ``key``, count as one.
 
@@ -64,8 +86,19 @@ class Report:
             cycle=self._now(),
         )
         self._findings.setdefault(key, finding)
-        if on_error is not None:
-            on_error(finding, [agent for agent, _ in places])
+        if doubts is not None:
+            doubts.withdrawals[key] = partial(self._findings.pop, key, None)
+        if on_error is None:
+            return
+        alarm = partial(self._alarm, finding, [agent for agent, _ in places])
+        if doubts is not None and doubts.holds_alarms:
+            doubts.alarms.append(alarm)
+        else:
+            alarm()
+
+    def _alarm(self, finding: Finding, agents: list[Agent]) -> None:
+        if self.on_error is not None:
+            self.on_error(finding, agents)
 
     def withdraw(self, kind: Kind, *origins: Origin) -> None:
         """The finding at these lines has turned out to follow from another."""

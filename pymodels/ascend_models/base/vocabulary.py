@@ -6,6 +6,7 @@ from .origin import Language, Origin, callers
 
 __all__ = ["allocation_name", "flag_advice", "spell"]
 
+_POLL = "fetch it afresh in a loop until it changes"
 _CPP_NAMES = {
     "acl.create_event()": "aclrtCreateEvent",
     "acl.create_stream()": "aclrtCreateStream",
@@ -65,9 +66,9 @@ def allocation_name(call: str, origin: Origin) -> str:
 
 
 def flag_advice(read: Origin, write: Origin) -> str:
-    """How to tell the checker that these two accesses are those of a flag."""
+    """How to make a wait of this read, or to say that it needs to be none."""
     if read.language is Language.PYTHON:
-        return "poll it inside cce.flag_access()"
+        return f"{_POLL}; or, to look only once, do so inside cce.flag_access()"
     lines = {(Path(each.file).name, each.line or 0) for each in (read, write) if each.file}
     options = " ".join(f"--flag {file}:{line}" for file, line in sorted(lines))
-    return f"name its accesses with {options}"
+    return f"{_POLL}; or, to look only once, name its accesses with {options}"

@@ -14,7 +14,8 @@ _WAIVABLE = [kind for kind in Kind if kind.waivable]
 def flag_access() -> Iterator[None]:
     """The global memory that is loaded, stored or copied in here holds flags.
 
-    Such accesses do not race with each other, and a read comes after the write that it saw.
+    Such accesses do not race with each other, and a read comes after the write that it needed.
+    A loop that waits is recognised without it.
     """
     process = current()
     before, process.flagging = process.flagging, True

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 
-from ..base.memory import LINE, Allocation
+from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from .clocks import AgentClock, Ticks
 from .explain import Explainer
@@ -16,7 +16,8 @@ from .shadow import Access, Cause, Cell, Role, Shadow, Write
 
 __all__ = ["Accesses"]
 
-_FREE = Role.FREE  # Every load asks for it, and an enum is slow to give its members.
+# Every access asks for these, and an enum is slow to give its members.
+_FREE, _WRITE, _GM = Role.FREE, Role.WRITE, MemorySpace.GM
 
 
 class _Line:
@@ -54,8 +55,8 @@ def _line_of(actor: AgentClock, address: int) -> _Line:
 class Accesses:
     """Compares each access with the earlier ones to its bytes, and then records it."""
 
-    def __init__(self, explain: Explainer) -> None:
-        self.shadows: dict[int, Shadow] = defaultdict(Shadow)
+    def __init__(self, shadows: dict[int, Shadow], explain: Explainer) -> None:
+        self.shadows = shadows
         self._explain = explain
         self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
         """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
@@ -99,6 +100,8 @@ class Accesses:
         ):
             cells = page.cells[first:last]
             shared = [self._check_write(cell, write) for cell in cells]
+            if cells[0].writes and write.allocation.space is _GM and write.role is _WRITE:
+                write.replace(cells[0])
             if not any(shared):
                 page.replace(first, last, Cell(alone, {}))
                 continue

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from ..base.agents import Agent, AgentKind
+from ..base.agents import Agent, AgentKind, reader_of
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Report
+from ..base.trial import Seen, Trials
 from ..events import (
     AccessMode,
     Computed,
@@ -28,8 +29,9 @@ from .provenance import CONSTANT, Loads, Runs, Scalar, derived
 from .registers import Registers
 from .scratch import note_staging, note_victims
 from .semaphores import Semaphores
-from .shadow import BLOCK, Access, Cause, Ranges, Role, Write
+from .shadow import BLOCK, Access, Cause, Ranges, Role, Shadow, Write
 from .tables import RECEIVERS_BEFORE_FOLDING, AgentClocks, Points
+from .waits import Waits
 
 __all__ = ["Checker"]
 
@@ -46,13 +48,15 @@ _USES = (AccessMode.CACHED_USE, AccessMode.USE)
 class Checker(Observer):
     """Judges the order of a run's events, and adds findings to a report. See docs/checker.md."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, trials: Trials) -> None:
         self.chains = Chains()
         self._actors = AgentClocks(self.chains)
         self._points = Points()
         self._report = report
-        self._explain = Explainer(report)
-        self._accesses = Accesses(self._explain)
+        shadows: dict[int, Shadow] = defaultdict(Shadow)
+        self._waits = Waits(shadows, trials)
+        self._explain = Explainer(report, self._waits)
+        self._accesses = Accesses(shadows, self._explain)
         self._semaphores = Semaphores(report, self._explain)
         self._pipe_events = PipeEvents(report, self._explain)
         self._registers = Registers(report)
@@ -102,6 +106,7 @@ class Checker(Observer):
 
     def end(self, agent: Agent) -> None:
         self._loads.pop(agent, None)
+        self._waits.end(agent)
         if (actor := self._actors.pop(agent, None)) is not None:
             actor.end()
 
@@ -134,10 +139,13 @@ class Checker(Observer):
         if mode < _WRITE:
             read = Access(actor, _READ, allocation, address, size, origin)
             read.cached = mode in _CACHED_READS
+            suspects = self._waits.lines
             if agent.overlapping:
                 self._read_by_copy(read)
-            else:
+            elif not (origin.line in suspects and self._waits.is_known(read)):
                 self._accesses.read(read)
+            if origin.line in suspects and isinstance(value, bytes):
+                self._look(read, Seen(allocation, address, value))
             if mode in _USES and not defined.covers(address, end):
                 self._explain.uninitialised(read)
             return
@@ -149,6 +157,8 @@ class Checker(Observer):
                 write.runs = loads[inputs]
             else:
                 write.runs = ((size, Scalar(data, inputs, loads), 0),)
+        elif agent.kind is AgentKind.HOST:  # Its bytes are input, whatever they are.
+            write.value = value
         elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
             write.value, write.runs = value, CONSTANT
         if mode is _CACHED_WRITE:
@@ -301,7 +311,27 @@ class Checker(Observer):
     def _read_by_copy(self, read: Access) -> None:
         if read.origin.in_library and read.allocation.space is _UB:
             note_staging(self._accesses.shadows[read.allocation.pe], read)
-        self._accesses.read(read)
+        if not (read.origin.line in self._waits.lines and self._waits.is_known(read)):
+            self._accesses.read(read)
+
+    def fetched(self, agent: Agent, seen: Seen, origin: Origin) -> None:
+        if origin.line in self._waits.lines and seen.allocation.checked:
+            self._look(self._read_of(agent, seen, origin), seen)
+
+    def _read_of(self, agent: Agent, seen: Seen, origin: Origin) -> Access:
+        allocation, address, data = seen
+        return Access(self._actors[agent], _READ, allocation, address, len(data), origin)
+
+    def _look(self, read: Access, seen: Seen) -> None:
+        """Take a read with no annotation as a flag's, if its reader turns out to be waiting."""
+        if (earliest := self._waits.look(read, seen)) is None:
+            return
+        # A transfer's later steps may have been announced already. What its core does has not.
+        if (reader := reader_of(read.actor.agent)) in self._actors:
+            is_cached, read = read.cached, self._read_of(reader, seen, read.origin)
+            self._flags_of(seen.allocation.pe).read(read, seen.data, None, True, earliest)
+            if is_cached:
+                self._accesses.line_vouched_for(read.actor, read.address)
 
     def staged(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
@@ -354,7 +384,10 @@ class Checker(Observer):
     ) -> None:
         actor = self._actors[agent]
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
-        self._flags_of(allocation.pe).read(read, seen, satisfies, used, polling)
+        earliest = (
+            self._waits.look_at_flag(read, Seen(allocation, address, seen)) if polling else None
+        )
+        self._flags_of(allocation.pe).read(read, seen, satisfies, used, earliest)
         self._accesses.line_vouched_for(actor, address)
 
     def flag_missed(self, agent: Agent, origin: Origin) -> None:
@@ -431,6 +464,7 @@ class Checker(Observer):
         self._leftovers.work(agent, origin, task)
 
     def finish(self, completed: bool) -> None:
+        self._waits.finish(completed)
         if completed:
             self._semaphores.report_leftovers()
 

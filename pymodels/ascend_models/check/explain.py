@@ -2,17 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ..base.agents import Agent
 from ..base.findings import Kind, Severity
 from ..base.memory import UNIT, Allocation
 from ..base.origin import Origin, call_path
-from ..base.report import Place, Report
+from ..base.report import Doubts, Place, Report
 from .advice import both, call, cure, does, early_signal, missing_step, next_step, rounded_up
 from .clocks import Clock
 from .posted import Landing
 from .shadow import Access, Cause, Role, Write
+from .waits import Waits
 
 __all__ = ["Explainer"]
 
@@ -40,8 +42,9 @@ class _EarlyWait(NamedTuple):
 class Explainer:
     """Turns pairs of accesses into findings, and leaves out those that follow from another."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, waits: Waits) -> None:
         self._report = report
+        self._waits = waits
         self.freed: dict[Allocation, Place] = {}
         """Who gave each allocation back, and where."""
         self._races: set[frozenset[object]] = set()
@@ -67,8 +70,13 @@ class Explainer:
         if not _waive_lost_signals(origins):
             self._lost_events.add((core, frozenset(pipes)))
 
-    def race(self, earlier: Access, later: Access) -> None:
+    def race(self, earlier: Access, later: Access, may_be_a_wait: bool = True) -> None:
+        site = self._waits.suspect(earlier, later) if may_be_a_wait else None
+        if site is not None and site.waits:
+            return
         self._races.add(lines := _lines(earlier, later))
+        if site is not None:
+            site.withdrawals[lines] = partial(self._races.discard, lines)
         if rule := later.allocation.rule:
             self._add(
                 Kind.MISUSE,
@@ -110,6 +118,7 @@ class Explainer:
             (earlier.actor.agent, earlier.origin),
             (later.actor.agent, later.origin),
             causes=lambda: early_signal(earlier, later),
+            doubts=site,
         )
 
     def erased_signal(self, reset: Write, signal: Write, is_add: bool) -> None:
@@ -145,6 +154,7 @@ class Explainer:
             (posted.actor.agent, posted.origin),
             (later.actor.agent, later.origin),
             severity=Severity.WARNING if is_disputed else None,
+            doubts=self._waits.suspect(posted, later),
         )
 
     def erased(self, victim: Write, write: Write, read: Access, start: int, end: int) -> None:
@@ -244,11 +254,18 @@ class Explainer:
         self, kind: Kind, first: Access, second: Access, message: Callable[[], str]
     ) -> None:
         if _lines(first, second) not in self._races:
-            self._add(kind, first, second, message)
+            self._add(kind, first, second, message, self._waits.suspect(first, second))
 
-    def _add(self, kind: Kind, first: Access, second: Access, message: Callable[[], str]) -> None:
+    def _add(
+        self,
+        kind: Kind,
+        first: Access,
+        second: Access,
+        message: Callable[[], str],
+        doubts: Doubts | None = None,
+    ) -> None:
         places = ((access.actor.agent, access.origin) for access in (first, second))
-        self._report.add(kind, message, *places)
+        self._report.add(kind, message, *places, doubts=doubts)
 
 
 def _waive_lost_signals(origins: tuple[Origin, ...]) -> bool:

@@ -6,6 +6,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from functools import partial
+
+import numpy as np
 
 from ..base.findings import Kind
 from ..base.memory import LINE, Allocation, lines_of
@@ -13,6 +16,7 @@ from ..base.origin import call_path
 from ..base.report import Place, Report
 from ..events import Update
 from .clocks import NOTHING, AgentClock, Clock
+from .earliest import Earliest
 from .explain import Explainer
 from .shadow import BLOCK, Access, Ranges, Role, Shadow, Write
 
@@ -156,7 +160,7 @@ class Flags:
         """An unmarked write still orders those who wait on its bytes."""
         if self._lines:
             for line in self._followed(write.address, write.size):
-                self._enter(self._lines[line], line, write, _value_of(write), Update.SET)
+                self._enter(self._lines[line], line, write, None, Update.SET)
 
     def write(self, write: Write, data: bytes, update: Update, before: bytes) -> None:
         for line in lines_of(write.address, write.size):
@@ -168,13 +172,14 @@ class Flags:
         seen: bytes,
         satisfies: Callable[[bytes], bool] | None,
         used: bool,
-        polling: bool,
+        earliest: Earliest | None = None,
     ) -> None:
+        """A library's wait says what ``satisfies`` it. For the author's own, ask ``earliest``."""
         garbage = not self._defined.covers(read.address, read.address + read.size)
         if read.allocation.checked:  # A library's wait for its own CQE is no wait for a signal.
             read.actor.note_wait(read.origin, None)
         for word in self._overlapping(read.address, read.size):
-            garbage |= self._acquire(word, read, seen, satisfies, polling)
+            garbage |= self._acquire(word, read, seen, satisfies, earliest)
         if used and garbage and read.size <= _WORD_BYTES and read.allocation.checked:
             self._explain.uninitialised(read)
 
@@ -194,9 +199,12 @@ class Flags:
             words = self._lines[line] = {}
             cells = self._shadow.cells(line, line + LINE)
             writes = dict.fromkeys(write for _, _, cell in cells for write in cell.writes)
-            for write in sorted(writes, key=lambda write: -write.size):
-                if write.role is not Role.FREE:
-                    self._enter(words, line, write, _value_of(write), Update.SET)
+            replaced = [each for write in writes for each in reversed([*write.history()])]
+            widest_first = partial(sorted, key=lambda write: -write.size)
+            for write in dict.fromkeys(widest_first(replaced) + widest_first(writes)):
+                is_here = write.address < line + LINE and line < write.address + write.size
+                if write.role is not Role.FREE and is_here:
+                    self._enter(words, line, write, None, Update.SET)
         return self._lines[line]
 
     def _overlapping(self, address: int, size: int) -> list[_Word]:
@@ -254,8 +262,7 @@ class Flags:
             return
         for word in words.values():
             if start <= word.address and word.end <= end:
-                part = data and data[word.address - write.address : word.end - write.address]
-                entry = _Entry(write, clock, part, True)
+                entry = _Entry(write, clock, write.bytes_at(word.address, word.end), True)
                 for waiter, waits in word.repeats.items():
                     waits[:] = [wait for wait in waits if not clock.knows(wait.chain, wait.tick)]
                     if waits:
@@ -284,19 +291,18 @@ class Flags:
         read: Access,
         seen: bytes,
         satisfies: Callable[[bytes], bool] | None,
-        polling: bool,
+        earliest: Earliest | None,
     ) -> bool:
         """Returns whether the read may have found the word before anybody wrote it."""
         actor, entries = read.actor, word.entries
         start, end = max(word.address, read.address), min(word.end, read.address + read.size)
         first, last = start - read.address, end - read.address
         part = slice(start - word.address, end - word.address)
-        is_library_wait = satisfies is not None and not polling
 
-        def fits(entry: _Entry, exactly: bool = not is_library_wait) -> bool:
+        def fits(entry: _Entry) -> bool:
             if entry.data is None:
                 return False
-            if exactly or satisfies is None:
+            if satisfies is None:
                 return entry.data[part] == seen[first:last]
             return satisfies(seen[:first] + entry.data[part] + seen[last:])
 
@@ -314,8 +320,15 @@ class Flags:
             if earlier is None and not entries[-1].is_set and any(seen[first:last]):
                 actor.learn(word.total)
             return word.garbage and known < 0
-        if polling:  # It would have taken an earlier write, that its loop cannot tell from this.
-            index = next((i for i in range(max(known, 0), index) if fits(entries[i], False)), index)
+        if earliest is not None and index > known:
+            # What nobody has written since it was allocated is zeros, or else a finding of its own.
+            values = {-1: bytes(last - first)} if known < 0 and not word.garbage else {}
+            for each in range(max(known, 0), index):
+                if (data := entries[each].data) is not None:
+                    values[each] = data[part]
+            index = self._earliest(earliest, read, start, values, word, index)
+            if index < 0 or earliest.gives_up:
+                return False
         entry = entries[index]
         actor.note_wait(read.origin, entry.place)
         # A wider read is of one flag if one write gave it all, and not of a row of them.
@@ -329,7 +342,7 @@ class Flags:
         else:
             if entry.write.batch is not None:  # The program orders it, but only now has it landed.
                 entry.hand_to(actor, start)
-            is_wait = is_one_flag and (is_library_wait or any(seen))
+            is_wait = is_one_flag and (satisfies is not None or any(seen))
             is_repeat = is_wait and self._is_repeat(word, read, index)
         if is_one_flag and not is_repeat:
             waiter = (actor.agent.pe, actor.agent.name)
@@ -337,6 +350,23 @@ class Flags:
                 word.taken[waiter] = entry
                 word.repeats.pop(waiter, None)
         return word.garbage and known < 0
+
+    def _earliest(
+        self,
+        earliest: Earliest,
+        read: Access,
+        address: int,
+        older: dict[int, bytes],
+        word: _Word,
+        seen: int,
+    ) -> int:
+        """The index of the first entry, among these and the one seen, that would have done."""
+        if not older:
+            return seen
+        found, is_passed_on = earliest.among(address, [*older.values()])
+        if is_passed_on:
+            self._explain.race(word.entries[seen].write, read, may_be_a_wait=False)
+        return [*older, seen][found]
 
     def _is_repeat(self, word: _Word, read: Access, index: int) -> bool:
         """Whether the set at ``index`` also ended this waiter's last wait."""
@@ -398,12 +428,6 @@ def _narrowest(words: Iterable[_Word], address: int, end: int) -> _Word | None:
     return min(holding, key=lambda word: word.end - word.address, default=None)
 
 
-def _value_of(write: Write) -> bytes | None:
-    return (
-        write.value if isinstance(write.value, bytes) and len(write.value) == write.size else None
-    )
-
-
 def _updated(
     word: _Word, atomic: Write, update: Update, operand: bytes, in_memory: bytes
 ) -> bytes | None:
@@ -418,5 +442,7 @@ def _updated(
         return None
     if update is Update.SWAP:
         return operand if before == in_memory else None
+    if len(operand) > _WORD_BYTES:
+        return (np.frombuffer(before, np.uint32) + np.frombuffer(operand, np.uint32)).tobytes()
     total = int.from_bytes(before, "little") + int.from_bytes(operand, "little")
     return (total % (1 << 8 * len(operand))).to_bytes(len(operand), "little")

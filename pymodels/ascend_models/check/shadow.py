@@ -5,15 +5,19 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
 from enum import Enum, IntEnum, auto
+from itertools import islice
+from typing import cast
 
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
+from ..events import Pattern
 from .clocks import AgentClock, Batch, Clock, Ticks
 from .provenance import CONSTANT, Run, Runs, agree, joined, part_of
 
 __all__ = ["BLOCK", "Access", "Cause", "Cell", "Erased", "Ranges", "Role", "Shadow", "Write"]
 
 PAGE = 1 << 16
+_WRITES_KEPT = 16
 BLOCK = 512
 """A transfer's bytes in one aligned block of this size land together."""
 
@@ -81,7 +85,7 @@ class Access:
 class Write(Access):
     """An access that changes its bytes: with what, and how others can know that it has landed."""
 
-    __slots__ = ("batch", "blocks", "erased", "runs", "source", "value", "visible")
+    __slots__ = ("batch", "blocks", "earlier", "erased", "runs", "source", "value", "visible")
 
     def __init__(
         self,
@@ -105,12 +109,40 @@ class Write(Access):
         self.blocks: dict[int, dict[int, int]] | None = None
         """If it lands in pieces: by block, the chain and tick of each wait that saw that land."""
         self.erased: Erased | None = None
+        self.earlier: Write | None = None
+        """The write that it replaced in global memory, in case the bytes turn out to be a flag."""
 
     @property
     def is_aside(self) -> bool:
         """Whether it is staging or padding that took the place of the author's data."""
         erased = self.erased
         return erased is not None and erased.cause is not None and bool(erased.victims)
+
+    def bytes_at(self, start: int, end: int) -> bytes | None:
+        """What it puts there, if that is known."""
+        value, offset = self.value, start - self.address
+        if offset < 0 or end > self.address + self.size:
+            return None
+        if isinstance(value, Pattern):
+            return (value.unit * ((end - start) // 8 + 2))[offset % 8 :][: end - start]
+        is_known = isinstance(value, bytes) and len(value) == self.size
+        return cast(bytes, value)[offset : end - self.address] if is_known else None
+
+    def history(self) -> Iterator[Write]:
+        """Those that it is known to have replaced, the latest first."""
+        write = self
+        while write.earlier is not None:
+            yield (write := write.earlier)
+
+    def replace(self, cell: Cell) -> None:
+        """A flag can be set again and again before its first poll. Data is read in between."""
+        self.earlier = earlier = cell.writes[-1]
+        if earlier.earlier is None:
+            return
+        if cell.reads or earlier.size > BLOCK or earlier.visible is None:
+            earlier.earlier = None
+        elif (oldest := next(islice(earlier.history(), _WRITES_KEPT, None), None)) is not None:
+            oldest.earlier = None
 
     def as_input(self) -> Runs:
         return ((self.size, self, self.address),)

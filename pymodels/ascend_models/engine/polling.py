@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..base.memory import Allocation, MemorySpace, lines_of
+from ..base.trial import MOST_POLLED_BYTES, Seen
 from .element import Element
 from .poll_limit import PollLimit, Runner
 from .source import Source
@@ -17,7 +18,6 @@ __all__ = [
     "Description",
     "PollDetector",
     "Poller",
-    "Seen",
     "fetching",
     "sleep_until_changed",
     "unseen_by_poll_detection",
@@ -28,7 +28,6 @@ _REPEATS_OF_A_POLL = 16
 _MOST_COMPARISONS = 256
 _READS_BETWEEN_COUNTS = 256
 _MOST_ADDRESSES = 1024
-_MOST_BYTES = 1 << 14
 _IN_CORE = -1
 """In place of a PE's number, for a core's own buffers."""
 
@@ -56,17 +55,6 @@ class Poller(Runner, Protocol):
     def suspend(self, description: Description) -> None: ...
 
     def wake(self) -> None: ...
-
-
-class Seen(NamedTuple):
-    """What a read of global memory, on any PE, found."""
-
-    allocation: Allocation
-    address: int
-    data: bytes
-
-    def is_current(self) -> bool:
-        return self.allocation.region.read(self.address, len(self.data)) == self.data
 
 
 def sleep_until_changed(process: Poller, seen: Iterable[Seen], description: Description) -> None:
@@ -101,8 +89,13 @@ def unseen_by_poll_detection(process: Poller) -> Iterator[None]:
 
 @contextmanager
 def fetching(process: Poller, allocation: Allocation, address: int, size: int) -> Iterator[None]:
-    """Around a library's get of these bytes. In ``cce.flag_access()``, that is one poll of them."""
-    if not process.flagging or size > _MOST_BYTES:
+    """Around a library's get of these bytes. If it has got them before, that is one poll."""
+    gets, key = process.polls.gets, (allocation.pe, address, size)
+    is_poll = process.flagging or key in gets
+    if len(gets) >= _MOST_ADDRESSES:
+        gets.clear()
+    gets.add(key)
+    if not is_poll or size > MOST_POLLED_BYTES:
         yield
         return
     with unseen_by_poll_detection(process):
@@ -158,7 +151,9 @@ class PollDetector:
         "_values",
         "_woke",
         "began",
+        "gets",
         "idle_steps",
+        "is_asleep",
         "last_read",
         "repeats",
         "stopped_after",
@@ -168,6 +163,8 @@ class PollDetector:
         self._process = process
         self.idle_steps = 0
         """Its steps since it last had an effect, or was found to be polling."""
+        self.gets: set[tuple[int, int, int]] = set()
+        self.is_asleep = False
         self.stopped_after = 0
         """While the limit holds it, how many reads it had repeated."""
         self._values: set[tuple[int, bytes]] = set()
@@ -205,7 +202,7 @@ class PollDetector:
 
     def fetched(self, allocation: Allocation, address: int, data: bytes) -> None:
         """These bytes came from memory itself, by a cache miss, a copy or an uncached read."""
-        if len(data) > _MOST_BYTES:
+        if len(data) > MOST_POLLED_BYTES:
             self.read_unwatched()
             return
         key = (allocation.pe, address, len(data))
@@ -321,4 +318,6 @@ class PollDetector:
         polled, self._counted = list(self._polled.values()), 0
         self._first_look = _REPEATS_OF_A_POLL
         self._start_over()
+        self.is_asleep = True
         _sleep(self._process, polled, text)
+        self.is_asleep = False

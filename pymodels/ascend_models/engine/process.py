@@ -14,7 +14,9 @@ from ..base.errors import Fault, UsageError
 from ..base.findings import Kind
 from ..base.memory import Allocation
 from ..base.origin import Origin, Waivers
+from ..base.trial import Instead, Seen
 from ..base.vocabulary import spell
+from ..events import AccessMode
 from .element import Element
 from .polling import Description, PollDetector
 from .world import Pe, World
@@ -180,6 +182,20 @@ class Process:
             self._last_waived = (origin, self.waivers, waived)
         return self._last_waived[2]
 
+    def announce_read(self, mode: AccessMode, seen: Seen, origin: Origin) -> bytes:
+        """Report its own read of global memory. Returns the bytes, which a trial may replace."""
+        allocation, address, data = seen
+        try:
+            if self.flagging:
+                used = mode is not AccessMode.CACHED_READ
+                polling = used and not origin.in_library
+                self.events.flag_read(self.agent, *seen, origin, used=used, polling=polling)
+            else:
+                self.events.access(self.agent, mode, allocation, address, len(data), origin, data)
+        except Instead as instead:
+            return instead.data
+        return data
+
     def spell(self, name: str) -> str:
         """Python's name for a call or a constant, in the language of the running code."""
         return spell(name, self.here())
@@ -261,6 +277,8 @@ class Process:
 
     def _resume(self) -> None:
         global running
+        if self.world.alone not in (None, self):
+            return
         running = self
         if self.on_resume:
             self.on_resume()

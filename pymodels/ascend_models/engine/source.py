@@ -1,17 +1,15 @@
 """How the machine asks a front end where a process is in the user's code."""
 
 import traceback
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
 from ..base.errors import Fault
 from ..base.findings import Finding
 from ..base.origin import Origin
 from ..events import Inputs
 
-__all__ = ["Failure", "Source", "Test"]
-
-Test = Callable[[Any], bool]
+__all__ = ["Failure", "Source"]
 
 
 class Failure(NamedTuple):
@@ -40,12 +38,12 @@ class Source:
         """Equal results mean the same place, with the same variables. ``None`` if unknown."""
         return None
 
-    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
-        """Say which test is the only use of the value being loaded, if that much is known.
+    def duplicated(self) -> AbstractContextManager[dict[int, int]]:
+        """Around a fork, in which the process is to go on by itself.
 
-        The answer may come later, but before the process does anything else.
+        It gives the descriptors that the fork needs, each with the one to put in its place.
         """
-        then(None)
+        return nullcontext({})
 
     def loaded(self, number: int) -> None:
         """The user's code is about to get the value of the core's load of this number."""

@@ -81,6 +81,8 @@ class World(HoldsState):
         self.failed = False
         """Set it on reporting why some work will never end, and the hang is no second finding."""
         self.closed = False
+        self.alone: object = None
+        """In a trial, the one process that still runs."""
         self.configuring = 0
         """How many settings the RTL has yet to take."""
         self.exit_hooks: list[Callable[[], None]] = []

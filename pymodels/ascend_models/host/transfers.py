@@ -7,7 +7,7 @@ from ..base.errors import Fault
 from ..base.memory import Allocation
 from ..drivers.pe import DrivenPe
 from ..engine.process import Process
-from ..events import AccessMode
+from ..events import AccessMode, content
 from .host import Host
 from .pinned import Pinned
 from .stream import Stream
@@ -85,8 +85,9 @@ def queue_fill(host: Host, stream: Stream, target: Rows, byte: int) -> None:
     def begin() -> list[bytes]:
         (address,) = target.addresses
         agent, allocation = stream.agent, target.allocation
-        stream.events.access(agent, _WRITE, allocation, address, target.width, stream.origin)
-        return [bytes([byte]) * target.width]
+        data, origin = bytes([byte]) * target.width, stream.origin
+        stream.events.access(agent, _WRITE, allocation, address, len(data), origin, content(data))
+        return [data]
 
     _queue(host, stream, "memset_async", begin, target)
 

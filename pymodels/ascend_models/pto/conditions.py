@@ -10,8 +10,8 @@ from ..aicore.core import current_core
 from ..aicore.uncached import poll_until
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
+from ..base.trial import Seen
 from ..engine.pointer import Pointer
-from ..engine.polling import Seen
 from ..host.overlap import took_signal
 
 

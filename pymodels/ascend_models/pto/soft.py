@@ -18,9 +18,10 @@ from ..aicore.uncached import fetch_reduce, poll_until
 from ..base.defects import Defect
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
+from ..base.trial import Seen
 from ..base.wording import numbers_text
 from ..engine.pointer import Pointer
-from ..engine.polling import Seen, sleep_until_changed
+from ..engine.polling import sleep_until_changed
 from ..engine.world import Pe
 from ..events import SyncPoint
 from .events import order_pipes

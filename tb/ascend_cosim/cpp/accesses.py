@@ -21,7 +21,6 @@ __all__ = ["RUNTIME_DECLARATIONS", "FunctionRewriter", "Unsupported", "fold_cons
 RUNTIME_DECLARATIONS = """
 declare void @__cosim_copy(ptr, ptr, i64, i64)
 declare void @__cosim_fill(ptr, i8 zeroext, i64)
-declare void @__cosim_compared(i64, i64, i64, i64)
 declare void @__cosim_mark_local(ptr, i64, i64)
 declare void @__cosim_check_callee(ptr)
 declare void @__cosim_argument(i64, ptr)

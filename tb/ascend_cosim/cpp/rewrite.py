@@ -15,7 +15,6 @@ from ascend_models.frontends.cpp.executable import (
 )
 
 from .accesses import RUNTIME_DECLARATIONS, FunctionRewriter, Unsupported, fold_constant_casts
-from .comparisons import announce_comparisons
 from .dialect import KERNEL_MARK, RATIO_MARK
 from .ir import NAME, Metadata, split_operands, take_type
 from .labels import LABEL_DECLARATIONS, pass_labels
@@ -139,7 +138,7 @@ class _Module:
         by_value = {found[3]: found[1] for found in map(_BY_VALUE.search, parameters) if found}
         rewriter = FunctionRewriter(body, by_value)
         rewritten: list[str] = []
-        for line in announce_comparisons(body):
+        for line in body:
             try:
                 if _RATIO_CALL.match(line):
                     raise Unsupported("KERNEL_TASK_TYPE_DEFAULT outside a kernel's own body")

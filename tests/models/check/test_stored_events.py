@@ -4,6 +4,7 @@ import numpy as np
 
 from ascend_models import acl, cce, kernel, program
 from ascend_models.base.report import Report
+from ascend_models.base.trial import Trace
 from ascend_models.check import Checker
 from ascend_models.events import Observer
 from ascend_models.run import run_program
@@ -22,7 +23,7 @@ class Tape(Observer):
 
     def findings(self):
         report = Report(lambda: 0)
-        checker = Checker(report)
+        checker = Checker(report, lambda trial: Trace())
         for name, args, keywords in self.events:
             getattr(checker, name)(*args, **keywords)
         return tuple(report.findings())

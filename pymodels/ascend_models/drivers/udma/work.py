@@ -9,8 +9,9 @@ from ascend_hdl.formats.udma_rings import SIGNAL_BYTES, Opcode, PlaceOrder
 from ...base.agents import Agent
 from ...base.memory import Allocation
 from ...base.origin import Origin
+from ...base.trial import MOST_POLLED_BYTES, Seen
 from ...engine.world import Pe
-from ...events import AccessMode, SyncPoint, Update, digest
+from ...events import AccessMode, SyncPoint, Update, announce_fetch, digest
 from .records import Issued
 from .wqe import WorkRequest, Wqe
 
@@ -85,12 +86,17 @@ class Transfers:
             self._data(record)
 
     def succeeded(self) -> None:
-        """A read of a flag has its value only now."""
-        if self._is_flag and self.wqe.opcode == Opcode.READ:
-            sges = self.wqe.sges
-            seen = b"".join(self._near.region_at(at).read(at, size) for at, size in sges)
-            if seen:
-                self._events.flag_read(self.agent, self._remote, self.wqe.remote, seen, self.origin)
+        """A read that may be a poll has its value only now."""
+        sges = self.wqe.sges if self.wqe.opcode == Opcode.READ else ()
+        size = sum(length for _, length in sges)
+        if not size or (size > MOST_POLLED_BYTES and not self._is_flag):
+            return
+        data = b"".join(self._near.region_at(at).read(at, length) for at, length in sges)
+        seen = Seen(self._remote, self.wqe.remote, data)
+        if instead := announce_fetch(self._events, self.agent, seen, self.origin, self._is_flag):
+            for at, length in sges:
+                self._near.region_at(at).write(at, instead[:length])
+                instead = instead[length:]
 
     def _data(self, record: Issued) -> None:
         wqe, agent, origin, events = self.wqe, self.agent, self.origin, self._events

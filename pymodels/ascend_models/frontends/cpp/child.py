@@ -45,7 +45,7 @@ class Child:
 
     def __init__(self, channel: socket.socket, pid: int, relay: Relay) -> None:
         self.pid, self.relay = pid, relay
-        self._socket = channel
+        self._socket, self.descriptor = channel, channel.fileno()
 
     def exchange(self, command: Command, context: int, payload: bytes = b"") -> bytes:
         """Give an order, and return the calls that answer it. Raises ``ChildGone``."""

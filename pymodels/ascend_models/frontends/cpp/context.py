@@ -2,21 +2,21 @@
 
 import signal
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, NoReturn, cast
+from typing import NoReturn, cast
 
 from ...aicore.core import AiCore
 from ...aicore.scalar import Use
+from ...base.confinement import CPU_SECONDS, SYSTEM_CALL_FILTER
 from ...base.errors import Fault
 from ...base.findings import Finding, Kind
 from ...base.origin import Origin
 from ...engine.process import Process, current
-from ...engine.source import Source, Test
+from ...engine.source import Source
 from ...events import Inputs
-from . import lines
 from .child import ChildGone, is_traced
-from .comparisons import comparison
 from .executable import CompiledKernel
 from .instance import Instance
 from .labels import Labels
@@ -49,7 +49,6 @@ class Context(Source):
         self._origin: Origin | None = None
         self._has_run_ahead = False
         self._labels = Labels()
-        self._untested: tuple[Origin | None, Any, Callable[[Test | None], None]] | None = None
 
     def here(self) -> Origin | None:
         return self._origin
@@ -62,18 +61,16 @@ class Context(Source):
             return None  # A host has a heap, which we cannot compare.
         return self.instance.child.exchange(Command.STATE, self._number)
 
-    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
-        """The next call tells: the compiler driver has put one after each such test."""
-        self._tested()
-        self._untested = self._origin, loaded, then
-
-    def _tested(self, code: int = 0, bits: int = 0, value: int = 0, other: int = 0) -> None:
-        """A helper of the user's may have kept the value, unless its line only returns the load."""
-        if self._untested is not None:
-            (load, loaded, then), self._untested = self._untested, None
-            is_here = load and self._origin and lines.returns_to(load, self._origin)
-            is_it = bits and is_here and isinstance(loaded, int) and loaded % (1 << bits) == value
-            then(comparison(code, bits, other) if is_it else None)
+    @contextmanager
+    def duplicated(self) -> Iterator[dict[int, int]]:
+        """The fork talks to a twin of the PE's process."""
+        child, kept = self.instance.child, self.instance.symbols.descriptors
+        if self.instance.dead:
+            yield {}
+            return
+        child.exchange(Command.TWIN, CPU_SECONDS, SYSTEM_CALL_FILTER)
+        with closing(child.forked(0)) as twin:
+            yield {child.descriptor: twin.descriptor} | dict(zip(kept, kept, strict=True))
 
     def loaded(self, number: int) -> None:
         self._labels.loaded(number)
@@ -129,12 +126,6 @@ class Context(Source):
             self._origin, process.flagging = instance.symbols.locate(call.frames)
             if instance.vet_call is not None:
                 instance.vet_call(self._origin)
-            if call.signature.name == "compared":
-                self._tested(*call.values)
-                reply = None
-                continue
-            if self._untested is not None:
-                self._tested()
             handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
             reply = handler(*call.values)
         return reply or b""

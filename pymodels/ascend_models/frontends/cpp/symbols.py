@@ -51,6 +51,10 @@ class Symbols:
             stderr=subprocess.DEVNULL,
         )
 
+    @property
+    def descriptors(self) -> list[int]:
+        return [pipe.fileno() for pipe in (self._process.stdin, self._process.stdout) if pipe]
+
     def close(self) -> None:
         with self._process:
             self._process.kill()

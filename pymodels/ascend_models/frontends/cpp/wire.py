@@ -43,6 +43,8 @@ class Command(IntEnum):
     """The opposite. The bytes follow the address and the size."""
     GUARD = 6
     """Protect these spans and no others: each is an address, a size, and whether it may be read."""
+    TWIN = 7
+    """Make a confined copy of the process. The context is its seconds, the payload its filter."""
 
 
 class Signature:

@@ -1,19 +1,16 @@
 """Tells the machine where a process is, from the Python frames on its greenlet."""
 
-from collections.abc import Callable
 from inspect import CO_GENERATOR
 from sys import _getframe
 from types import FrameType
-from typing import Any
 
 from greenlet import getcurrent, greenlet
 
 from ...base.errors import Fault
 from ...base.findings import Finding
 from ...base.origin import Origin
-from ...engine.source import Failure, Source, Test
+from ...engine.source import Failure, Source
 from ...events import Inputs
-from . import syntax
 from .failure import explain
 from .inputs import InputFinder
 from .loop_state import loop_state
@@ -69,10 +66,6 @@ class PythonSource(Source):
 
     def loop_state(self) -> object | None:
         return loop_state(_getframe())
-
-    def when_tested(self, loaded: Any, then: Callable[[Test | None], None]) -> None:
-        frame, origin = next(users_frames(_getframe()), None), self.here(_getframe())
-        then(syntax.comparison(frame, origin.call) if frame and origin else None)
 
     def loaded(self, number: int) -> None:
         self._inputs.loaded(self._origin, number)

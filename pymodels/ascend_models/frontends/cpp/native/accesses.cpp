@@ -95,12 +95,6 @@ void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
     }
 }
 
-// A loop has tested a value that it fetched, and does nothing else with it.
-void __cosim_compared(uint64_t predicate, uint64_t bits, uint64_t value, uint64_t other) {
-    const Word words[] = {number(predicate), number(bits), number(value), number(other)};
-    tell(__builtin_frame_address(0), "compared", words, std::size(words));
-}
-
 void __cosim_mark_local(const void* local, uint64_t size, uint64_t is_live) {
     if (running->stack.holds(local, size)) {
         memset(marks_of(local), is_live, size);

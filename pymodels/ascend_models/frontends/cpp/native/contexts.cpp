@@ -206,6 +206,10 @@ void serve_orders() {
             send_state(*context(order.context));
             continue;
         }
+        if (order.command == Command::twin) {
+            make_twin(order.context, *payload);
+            continue;
+        }
         if (order.command >= Command::read) {
             serve_host_memory(order.command);
             continue;

@@ -109,7 +109,7 @@ inline Word bytes(const void* data, size_t size) { return {Kind::bytes, 0, size,
 inline Word text(const char* data) { return {Kind::text, 0, strlen(data), data}; }
 
 // channel.cpp: the socket to Python.
-enum class Command : uint32_t { resume, start, state, trap, read, write, guard };
+enum class Command : uint32_t { resume, start, state, trap, read, write, guard, twin };
 struct Order {
     Command command;
     uint32_t context;
@@ -177,6 +177,9 @@ private:
 Unguarded reach(const void* data, size_t size, bool is_write);
 bool step_past_guard(const Frames& frames, const void* target, mcontext_t& machine);
 bool end_step(mcontext_t& machine);
+
+// twin.cpp: returns in this process once its twin has ended, and in the twin at once.
+void make_twin(unsigned cpu_seconds, std::string& filter);
 
 // clock.cpp
 int64_t epoch();      // What the clocks showed at the start of the run.
