@@ -55,7 +55,8 @@ private:
     TBuf<> addend_, sum_;
 };
 
-extern "C" __global__ __vector__ void all_reduce(__gm__ half* input, __gm__ half* output, uint32_t count) {
+extern "C" __global__ __vector__ void all_reduce(__gm__ half* input, __gm__ half* output,
+                                                 uint32_t count) {
     AllReduce operation(input, output);
     for (uint32_t start = GetBlockIdx() * kTile; start < count; start += kCores * kTile) {
         operation.reduce_tile(start, min(kTile, count - start));

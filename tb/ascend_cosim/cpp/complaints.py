@@ -46,6 +46,9 @@ _NOTES = {
         "__device__ means __aicore__: a host cannot use what is marked so"
     ),
     r"undefined reference to `operator new.*\.(?:vector|mixed|cube)": "a kernel has no heap",
+    r"error: .*'(Mmad|LoadData|Fixpipe|Nd2Nz|[Mm]atmul|lib/matmul|REGIST_MATMUL|mad')": (
+        "matrix compute is out of ascend-cosim's scope"
+    ),
 }
 
 

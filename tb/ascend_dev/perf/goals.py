@@ -19,6 +19,7 @@ _AT_MOST = {
     "slowest_workload_seconds": 3,
     "cpp_build_seconds": 10,
     "cpp_cached_seconds": 3,
+    "ascend_c_build_seconds": 10,
     "allgather_mb": 1000,
     "allgather_64_build_seconds": 600,
     "allgather_64_seconds": 60,

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -116,9 +117,9 @@ def _cache_of_tools_only() -> Iterator[dict[str, str]]:
         yield os.environ | {"ASCEND_COSIM_CACHE": empty}
 
 
-def _cpp(out: Path) -> Figures:
-    """The all-gather example. Each cold run has the tools and the RTL, but none of its C++."""
-    run = ("run", str(Path("examples/cpp/allgather").absolute()))
+def _build(prefix: str, example: str, out: Path) -> Figures:
+    """Each cold run has the tools and the RTL, but none of the example's C++."""
+    run = ("run", str(Path("examples/cpp", example).absolute()))
     cold, cached = [], []
     with _cache_of_tools_only() as env:
         _command(out, *run, env=env)
@@ -126,7 +127,10 @@ def _cpp(out: Path) -> Figures:
             shutil.rmtree(Path(env["ASCEND_COSIM_CACHE"], "cpp"))
             cold.append(_command(out, *run, env=env)[0])
             cached.append(_command(out, *run, env=env)[0])
-    return {"cpp_build_seconds": min(cold) - min(cached), "cpp_cached_seconds": min(cached)}
+    return {
+        f"{prefix}_build_seconds": min(cold) - min(cached),
+        f"{prefix}_cached_seconds": min(cached),
+    }
 
 
 def _sixty_four(out: Path) -> Figures:
@@ -142,6 +146,7 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "scaling": _on_the_product("speed:measure_scaling", 64),
     "checker": _on_the_product("speed:measure_checker", 8),
     "commands": _commands,
-    "cpp": _cpp,
+    "cpp": partial(_build, "cpp", "allgather"),
+    "ascend-c": partial(_build, "ascend_c", "allreduce"),
     "64-pes": _sixty_four,
 }

@@ -92,6 +92,8 @@ def order_with_scalar_unit(pipe: Pipe, target: Pointer, sources: Iterable[Pointe
     """A tensor operation is about to go to ``pipe``. The vendor's compiler puts an event between
     it and each ``GetValue`` or ``SetValue`` of the same buffer, before it or after."""
     core = current_core()
+    if core.here().in_library:  # SHMEM's build does not ask for them.
+        return
     tiles = core.state(Tiles).by_allocation
     for pointer in (target, *sources):
         if (tile := tiles.get(pointer.allocation)) is not None:

@@ -44,9 +44,8 @@ COSIM_UNTYPED_COPIES(__aicore__ inline, uint32_t, get)
 #define COSIM_TENSOR_COPY(T, NAME, CALL, TO, FROM, EXTENT)                                    \
     __aicore__ inline void aclshmem_##NAME##_##CALL(AscendC::TO<T> dst, AscendC::FROM<T> src, \
                                                     EXTENT count, int pe) {                   \
-        using cosim::shmem::Side, cosim::shmem::start;                                        \
-        aclshmem_##NAME##_##CALL(start(dst, count, Side::kTarget),                            \
-                                 start(src, count, Side::kSource), count, pe);                \
+        using cosim::shmem::start;                                                            \
+        aclshmem_##NAME##_##CALL(start(dst), start(src), count, pe);                          \
     }
 #define COSIM_NBI_FORMS(T, NAME, CALL, TO, FROM, TO_TENSOR, FROM_TENSOR)                  \
     COSIM_POINTER_COPY(T, NAME, CALL, __gm__, __gm__, const non_contiguous_copy_param&)   \

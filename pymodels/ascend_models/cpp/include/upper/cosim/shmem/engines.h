@@ -43,9 +43,8 @@ __aicore__ inline void aclshmemx_udma_quiet(int pe) { cosim::shmem::call("shmem.
     __aicore__ inline void aclshmemx_##CALL(AscendC::TO_TENSOR<T> dst,                            \
                                             AscendC::FROM_TENSOR<T> src, EXTENT count, int pe,    \
                                             uint32_t sync_id) {                                   \
-        using cosim::shmem::Side, cosim::shmem::start;                                            \
-        aclshmemx_##CALL<T>(start(dst, count, Side::kTarget), start(src, count, Side::kSource),   \
-                            count, pe, sync_id);                                                  \
+        using cosim::shmem::start;                                                                \
+        aclshmemx_##CALL<T>(start(dst), start(src), count, pe, sync_id);                          \
     }
 COSIM_EXTENTS(uint32_t, COSIM_MTE_COPIES, mte_put_nbi, __gm__, __ubuf__, GlobalTensor, LocalTensor)
 COSIM_EXTENTS(uint32_t, COSIM_MTE_COPIES, mte_get_nbi, __ubuf__, __gm__, LocalTensor, GlobalTensor)

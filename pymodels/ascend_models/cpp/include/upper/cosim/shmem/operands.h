@@ -17,30 +17,6 @@ __aicore__ inline __ubuf__ T* start(const AscendC::LocalTensor<T>& tensor) {
     return (__ubuf__ T*)tensor.GetPhyAddr();
 }
 
-enum class Side { kTarget, kSource };
-
-// As `start`, for one side of a copy. A LocalTensor must hold the last element that is copied.
-template <typename T, typename Extent>
-__aicore__ inline __gm__ T* start(const AscendC::GlobalTensor<T>& tensor, const Extent&, Side) {
-    return start(tensor);
-}
-
-template <typename T>
-__aicore__ inline __ubuf__ T* start(const AscendC::LocalTensor<T>& tensor, uint32_t count, Side) {
-    if (count > 0) {
-        tensor(count - 1);
-    }
-    return start(tensor);
-}
-
-template <typename T>
-__aicore__ inline __ubuf__ T* start(const AscendC::LocalTensor<T>& tensor,
-                                    const non_contiguous_copy_param& rows, Side side) {
-    const uint32_t stride = side == Side::kTarget ? rows.dst_ld : rows.src_ld;
-    const bool is_empty = rows.repeat == 0 || rows.length == 0;
-    return start(tensor, is_empty ? 0 : (rows.repeat - 1) * stride + rows.length, side);
-}
-
 template <typename T>
 __aicore__ inline int64_t extent(size_t count) {
     return count * kParts<T>;
