@@ -97,6 +97,7 @@ def test_a_loop_group_runs_its_copies(cosim):
         ("has_a_lone_do", "misuse", "a CCU_WHILE must come directly after"),
         ("sums_fp8", "misuse", "does not model reductions of FP8E4M3"),
         ("wants_too_many_buffers", "misuse", "out of buffers: wanted 2048"),
+        ("never_returns", "misuse", "over 50000 statements or objects"),
         ("signals_another_die", "misuse", "A second die, which is not modelled"),
         ("reads_no_parameter", "misuse", "the parameter absent, but ccu.register gave it dtype"),
     ],

@@ -26,6 +26,9 @@ __all__ = ["Block", "Recording", "Session", "borrowed_source", "recording", "ses
 
 T = TypeVar("T")
 
+_MOST_STEPS = 50_000
+"""Above the 32768 instructions of a CCU and all its registers together."""
+
 
 class _Step(NamedTuple):
     origin: Origin
@@ -95,6 +98,7 @@ class Recording(Source):
         self.unfinished: Block | None = None
         """A ``CCU_DO`` whose body has ended, until its ``CCU_WHILE``."""
         self._runs: dict[Resource, tuple[range, Iterator[int]]] = {}
+        self._steps = 0
         self._origin: Origin | None = None
 
     def here(self) -> Origin | None:
@@ -106,10 +110,20 @@ class Recording(Source):
     def add(self, run: Callable[[], object]) -> None:
         self.require_no_unfinished_do()
         self.last_closed = None
-        self.blocks[-1].steps.append(_Step(current_process().here(), run))
+        self._append(self.blocks[-1], run)
 
     def declare(self, run: Callable[[], object]) -> None:
-        self.first.steps.append(_Step(current_process().here(), run))
+        self._append(self.first, run)
+
+    def _append(self, block: Block, run: Callable[[], object]) -> None:
+        """The builder refuses what does not fit, but only once the function has returned."""
+        self._steps += 1
+        if max(self._steps, self.needs.total()) > _MOST_STEPS:
+            raise BuildError(
+                f"this kernel has over {_MOST_STEPS} statements or objects, more than a CCU holds. "
+                "A loop of C++'s own is unrolled: use CCU_WHILE, or a Loop"
+            )
+        block.steps.append(_Step(current_process().here(), run))
 
     def open(self, kind: str, run: Callable[[Block], object], state: object = None) -> Block:
         """``run`` is the step that stands for the new block, and is to ``play`` it."""

@@ -68,9 +68,6 @@ class _Object:
     inputs: set[Path]
     kernels: list[CompiledKernel] = field(default_factory=list)
 
-    def names(self, symbol: bytes) -> bool:
-        return self.folder is not None and symbol in (self.folder / _OBJECT).read_bytes()
-
 
 def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], None]) -> Executable:
     """Raises ``CompileError`` for the user's mistakes, and ``ToolchainError`` for the rest."""
@@ -107,7 +104,6 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         linked = [pool.submit(unconfigured.compile, file, "host") for file in sources.linked]
         objects, kernels = compile_group(sources.files, dict(sources.ratios))
         support, support_kernels = compile_group(sources.support, {})
-        launches_ccu = any(each.names(b"HcommCcuKernelLaunch") for each in objects)
         objects += support
         code = b"".join((each.folder / _OBJECT).read_bytes() for each in objects if each.folder)
         objects += [each.result() for each in linked]
@@ -121,7 +117,7 @@ def build_executable(sources: Sources, chip: Chip, progress: Callable[[str], Non
         has_googletest=build.preprocessor.googletest is not None,
         starts_its_pes=bool(_STARTERS.search(code)) and b"MPI_Init" not in code,
         inputs=tuple(sorted({file for each in objects for file in each.inputs})),
-        launches_ccu=launches_ccu,
+        launches_ccu=b"HcommCcuKernelLaunch" in code,
     )
 
 

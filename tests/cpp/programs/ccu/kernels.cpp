@@ -229,6 +229,12 @@ CcuResult wants_too_many_buffers(const CcuSetup&) {
     return CCU_SUCCESS;
 }
 
+CcuResult never_returns(const CcuSetup&) {
+    for (;;) {
+        Array<Variable> more(1000);  // never_returns
+    }
+}
+
 CcuResult signals_another_die(const CcuSetup&) {
     Arguments a;
     return EventRecord("die 1");  // signals_another_die
