@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from .agents import Agent
+from .consequences import without_consequences
 from .findings import Finding, Kind, Severity, Site
 from .origin import Origin, call_path
 
@@ -45,6 +46,7 @@ class Report:
         self._findings: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
         self._misled: set[Agent] = set()
+        self._unrelated: set[Hashable] = set()
 
     def mislead(self, host: Agent) -> None:
         """Work that this host waits for has failed. What it then finds in memory is no news."""
@@ -59,10 +61,12 @@ class Report:
         key: Hashable = None,
         causes: Callable[[], Iterable[Place]] = tuple,
         doubts: Doubts | None = None,
+        stands_alone: bool = False,
     ) -> None:
         """Findings of one kind with the same call stacks, or the same ``key``, count as one.
 
         ``causes`` gives further sites, which neither tell findings apart nor waive them.
+        One that ``stands_alone`` is never taken to follow from another.
         """
         if self._misled and kind in _AFTERMATH and any(who in self._misled for who, _ in places):
             return
@@ -73,6 +77,8 @@ class Report:
         key = (kind, key, severity, reason)
         severity = severity or kind.severity
         on_error = self.on_error if reason is None and severity is Severity.ERROR else None
+        if stands_alone:
+            self._unrelated.add(key)
         is_repeat = key in self._findings
         self._counts[key] = self._counts[key] + 1 if is_repeat else 1
         if is_repeat and on_error is None:
@@ -105,21 +111,12 @@ class Report:
         self._findings.pop((kind, _paths(origins), None, None), None)
 
     def findings(self) -> list[Finding]:
-        """Errors before warnings, each in the order in which they were found.
-
-        What a line leaves behind is left out if that line is part of an error: the cure is one.
-        """
-        found = [replace(each, count=self._counts[key]) for key, each in self._findings.items()]
-        errors = [each for each in found if each.severity is Severity.ERROR]
-        faulty = {line for each in errors if each.waived is None for line in _paths(each.sites)}
-        return errors + [
-            each
-            for each in found
-            if each.severity is Severity.WARNING
-            and not (
-                each.kind is Kind.LEFTOVER and each.waived is None and _paths(each.sites) <= faulty
-            )
-        ]
+        """Errors before warnings, each in the order in which they were found."""
+        found = {
+            key: replace(each, count=self._counts[key]) for key, each in self._findings.items()
+        }
+        unrelated = [each for key, each in found.items() if key in self._unrelated]
+        return without_consequences(list(found.values()), unrelated)
 
 
 def _paths(places: Iterable[Origin | Site]) -> frozenset[Hashable]:

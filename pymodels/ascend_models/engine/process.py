@@ -36,6 +36,8 @@ OTHER_THREAD = (
     "the program, and use a stream for work that should overlap"
 )
 _CALLS_WHILE_UNWINDING = 20
+_SLIPS = (AttributeError, ImportError, NameError, OSError, SyntaxError, TypeError)
+"""These come from the program's text or its surroundings, and not from its data."""
 _abandoned: list[greenlet] = []
 """Those whose code must never run again. Freeing one would raise an exception inside it."""
 
@@ -222,13 +224,21 @@ class Process:
         if isinstance(error, Fault) and error.origin:
             self._report(kind, summary, error.origin)
         else:
-            self._report(kind, summary, *self.source.failure(error, at))
+            origin, detail = self.source.failure(error, at)
+            self._report(kind, summary, origin, detail, isinstance(error, _SLIPS))
 
-    def _report(self, kind: Kind, summary: str, origin: Origin | None, detail: str = "") -> None:
+    def _report(
+        self,
+        kind: Kind,
+        summary: str,
+        origin: Origin | None,
+        detail: str = "",
+        is_a_slip: bool = False,
+    ) -> None:
         self.world.failed = True
         message = f"{self.agent}: {summary.removesuffix(': ')}" + (detail and f"\n{detail}")
         place = (self.agent, (origin or self.origin)._replace(waivers=()))
-        self.world.report.add(kind, message, place)
+        self.world.report.add(kind, message, place, stands_alone=is_a_slip)
 
     def check_bounds(self, pointer: Located, size: int) -> None:
         self.check_range(pointer.allocation, pointer.address, size)

@@ -119,7 +119,63 @@ def test_a_race_outlives_the_assertion_that_it_breaks():
         late[1](data)
         assert acl.read(data, 1)[0] == 1
 
-    assert kinds(run(main)) == ["check-failed", "data-race"]
+    (race,) = run(main).findings
+    assert race.kind == "data-race"
+    assert "probably as a result, check-failed at test_endings.py:" in race.message
+    assert "PE 0 host: AssertionError" in race.message
+
+
+def racing(data):
+    cce.st_dev(cce.get_block_idx(), data)
+
+
+def test_an_exception_that_no_race_can_explain_stays_a_finding():
+    def misspelt(data):
+        racing(data)
+        cce.dcci_all()
+
+    def waived(data):
+        with cce.waive("data-race", "any core may win"):
+            racing(data)
+        raise ValueError
+
+    assert set(kinds(run_kernel(misspelt, blocks=2))) == {"data-race", "check-failed"}
+    assert kinds(run_kernel(waived, blocks=2)) == ["check-failed"]
+
+
+def test_a_hang_goes_under_the_error_that_lost_its_signal_and_under_no_race():
+    def body(data, loses_it):
+        with cce.flag_access():
+            if cce.get_block_idx():
+                cce.st_dev(1, data + 32)
+                return
+            cce.spend(500)
+            if loses_it:
+                cce.st_dev(0, data + 32)
+            while not cce.ld_dev(data + (32 if loses_it else 64)):
+                pass
+
+    (lost,) = run_kernel(lambda data: body(data, True), blocks=2).findings
+    assert lost.kind == "lost-signal" and "keeps reading 0" in lost.message
+    outcome = run_kernel(lambda data: (racing(data), body(data, False)), blocks=2)
+    assert kinds(outcome) == ["data-race", "deadlock"]
+
+
+def test_a_read_that_races_is_not_also_said_to_be_uninitialised():
+    def body(_):
+        if cce.get_block_idx():
+            cce.spend(500)
+            cce.st_dev(1, words[0])
+        else:
+            cce.ld_dev(words[0])
+
+    def main():
+        words.append(acl.malloc(4))
+        kernel(ratio=(0, 1))(body)[2](None)
+        acl.synchronize_device()
+
+    words = []
+    assert kinds(run(main)) == ["data-race"]
 
 
 @pytest.mark.parametrize(

@@ -125,4 +125,5 @@ def _check(host: Host, part: RankLaunch, index: int, about: str) -> None:
                 f"{wanted.sha256.hex()}\n  and the memory gives {digest.hex()}",
                 (host.agent, host.origin),
                 key=(index, wanted.region),
+                stands_alone=True,  # Another finding may be about another launch.
             )
