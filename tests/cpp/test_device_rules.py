@@ -130,3 +130,17 @@ def test_a_wait_of_any_shape_needs_no_annotation(cosim, tmp_path):
     passes(cosim, path, args=f"2 '{log}'")
     assert log.read_text() == "5\n"  # The trials of the host's own loop wrote nothing.
     assert lines_by_kind(run(cosim, path, args=f"1 '{log}'")) == {"data-race": marked(path)}
+
+
+def test_a_bypassing_write_past_32_of_128_bytes_is_a_warning_on_910b(cosim, tmp_path):
+    body = """
+        AscendC::WriteGmBypassDCache(data + 7, 1);
+        AscendC::WriteGmBypassDCache(data + 8, 1);  // here
+        AscendC::WriteGmByPassDCache(data + 31, 1);  // here
+        AscendC::WriteGmByPassDCache(data + 32, 1);
+        assert(AscendC::ReadGmBypassDCache(data + 8) == 1);
+    """
+    path = write(tmp_path, body, top='#include "kernel_operator.h"')
+    result = run(cosim, path)
+    assert result.passed and lines_by_kind(result) == {"misuse": marked(path)}
+    passes(cosim, path, chip="950")

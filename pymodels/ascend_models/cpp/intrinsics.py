@@ -9,6 +9,7 @@ from .. import cce
 from ..aicore.copies import Padding
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
+from ..base.defects import Defect
 from ..base.errors import Fault
 from ..base.memory import UNIT
 from ..cce.buffers import copy_in_padded
@@ -19,6 +20,11 @@ __all__: list[str] = []
 
 _ATOMIC_TYPES = (None, "float32", "float16", "int16", "int32", "int8", "bfloat16")
 """By ``atomic_type_t``."""
+_BYPASS_BLOCK = 128
+_WRITE_IS_DROPPED = Defect(
+    "keep the word in the first 32 B of an aligned 128 B. Earlier manuals state no such limit",
+    "Ascend C's manual, WriteGmBypassDCache, Constraints (asc-devkit, September 2026)",
+)
 
 
 @dataclass
@@ -115,3 +121,12 @@ def _set_atomic_mode(registers: _Registers) -> None:
     else:
         choose = getattr(cce, f"set_atomic_{registers.copy_operation or 'add'}")
         choose(dtype_named(registers.copy_type))
+
+
+def write_past_the_cache(value: int, word: Pointer) -> None:
+    """The manual states its limit for this call of Ascend C, and none for ``st_dev`` itself."""
+    core, offset = current_core(), word.address % _BYPASS_BLOCK
+    cce.st_dev(value, word)
+    if offset >= UNIT and not core.world.chip.is_950:
+        what = f"a {core.world.chip.name} drops this write, to byte {offset} of an aligned 128 B"
+        _WRITE_IS_DROPPED.warn(core.world.report, what, (core.agent, core.here()))

@@ -189,7 +189,19 @@ __aicore__ inline T ReadGmByPassDCache(__gm__ T* address) {
 
 template <typename T>
 __aicore__ inline void WriteGmByPassDCache(__gm__ T* address, T value) {
-    st_dev(value, address, 0);
+    static_assert(std::is_integral_v<T>, "WriteGmByPassDCache stores an integer");
+    cosim::tell("intrinsics.write_past_the_cache", {value, address});
+}
+
+// The newer manual's spelling.
+template <typename T>
+__aicore__ inline T ReadGmBypassDCache(__gm__ T* address) {
+    return ReadGmByPassDCache(address);
+}
+
+template <typename T>
+__aicore__ inline void WriteGmBypassDCache(__gm__ T* address, T value) {
+    WriteGmByPassDCache(address, value);
 }
 
 #if __NPU_ARCH__ == 3510
