@@ -95,7 +95,6 @@ def test_a_loop_group_runs_its_copies(cosim):
         ("has_a_lone_else", "misuse", "must come directly after a CCU_IF"),
         ("returns_from_a_branch", "misuse", "this CCU_IF is left by a break or a return"),
         ("has_a_lone_do", "misuse", "a CCU_WHILE must come directly after"),
-        ("sums_fp8", "misuse", "does not model reductions of FP8E4M3"),
         ("wants_too_many_buffers", "misuse", "out of buffers: wanted 2048"),
         ("never_returns", "misuse", "over 50000 statements or objects"),
         ("signals_another_die", "misuse", "A second die, which is not modelled"),
@@ -180,3 +179,9 @@ def test_a_cpp_hosts_mistake_names_its_line(cosim, name, text):
 def test_the_example_broadcasts(cosim, target, root, size):
     result = cosim.run(target, pes=3, params={"root": root, "size": size})
     assert not result.findings, result.summary()
+
+
+def test_a_sum_of_8_bit_floats_is_not_modelled_and_gets_no_verdict(cosim):
+    (line,) = marked(OWN, "sums_fp8")
+    with pytest.raises(UsageError, match=f"kernels.cpp:{line}: a sum of FP8E4M3 .* not modelled"):
+        run(cosim, kernels.sums_fp8)

@@ -28,6 +28,7 @@ __all__ = [
     "BuildError",
     "Label",
     "current",
+    "here",
     "is_assembling",
     "whole",
 ]
@@ -45,13 +46,13 @@ class BuildError(Fault):
     can_be_handled = True
 
     def __init__(self, message: str, origin: Origin | None = None) -> None:
-        origin = origin or _here()
+        origin = origin or here()
         super().__init__(f"{origin.place}: {worded(message, origin)}")
         if origin.language is Language.CPP:
             self.origin = origin
 
 
-def _here() -> Origin:
+def here() -> Origin:
     try:
         return process.current().here()
     except Fault:  # The builder also works with no program running.

@@ -10,7 +10,9 @@ from numpy.typing import DTypeLike
 from ascend_hdl.formats.ccu import BufferType, Opcode, ReduceOpCode
 from ascend_hdl.formats.transfer import DataType
 
-from .assembler import BuildError
+from ..base.errors import UsageError
+from ..drivers.ccu.microcode import unmodelled_sum
+from .assembler import BuildError, here
 
 __all__ = ["BufferReduction", "ReduceOp", "memory_reduction"]
 
@@ -40,6 +42,7 @@ _MEMORY_TYPES = {
     "uint16": DataType.UINT16,
     "uint32": DataType.UINT32,
 }
+_SMALL_FLOATS = ("float8_e4m3", "float8_e5m2", "fp8", "hif8", "hifloat8")
 _CASTS = {"float32": 0, "float16": 1, "bfloat16": 2}
 _OPCODES = {ReduceOp.SUM: Opcode.Add, ReduceOp.MAX: Opcode.Max, ReduceOp.MIN: Opcode.Min}
 
@@ -85,6 +88,9 @@ class BufferReduction:
         cls, dtype: DTypeLike, out_dtype: DTypeLike | None, op: ReduceOp | str
     ) -> "BufferReduction":
         op = _operator(op)
+        name = str(getattr(dtype, "__name__", dtype))
+        if op is ReduceOp.SUM and name.lower().startswith(_SMALL_FLOATS):
+            raise UsageError(f"{here().place}: {unmodelled_sum(name)}")
         source = _one_of("dtype", dtype, _BUFFER_TYPES)
         wanted = source if out_dtype is None else out_dtype
         if op is ReduceOp.SUM and source == "int8":

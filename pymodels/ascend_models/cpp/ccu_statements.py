@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from .. import ccu
 from ..base.errors import Fault
 from ..ccu import Address, Buffer, Channel, Event, LocalAddr, RemoteAddr, Variable
-from ..ccu.assembler import ALL_BITS, BuildError, current, whole
+from ..ccu.assembler import ALL_BITS, current, whole
 from ..ccu.operands import MAX_WORD
 from ..drivers.ccu.resources import Resource
 from .calls import dtype_named
@@ -140,8 +140,8 @@ def _channel(number: int) -> Channel:
 
 
 def _data_type(code: int) -> Any:
-    if code in _SMALL_FLOATS:
-        raise BuildError(f"ascend-cosim does not model reductions of {_SMALL_FLOATS[code]}")
+    if code in _SMALL_FLOATS:  # numpy has no type for HIF8, so the builder takes these by name.
+        return _SMALL_FLOATS[code]
     return dtype_named(DATA_TYPES[code]) if code in DATA_TYPES else f"HcclDataType {code}"
 
 

@@ -229,6 +229,14 @@ def test_a_fault_and_a_wrong_hash_each_name_their_launch(cosim, saved):
     assert "launches[2].ranks[1].expect[0]" in wrong.message
 
 
+def test_a_sum_of_8_bit_floats_is_not_modelled_and_gets_no_verdict(cosim, saved):
+    add = encode(Opcode.Add, msId=tuple(range(8)), count=2, dataType=4, castEn=1, XnIdLength=1)
+    case = json.loads(json.dumps(copy_case((0, 64, b"a" * 32, TOKEN))))
+    case = changed("ranks[0].instructions[4]", add.hex(), case)
+    with pytest.raises(UsageError, match="a sum of FP8E4M3 buffers is not modelled"):
+        cosim.run(saved(case))
+
+
 def test_a_bit_left_by_one_launch_does_not_reach_the_next(cosim, saved):
     case = json.loads(json.dumps(copy_case((0, 64, b"a", TOKEN), (0, 64, b"b", TOKEN))))
     for first, second in zip(*(launch["ranks"] for launch in case["launches"]), strict=True):

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+import ml_dtypes
 import numpy as np
 import pytest
 
-from ascend_models import ccu
+from ascend_models import UsageError, ccu
 from ascend_models.ccu import Array, Buffer, Event, LocalAddr, RemoteAddr, Variable
 from tests.models.ccu.offline import build
 
@@ -125,3 +126,11 @@ def test_a_variable_of_another_kernel_is_refused():
 def test_a_statement_outside_a_kernel_is_refused():
     with pytest.raises(ccu.BuildError, match=r"ccu\.register"):
         Variable()
+
+
+@pytest.mark.parametrize(
+    "dtype", ["hif8", ml_dtypes.float8_e4m3fn, np.dtype(ml_dtypes.float8_e5m2)]
+)
+def test_a_sum_that_only_the_model_lacks_is_no_fault_of_the_kernel(dtype):
+    with pytest.raises(UsageError, match=r"test_refusals.py:\d+: a sum of .* is not modelled"):
+        build(lambda _: fold(2, dtype, np.float16), peers=1)

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ascend_hdl.formats import ccu_ports as ports
-from ascend_hdl.formats.ccu import TOKEN, MissionStatus
+from ascend_hdl.formats.ccu import TOKEN, BufferType, MissionStatus, Opcode
 from ascend_hdl.formats.transfer import Space
 
 from ...base.agents import Agent, AgentKind
+from ...base.errors import UsageError
 from ...base.findings import Kind
 from ...base.origin import Origin, call_path
 from ...engine.process import Process
@@ -18,13 +19,14 @@ from ...engine.world import Pe, Stuck
 from ..driver import Driver
 from ..regions import RegionTable
 from .image import Image
-from .microcode import Sqe
+from .microcode import Sqe, unmodelled_sum
 from .monitor import Monitor
 from .records import Ended
 from .stalls import stalled_contexts
 
 __all__ = ["CcuDriver"]
 
+_SMALL_FLOATS = (BufferType.HIF8, BufferType.FP8E4M3, BufferType.FP8E5M2)
 _ACCESS_FAULTS = {
     MissionStatus.LOCAL_ACCESS,
     MissionStatus.REMOTE_ACCESS,
@@ -134,6 +136,10 @@ class CcuDriver(Driver):
         self, status: MissionStatus, mission: int, context: int, pc: int, about: str
     ) -> None:
         origin = self.image.origin(pc)
+        if status is MissionStatus.BAD_REDUCE and (step := self.image.steps[pc].instruction):
+            type_ = step.operands.get("dataType")
+            if step.opcode is Opcode.Add and type_ in _SMALL_FLOATS:
+                raise UsageError(f"{origin.place}: {unmodelled_sum(BufferType(type_).name)}")
         agent = Agent(self.pe.number, self.image.context_name(context), AgentKind.CCU)
         lines = [
             f"{agent}: {origin.named('the instruction')} stopped mission {mission} with status "

@@ -8,7 +8,7 @@ from ascend_hdl.formats.ccu import SQE_ARGS
 
 from ...base.origin import Origin
 
-__all__ = ["Microcode", "Sqe"]
+__all__ = ["Microcode", "Sqe", "unmodelled_sum"]
 
 
 class Sqe(NamedTuple):
@@ -47,3 +47,10 @@ class Microcode:
             )
             for offset in offsets
         ]
+
+
+def unmodelled_sum(type_: str) -> str:
+    return (
+        f"a sum of {type_} buffers is not modelled. The vendor's CCU accepts it, but our RTL has "
+        "no 8-bit floats, so this says nothing about the kernel"
+    )
