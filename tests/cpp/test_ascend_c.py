@@ -37,9 +37,15 @@ def lines(result):
 
 
 @pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("way", ["two_queues", "a_pool_in_place", "the_scalar_unit"])
+@pytest.mark.parametrize(
+    "way", ["two_queues", "a_pool_in_place", "the_scalar_unit", "a_reset_pipe"]
+)
 def test_tiles_pass_in_order(cosim, chip, way):
     assert output(cosim, f"through_{way}", chip) == WORDS.tolist()
+
+
+def test_cores_meet_through_global_memory(cosim):
+    assert output(cosim, "relayed", blocks=2)[0] == 4
 
 
 def test_a_950s_mutex_orders_two_pipes(cosim):

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from ... import cce
 from ...aicore.core import AiCore, current_core
-from ...aicore.pipes import Milestone, Pipe
+from ...aicore.pipes import Pipe
 from ...base.errors import Fault
 from ...base.memory import UNIT, MemorySpace
 from ...base.origin import Origin
+from .mutexes import mutex
 from .tiles import Tile, Tiles
 
 __all__ = ["Event", "Framework", "Pool", "Route", "framework"]
@@ -141,10 +142,12 @@ def open_pipe(address: int) -> None:
 
 
 def reset_pipe(address: int) -> None:
-    core, shared = current_core(), framework()
+    shared = framework()
     shared.pool(address).reset()
     if shared.uses_mutexes:
-        Milestone(core.pipes, Pipe.V).hold(Pipe.MTE3)
+        mutex(0).release(Pipe.V)
+        mutex(0).acquire(Pipe.MTE3)
+        mutex(0).release(Pipe.MTE3)
         cce.pipe_barrier(Pipe.MTE2)
         cce.pipe_barrier(Pipe.MTE3)
     open_pipe(address)

@@ -6,12 +6,15 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from ...aicore.core import AiCore, current_core
-from ...aicore.pipes import Milestone, Pipe
+from ...aicore.pipes import Pipe
 from ...base.errors import Fault
 from ...base.findings import Kind
+from ...base.memory import UNIT
 from ...base.origin import Origin
+from .mutexes import Mutex, mutex
 from .pools import Event, Route, framework
 from .tiles import Tile
 
@@ -25,28 +28,27 @@ _Handle = tuple[int, int, int]
 class _Buffer:
     tile: Tile
     size: int
+    mutex: Mutex | None
+    """It orders the pipes on a 950, where no event does."""
     taken: Origin | None = None
     filled: Event | None = None
     emptied: Event | None = None
-    releases: dict[Pipe, Milestone] = field(default_factory=dict)
-    """Of its mutex, on a 950. The next pipe to take the buffer waits for all of them."""
 
     @property
     def handle(self) -> _Handle:
         return self.tile.number, self.tile.start, self.size
 
     def release(self, route: Route) -> Event | None:
-        if not framework().uses_mutexes:
+        if self.mutex is None:
             return Event(route)
-        self.releases[route[0]] = Milestone(current_core().pipes, route[0])
+        self.mutex.release(route[0])
         return None
 
     def acquire(self, pipe: Pipe, event: Event | None) -> None:
         if event is not None:
             event.wait()
-        for releaser, milestone in self.releases.items():
-            if releaser is not pipe:
-                milestone.hold(pipe)
+        if self.mutex is not None:
+            self.mutex.acquire(pipe)
 
 
 @dataclass
@@ -95,7 +97,10 @@ def init(
     owner = shared.pool(pool)
     tiles = [owner.new_tile(in_l1, size, "a queue's buffer") for _ in range(count)]
     mutex_ids = [shared.take_mutex_id() for _ in tiles if shared.uses_mutexes]
-    buffers = [_Buffer(tile, -(-size // 32) * 32) for tile in tiles]
+    buffers = [
+        _Buffer(tile, -(-size // UNIT) * UNIT, each)
+        for tile, each in zip_longest(tiles, map(mutex, mutex_ids))
+    ]
     number = max(queues, default=0) + 1
     queue = queues[number] = _Queue(buffers, depth, producer, consumer)
 

@@ -1,15 +1,10 @@
-"""``SyncAll``, the cross-core flags, and the 950's mutexes."""
-
-from collections import defaultdict
-from dataclasses import dataclass
+"""``SyncAll`` and the cross-core flags."""
 
 from ascend_hdl.formats.ffts import SYNC_BASE_ADDRESS
 
 from ... import cce
-from ...aicore.core import AiCore, current_core
-from ...aicore.pipes import Milestone, Pipe
-from ...base.arguments import integer
-from ...base.errors import Fault
+from ...aicore.core import current_core
+from ...aicore.pipes import Pipe
 
 __all__: list[str] = []
 
@@ -68,30 +63,3 @@ def sync_all() -> None:
     for side in sides:
         pipe = Pipe.S if is_wired else Pipe.FIX if is_950 else Pipe.MTE3
         set_cross_core(mode, pipe, _VECTORS_RELEASED + side)
-
-
-@dataclass
-class _Mutex:
-    holder: Pipe | None = None
-    last_release: tuple[Pipe, Milestone] | None = None
-
-
-def _mutexes(core: AiCore) -> dict[int, _Mutex]:
-    return defaultdict(_Mutex)
-
-
-def lock(pipe: Pipe, number: int) -> None:
-    mutex = current_core().state(_mutexes)[integer("the mutex id", number, 0, 31)]
-    if mutex.holder is not None:
-        raise Fault(f"mutex {number} is still locked for PIPE_{mutex.holder.name}: Unlock it first")
-    mutex.holder = pipe
-    if mutex.last_release is not None and mutex.last_release[0] is not pipe:
-        mutex.last_release[1].hold(pipe)
-
-
-def unlock(pipe: Pipe, number: int) -> None:
-    core = current_core()
-    mutex = core.state(_mutexes)[number]
-    if mutex.holder is not pipe:
-        raise Fault(f"mutex {number} is not locked for PIPE_{pipe.name}")
-    mutex.holder, mutex.last_release = None, (pipe, Milestone(core.pipes, pipe))

@@ -4,6 +4,7 @@ A pointer that a tensor gives out bears the number of its tile in a tag, so ever
 it, by a tensor operation, a library or an intrinsic, is held to the same bounds.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +26,16 @@ _NUMBERS = 1 << 13
 _STORE = 2
 
 
+@dataclass(slots=True)
+class _Unordered:
+    """What the compiler has yet to order, for the tensors that start at one address."""
+
+    writes_by_pipe: dict[Pipe, bool] = field(default_factory=dict)
+    """The pipes with work on it that the scalar unit has not awaited, and whether that writes."""
+    pipes_behind: set[Pipe] = field(default_factory=set)
+    """The pipes that have not waited for the last ``SetValue``."""
+
+
 @dataclass(eq=False, slots=True)
 class Tile:
     """One buffer of a queue, a ``TBuf``, or a tensor that was made from an address and a size."""
@@ -32,12 +43,9 @@ class Tile:
     number: int
     start: int
     allocation: Allocation
+    unordered: _Unordered
     freed: Origin | None = None
     """Where ``FreeTensor`` gave it back to its queue, until the queue hands it out again."""
-    writes_by_pipe: dict[Pipe, bool] = field(default_factory=dict)
-    """The pipes with work on it that the scalar unit has not awaited, and whether that writes."""
-    pipes_behind: set[Pipe] = field(default_factory=set)
-    """The pipes that have not waited for the last ``SetValue``."""
 
 
 class Tiles:
@@ -45,7 +53,8 @@ class Tiles:
 
     def __init__(self, core: AiCore) -> None:
         self.numbered: dict[int, Tile] = {}
-        self.by_allocation: dict[Allocation, Tile] = {}
+        self.unordered: dict[Allocation, _Unordered] = {}
+        self._by_start: dict[int, _Unordered] = defaultdict(_Unordered)
         self._core = core
         self._known: dict[tuple[MemorySpace, int, int, Origin], Tile] = {}
 
@@ -61,8 +70,8 @@ class Tiles:
                 name += f", cut short by the end of {space.value} at byte {whole.size}"
             allocation = replace(whole, address=whole.address + start, size=inside, name=name)
             number = len(self._known) % (_NUMBERS - 1) + 1
-            tile = self._known[key] = Tile(number, start, allocation)
-            self.by_allocation[allocation] = tile
+            unordered = self.unordered[allocation] = self._by_start[start]
+            self._known[key] = Tile(number, start, allocation, unordered)
         tile = self._known[key]
         tile.freed = None
         self.numbered[tile.number] = tile
@@ -71,7 +80,10 @@ class Tiles:
 
 def place_tensor(in_l1: int, start: int, size: int) -> int:
     space = MemorySpace.L1 if in_l1 else MemorySpace.UB
-    return current_core().state(Tiles).place(space, start, size, "the tensor").number
+    tiles = current_core().state(Tiles)
+    if len(tiles.numbered) >= _NUMBERS // 2:  # The rest are kept for queues and TBufs.
+        return 0
+    return tiles.place(space, start, size, "the tensor").number
 
 
 def reach(space: MemorySpace, tag: int) -> Allocation:
@@ -84,7 +96,7 @@ def reach(space: MemorySpace, tag: int) -> Allocation:
     if tile.freed is not None:
         _report_use_after_free(core, tile.allocation, tile.freed)
     if scalar_use:
-        _await_pipes(core, tile, is_store=scalar_use == _STORE)
+        _await_pipes(core, tile.unordered, is_store=scalar_use == _STORE)
     return tile.allocation
 
 
@@ -94,23 +106,24 @@ def order_with_scalar_unit(pipe: Pipe, target: Pointer, sources: Iterable[Pointe
     core = current_core()
     if core.here().in_library:  # SHMEM's build does not ask for them.
         return
-    tiles = core.state(Tiles).by_allocation
+    tiles = core.state(Tiles)
     for pointer in (target, *sources):
-        if (tile := tiles.get(pointer.allocation)) is not None:
-            if pipe in tile.pipes_behind:
-                tile.pipes_behind.remove(pipe)
+        if (unordered := tiles.unordered.get(pointer.allocation)) is not None:
+            if pipe in unordered.pipes_behind:
+                unordered.pipes_behind.remove(pipe)
                 Milestone(core.pipes, Pipe.S).hold(pipe)
-            tile.writes_by_pipe[pipe] = pointer is target or tile.writes_by_pipe.get(pipe, False)
+            wrote = unordered.writes_by_pipe.get(pipe, False)
+            unordered.writes_by_pipe[pipe] = wrote or pointer is target
 
 
-def _await_pipes(core: AiCore, tile: Tile, is_store: bool) -> None:
-    for pipe, writes in list(tile.writes_by_pipe.items()):
+def _await_pipes(core: AiCore, unordered: _Unordered, is_store: bool) -> None:
+    for pipe, writes in list(unordered.writes_by_pipe.items()):
         if writes or is_store:
-            del tile.writes_by_pipe[pipe]
+            del unordered.writes_by_pipe[pipe]
             if core.pipe(pipe).used:
                 Milestone(core.pipes, pipe).hold(Pipe.S)
     if is_store:
-        tile.pipes_behind = {Pipe.V, Pipe.MTE2, Pipe.MTE3}
+        unordered.pipes_behind = {Pipe.V, Pipe.MTE2, Pipe.MTE3}
 
 
 def _report_use_after_free(core: AiCore, allocation: Allocation, freed: Origin) -> None:

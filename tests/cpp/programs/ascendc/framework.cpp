@@ -156,6 +156,52 @@ extern "C" __global__ __mix__(1, 2) void summed_by_all(__gm__ int32_t* from, __g
     SyncAll();
 }
 
+// Copies 64 words, with new queues for each tile.
+KERNEL(through_a_reset_pipe) {
+    Core core(from, to);
+    for (uint32_t tile = 0; tile < 4; tile++) {
+        TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> passage;
+        core.pipe.Reset();
+        core.pipe.InitBuffer(passage, 1, kBytes);
+        auto tensor = passage.AllocTensor<int32_t>();
+        DataCopy(tensor, core.in[tile * kTile], kTile);
+        passage.EnQue(tensor);
+        DataCopy(core.out[tile * kTile], passage.DeQue<int32_t>(), kTile);
+        passage.FreeTensor(tensor);
+    }
+}
+
+// Two cores pass the first word to and fro, and each adds 1. The output's other words synchronise.
+KERNEL(relayed) {
+    Core core(from, to);
+    const auto tensor = core.spare.Get<int32_t>(), scratch = core.inputs.AllocTensor<int32_t>();
+    const auto add_one = [&] {
+        DataCopy(tensor, core.out, 8);
+        tensor(0) += 1;
+        DataCopy(core.out, tensor, 8);
+    };
+    const bool leads = GetBlockIdx() == 0;
+    if (leads) {
+        add_one();
+    }
+    SyncAll(core.out[8], scratch);
+    if (!leads) {
+        add_one();
+        IBSet(core.out[24], scratch, 1, 0);
+        // As in HCCL, a flag is polled by a copy, into a tensor that is shorter than the copy.
+        const auto flag = core.spare.GetWithOffset<int32_t>(1, 32);
+        do {
+            DataCopy(flag, core.out[48], 8);
+        } while (flag.GetValue(0) != 3);
+        add_one();
+    } else {
+        IBWait(core.out[24], scratch, 1, 0);
+        add_one();
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(core.out[48], tensor, 8);
+    }
+}
+
 KERNEL(copy_overruns) {
     Core core(from, to);
     DataCopy(core.inputs.AllocTensor<int32_t>()[8], core.in, kTile);  // copy_overruns

@@ -86,13 +86,13 @@ public:
     template <pipe_t Pipe>
     static __aicore__ void Lock(MutexID id) {
         if constexpr (cosim::kIs950 && cosim::has_pipe(Pipe)) {
-            cosim::tell("ascendc.sync.lock", {Pipe, id});
+            cosim::tell("ascendc.mutexes.lock", {Pipe, id});
         }
     }
     template <pipe_t Pipe>
     static __aicore__ void Unlock(MutexID id) {
         if constexpr (cosim::kIs950 && cosim::has_pipe(Pipe)) {
-            cosim::tell("ascendc.sync.unlock", {Pipe, id});
+            cosim::tell("ascendc.mutexes.unlock", {Pipe, id});
         }
     }
 };
