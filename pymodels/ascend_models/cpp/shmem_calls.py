@@ -173,6 +173,7 @@ def _meet_and_fail(cause: str) -> int:
 
 
 def ptr(pointer: Pointer, pe: int) -> Pointer | int:
+    require_initialised()
     return _attempt(lambda: shmem.ptr(pointer, pe), _NULL)
 
 
@@ -191,8 +192,8 @@ def team_split_2d(parent: int, x_range: int) -> tuple[int, ...]:
 
 
 def _attempt(call: Callable[[], T], on_failure: Failure) -> T | Failure:
-    require_initialised()
     try:
+        require_initialised()
         return call()
     except Fault as fault:
         _session().last_failure = str(fault)

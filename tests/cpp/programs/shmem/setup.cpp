@@ -19,6 +19,10 @@ void edges(Job& job) {
     aclshmem_info_get_name(name);
     EXPECT(major == 1 && minor == 1 && strcmp(name, "ACLSHMEM v1.1.1") == 0);
 
+    aclshmem_team_t early;
+    EXPECT(aclshmem_team_split_strided(ACLSHMEM_TEAM_WORLD, 0, 1, 1, &early) ==
+           ACLSHMEM_INVALID_PARAM);
+
     aclshmemx_uniqueid_t id = ACLSHMEM_UNIQUEID_INITIALIZER;
     aclshmemx_init_attr_t attributes;
     EXPECT(aclshmemx_set_conf_store_tls(false, nullptr, 0) == 0 &&
