@@ -14,6 +14,7 @@ __all__ = [
     "cure",
     "does",
     "early_signal",
+    "last_wait",
     "missing_step",
     "next_step",
     "rounded_up",
@@ -107,7 +108,7 @@ def early_signal(earlier: Access, later: Access) -> list[Place]:
     """The wait and the signal that ``cure`` names as having failed to order these, if it does."""
     read, write = (earlier, later) if earlier.role is Role.READ else (later, earlier)
     for access, other in ((read, write), (write, read)):
-        if (wait := _last_wait(access)) is not None:
+        if (wait := last_wait(access)) is not None:
             is_named = (text := _failed_wait(access, other)) and text in cure(earlier, later)
             if (
                 is_named
@@ -125,7 +126,7 @@ def _core_of(access: Access) -> tuple[AgentClock, int]:
     return (actor.issuer, access.issued) if is_work and actor.issuer else (actor, access.tick)
 
 
-def _last_wait(access: Access) -> Waited | None:
+def last_wait(access: Access) -> Waited | None:
     for actor, tick in ((access.actor, access.tick), _core_of(access)):
         for wait in reversed(actor.waits or ()):
             if wait.tick <= tick:
@@ -135,7 +136,7 @@ def _last_wait(access: Access) -> Waited | None:
 
 def _failed_wait(access: Access, other: Access) -> str | None:
     """Names the wait before ``access``, which does not put it after ``other``."""
-    wait = _last_wait(access)
+    wait = last_wait(access)
     if wait is None or _core_of(access)[0] is _core_of(other)[0]:
         return None
     name = wait.origin.named("the poll")

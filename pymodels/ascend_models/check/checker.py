@@ -39,6 +39,7 @@ __all__ = ["Checker"]
 _WRITE, _READ = AccessMode.WRITE, Role.READ
 _CACHED_WRITE, _POSTED_WRITE = AccessMode.CACHED_WRITE, AccessMode.POSTED_WRITE
 _GM, _UB, _PAD = MemorySpace.GM, MemorySpace.UB, AccessMode.PAD
+_CORE = AgentKind.CORE
 _SIGNAL_BYTES = 8
 _ROLES = dict.fromkeys(AccessMode, Role.WRITE) | {AccessMode.REDUCE: Role.ATOMIC}
 _CACHED_READS = (AccessMode.CACHED_USE, AccessMode.CACHED_READ)
@@ -67,8 +68,8 @@ class Checker(Observer):
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
-            shadow = self._accesses.shadows[pe]
-            self._flags[pe] = Flags(shadow, self._defined[pe], self._explain, self._report)
+            shadows = self._accesses.shadows
+            self._flags[pe] = Flags(pe, shadows, self._defined[pe], self._explain, self._report)
         return self._flags[pe]
 
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
@@ -119,6 +120,7 @@ class Checker(Observer):
 
     def freed(self, agent: Agent, allocation: Allocation, origin: Origin) -> None:
         self._explain.freed[allocation] = (agent, origin)
+        self._flags_of(allocation.pe).settle()
         if allocation.checked:
             self._accesses.free(self._actors[agent], allocation, origin)
 
@@ -265,6 +267,7 @@ class Checker(Observer):
                 _note_transfer(write)
         self._accesses.write(write)
         self._flags_of(allocation.pe).plain_write(write)
+        (actor if actor.agent.kind is _CORE else actor.program).written[allocation.pe] = write
         actor.tick += 1  # Any write may turn out to be a flag, and so a release.
 
     def copy(
@@ -465,6 +468,8 @@ class Checker(Observer):
 
     def finish(self, completed: bool) -> None:
         self._waits.finish(completed)
+        for flags in self._flags.values():
+            flags.settle()
         if completed:
             self._semaphores.report_leftovers()
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.agents import Agent
+from ..base.agents import Agent, reader_of
 from ..base.origin import Origin
 from ..base.report import Place
 
@@ -172,6 +172,7 @@ class AgentClock:
         "syncs",
         "tick",
         "waits",
+        "written",
     )
 
     def __init__(self, agent: Agent, chains: Chains) -> None:
@@ -195,7 +196,15 @@ class AgentClock:
         self.posted: Batch | None = None
         self.sent = 0
         """The tick of a transfer's latest write to global memory."""
+        self.written: dict[int, Any] = {}
+        """By PE, the latest write of data there by it, its pipes or its WQEs."""
         self._chains = chains
+
+    @property
+    def program(self) -> AgentClock:
+        """That of the core or host whose code this agent works for. It may be its own."""
+        is_own = self.issuer is None or reader_of(self.agent) is self.agent
+        return self if is_own else cast(AgentClock, self.issuer)
 
     def learn(self, clock: Clock) -> None:
         self.clock = self.clock.joined(clock)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import partial
@@ -16,6 +16,7 @@ from ..base.origin import call_path
 from ..base.report import Place, Report
 from ..events import Update
 from .clocks import NOTHING, AgentClock, Clock
+from .counts import Add, Count
 from .earliest import Earliest
 from .explain import Explainer
 from .shadow import BLOCK, Access, Ranges, Role, Shadow, Write
@@ -46,6 +47,7 @@ class _Entry:
     """The word after the write, if that is known."""
     is_set: bool
     readers: int = 0
+    add: Add | None = None
 
     @property
     def place(self) -> Place:
@@ -77,6 +79,7 @@ class _Word:
     __slots__ = (
         "address",
         "by_chain",
+        "count",
         "end",
         "entries",
         "garbage",
@@ -91,6 +94,7 @@ class _Word:
         self.garbage = garbage
         """Whether nobody had written it before its first entry."""
         self.entries: list[_Entry] = []
+        self.count: Count | None = None
         self.by_chain: dict[int, list[int]] = {}
         """The indices of each chain's entries."""
         self.rivals: dict[_Part, dict[int, _Entry]] = {part: {} for part in _Part}
@@ -140,8 +144,16 @@ class _Word:
 class Flags:
     """One PE's flag words. A line is followed from its first flag access on."""
 
-    def __init__(self, shadow: Shadow, defined: Ranges, explain: Explainer, report: Report) -> None:
-        self._shadow = shadow
+    def __init__(
+        self,
+        pe: int,
+        shadows: Mapping[int, Shadow],
+        defined: Ranges,
+        explain: Explainer,
+        report: Report,
+    ) -> None:
+        self._shadows, self._shadow = shadows, shadows[pe]
+        self._counts: dict[_Word, Count] = {}
         self._defined = defined
         self._explain = explain
         self._report = report
@@ -153,8 +165,13 @@ class Flags:
             words = self._lines[line]
             for start, end in list(words):
                 if start < allocation.end and allocation.address < end:
-                    del words[start, end]
+                    self._counts.pop(words.pop((start, end)), None)
                     self._words_read.clear()
+
+    def settle(self) -> None:
+        """Before memory loses its history, and at the end."""
+        for count in self._counts.values():
+            count.settle()
 
     def plain_write(self, write: Write) -> None:
         """An unmarked write still orders those who wait on its bytes."""
@@ -255,6 +272,7 @@ class Flags:
             word.append(entry := _Entry(write, word.total, value, False))
             if update is Update.ADD:
                 self._check_reset(word, entry, _Part.ADD)
+                self._count(word, entry, data or b"")
             for inner in words.values():
                 if inner is not word and word.holds(inner.address, inner.end):
                     part = value and value[inner.address - start : inner.end - start]
@@ -269,6 +287,15 @@ class Flags:
                         self._check_repeat(word, waiter, waits[0], entry)
                 self._check_reset(word, entry, _part_of_set(word, entry))
                 word.append(entry)
+
+    def _count(self, word: _Word, entry: _Entry, amount: bytes) -> None:
+        write = entry.write
+        written = write.actor.program.written
+        pes = {write.allocation.pe, write.actor.agent.pe}
+        entry.add = Add(write, amount, tuple(written[pe] for pe in pes if pe in written))
+        if word.count is None:
+            word.count = self._counts[word] = Count(self._shadows, self._report)
+        word.count.added(entry.add)
 
     def _check_reset(self, word: _Word, entry: _Entry, part: _Part) -> None:
         """Two flag writes need no order, unless one can erase the other before it is seen."""
@@ -330,6 +357,9 @@ class Flags:
             if index < 0 or earliest.gives_up:
                 return False
         entry = entries[index]
+        if word.count is not None and index > known:
+            counted, later = entries[known + 1 : index + 1], entries[index + 1 : index + 1 + _NEAR]
+            word.count.counted(read, _adds_among(counted), _adds_among(later))
         actor.note_wait(read.origin, entry.place)
         # A wider read is of one flag if one write gave it all, and not of a row of them.
         is_one_flag = read.size <= _WORD_BYTES or (
@@ -403,6 +433,10 @@ class Flags:
         self._explain.early_wait(later.clock, wait.chain, wait.tick, wait.origin, signal)
         word.taken[key] = later
         return True
+
+
+def _adds_among(entries: list[_Entry]) -> Iterator[Add]:
+    return (entry.add for entry in entries if entry.add is not None)
 
 
 def _part_of_set(word: _Word, entry: _Entry) -> _Part:
