@@ -288,13 +288,10 @@ def reset_event(event: Event, stream: Stream | None = None) -> None:
 
 def event_elapsed_time(start: Event, end: Event) -> float:
     """The simulated milliseconds between two records, both of which the host has waited for."""
-    host, cycles = current_host(), []
+    host = current_host()
     host.call()
-    for marker in (_event(start).marker, _event(end).marker):
-        if marker is None or marker.reached is None or not marker.is_known_to(host):
-            raise Fault(f"{host.here().call} needs both events to be recorded, and waited for")
-        cycles.append(marker.reached)
-    return (cycles[1] - cycles[0]) / host.world.chip.core_mhz / 1000
+    cycles = _event(end).cycle_for(host) - _event(start).cycle_for(host)
+    return cycles / host.world.chip.core_mhz / 1000
 
 
 def _rows(host: Host, start: Pointer | HostArray, *shape: int) -> Rows:

@@ -44,6 +44,10 @@ def test_a_fault_is_named(cosim, case, kind, text):
     assert result.errors[0].kind == kind and text in result.errors[0].message
 
 
+def test_a_stream_that_is_destroyed_by_force_may_lose_its_work(cosim):
+    finds(cosim, STREAMS, "leftover", "A device may drop that work", args="forced")
+
+
 def test_an_event_that_is_not_reset_orders_only_the_first_round(cosim):
     result = cosim.run(STREAMS, chip="910B1", pes=1, args="no-reset")
     assert "data-race" in {finding.kind for finding in result.errors}

@@ -17,7 +17,7 @@ from ..frontends.cpp.context import Context, run_core
 from ..frontends.cpp.executable import CompiledKernel
 from ..frontends.cpp.instance import Instance
 from ..host.events import Event
-from ..host.host import Host, current_host
+from ..host.host import Host, current_host, stream_of
 from ..host.launch import Kernel
 from ..host.stream import Stream
 from .handles import Handles
@@ -155,6 +155,26 @@ def create_event(flags: int, is_resettable: bool, needs_a_record: bool) -> Event
     if not flags & _EVENT_SYNC:
         event.refusal_to_wait = "a stream can wait only for an event that has ACL_EVENT_SYNC"
     return event
+
+
+def event_timestamp(event: Event) -> int:
+    host = current_host()
+    host.call()
+    return event.cycle_for(host) // host.world.chip.core_mhz
+
+
+def abandon_stream(stream: Stream | None) -> None:
+    """The vendor's returns once each task has ended or been dropped. Here they all end."""
+    host = current_host()
+    stream = stream_of(host, stream)
+    waited_for = host.launches_ended[stream]
+    acl.destroy_stream(stream)
+    if host.launches_ended[stream] > waited_for:
+        message = (
+            f"{host.agent} destroys {stream.agent.name} by force, with work that it has not waited "
+            "for. A device may drop that work: call aclrtSynchronizeStream first"
+        )
+        host.world.report.add(Kind.LEFTOVER, message, (host.agent, host.here()))
 
 
 def destroy_event(event: Event) -> None:

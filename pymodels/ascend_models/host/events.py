@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..base.errors import Fault
-from .stream import Marker, Stream
+from .stream import Marker, Stream, Submitter
 
 __all__ = ["Event", "Latch"]
 
@@ -20,6 +20,13 @@ class Event:
 
     def record(self, stream: Stream) -> None:
         self.marker = Marker(stream)
+
+    def cycle_for(self, host: Submitter) -> int:
+        """When its latest record was reached."""
+        marker = self.marker
+        if marker is None or marker.reached is None or not marker.is_known_to(host):
+            raise Fault(f"{host.here().call} needs an event that is recorded, and waited for")
+        return marker.reached
 
     def hold(self, stream: Stream) -> None:
         if self.refusal_to_wait:

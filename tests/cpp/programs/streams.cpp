@@ -64,6 +64,10 @@ int main(int, char** argv) {
              float milliseconds = 0;
              aclrtEventElapsedTime(&milliseconds, start, event);
              assert(1e-4 < milliseconds && milliseconds < 1e-2);
+             uint64_t before, after;
+             aclrtEventGetTimestamp(start, &before);
+             aclrtEventGetTimestamp(event, &after);
+             assert(std::abs(int(after - before) - milliseconds * 1000) < 1);
          }},
         {"rows",
          [&] {
@@ -97,6 +101,7 @@ int main(int, char** argv) {
                  aclrtStreamQuery(stream, &status);
              }
              assert(device.read(data) == 1);
+             aclrtDestroyStreamForce(stream);
          }},
         {"facts",
          [&] {
@@ -131,6 +136,7 @@ int main(int, char** argv) {
              copy_out();
              std::ofstream("/dev/null").write((char*)pinned, kBytes);  // early-file
          }},
+        {"forced", [&] { launch(stream), aclrtDestroyStreamForce(stream), aclrtFree(data); }},
         {"early-write",
          [&] {
              copy_in();

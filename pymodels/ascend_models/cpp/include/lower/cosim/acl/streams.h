@@ -6,6 +6,8 @@
 #define ACL_STREAM_FAST_LAUNCH 0x1U
 #define ACL_STREAM_FAST_SYNC 0x2U
 #define ACL_STREAM_HUGE 0x8U
+#define ACL_CONTINUE_ON_FAILURE 0x0U
+#define ACL_STOP_ON_FAILURE 0x1U
 #define ACL_EVENT_SYNC 0x1U
 #define ACL_EVENT_CAPTURE_STREAM_PROGRESS 0x2U
 #define ACL_EVENT_TIME_LINE 0x8U
@@ -22,6 +24,11 @@ inline aclError aclrtCreateStream(aclrtStream* stream) {
 inline aclError aclrtDestroyStream(aclrtStream stream) {
     return cosim::succeed("acl.destroy_stream", {cosim::handle(stream)});
 }
+inline aclError aclrtDestroyStreamForce(aclrtStream stream) {
+    return cosim::succeed("runtime.abandon_stream", {cosim::handle(stream)});
+}
+// A task that fails ends the run with a finding, in either mode.
+inline aclError aclrtSetStreamFailureMode(aclrtStream, uint64_t /* mode */) { return ACL_SUCCESS; }
 inline aclError aclrtSynchronizeStream(aclrtStream stream) {
     return cosim::succeed("acl.synchronize_stream", {cosim::handle(stream)});
 }
@@ -78,6 +85,9 @@ inline aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream) {
 }
 inline aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {
     return cosim::give(status, "acl.query_event", {cosim::handle(event)});
+}
+inline aclError aclrtEventGetTimestamp(aclrtEvent event, uint64_t* microseconds) {
+    return cosim::give(microseconds, "runtime.event_timestamp", {cosim::handle(event)});
 }
 inline aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {
     return cosim::give(milliseconds, "acl.event_elapsed_time",
