@@ -172,7 +172,7 @@ def _why_it_ended(world: World, in_time: bool) -> str:
     reads = max((each.polls.stopped_after for each in live_processes(world)), default=0)
     if in_time and reads:
         return (
-            f"a limit stopped a loop that had read nothing new {reads} times, while nothing else "
+            f"a limit stopped a loop that reads nothing new {reads} times, while nothing else "
             "could change; raise --poll-limit if it needs more"
         )
     if in_time:

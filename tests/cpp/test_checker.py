@@ -213,3 +213,26 @@ def test_only_a_value_that_is_used_has_to_be_written(cosim, tmp_path):
         device.wait();
     """
     finds(cosim, write(tmp_path, host=host, top=top), "uninitialised-read")
+
+
+def test_a_look_ahead_tells_an_endless_count_or_time_out_from_one_that_ends(cosim, tmp_path):
+    body = """
+        const int64_t budget = data[64], start = get_sys_cnt();
+        if (get_block_idx() == 1 && data[65]) {
+            while (ld_dev(data, 0) == 0 && get_sys_cnt() - start < budget) {}
+        } else {
+            const int64_t most = get_block_idx() == 1 ? budget : INT32_MAX;
+            for (int64_t tries = 0; tries < most && data[0] == 0; tries++) dcci(data, 0);
+        }
+        if (get_block_idx() == 1) st_dev(1, data, 0);
+    """
+    host = """
+        const int32_t settings[] = {atoi(argv[1]), atoi(argv[2])};
+        aclrtMemcpy(data + 64, 8, settings, 8, ACL_MEMCPY_HOST_TO_DEVICE);
+        LAUNCH;
+    """
+    path = write(tmp_path, body, host, top="#include <cstdlib>", blocks=2)
+    for is_timed, short in ((0, 6000), (1, 2000)):
+        passes(cosim, path, args=f"{short} {is_timed}", poll_limit=8000)
+        endless = run(cosim, path, args=f"2000000000 {is_timed}")
+        assert "raise --poll-limit" in endless.summary() and endless.cycles < 200_000

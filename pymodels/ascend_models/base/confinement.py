@@ -83,7 +83,7 @@ SYSTEM_CALL_FILTER = _filter()
 _libc = ctypes.CDLL(None)
 
 
-def confine(descriptors: Mapping[int, int]) -> None:
+def confine(descriptors: Mapping[int, int], cpu_seconds: int = CPU_SECONDS) -> None:
     """Each of these descriptors becomes the one that it maps to. All others lead nowhere."""
     for target, source in descriptors.items():
         os.dup2(source, target)
@@ -92,7 +92,7 @@ def confine(descriptors: Mapping[int, int]) -> None:
     for descriptor in opened - {nowhere, *descriptors}:
         os.dup2(nowhere, descriptor)
     _lower(resource.RLIMIT_AS, _unshare_memory() + _SPARE_BYTES)
-    _lower(resource.RLIMIT_CPU, CPU_SECONDS)
+    _lower(resource.RLIMIT_CPU, cpu_seconds)
     _lower(resource.RLIMIT_CORE, 0)
     steps = ctypes.create_string_buffer(SYSTEM_CALL_FILTER)
     program = struct.pack("HP", len(SYSTEM_CALL_FILTER) // 8, ctypes.addressof(steps))

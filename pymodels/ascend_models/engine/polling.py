@@ -142,6 +142,7 @@ class PollDetector:
         "_counted",
         "_fetched",
         "_first_look",
+        "_is_timed",
         "_next_count",
         "_next_look",
         "_next_proof",
@@ -164,9 +165,9 @@ class PollDetector:
         self.idle_steps = 0
         """Its steps since it last had an effect, or was found to be polling."""
         self.gets: set[tuple[int, int, int]] = set()
-        self.is_asleep = False
+        self.is_asleep = self._is_timed = False
         self.stopped_after = 0
-        """While the limit holds it, how many reads it had repeated."""
+        """While the limit holds it, how many reads it would repeat at least."""
         self._values: set[tuple[int, bytes]] = set()
         """What it has loaded since its last effect, and from where."""
         self._fetched: dict[tuple[int, int, int], Seen] = {}
@@ -176,6 +177,12 @@ class PollDetector:
         self.began = self.last_read = self._woke = self._counted = 0
         self._first_look = _REPEATS_OF_A_POLL
         self._start_over()
+
+    @property
+    def circumstances(self) -> object:
+        """All but its variables that decides how the loop goes on."""
+        values = [value for _, value in sorted(self._values)]
+        return self.repeats, values, self._process.time * self._is_timed
 
     def reset(self) -> None:
         """The process has had an effect, so what it did before is no part of a poll."""
@@ -188,7 +195,7 @@ class PollDetector:
 
     def read_unwatched(self) -> None:
         """It has read something whose change could not wake it, such as the clock."""
-        self._proof = None
+        self._proof, self._is_timed = None, True
 
     def fetch(self, allocation: Allocation, address: int, size: int) -> bytes:
         """Read the process's own PE's memory, as it was at the process's own time."""
@@ -238,6 +245,7 @@ class PollDetector:
     def _start_over(self) -> None:
         if self._counted:  # That loop ended by itself, so the next is likely to be no poll either.
             self._first_look = min(2 * self._first_look, _READS_BETWEEN_COUNTS)
+            self._process.world.state(PollLimit).loop_ended(self._process)
         self.repeats = self._counted = 0
         """How many loads in a row have found what an earlier one did."""
         self._next_look = self._next_count = self._next_proof = self._first_look
@@ -248,8 +256,8 @@ class PollDetector:
         is_global = read.allocation.space is MemorySpace.GM
         if not is_global:  # A cube core can write a vector core's UB.
             self._polled[_IN_CORE, read.address, len(read.data)] = read
-        if self.repeats >= self._next_count and self._meets_the_limit(is_global):
-            self.stopped_after = self.repeats
+        if self.repeats >= self._next_count and (reads := self._meets_the_limit(is_global)):
+            self.stopped_after = reads
             self._sleep(read, element)
             self.stopped_after = 0
         elif period := self._period(read.address):
@@ -257,18 +265,20 @@ class PollDetector:
         elif self._proof is None:
             self._next_look = min(self._next_count, self._next_proof)
 
-    def _meets_the_limit(self, is_global: bool) -> bool:
+    def _meets_the_limit(self, is_global: bool) -> int:
         process, world = self._process, self._process.world
         if not self._counted:
             self.began = process.time
         reads, self._counted = self.repeats - self._counted, self.repeats
-        step = min(_READS_BETWEEN_COUNTS, world.settings.poll_limit or _READS_BETWEEN_COUNTS)
+        step = min(
+            _READS_BETWEEN_COUNTS, self.repeats // 2, world.settings.poll_limit or self.repeats
+        )
         self._next_count, self.idle_steps = self.repeats + step, 0
         if self._refetches or not is_global or process.time > world.scheduler.limit:
             process.sync()
         if self._refetches:
             return world.state(PollLimit).stops(process, self, reads, process.everyone)
-        return world.state(PollLimit).stops_alone(process, self)
+        return world.state(PollLimit).stops_alone(process, self, reads)
 
     @property
     def _refetches(self) -> bool:

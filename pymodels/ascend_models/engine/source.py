@@ -45,6 +45,13 @@ class Source:
         """
         return nullcontext({})
 
+    def loop_kind(self) -> object | None:
+        """Equal for two processes whose loops would do the same with the same reads."""
+        return None
+
+    def hurry(self, reads: int) -> None:
+        """In a fork: its loop's next reads find nothing new, so the models need not make them."""
+
     def loaded(self, number: int) -> None:
         """The user's code is about to get the value of the core's load of this number."""
 

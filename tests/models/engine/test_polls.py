@@ -11,6 +11,7 @@ import pytest
 
 from ascend_models import acl, cce, kernel
 from ascend_models.engine import polling
+from ascend_models.engine.look_ahead import LookAhead
 from ascend_models.engine.process import current
 from ascend_models.frontends.python.source import PythonSource
 from tests.models.memory_only import kinds, run, run_kernel
@@ -347,6 +348,45 @@ def test_loops_that_run_on_together_share_the_default_limit(short_default_limit)
     assert not run_kernel(lambda data: counting_in_the_cache(data, 3900), blocks=4).findings
     outcome = run_kernel(counting, blocks=16)
     assert kinds(outcome) == ["deadlock"] and outcome.cycles < 10 * 1500
+
+
+@pytest.fixture
+def real_reads(monkeypatch):
+    """A look-ahead's reads are made in another process, and so are not counted."""
+    reads, loaded = [], polling.PollDetector.loaded
+    monkeypatch.setattr(polling.PollDetector, "loaded", lambda *a: reads.append(loaded(*a)))
+    monkeypatch.setattr("ascend_models.engine.poll_limit.SHARED_READS", 15_000)
+    monkeypatch.setattr("ascend_models.engine.poll_limit.OWN_READS", 5000)
+    return reads
+
+
+def on_its_own_word(data):
+    me = cce.get_block_idx()
+    for _ in range(10**9):
+        if cce.ld_dev(data + me):
+            break
+
+
+@pytest.mark.parametrize("blocks", [1, 48])
+@pytest.mark.parametrize("loop", [counting, counting_in_the_cache, on_its_own_word])
+def test_a_look_ahead_stops_endless_loops_early(loop, blocks, real_reads, monkeypatch):
+    forks, fork = [], LookAhead.goes_on
+    monkeypatch.setattr(LookAhead, "goes_on", lambda *a: (forks.append(a), fork(*a))[1])
+    (finding,) = run_kernel(loop, blocks=blocks).findings
+    assert finding.kind == "deadlock" and "raise --poll-limit" in finding.message
+    assert len(real_reads) < 12_000 and len(forks) == 1
+
+
+@pytest.mark.parametrize(("blocks", "tries"), [(1, 14_500), (7, 4900)])
+def test_a_look_ahead_lets_a_loop_end_that_frees_the_others(blocks, tries, real_reads, capsys):
+    def body(data):
+        counting(data, tries if cce.get_block_idx() == blocks // 2 else float("inf"))
+        if cce.get_block_idx() == blocks // 2:
+            print("gave up")
+            raise_flag(data)
+
+    outcome = run_kernel(body, blocks=blocks, check=False)
+    assert not outcome.findings and capsys.readouterr().out == "gave up\n"
 
 
 def compute_for(cycles):

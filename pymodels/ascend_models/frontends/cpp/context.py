@@ -22,7 +22,7 @@ from .instance import Instance
 from .labels import Labels
 from .output import LabelledOutput
 from .suite import Suite
-from .wire import Command, Signature, calls_in, sized
+from .wire import LENGTH, Command, Signature, calls_in, sized
 
 __all__ = ["MAIN_THREAD", "Context", "run_aside", "run_core"]
 
@@ -49,6 +49,9 @@ class Context(Source):
         self._origin: Origin | None = None
         self._has_run_ahead = False
         self._labels = Labels()
+        self._resumption = Command.RESUME
+        self._rehearsal = (0, 0)
+        """The loop's repeated reads when it began, and how many more it is for."""
 
     def here(self) -> Origin | None:
         return self._origin
@@ -72,6 +75,20 @@ class Context(Source):
         with closing(child.forked(0)) as twin:
             yield {child.descriptor: twin.descriptor} | dict(zip(kept, kept, strict=True))
 
+    def hurry(self, reads: int) -> None:
+        if self._is_core:
+            self._resumption, self._rehearsal = (
+                Command.REHEARSE,
+                (self.process.polls.repeats, reads),
+            )
+
+    def rehearse(self, calls_so_far: int) -> bytes:
+        """Gives the number of calls that the rehearsal should answer. With 0, it has done so."""
+        polls, (start, reads) = self.process.polls, self._rehearsal
+        if not calls_so_far:
+            polls.repeats += reads
+        return LENGTH.pack(reads * calls_so_far // max(polls.repeats - start, 1))
+
     def loaded(self, number: int) -> None:
         self._labels.loaded(number)
 
@@ -92,7 +109,7 @@ class Context(Source):
                 payload = self._carry_out(self._exchange(command, payload))
                 if runs_a_kernel:
                     payload = self._labels.added_to(payload)
-                command = Command.RESUME
+                command, self._resumption = self._resumption, Command.RESUME
         except _Ended:
             self.process.source, self.process.flagging = Source(), False
         finally:
@@ -186,6 +203,10 @@ def _print(instance: Instance, text: bytes) -> None:
     cast(Context, core.source).output.write(text)
 
 
+def _rehearse(instance: Instance, calls_so_far: int) -> bytes:
+    return cast(Context, current().source).rehearse(calls_so_far)
+
+
 def _end(instance: Instance) -> NoReturn:
     raise _Ended
 
@@ -233,6 +254,7 @@ _OWN_CALLS: dict[str, Callable[..., bytes | None]] = {
     "store": _store,
     "fill": _fill,
     "print": _print,
+    "rehearse": _rehearse,
     "end": _end,
     "exit": _exit,
     "fail": _fail,

@@ -45,6 +45,8 @@ class Command(IntEnum):
     """Protect these spans and no others: each is an address, a size, and whether it may be read."""
     TWIN = 7
     """Make a confined copy of the process. The context is its seconds, the payload its filter."""
+    REHEARSE = 8
+    """As ``RESUME``, and soon begin to answer the calls that repeat: see native/rehearsal.cpp."""
 
 
 class Signature:

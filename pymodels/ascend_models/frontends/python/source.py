@@ -13,7 +13,7 @@ from ...engine.source import Failure, Source
 from ...events import Inputs
 from .failure import explain
 from .inputs import InputFinder
-from .loop_state import loop_state
+from .loop_state import loop_kind, loop_state
 from .stack import Owner, origin_at, owners, users_frames
 
 __all__ = ["PythonSource", "calling_origin"]
@@ -66,6 +66,9 @@ class PythonSource(Source):
 
     def loop_state(self) -> object | None:
         return loop_state(_getframe())
+
+    def loop_kind(self) -> object | None:
+        return loop_kind(_getframe())
 
     def loaded(self, number: int) -> None:
         self._inputs.loaded(self._origin, number)

@@ -100,6 +100,10 @@ void queue_call(const Frames& frames, const char* name, const Word* words, size_
 
 bool queue_is_full() { return whole_calls >= kQueueBytes; }
 
+std::string_view queued_calls() {
+    return {queue().data() + sizeof(uint64_t), whole_calls - sizeof(uint64_t)};
+}
+
 void send_calls() {
     const uint64_t size = whole_calls - sizeof size;
     memcpy(queue().data(), &size, sizeof size);

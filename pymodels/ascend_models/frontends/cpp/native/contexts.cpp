@@ -210,7 +210,9 @@ void serve_orders() {
             make_twin(order.context, *payload);
             continue;
         }
-        if (order.command >= Command::read) {
+        if (order.command == Command::rehearse) {
+            start_rehearsal();
+        } else if (order.command >= Command::read) {
             serve_host_memory(order.command);
             continue;
         }
@@ -282,19 +284,28 @@ void tell(const void* frame, const char* name, const Word* words, size_t count) 
     }
 }
 
+void exchange_calls() {
+    send_calls();
+    serve_orders();
+    if (running->is_core()) {
+        Labels& labels = running->labels;
+        const size_t size = payload->size() - sizeof(Label);
+        memcpy(&labels.of_reply, payload->data() + size, sizeof(Label));
+        labels.has_any |= labels.of_reply != 0 && !labels.is_off;
+        payload->resize(size);
+    }
+}
+
 const std::string& ask(const void* frame, const Frames& frames, const char* name, const Word* words,
                        size_t count) {
     require_own_thread();
     running->frame = frame;
     queue_handovers();
-    queue_call(frames, name, words, count);
-    send_calls();
-    serve_orders();
-    if (running->is_core()) {
-        const size_t size = payload->size() - sizeof(Label);
-        memcpy(&running->labels.of_reply, payload->data() + size, sizeof(Label));
-        running->labels.has_any |= running->labels.of_reply != 0;
-        payload->resize(size);
+    if (is_rehearsing()) {
+        rehearse(frames, name, words, count, *payload);
+    } else {
+        queue_call(frames, name, words, count);
+        exchange_calls();
     }
     return *payload;
 }

@@ -113,7 +113,7 @@ Label take_address_label() {
 
 void announce_label(const void* value, size_t size, Label more) {
     Labels& labels = running->labels;
-    if (const Label label = label_of(value, size, more)) {
+    if (const Label label = labels.has_any ? label_of(value, size, more) : 0) {
         const size_t sent = std::exchange(labels.pairs_sent, labels.pairs.size());
         const size_t new_bytes = (labels.pairs.size() - sent) * 2 * sizeof(Label);
         const Word words[] = {number(label), bytes(labels.pairs.data() + sent, new_bytes)};

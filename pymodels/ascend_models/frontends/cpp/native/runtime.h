@@ -82,6 +82,7 @@ struct Labels {
     size_t pairs_sent = 0;
     Label of_reply = 0;
     bool has_any = false;
+    bool is_off = false;
 };
 
 struct Context {
@@ -109,7 +110,7 @@ inline Word bytes(const void* data, size_t size) { return {Kind::bytes, 0, size,
 inline Word text(const char* data) { return {Kind::text, 0, strlen(data), data}; }
 
 // channel.cpp: the socket to Python.
-enum class Command : uint32_t { resume, start, state, trap, read, write, guard, twin };
+enum class Command : uint32_t { resume, start, state, trap, read, write, guard, twin, rehearse };
 struct Order {
     Command command;
     uint32_t context;
@@ -120,6 +121,7 @@ void replace_channel(int descriptor);
 void send_descriptor(int descriptor);
 void queue_call(const Frames& frames, const char* name, const Word* words, size_t count);
 bool queue_is_full();
+std::string_view queued_calls();
 void send_calls();
 void send_bytes(const void* data, uint64_t size);
 void drop_calls();
@@ -136,6 +138,8 @@ void serve_orders();
 void await_turn(Context& thread);
 void admit_debugger();
 Frames callers(const void* frame);
+// Sends the calls in the queue, and waits for the reply to the last.
+void exchange_calls();
 uint64_t fingerprint(uint64_t seed, const void* data, size_t size);
 void tell(const void* frame, const char* name, const Word* words, size_t count);
 const std::string& ask(const void* frame, const Frames& frames, const char* name, const Word* words,
@@ -180,6 +184,12 @@ bool end_step(mcontext_t& machine);
 
 // twin.cpp: returns in this process once its twin has ended, and in the twin at once.
 void make_twin(unsigned cpu_seconds, std::string& filter);
+
+// rehearsal.cpp
+void start_rehearsal();
+bool is_rehearsing();
+void rehearse(const Frames& frames, const char* name, const Word* words, size_t count,
+              std::string& reply);
 
 // clock.cpp
 int64_t epoch();      // What the clocks showed at the start of the run.
