@@ -34,8 +34,7 @@ def tnotify(signal: GlobalTensor | Pointer, value: int, op: NotifyOp | str) -> N
     if op is NotifyOp.ATOMIC_ADD:
         cce.st_atomic(value, word)
     else:
-        with cce.flag_access():
-            word[0] = value
+        word[0] = value  # An ordinary store, so two sets that have no order race.
     cce.dcci(word)
     cce.dsb(cce.DSB_DDR)
     cce.pipe_barrier(cce.PIPE_ALL)

@@ -103,3 +103,29 @@ def test_a_wait_needs_every_signal_of_its_tensor(cosim):
     assert passes(cosim, grid_of_signals([18, 17, 2, 1]))[1] == (False, True, False)
     result = fails(cosim, grid_of_signals([1, 2, 18]), "deadlock", "to be == 7, and sees 0")
     assert "bytes 68..71" in result.errors[0].message
+
+
+@pytest.mark.parametrize(("apart", "kinds"), [(0, ["data-race"]), (1, ["lost-write"]), (16, [])])
+def test_two_ranks_that_set_signals_need_a_line_each(cosim, apart, kinds):
+    def main():
+        own = shmem.ptr(shmem.zeros(32, np.int32), 0) + apart * shmem.my_pe()
+        on_device(lambda: pto.tnotify(own, 1 + shmem.my_pe(), "set"))
+
+    assert [finding.kind for finding in run(cosim, main).findings] == kinds
+
+
+def test_a_set_carries_the_data_before_it_from_turn_to_turn(cosim):
+    def main():
+        data, turn = shmem.zeros(16, np.int32), shmem.zeros(1, np.int32)
+        me = shmem.my_pe()
+
+        def body():
+            for number in range(1, 4):
+                pto.twait(turn, number - (me == 0), "ge")
+                cce.st_dev(cce.ld_dev(data) + 1, shmem.ptr(data, 1 - me))
+                pto.tnotify(shmem.ptr(turn, 1 - me), number, "set")
+            return cce.ld_dev(data) if me else None
+
+        return on_device(body)
+
+    assert passes(cosim, main)[1] == 5
