@@ -130,3 +130,23 @@ def test_cpp_sources_and_their_headers_travel(scheduler, start_worker, spawn, tm
     assert command.returncode == 1 and "data-race" in out, out + err
     [journal] = Path("build/explore").glob("*/results.jsonl")
     assert json.loads(journal.read_text())["findings"][0]["sites"][0]["file"] == str(header)
+
+
+def test_a_suite_and_its_compile_commands_travel(scheduler, start_worker, spawn, tmp_path):
+    (tmp_path / "headers").mkdir()
+    (tmp_path / "headers" / "size.h").write_text("#define SIZE (2 * HALF)")
+    (tmp_path / "suite.cpp").write_text(
+        '#include <gtest/gtest.h>\n#include "size.h"\n'
+        "TEST(Size, Four) { EXPECT_EQ(SIZE, 4); }\nTEST(Size, Five) { EXPECT_EQ(SIZE, 5); }\n"
+    )
+    entry = {"directory": str(tmp_path), "file": "suite.cpp", "command": "c++ -Iheaders -DHALF=2"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([entry]))
+    (tmp_path / "cosim.toml").write_text('sources = "suite.cpp"\ncompile_commands = "."\npes = 1')
+    start_worker()
+    options = ("--chip", "910B1", "--sim", "verilator", "--seeds", 1, "--scheduler", scheduler)
+    command = spawn("ascend_cosim", "regress", tmp_path, *options, "--out", tmp_path / "out")
+    out, err = command.communicate(timeout=600)
+    assert command.returncode == 1, out + err
+    cases = ElementTree.parse(tmp_path / "out" / "junit.xml").iter("testcase")
+    failures = {case.get("name"): case.find("failure") is not None for case in cases}
+    assert failures == {"Size.Four/seed=0": False, "Size.Five/seed=0": True}
