@@ -9,13 +9,14 @@ import mmap
 import os
 import resource
 import struct
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
-__all__ = ["CPU_SECONDS", "SYSTEM_CALL_FILTER", "confine"]
+__all__ = ["CPU_SECONDS", "SYSTEM_CALL_FILTER", "confine", "renew_cpu_time"]
 
 CPU_SECONDS = 3
-"""After this long a copy is ended, since a made-up value can be the bound of a loop."""
+"""A copy that makes no progress for this long is ended: a made-up value can be a loop's bound."""
 _SPARE_BYTES = 1 << 30
 
 # The numbers of Linux on x86-64.
@@ -92,12 +93,19 @@ def confine(descriptors: Mapping[int, int], cpu_seconds: int = CPU_SECONDS) -> N
     for descriptor in opened - {nowhere, *descriptors}:
         os.dup2(nowhere, descriptor)
     _lower(resource.RLIMIT_AS, _unshare_memory() + _SPARE_BYTES)
-    _lower(resource.RLIMIT_CPU, cpu_seconds)
+    renew_cpu_time(cpu_seconds)
     _lower(resource.RLIMIT_CORE, 0)
     steps = ctypes.create_string_buffer(SYSTEM_CALL_FILTER)
     program = struct.pack("HP", len(SYSTEM_CALL_FILTER) // 8, ctypes.addressof(steps))
     _libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     _libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_FILTER_MODE), program)
+
+
+def renew_cpu_time(seconds: int = CPU_SECONDS) -> None:
+    most = resource.getrlimit(resource.RLIMIT_CPU)[1]
+    wanted = int(time.process_time()) + seconds
+    limit = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, most))
 
 
 def _unshare_memory() -> int:

@@ -57,6 +57,8 @@ class Until(Enum):
     """Where a trial may stop, since the rest would not change the answer."""
 
     LIMIT = auto()
+    FAR_LIMIT = auto()
+    """For a reader that may have much other work to do before it comes back."""
     EFFECT = auto()
     """At the first thing that others could see."""
     RETRY = auto()

@@ -211,6 +211,10 @@ class Waits:
         old, new = change.old.data, change.new
         stale = held(old, Until.LIMIT)
         fresh = held(new, Until.LIMIT if stale.returns or new == old else Until.EFFECT)
+        is_unclear = stale.ending is Ending.CUT_SHORT and not stale.spins
+        if is_unclear and not stale.takes_the_lines_of(fresh):
+            stale = held(old, Until.FAR_LIMIT)
+            fresh = held(new, Until.LIMIT)
         if stale.returns and (verdict := _compared(stale, fresh)) is not None:
             return verdict
         if stale.spins_idly and stale.takes_the_lines_of(fresh):

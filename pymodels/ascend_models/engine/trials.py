@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from ..base.agents import Agent, AgentKind
-from ..base.confinement import confine
+from ..base.confinement import confine, renew_cpu_time
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.trial import Ending, Instead, Seen, Trace, Trial, Until
@@ -24,11 +24,12 @@ from .world import World
 
 __all__ = ["Forks"]
 
-_STEPS = 2500
-"""A trial is cut short this long after the reader's last return, or its first if it keeps on."""
+_STEPS, _FAR_STEPS = 2500, 50_000
+"""A trial is cut short this long after the reader's last return, or after its first few."""
+_STEPS_BETWEEN_RENEWALS = 64
 _RETURNS_OF_A_LOOP = 4
 _BYTES_OF_A_STEP = 1024
-_MILLISECONDS_OF_PATIENCE = 60_000
+_MILLISECONDS_OF_PATIENCE = 120_000
 _SIGKILL = 9
 
 
@@ -231,7 +232,7 @@ class _Tracer(Observer):
         line = read.allocation.pe, read.address & -LINE
         is_fresh = not is_cached or line in self._filled
         self._filled.discard(line)
-        if is_fresh:
+        if is_fresh and len(trace.returns) < _RETURNS_OF_A_LOOP:
             self._work_at_return = self._work
         self._step(origin, read.address, len(read.data), trace.returns if is_fresh else None)
         if trial.until is Until.RETRY and is_fresh and not (trace.others or trace.effects):
@@ -261,6 +262,8 @@ class _Tracer(Observer):
         trace.places.append(hash((address, size)))
         trace.values.append(hash(value))
         self._work += 1
-        keeps_on = len(trace.returns) >= _RETURNS_OF_A_LOOP
-        if self._work - (0 if keeps_on else self._work_at_return) > _STEPS:
+        if not len(trace.lines) % _STEPS_BETWEEN_RENEWALS:
+            renew_cpu_time()
+        is_far = self._trial.until is Until.FAR_LIMIT and len(trace.returns) < _RETURNS_OF_A_LOOP
+        if self._work - self._work_at_return > (_FAR_STEPS if is_far else _STEPS):
             self.answer(Ending.CUT_SHORT)

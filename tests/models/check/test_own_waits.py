@@ -386,3 +386,22 @@ def test_a_trial_leaves_no_trace_outside(tmp_path, capfd):
         "shared": b"\0",
     }
     assert not capfd.readouterr().out
+
+
+def test_a_reader_may_serve_other_flags_before_it_comes_back():
+    def producer(data):
+        put(data, 5)
+        put(data + FLAG, 1)
+        put(data + FLAG + 16, 1)
+
+    def consumer(data):
+        cce.spend(LATE)
+        pending = [0, 1]
+        while pending:
+            if not cce.ld_dev(data + FLAG + 16 * (each := pending.pop(0))):
+                pending.append(each)
+                continue
+            for _ in range(3000):
+                cce.ld_dev(data)
+
+    assert not two_cores(producer, consumer).findings
