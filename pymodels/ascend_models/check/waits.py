@@ -49,7 +49,7 @@ class _Site(Doubts):
 
     def __init__(self) -> None:
         super().__init__()
-        self.waits = self.gives_up = False
+        self.waits = self.gives_up = self.was_tried_quietly = False
         self.attempts = self.undecided = 0
         self.repeats_provably = False
         self.decides: bool | None = None
@@ -148,9 +148,14 @@ class Waits:
             return True
         else:
             changes = [_Change(seen._replace(data=last.data), seen.data)]
+        # With no new value to compare, a read may well seem to go on. So it gets only one try.
+        is_quiet = all(change.old.data == change.new for change in changes)
+        if is_quiet and site.was_tried_quietly:
+            return False
+        site.was_tried_quietly |= is_quiet
         verdict = min(self._judge(reader, seen, change) for change in changes)
         if verdict is _Verdict.GOES_ON:
-            site.attempts += 1
+            site.attempts += not is_quiet
             site.decides = False
             site.confirm()
             return False

@@ -76,6 +76,7 @@ class Forks:
         self._tracer, world = tracer, self._world
         confine({**descriptors, tracer.pipe: tracer.pipe})
         world.alone, world.report.on_error = tracer.reader, None
+        tracer.reader.polls.reset()  # It must not fall asleep on what earlier turns have proved.
         for name, member in vars(Observer).items():
             if callable(member):
                 setattr(world.events, name, getattr(tracer, name))
