@@ -159,6 +159,8 @@ class Update(Enum):
     """An integer add. One of more than 8 bytes adds to each word of 4."""
     SWAP = auto()
     """A compare-and-swap that sets out while memory holds the value that it expects."""
+    TRY = auto()
+    """A compare-and-swap that sets out while memory holds another."""
     OTHER = auto()
     """Any other atomic. Only the length of its data counts."""
 

@@ -138,7 +138,7 @@ def compare_swap(core: AiCore, pointer: Pointer, expected: Any, value: Any) -> A
     core.sleep(1)
     if core.observed:
         before = allocation.region.read(address, size)
-        update = Update.SWAP if before == compare else Update.OTHER
+        update = Update.SWAP if before == compare else Update.TRY
         core.events.flag_write(core.agent, allocation, address, data, core.here(), update, before)
     core.world.pes[pointer.pe].memory.contend(address)
     old = _inline(

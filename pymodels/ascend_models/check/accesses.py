@@ -99,9 +99,9 @@ class Accesses:
             address, address + write.size
         ):
             cells = page.cells[first:last]
-            shared = [self._check_write(cell, write) for cell in cells]
             if cells[0].writes and write.allocation.space is _GM and write.role is _WRITE:
                 write.replace(cells[0])
+            shared = [self._check_write(cell, write) for cell in cells]
             if not any(shared):
                 page.replace(first, last, Cell(alone, {}))
                 continue
@@ -238,6 +238,8 @@ class Accesses:
         for other in cell.writes:
             if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
                 continue
+            if (other.is_swap and write.is_signal) or (write.is_swap and other.is_signal):
+                continue  # A loop of swaps is a wait for that write.
             if not other.lands_before(write):
                 if other.equals(write):
                     is_twin = True

@@ -1,6 +1,6 @@
 """The words for an access, and for the step that would cure a race."""
 
-from ..base.agents import AgentKind
+from ..base.agents import AgentKind, reader_of
 from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
 from ..base.report import Place
@@ -161,11 +161,15 @@ def _failed_wait(access: Access, other: Access) -> str | None:
 
 def _next_sync(actor: AgentClock, tick: int, other: Access) -> str | None:
     """The first release of ``actor`` after ``tick``, if ``other`` comes after such a release."""
-    if other.clock.knows(actor.chain, tick + 1):
-        for at, origin in actor.syncs or ():
-            if at > tick:
-                return origin.named("the flag")
-    return None
+    if not other.clock.knows(actor.chain, tick + 1):
+        return None
+    at, origin = next((each for each in actor.syncs or () if each[0] > tick), (0, None))
+    if origin is None or not other.clock.knows(actor.chain, at):
+        # A write with no annotation is not among the releases. Only the wait for it shows it.
+        wait = last_wait(other)
+        if wait and wait.signal and reader_of(wait.signal[0]) is actor.agent:
+            origin = wait.signal[1]
+    return origin and origin.named("the flag")
 
 
 def _unsettled(first: Access, second: Access) -> str | None:

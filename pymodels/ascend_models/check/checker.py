@@ -364,6 +364,9 @@ class Checker(Observer):
             actor.fence()
         write = Write(actor, Role.ATOMIC, allocation, address, size, origin, agent.overlapping)
         write.cached = update is Update.CACHED_SET
+        if update in (Update.SWAP, Update.TRY):
+            write.is_swap = True
+            actor.program.swaps.setdefault(address, actor.program.tick)
         if update in (Update.SET, Update.CACHED_SET):
             write.value, write.runs = data, CONSTANT
             if size > _SIGNAL_BYTES and agent.kind is not AgentKind.CORE:

@@ -169,6 +169,7 @@ class AgentClock:
         "sent",
         "side",
         "side_tick",
+        "swaps",
         "syncs",
         "tick",
         "waits",
@@ -196,6 +197,8 @@ class AgentClock:
         self.posted: Batch | None = None
         self.sent = 0
         """The tick of a transfer's latest write to global memory."""
+        self.swaps: dict[int, int] = {}
+        """By address, the tick of its first compare-and-swap there."""
         self.written: dict[int, Any] = {}
         """By PE, the latest write of data there by it, its pipes or its WQEs."""
         self._chains = chains

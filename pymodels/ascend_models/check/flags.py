@@ -260,7 +260,7 @@ class Flags:
         # A word of a transfer that lands in pieces does not say that the transfer is over.
         is_whole = write.blocks is None
         clock = write.clock.stamped(write.chain, write.tick) if is_whole else write.clock
-        if update in (Update.ADD, Update.SWAP, Update.OTHER):
+        if update not in (Update.SET, Update.CACHED_SET):
             word = words[start, end]
             if word.garbage and not word.entries and write.allocation.checked:
                 self._explain.uninitialised(write)
@@ -466,7 +466,7 @@ def _updated(
     word: _Word, atomic: Write, update: Update, operand: bytes, in_memory: bytes
 ) -> bytes | None:
     """The word after this atomic, if the atomics land in the order in which they were made."""
-    if update is Update.OTHER:
+    if update in (Update.TRY, Update.OTHER):
         return None
     last = word.entries[-1] if word.entries else None
     before = last.data if last else None

@@ -8,7 +8,8 @@ from enum import Enum, IntEnum, auto
 from itertools import islice
 from typing import cast
 
-from ..base.memory import Allocation, MemorySpace
+from ..base.agents import AgentKind
+from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from ..events import Pattern
 from .clocks import AgentClock, Batch, Clock, Ticks
@@ -85,7 +86,17 @@ class Access:
 class Write(Access):
     """An access that changes its bytes: with what, and how others can know that it has landed."""
 
-    __slots__ = ("batch", "blocks", "earlier", "erased", "runs", "source", "value", "visible")
+    __slots__ = (
+        "batch",
+        "blocks",
+        "earlier",
+        "erased",
+        "is_swap",
+        "runs",
+        "source",
+        "value",
+        "visible",
+    )
 
     def __init__(
         self,
@@ -109,6 +120,8 @@ class Write(Access):
         self.blocks: dict[int, dict[int, int]] | None = None
         """If it lands in pieces: by block, the chain and tick of each wait that saw that land."""
         self.erased: Erased | None = None
+        self.is_swap = False
+        """Whether it is a compare-and-swap, which writes only over the value that it expects."""
         self.earlier: Write | None = None
         """The write that it replaced in global memory, in case the bytes turn out to be a flag."""
 
@@ -128,6 +141,18 @@ class Write(Access):
         is_known = isinstance(value, bytes) and len(value) == self.size
         return cast(bytes, value)[offset : end - self.address] if is_known else None
 
+    @property
+    def is_signal(self) -> bool:
+        """Whether it gives a lock back or changes a flag, and does not only set a word up."""
+        earlier, end = self.earlier, self.address + self.size
+        if earlier is None or self.size > LINE or self.actor.agent.kind is AgentKind.HOST:
+            return False
+        program = self.actor.program
+        tick = self.tick if program is self.actor else self.issued
+        if program.swaps.get(self.address, tick + 1) <= tick:
+            return True
+        return earlier.bytes_at(self.address, end) not in (None, self.bytes_at(self.address, end))
+
     def history(self) -> Iterator[Write]:
         """Those that it is known to have replaced, the latest first."""
         write = self
@@ -136,7 +161,8 @@ class Write(Access):
 
     def replace(self, cell: Cell) -> None:
         """A flag can be set again and again before its first poll. Data is read in between."""
-        self.earlier = earlier = cell.writes[-1]
+        last = cell.writes[-1]
+        self.earlier = earlier = cell.writes[0] if last.is_swap else last  # Swaps may all fail.
         if earlier.earlier is None:
             return
         if cell.reads or earlier.size > BLOCK or earlier.visible is None:

@@ -202,6 +202,7 @@ def test_a_copy_that_is_awaited_does_not_prove_the_copy_before_it(ordered):
 
     outcome = two_cores(producer, lambda data: (wait(data + FLAG), cce.ld_dev(data)))
     assert kinds(outcome) == ["data-race"] * (not ordered)
+    assert ordered or " and copy_ubuf_to_gm at" in outcome.findings[0].message
 
 
 @pytest.mark.parametrize("idle", [0, -1])

@@ -109,8 +109,8 @@ class Transfers:
                 # What an ordered WQE waits for may have changed the word since its posting.
                 waits = wqe.fence or wqe.place_odr == PlaceOrder.STRONG
                 before = self._intent.before if self._intent and not waits else b""
-                if wqe.opcode == Opcode.CAS and before == wqe.operands[size : 2 * size]:
-                    update = Update.SWAP
+                if wqe.opcode == Opcode.CAS:
+                    update = Update.SWAP if before == wqe.operands[size : 2 * size] else Update.TRY
                 events.flag_write(agent, remote, far, operand, origin, update, before)
             return
         local = None if record.local_space is Space.IMMEDIATE else self._local(near, size)
