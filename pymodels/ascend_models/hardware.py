@@ -54,6 +54,7 @@ class Hardware(Protocol):
 
         It returns earlier after a reply, an ``Accepted`` or a ``Written``, when many trace records
         have gathered, and when the RTL goes idle. If the RTL is idle already, it only sets ``now``.
+        Raises ``HardwareFault`` if the RTL breaks one of its rules.
         """
 
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:

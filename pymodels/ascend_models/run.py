@@ -11,6 +11,7 @@ from functools import partial
 from .base.agents import Agent, AgentKind, reader_of
 from .base.errors import UsageError
 from .base.findings import Finding, Frame, Kind, Severity
+from .base.hardware_fault import HardwareFault
 from .base.origin import Origin
 from .base.report import Report
 from .base.wait_times import Wait
@@ -112,6 +113,8 @@ def run_program(
                     hook()
             world.events.finish(completed)
             findings = report.findings()
+        except HardwareFault as fault:  # Whatever else was found may only follow from it.
+            findings, world.scheduler.now = [fault.finding], hardware.now
         finally:
             world.closed, report.on_error = True, None
             for process in list(live_processes(world)):

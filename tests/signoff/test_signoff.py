@@ -90,7 +90,7 @@ def test_pdr_needs_no_depth(tmp_path):
     ("may_step", "depth", "task"), [(1, 5, "claim"), (1, None, "claim"), (0, 5, "cover")]
 )
 def test_a_false_or_empty_proof_fails(tmp_path, may_step, depth, task):
-    proof = Proof("count", "It stays below 3.", lambda: Counter(2, may_step), depth, cover_depth=5)
+    proof = Proof("count", "It stays below 3.", lambda: Counter(2, may_step), depth, 5, "all of it")
     (failure,) = prove(proof, tmp_path)
     assert f"the {task} failed" in failure
 

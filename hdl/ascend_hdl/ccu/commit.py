@@ -15,6 +15,7 @@ from .loops import Forking
 from .missions import Missions
 from .operations import Dispatch
 from .report import Outcome
+from .rules import commit_rules, mission_rules
 from .scheduler import changes
 from .steps import TURNS, Kind, Phase, Step
 
@@ -134,6 +135,8 @@ class Commit(wiring.Component):
         with m.If(missions.first_fault):
             self._flow(m, Flow.FAULT)
             m.d.comb += outcome.status.eq(missions.fault.status)
+        commit_rules(m, self)
+        mission_rules(m, self._config, self)
         return m
 
     def _flow(self, m: Module, event: Flow) -> None:

@@ -92,8 +92,8 @@ class Operations(wiring.Component):
         active = [merge.o.valid, self.finished.valid]
         for engine, (job, request, completion) in engines.items():
             name, ids = engine.name.lower(), self._ids[engine]
-            m.submodules[f"{name}_jobs"] = jobs = Queue(job.shape(), ids)
-            m.submodules[f"{name}_done"] = done = Queue(_Done, ids)
+            m.submodules[f"{name}_jobs"] = jobs = Queue(job.shape(), ids, reserved=True)
+            m.submodules[f"{name}_done"] = done = Queue(_Done, ids, reserved=True)
             connect(m, jobs.o, flipped(request))
             connect(m, done.o, merge.i[engine])
             m.d.comb += [

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine
 from ..lib.arbiter import RoundRobin
 from ..lib.fields import bundle, copy
+from .rules import scheduler_rules
 
 __all__ = ["Scheduler", "changes"]
 
@@ -114,4 +115,5 @@ class Scheduler(wiring.Component):
                 m.d.comb += self.inspected.eq(ContextState.WAITING)
             with m.Case("1-1"):
                 m.d.comb += self.inspected.eq(ContextState.STALLED)
+        scheduler_rules(m, self.take, live, ready, parked, stalled)
         return m

@@ -25,6 +25,7 @@ from ..formats.port import members
 from ..lib.arbiter import lowest_set
 from ..lib.storage import EditedTable
 from .decoder import Decoder
+from .rules import sequencer_rules
 from .tables import COUNTER_BITS, Element, arrived_bits, core_row, cubes, launch_row
 
 __all__ = ["Ffts", "Sequencer"]
@@ -131,6 +132,15 @@ class Sequencer:
             for state, step in steps.items():
                 with m.Case(state):
                     step()
+        op, executes = self.command.op, (self.state == _State.EXECUTE) & ~decoded.refused
+        sequencer_rules(
+            m,
+            self,
+            idle=self.state == _State.IDLE,
+            waits=executes & op.matches(Op.WAIT, Op.WAIT_INTRA_BLOCK),
+            matches=self.state == _State.MATCH,
+            delivers=self.visiting & op.matches(Op.SET, Op.SET_INTRA_BLOCK),
+        )
 
     def _sweep(self) -> None:
         m = self.m

@@ -9,8 +9,10 @@ from amaranth.lib.wiring import In, Out
 
 from . import axi
 
-__all__ = ["Pinned"]
+__all__ = ["AXI_PREFIX", "Pinned"]
 
+AXI_PREFIX = "m_axi_"
+"""Marks the pins of an AXI4 manager, as design tools expect."""
 _INCR = 1
 
 
@@ -58,7 +60,7 @@ def _wires_of(block: wiring.Component) -> Iterator[Wire]:
             continue  # The `ready` of a stream that is always ready.
         is_input = member.flow == In
         if path[0] in memory_ports:
-            stem = f"{path[0]}_{path[1]}"
+            stem = f"{AXI_PREFIX}{path[0]}_{path[1]}"
         else:
             stem = "".join(f"{part}_" for part in path[:-1])
         if isinstance(value, ValueCastable) and isinstance(value.shape(), data.StructLayout):
@@ -74,5 +76,5 @@ def _wires_of(block: wiring.Component) -> Iterator[Wire]:
             ("size", Const(size, 3)),
             ("burst", Const(_INCR, 2)),
         ):
-            yield Wire(f"{name}_{request}{field}", False, len(constant), constant)
-        yield Wire(f"{name}_{response}id", True, 1, None)
+            yield Wire(f"{AXI_PREFIX}{name}_{request}{field}", False, len(constant), constant)
+        yield Wire(f"{AXI_PREFIX}{name}_{response}id", True, 1, None)

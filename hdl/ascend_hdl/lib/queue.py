@@ -6,14 +6,23 @@ from amaranth import Module, Shape, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from .rules import checker, require
+
 __all__ = ["Queue", "Stage"]
+
+
+@checker
+def queue_rules(m: Module, entries: stream.Interface) -> None:
+    with m.If(entries.valid):
+        require(m, "no-overflow", "an entry comes only when its queue has room", entries.ready)
 
 
 class Queue(wiring.Component):
     """A FIFO of ``depth`` entries, a power of two.
 
     ``i.ready`` and ``o.valid`` come from registers, so it also cuts timing paths. The payload is
-    never X, and the storage maps to distributed RAM.
+    never X, and the storage maps to distributed RAM. If it is ``reserved``, its producer counts
+    on room without looking at ``i.ready``, and an assertion holds it to that.
 
     Latency: 1 cycle.
 
@@ -22,11 +31,11 @@ class Queue(wiring.Component):
         level: How many it holds.
     """
 
-    def __init__(self, shape: Any, depth: int) -> None:
+    def __init__(self, shape: Any, depth: int, *, reserved: bool = False) -> None:
         if depth < 2 or depth & (depth - 1):
             raise ValueError(f"depth must be a power of two from 2 up, not {depth}")
         self._width = Shape.cast(shape).width
-        self._depth = depth
+        self._depth, self._reserved = depth, reserved
         super().__init__(
             {
                 "i": In(stream.Signature(shape)),
@@ -55,6 +64,8 @@ class Queue(wiring.Component):
             tail.eq(tail + push),
             self.level.eq(self.level + push - pop),
         ]
+        if self._reserved:
+            queue_rules(m, self.i)
         return m
 
 

@@ -13,6 +13,7 @@ from ..formats.transport import ACCESS, BRIDGE_PORTS, HEAP_WINDOW
 from ..lib.fields import assign, moves
 from ..lib.interfaces import TransferPort
 from ..lib.queue import Queue, Stage
+from .rules import bridge_rules
 from .streams import any_valid
 
 __all__ = ["Bridge"]
@@ -78,6 +79,7 @@ class Bridge(wiring.Component):
         self._reply(m, routed.o)
         inputs = any_valid(self.window, self.access, self.transfers.completion)
         m.d.comb += self.busy.eq(inputs | any_valid(placed.o, routed.o, self.issued, self.reply))
+        bridge_rules(m, self.access, self.reply)
         return m
 
     def _issue(self, m: Module, routed: stream.Interface) -> None:

@@ -12,6 +12,7 @@ from ..lib.fields import assign, moves
 from ..lib.interfaces import Link
 from ..lib.queue import Queue
 from . import layouts
+from .rules import receiver_rules, sender_rules
 from .streams import header_of
 
 __all__ = ["LinkReceiver", "LinkSender", "LinkTracer"]
@@ -54,6 +55,7 @@ class LinkSender(wiring.Component):
         ]
         with m.If(moves(self.i)):
             m.d.sync += flit.eq(self.i.payload)
+        sender_rules(m, self._config.link_credits, self)
         return m
 
 
@@ -82,7 +84,8 @@ class LinkReceiver(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.flits = flits = Queue(layouts.flit(self._config), self._config.link_credits)
+        credits = self._config.link_credits
+        m.submodules.flits = flits = Queue(layouts.flit(self._config), credits, reserved=True)
         wiring.connect(m, flits.o, wiring.flipped(self.o))
         m.d.comb += [
             flits.i.valid.eq(self.rx.valid),
@@ -91,6 +94,7 @@ class LinkReceiver(wiring.Component):
             self.busy.eq(self.rx.valid | self.rx.credit | self.o.valid),
         ]
         m.d.sync += self.rx.credit.eq(moves(self.o))
+        receiver_rules(m, credits, self)
         return m
 
 

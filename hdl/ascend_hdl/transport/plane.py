@@ -16,6 +16,7 @@ from ..lib.queue import Queue
 from . import layouts
 from .link import LinkReceiver, LinkSender, LinkTracer
 from .reader import Reader, reader_ports
+from .rules import packet_rules
 from .streams import PacketMerge, any_valid, steer
 
 __all__ = ["Plane"]
@@ -128,6 +129,7 @@ class Plane(wiring.Component):
                 | receiver.busy
             ),
         ]
+        packet_rules(m, config, self.received, self.pe)
         return m
 
 

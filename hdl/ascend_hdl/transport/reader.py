@@ -56,7 +56,9 @@ class Reader(wiring.Component):
         m = Module()
         config, extent = self._config, self.extents.payload
         m.submodules.aligner = aligner = Aligner(config)
-        m.submodules.beats = beats = Queue(aligner.i.payload.shape(), config.buffer_beats)
+        m.submodules.beats = beats = Queue(
+            aligner.i.payload.shape(), config.buffer_beats, reserved=True
+        )
         m.submodules.fetcher = fetcher = _Fetcher(config)
         # Four entries let the aligner's spare cycle and the packet's header share one cycle.
         m.submodules.packed = packed = Queue(layouts.flit(config), 4)

@@ -11,6 +11,7 @@ from ..formats.packet import LENGTH_BITS, TAG_BITS
 from ..formats.transfer import DataType, Operation, ReduceOp, Space, Transfer
 from ..lib.fields import assign, moves
 from .reduce.lane import ELEMENT_BYTES
+from .rules import splitter_rules
 from .tracker import Retirement
 
 __all__ = ["Piece", "Splitter"]
@@ -113,6 +114,7 @@ class Splitter(wiring.Component):
                 fits.eq(new.length <= size),
                 unsupported.eq(is_unsupported),
             ]
+        splitter_rules(m, config, self)
         return m
 
 

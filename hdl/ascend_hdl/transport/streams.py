@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..formats.packet import Header
 from ..lib.arbiter import RoundRobin
+from .rules import arbiter_rules
 
 __all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "steer"]
 
@@ -62,6 +63,7 @@ class PacketArbiter(wiring.Component):
         ]
         with m.If(self.valid):
             m.d.sync += [self.locked.eq(~(self.ready & self.last)), owner.eq(self.source)]
+        arbiter_rules(m, self)
         return m
 
 

@@ -13,6 +13,7 @@ from ..lib.arbiter import lowest_set
 from ..lib.fields import assign, moves
 from ..lib.queue import Queue, Stage
 from . import layouts
+from .rules import tracker_rules
 from .streams import any_valid, steer
 
 __all__ = ["MAX_CLIENTS", "Retirement", "Tracker"]
@@ -103,6 +104,7 @@ class Tracker(wiring.Component):
         head = done.o.payload
         steer(m, done.o, *((head.client == n, port) for n, port in enumerate(self.completions)))
         m.d.comb += [port.payload.eq(head.completion) for port in self.completions]
+        tracker_rules(m, tags, self, moves(found.o), found.o.payload.result.tag, done.i.valid)
         return m
 
     def _retire(

@@ -12,12 +12,14 @@ from ..formats.port import members
 from ..formats.transfer import PE_BITS, RemoteRegisterWrite
 from ..formats.transport import TRANSPORT_PORTS
 from ..lib.axi import ReadPort, WritePort
+from ..lib.axi_rules import axi_rules
 from ..lib.interfaces import Link, TransferPort, WindowReadPort, WindowWritePort
 from .collector import Collector
 from .guard import RegionTable
 from .plane import Plane
 from .requester import Requester
 from .responder import Responder
+from .rules import client_rules
 from .tracker import MAX_CLIENTS
 from .writer import Writer
 
@@ -136,4 +138,6 @@ class Transport(wiring.Component):
             self.busy.eq(Cat(self.region.valid, *busy).any()),
             self.reduce_busy.eq(writer.reduce_busy),
         ]
+        client_rules(m, self.clients)
+        axi_rules(m, self, "source_memory", "serve_memory", "sink_read", "sink_write")
         return m

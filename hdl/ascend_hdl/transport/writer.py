@@ -17,6 +17,7 @@ from .combiner import Combiner, Recipe
 from .committer import Committer, committer_ports
 from .footprints import Footprints
 from .reader import Reader
+from .rules import writer_rules
 from .streams import PacketMerge, any_valid, steer
 
 __all__ = ["Writer"]
@@ -63,7 +64,7 @@ class Writer(wiring.Component):
         m.submodules.payload = payload = Queue(layouts.flit(config), config.buffer_beats)
         m.submodules.footprints = footprints = Footprints(config.queue_depth)
         m.submodules.old = old = Reader(config, window=False)
-        m.submodules.recipes = recipes = Queue(Recipe, config.queue_depth)
+        m.submodules.recipes = recipes = Queue(Recipe, config.queue_depth, reserved=True)
         m.submodules.combiner = combiner = Combiner(config)
         m.submodules.aligner = aligner = Aligner(config)
         m.submodules.committer = committer = Committer(config, window=self._has_window)
@@ -136,6 +137,7 @@ class Writer(wiring.Component):
                 | Cat(block.busy for block in (old, combiner, aligner, committer)).any()
             ),
         ]
+        writer_rules(m, config, start, extent, reads_old, moves(committer.written))
         return m
 
     def _admit(self, m: Module, jobs: stream.Interface, payload: stream.Interface) -> None:

@@ -12,6 +12,7 @@ from ..formats.udma_rings import CqeStatus, PlaceOrder
 from ..lib.fields import assign, fields_of
 from ..lib.storage import Table
 from .records import ConsumerCount, Finished, Job, Released, Rewind, Work, notice
+from .rules import admit_rules
 from .storage import BitSet, FreeList
 
 __all__ = ["Admit"]
@@ -85,14 +86,16 @@ class Admit(wiring.Component):
         stalled = BitSet(m, "stalled", count)  # CQ_FULL has been reported for the next WQE.
 
         started, retired = begun.read(queue), ended.read(queue)
+        cqes_read = consumed.read(queue).cqes
+        cq_depth_log2 = contexts.read(queue).cq_depth_log2
         in_flight = Signal.like(retired.wqes)
         promised = Signal(INDEX_BITS)
         cq_full = Signal()
         must_wait = Signal()
         m.d.comb += [
             in_flight.eq(started.wqes - retired.wqes),
-            promised.eq(started.wqes - retired.without_cqe - consumed.read(queue).cqes),
-            cq_full.eq((promised >> contexts.read(queue).cq_depth_log2).any()),
+            promised.eq(started.wqes - retired.without_cqe - cqes_read),
+            cq_full.eq((promised >> cq_depth_log2).any()),
             must_wait.eq(
                 (in_flight == config.slots_per_queue)
                 | (work.flags.fence & (started.reads != retired.reads))
@@ -190,4 +193,6 @@ class Admit(wiring.Component):
             self.drained.eq(slots.all_free & ~self.work.valid),
             self.busy.eq(self.opened.valid),
         ]
+        freed = retired.without_cqe + cqes_read
+        admit_rules(m, slots.lend.ready, started.wqes, freed, cq_depth_log2)
         return m

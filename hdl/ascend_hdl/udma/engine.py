@@ -13,6 +13,7 @@ from ..formats.udma import PORTS, WARNING
 from ..formats.udma_rings import BLOCK_BYTES
 from ..lib.arbiter import Merge
 from ..lib.axi import ReadPort, WritePort
+from ..lib.axi_rules import axi_rules
 from ..lib.fields import fan_out
 from ..lib.interfaces import TransferPort
 from .admit import Admit
@@ -24,6 +25,7 @@ from .issue import Issue
 from .parse import Parse
 from .report import Report
 from .retire import Retire
+from .rules import engine_rules
 
 __all__ = ["Udma"]
 
@@ -133,4 +135,6 @@ class Udma(wiring.Component):
                 Cat(*(stage.busy for stage in stages), warnings.o.valid, self.warning.valid).any()
             ),
         ]
+        engine_rules(m, config, self, m.submodules)
+        axi_rules(m, self, "memory_read", "memory_write")
         return m

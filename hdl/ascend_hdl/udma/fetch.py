@@ -26,6 +26,7 @@ from .records import (
     notice,
 )
 from .rings import extent_of, position
+from .rules import fetch_rules
 from .storage import BitSet
 
 __all__ = ["Fetch"]
@@ -174,10 +175,11 @@ class Fetch(wiring.Component):
             parked.discard(setup.queue)
         pending.finish()
         parked.finish(except_for=self.wake)
+        fetch_rules(m, request, context, ar)
         return serve | (turn.valid & turn.take) | ar.valid | self.rewind.valid | self.wake.any()
 
     def _answer(self, m: Module, request: Any) -> Any:
-        m.submodules.answers = answers = Queue(_Answer, self._config.prefetch_blocks)
+        m.submodules.answers = answers = Queue(_Answer, self._config.prefetch_blocks, reserved=True)
         r, asked, answer = self.memory.r, request.payload, answers.o.payload
         extent = extent_of(m, WqeHeader(r.payload.data[: WqeHeader.size]))
         warning = self.record_fault

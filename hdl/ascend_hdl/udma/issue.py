@@ -80,7 +80,8 @@ class Issue(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.pieces = pieces = Queue(Piece, 1 << MAX_PIECES.bit_length())
-        m.submodules.due = due = Queue(FollowUpDue, self._config.transfers)  # Each holds an id.
+        # Each follow-up holds an id.
+        m.submodules.due = due = Queue(FollowUpDue, self._config.transfers, reserved=True)
         m.submodules.ids = ids = FreeList(self._config.transfers)
         m.submodules.offer = offer = Stage(_Offer)
         wiring.connect(m, wiring.flipped(self.pieces), pieces.i)

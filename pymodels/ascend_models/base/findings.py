@@ -25,12 +25,13 @@ class Kind(StrEnum):
     LOST_SIGNAL = "lost-signal"
     ACCESS_FAULT = "access-fault"
     MISUSE = "misuse"
+    HARDWARE_FAULT = "hardware-fault"
     UNINITIALISED_READ = "uninitialised-read"
     LEFTOVER = "leftover"
 
     @property
     def waivable(self) -> bool:
-        return self not in (Kind.CHECK_FAILED, Kind.DEADLOCK)
+        return self not in (Kind.CHECK_FAILED, Kind.DEADLOCK, Kind.HARDWARE_FAULT)
 
     @property
     def severity(self) -> Severity:
@@ -74,3 +75,5 @@ class Finding:
     """The author's reason, if the source waives it."""
     cycle: int | None = field(default=None, compare=False)
     """When it was first found."""
+    rule: str | None = None
+    """Of a hardware fault: the name of the rule that the RTL broke."""

@@ -15,9 +15,11 @@ from ascend_hdl.config.topology import PLANES
 from ascend_hdl.formats.chip import ALL_PORTS, on_every_die
 from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
+from ascend_models.base.hardware_fault import BrokenRule, HardwareFault
 from ascend_models.base.wait_times import LinkUse
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
 
+from .assertions import fault_of
 from .channels import SLOTS, ChannelKind
 from .notes import NOTE_CHARACTERS
 from .runtime import EVENT_HEAD, runtime
@@ -148,7 +150,12 @@ class _SimulatedHardware:
             self._simulator.switch(getcurrent())
         self.now, self.idle = state.now, bool(state.idle)
         if state.unknown_channel:
-            raise RuntimeError(f"the RTL put X on {self._names[state.unknown_channel - 1]}")
+            channel = state.unknown_channel - 1
+            text = f"a valid payload on {self._names[channel]} has no X in it"
+            unit = runtime().domains[channel // SLOTS]
+            raise HardwareFault(BrokenRule(self.now, state.unknown_pe, unit, "no-x", text))
+        if state.broken:
+            raise fault_of(self._library.cosim_failures().decode(errors="replace"))
         return self._take_events() if state.event_count else []
 
     def _take_events(self) -> list[HardwareEvent]:

@@ -16,6 +16,9 @@ _PROCESS = re.compile(r"^  always_comb begin\n(?P<body>(?:    .*\n)*)  end\n", r
 _ASSIGNMENT = re.compile(rf"^( +)({_NAME}) ?(\[[\d:]+\])? = ", re.M)
 _WHOLE_ASSIGNMENT = re.compile(rf"^  assign ({_NAME}) = .*;\n", re.M)
 _WIRE = re.compile(rf"^(?:  \(\*.*\n)*  wire (?:signed )?(?:\[-?\d+:0\] )?({_NAME});\n", re.M)
+_ASSERTION_WITH_MESSAGE = re.compile(
+    r"^ +if \(!.*\)\n +\$write\((.*)\);\n( +assert \(.*\));$", re.M
+)
 _MODULE_END = re.compile(r"(?<=^endmodule\n)", re.M)
 
 
@@ -26,7 +29,8 @@ def repair(text: str) -> str:
     # Yosys's own cure for that is a branch that is never taken, which coverage would count.
     text = re.sub(r"(?m)^.*\$auto\$verilog_backend.*dump_module.*\n", "", text)
     # Icarus only prints a failed assertion.
-    text = re.sub(r"(?m)^( *assert \(.*\));$", r"\1 else $fatal(1);", text)
+    text = _ASSERTION_WITH_MESSAGE.sub(r"\2 else $fatal(1, \1);", text)
+    text = re.sub(r"(?m)^( *assert \((?!.*\$fatal).*\));$", r"\1 else $fatal(1);", text)
     # One initialiser per row of a zeroed RAM takes minutes to compile.
     return re.sub(
         r"  initial begin\n(?:    (\S+) ?\[(\d+)\] = \d+'h0+;\n)+  end\n",

@@ -47,6 +47,8 @@ class State(ctypes.Structure):
         ("paused", c_uint32),  # It is Python's turn.
         ("idle", c_uint32),  # Nothing is busy or due.
         ("unknown_channel", c_uint32),  # One more than the first channel with X on a payload.
+        ("unknown_pe", c_uint32),
+        ("broken", c_uint32),  # An assertion has failed, and ``cosim_failures`` says which.
         ("event_count", c_uint32),
         ("events", c_void_p),
     )
@@ -64,6 +66,7 @@ _PROTOTYPES = {
     "add_note": (None, c_int, c_uint64, c_char_p),
     "show_notes": (None,),
     "link_use": (None, c_int, c_int, c_void_p),
+    "failures": (c_char_p,),
     "watch": (None, c_int, c_uint64, c_uint64),
 }
 

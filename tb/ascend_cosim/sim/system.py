@@ -15,6 +15,7 @@ from ascend_hdl.transport import Crossbar
 from ..support import cache
 from ..toolchain import Toolchain
 from . import verilog, wrapper
+from .assertions import reporting
 from .compilers import Design, compile_design, digest
 from .header import HEADER, system_header
 from .rewrite import prune
@@ -26,7 +27,16 @@ from .view import view_of
 __all__ = ["make_system"]
 
 _NATIVE = Path(__file__).with_name("native")
-_RUNTIME = ("runtime.h", "axi.c", "channels.c", "clock.c", "link.c", "memory.c", "notes.c")
+_RUNTIME = (
+    "runtime.h",
+    "axi.c",
+    "channels.c",
+    "clock.c",
+    "link.c",
+    "memory.c",
+    "notes.c",
+    "rules.c",
+)
 
 
 def make_system(
@@ -45,10 +55,11 @@ def make_system(
     progress(f"Generating the Verilog of the {config.name}")
     chip, crossbar = Chip(config), Crossbar(config.transport, topology.switch_ports)
     channels = wrapper.channels_of(topology, chip)
-    node = _emit_cached("chip", config, chip, chip.domains) | _native("calls.svh")
+    node = reporting(_emit_cached("chip", config, chip, chip.domains)) | _native("calls.svh")
     view, signals = view_of(topology, node) if traced else ([], [])
     node["node.sv"] = wrapper.node_module(topology, chip, view)
     plane = _emit_cached("crossbar", (config.transport, len(crossbar.rx)), crossbar, ("sync",))
+    plane = reporting(plane)
     plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(topology, crossbar, channels)}
     manifest = {
         "pes": topology.pes,

@@ -136,10 +136,12 @@ async def measure_conventional(dut: Any) -> dict[str, float]:
     logging.getLogger(f"cocotb.{os.environ['COCOTB_TOPLEVEL']}").setLevel(logging.WARNING)
     for pe, memory in enumerate(hardware.memories):
         for name in _READ_PORTS:
-            AxiRamRead(AxiReadBus.from_prefix(dut, f"pe{pe}_{name}"), dut.clk, dut.rst, mem=memory)
+            AxiRamRead(
+                AxiReadBus.from_prefix(dut, f"m_axi_pe{pe}_{name}"), dut.clk, dut.rst, mem=memory
+            )
         for name in _WRITE_PORTS:
             AxiRamWrite(
-                AxiWriteBus.from_prefix(dut, f"pe{pe}_{name}"), dut.clk, dut.rst, mem=memory
+                AxiWriteBus.from_prefix(dut, f"m_axi_pe{pe}_{name}"), dut.clk, dut.rst, mem=memory
             )
     dut.rst.value = 1
     Clock(dut.clk, 1, unit="ns", impl="gpi").start(start_high=False)

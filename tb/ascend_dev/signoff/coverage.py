@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ascend_cosim.bench.bins import BINS_VARIABLE
 from ascend_cosim.bench.runner import BLOCK, build_bench
 from ascend_cosim.sim import verilog
+from ascend_hdl.lib.rules import only_rules
 
 from .locations import Origin, origins
 from .plan import Bench, Testplan, Unit
@@ -78,7 +79,8 @@ def check_coverage(unit: Unit, out: Path) -> Report:
 
 def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
     block = bench.block()
-    files = verilog.emit(block, BLOCK, verilog.domains_of(block), locations=True)
+    with only_rules(()):
+        files = verilog.emit(block, BLOCK, verilog.domains_of(block), locations=True)
     build = build_bench(block, files, "verilator", verilator_flags=_FLAGS)
     places = {name: origins(text) for name, text in files.items()}
     lines = {name: text.splitlines() for name, text in files.items()}

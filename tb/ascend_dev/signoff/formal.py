@@ -18,11 +18,12 @@ _MAP_MEMORIES = ("memory_map", "opt -fast")
 
 def prove(proof: Proof, folder: Path) -> list[str]:
     """What is wrong with the proof; nothing if it holds. Traces stay in ``folder``."""
-    read = write_design(proof.harness(), folder, "top", one_clock=True)
+    read = write_design(proof.harness(), folder, "top", one_clock=True, rules=proof.rules)
     design = (folder / "design.il").read_text()
     absent = [flavor for flavor in ("assert", "cover") if f'FLAVOR "{flavor}"' not in design]
+    absent += [f"rule {name}" for name in proof.rules if f"rule {name} at " not in design]
     if absent:
-        return [f"{proof.name} has no {flavor}" for flavor in absent]
+        return [f"{proof.name} has no {what}" for what in absent]
     sections = {
         "tasks": ["claim", "cover"],
         "options": [
@@ -46,12 +47,19 @@ def prove(proof: Proof, folder: Path) -> list[str]:
 
 def check_proofs(unit: Unit, out: Path) -> Report:
     report = Report(unit.name)
+    scopes, rules = [], []
     for proof in unit.signoff.proofs:
         failures = prove(proof, out / proof.name)
         report.failures += failures
         if not failures:
             how = f"{proof.depth}-induction" if proof.depth else "PDR"
-            report.details.append(f"- `{proof.name}` ({how}): {proof.claim}")
-    report.row = {"Proofs": str(len(report.details))}
+            report.details.append(f"- `{proof.name}` ({how}; {proof.scope}): {proof.claim}")
+            scopes.append(proof.scope)
+            rules += [f"`{name}`" for name in proof.rules]
+    report.row = {
+        "Proofs": str(len(report.details)),
+        "Of": "; ".join(dict.fromkeys(scopes)),
+        "The RTL's assertions among them": ", ".join(dict.fromkeys(rules)),
+    }
     report.figures = {"proofs": len(report.details)}
     return report

@@ -46,6 +46,10 @@ class Proof:
     """Steps of the induction. With ``None``, PDR looks for an inductive invariant by itself."""
     cover_depth: int
     """Every ``Cover`` must be reached within this many steps."""
+    scope: str
+    """What is proved, beside the whole unit at full size: which stage, and on which parameters."""
+    rules: Sequence[str] = ()
+    """The RTL's own assertions that are proved together with those of the harness."""
     map_memories: bool = False
     """Give the solver RAMs as registers, which is quicker if they have few, wide rows."""
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import warnings
+from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from amaranth.lib import wiring
 
 from ascend_cosim.sim import verilog
 from ascend_cosim.support.errors import ToolchainError
+from ascend_hdl.lib.rules import only_rules
 
 __all__ = ["require_yosys", "run_tool", "run_yosys", "write_design"]
 
@@ -30,15 +32,17 @@ def write_design(
     one_clock: bool,
     locations: bool = True,
     black_boxes: bool = False,
+    rules: Collection[str] = (),
 ) -> list[str]:
     """Write the block into ``folder``, and return the Yosys commands that read it.
 
     With ``locations``, attributes name the lines of Amaranth, and so depend on where it is. With
-    ``black_boxes``, the modules that are written in Verilog stay as instances.
+    ``black_boxes``, the modules that are written in Verilog stay as instances. Of the RTL's
+    assertions it has only ``rules``.
     """
     folder.mkdir(parents=True, exist_ok=True)
     domains = verilog.domains_of(block)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), only_rules(rules):
         warnings.simplefilter("ignore", UnusedElaboratable)
         body, ports = verilog.with_clock_ports(block, None, ("sync",) if one_clock else domains)
         if one_clock:

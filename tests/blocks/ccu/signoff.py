@@ -28,6 +28,8 @@ SIGNOFF = Signoff(
             CkeFileKeepsBits,
             depth=None,
             cover_depth=8,
+            scope="the CKE file alone, with 4 CKEs of 2 bits",
+            rules=["cke-keeps-bits", "set-wakes"],
         ),
         Proof(
             "wait_clears_only_its_mask",
@@ -35,6 +37,8 @@ SIGNOFF = Signoff(
             WaitClearsOnlyItsMask,
             depth=1,
             cover_depth=1,
+            scope="the decoder and the commit stage alone, with 4 contexts",
+            rules=["wait-needs-all-bits", "wait-clears-its-mask"],
         ),
     ],
 )

@@ -13,8 +13,9 @@ def bench(name, commands):
     return Bench(partial(Ffts, CONFIGS[name]), "tests.blocks.ffts.bench_ffts", env=env)
 
 
-def proof(name, claim, harness, flag):
-    return Proof(name, claim, partial(harness, flag), DEPTH, cover_depth=32, map_memories=True)
+def proof(name, claim, harness, flag, rules):
+    scope = "the whole unit, with 3 cores and one flag id"
+    return Proof(name, claim, partial(harness, flag), DEPTH, 32, scope, rules, map_memories=True)
 
 
 SIGNOFF = Signoff(
@@ -29,12 +30,14 @@ SIGNOFF = Signoff(
             "A wait is released only if there is a count, and is never left parked beside one.",
             CountsAreConserved,
             13,
+            ["counts-conserved", "count-releases", "wait-takes-count"],
         ),
         proof(
             "intra_block_counts_are_conserved",
             "So is intra-block counter 12.",
             CountsAreConserved,
             FLAGS + 12,
+            [],
         ),
         proof(
             "no_early_fire",
@@ -43,6 +46,7 @@ SIGNOFF = Signoff(
             "2 launches of up to 3 blocks.",
             NoEarlyFire,
             14,
+            [],
         ),
     ],
 )

@@ -42,6 +42,7 @@ SIGNOFF = Signoff(
             QueueLevel,
             depth=2,
             cover_depth=DEPTH + 2,
+            scope=f"a queue of {DEPTH} entries",
         )
     ],
 )

@@ -24,10 +24,14 @@ ADD_BYTES = Codec(Reduce).pack(op=ReduceOp.ADD, dtype=DataType.UINT8)
 
 def attach_memory(dut):
     logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
-    writes = AxiRamWrite(AxiWriteBus.from_prefix(dut, "sink_write"), dut.clk, dut.rst, size=SIZE)
+    writes = AxiRamWrite(
+        AxiWriteBus.from_prefix(dut, "m_axi_sink_write"), dut.clk, dut.rst, size=SIZE
+    )
     channels = [writes.aw_channel, writes.w_channel, writes.b_channel]
     for port in ("source_memory", "serve_memory", "sink_read"):
-        reads = AxiRamRead(AxiReadBus.from_prefix(dut, port), dut.clk, dut.rst, mem=writes.mem)
+        reads = AxiRamRead(
+            AxiReadBus.from_prefix(dut, f"m_axi_{port}"), dut.clk, dut.rst, mem=writes.mem
+        )
         channels += [reads.ar_channel, reads.r_channel]
     for channel in channels:
         channel.set_pause_generator(random.random() < 0.3 for _ in itertools.count())

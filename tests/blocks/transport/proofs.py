@@ -39,7 +39,6 @@ class CreditLoop(wiring.Component):
         homeward = receiver.rx.credit + credits + sender.credits
         m.d.comb += [
             Assert(outward + homeward == SMALL.link_credits),
-            Assert(~receiver.rx.valid | (receiver.level < SMALL.link_credits)),
             Cover(receiver.level == SMALL.link_credits),
             Cover(credits == SMALL.link_credits),
         ]
@@ -59,16 +58,11 @@ class WholePackets(wiring.Component):
             arbiter.ready.eq(self.ready),
             arbiter.last.eq(self.last),
         ]
-        in_packet, sender = Signal(), Signal(2)
         with m.If(arbiter.valid):
-            m.d.sync += [in_packet.eq(~(self.ready & self.last)), sender.eq(arbiter.source)]
             m.d.comb += Assert(self.requests.bit_select(arbiter.source, 1))
-        with m.If(in_packet):
-            m.d.comb += Assert(arbiter.source == sender)
-        with m.Else():
+        with m.If(~arbiter.locked):
             m.d.comb += Assert(arbiter.valid == self.requests.any())
-        m.d.comb += Assert(arbiter.locked == in_packet)
-        m.d.comb += Cover(in_packet & (sender == 2) & (self.requests == 0b011))
+        m.d.comb += Cover(arbiter.locked & (arbiter.source == 2) & (self.requests == 0b011))
         return m
 
 

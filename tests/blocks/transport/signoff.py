@@ -31,6 +31,8 @@ SIGNOFF = Signoff(
             CreditLoop,
             depth=2,
             cover_depth=10,
+            scope="one link, with 2 credits",
+            rules=["credits-conserved", "credit-for-each-flit", "no-overflow"],
         ),
         Proof(
             "whole_packets",
@@ -38,6 +40,8 @@ SIGNOFF = Signoff(
             WholePackets,
             depth=3,
             cover_depth=4,
+            scope="one arbiter, with 3 inputs",
+            rules=["whole-packets"],
         ),
         Proof(
             "no_missed_overlap",
@@ -45,6 +49,7 @@ SIGNOFF = Signoff(
             NoMissedOverlap,
             depth=2,
             cover_depth=11,
+            scope="the footprints alone, with 8 writes and 3-bit addresses",
         ),
     ],
 )

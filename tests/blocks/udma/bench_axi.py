@@ -40,9 +40,11 @@ async def command(dut, port, **fields):
 @cocotb.test(timeout_time=5, timeout_unit="us")
 async def wqes_and_the_record_are_read_and_cqes_are_written(dut):
     clock = await start(dut)
-    ram = AxiRamRead(AxiReadBus.from_prefix(dut, "memory_read"), dut.clk, dut.rst, size=1 << 16)
+    ram = AxiRamRead(
+        AxiReadBus.from_prefix(dut, "m_axi_memory_read"), dut.clk, dut.rst, size=1 << 16
+    )
     writes = AxiRamWrite(
-        AxiWriteBus.from_prefix(dut, "memory_write"), dut.clk, dut.rst, mem=ram.mem
+        AxiWriteBus.from_prefix(dut, "m_axi_memory_write"), dut.clk, dut.rst, mem=ram.mem
     )
     for channel in (
         *(ram.ar_channel, ram.r_channel),

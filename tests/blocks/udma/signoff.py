@@ -13,6 +13,8 @@ BENCH = Bench(
     env=environment(SMALL, wqes=150),
 )
 
+ONE_STAGE = "one stage alone, with 2 queues and 4 slots"
+
 SIGNOFF = Signoff(
     sources=["udma/"],
     coverage=[BENCH],
@@ -23,6 +25,8 @@ SIGNOFF = Signoff(
             "cq_room",
             "Admission never lets a CQE overwrite an unread one, in a CQ of 1 to 8 entries.",
             CqRoom,
+            scope=ONE_STAGE,
+            rules=["cq-room"],
             depth=2,
             cover_depth=10,
         ),
@@ -31,6 +35,7 @@ SIGNOFF = Signoff(
             "A signal falls due once, after all its WQE's data has landed, and never after a "
             "fault. A WQE finishes once, with none of its transfers in flight.",
             SignalOrder,
+            scope=ONE_STAGE,
             depth=2,
             cover_depth=12,
         ),
@@ -38,6 +43,7 @@ SIGNOFF = Signoff(
             "retire_order",
             "A WQE retires at most once, after it has finished, and in its queue's posting order.",
             RetireOrder,
+            scope=ONE_STAGE,
             depth=2,
             cover_depth=10,
         ),

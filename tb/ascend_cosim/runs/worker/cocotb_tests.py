@@ -30,6 +30,7 @@ from ascend_models.settings.programs import Program
 
 from ...results.record import CaseRecord
 from ...results.result import Result
+from ...results.wave_commands import with_wave_commands
 from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
 from ...support.errors import ToolchainError, blaming_memory_limits
 from ...views.pictures import Pictures
@@ -88,7 +89,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
         device_cycles=outcome.device_cycles,
         data_digest=data_digest(),
         replay=request.replay,
-        findings=outcome.findings,
+        findings=with_wave_commands(outcome.findings, request.replay),
         waived=outcome.waived,
         links=link_use(settings.pes),
         waits=outcome.waits,

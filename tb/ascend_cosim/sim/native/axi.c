@@ -3,7 +3,7 @@
 
 #include "runtime.h"
 
-enum { DECERR = 3, READ_LAST = 1 << 2 };
+enum { DECERR = 3, READ_LAST = 1 << 2, SLOW_WRITE_ODDS = 16, SLOW_WRITE_HOPS = 16 };
 
 static uint64_t burst_address(const uint32_t *words) { return words[0] | (uint64_t)(words[1] & 0xffff) << 32; }
 static int burst_beats(const uint32_t *words) { return (words[1] >> 16 & 0xff) + 1; }
@@ -13,6 +13,13 @@ static uint64_t response_due(Channel *port) {
     uint64_t latency = cosim_state.memory_latency;
     if (cosim_state.seed) latency += random_below(&port->random, latency + 1);
     return cosim_state.now + (latency > 2 ? latency - 1 : 1);
+}
+
+/* Now and then, long enough for a peer to hear of a write that was reported too early, and to act. */
+static uint64_t write_delay(int pe, int aw) {
+    uint64_t *random = &channel_at(pe, aw + 1)->random;
+    if (!cosim_state.seed || random_below(random, SLOW_WRITE_ODDS)) return 0;
+    return random_below(random, SLOW_WRITE_HOPS * (cosim_state.link_latency + 1));
 }
 
 void axi_request(int pe, int channel, const uint32_t *words) {
@@ -34,20 +41,46 @@ void axi_fill_read_beat(int pe, Item *beat) {
     if (!memory_read(pe, beat->tag, beat->words)) beat->words[BEAT_WORDS] |= DECERR;
 }
 
+void axi_answer_write(int pe, int aw) { channel_at(pe, aw)->writes.answered++; }
+
+/* The oldest of the beats that memory has taken becomes visible. Returns whether it ends a burst. */
+static bool show_beat(int pe, Channel *bursts) {
+    Item *beat = bursts->writes.oldest;
+    uint64_t strobes;
+    memcpy(&strobes, beat->words + BEAT_WORDS, sizeof strobes);
+    memory_write(pe, beat->tag, beat->words, strobes);
+    bursts->writes.oldest = beat->next;
+    bool is_last = beat->due != NEVER;
+    item_free(beat);
+    return is_last;
+}
+
+/* At seed 0 a beat is visible at once. Under any other it is hidden for as long as AXI allows:
+ * until the response of its burst goes out. */
 void axi_settle_writes(int pe, int aw) {
     Channel *bursts = channel_at(pe, aw), *beats = channel_at(pe, aw + 1);
+    while (cosim_state.seed && bursts->writes.answered) bursts->writes.answered -= show_beat(pe, bursts);
     while (bursts->head && beats->head) {
         Item *burst = bursts->head;
-        uint64_t strobes, address = burst_address(burst->words) + burst->tag++ * BEAT_BYTES;
-        memcpy(&strobes, beats->head->words + BEAT_WORDS, sizeof strobes);
-        bursts->burst_failed |= !memory_write(pe, address, beats->head->words, strobes);
+        Item *beat = item_new(NEVER, burst_address(burst->words) + burst->tag++ * BEAT_BYTES);
+        memcpy(beat->words, beats->head->words, sizeof beat->words);
         channel_drop(pe, aw + 1);
+        beat->next = NULL;
+        *(bursts->writes.oldest ? &bursts->writes.newest->next : &bursts->writes.oldest) = beat;
+        bursts->writes.newest = beat;
+        bursts->writes.failed |= !memory_has(pe, beat->tag);
         if ((int)burst->tag == burst_beats(burst->words)) {
-            Item *response = item_new(response_due(bursts), 0);
-            response->words[0] = bursts->burst_failed ? DECERR : 0;
-            bursts->burst_failed = false;
+            beat->due = response_due(bursts) + write_delay(pe, aw);
+            Item *response = item_new(beat->due, 0);
+            response->words[0] = bursts->writes.failed ? DECERR : 0;
+            bursts->writes.failed = false;
             channel_append(pe, aw + 2, response);
             channel_drop(pe, aw);
         }
+        if (!cosim_state.seed) show_beat(pe, bursts);
     }
+}
+
+void axi_reset(Channel *bursts) {
+    for (Item *beat; (beat = bursts->writes.oldest); item_free(beat)) bursts->writes.oldest = beat->next;
 }

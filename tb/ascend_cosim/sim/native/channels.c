@@ -160,6 +160,7 @@ void channels_reset(void) {
     for (int pe = 0; pe < MAX_PES; pe++) {
         for (int channel = 0; channel < CHANNELS; channel++) {
             while (channels[pe][channel].head) channel_drop(pe, channel);
+            if (declared[channel].kind == AXI_AW) axi_reset(&channels[pe][channel]);
             memset(&channels[pe][channel], 0, sizeof(Channel));
             channels[pe][channel].random = random_word(&seeds);
         }
@@ -211,6 +212,7 @@ int cosim_open(int pe, int domain) {
 void cosim_put(int pe, int channel, const uint32_t *words) {
     Kind kind = declared[channel].kind;
     touched_pes |= 1ull << pe;
+    if (kind >= AXI_AR) rules_note_traffic();
     if (kind == REPLY || kind == TRACE) {
         memcpy(event_new(pe, channel, kind == REPLY), words, sizeof(uint32_t[PAYLOAD_WORDS]));
     } else if (kind == FLIT_OUT) {
@@ -227,6 +229,8 @@ void cosim_get(int pe, int channel, uint32_t *words) {
     Kind kind = declared[channel].kind;
     touched_pes |= 1ull << pe;
     if (kind == COMMAND) queue->offered_ticket = queue->head->tag;
+    else rules_note_traffic();
+    if (kind == AXI_B) axi_answer_write(pe, channel - 2);
     if (kind == AXI_R) axi_fill_read_beat(pe, queue->head);
     if (kind == FLIT_IN) link_sent(queue);
     memcpy(words, queue->head->words, sizeof queue->head->words);

@@ -82,6 +82,7 @@ int cosim_pause(const Clocks *busy) {
     bool urgent = channels_settle();
     if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
         channels_reset();
+        rules_reset();
         phase = SWEEPING;
     }
     if (phase == SWEEPING && !rtl_busy) {
@@ -89,7 +90,9 @@ int cosim_pause(const Clocks *busy) {
         until = 0;
     }
     if (phase != RUNNING) return false;
-    if (plan_edge() && !urgent) return false;
+    bool has_edge = plan_edge();
+    urgent |= rules_broken(cosim_state.idle) || cosim_state.unknown_channel;
+    if (has_edge && !urgent) return false;
     if (!urgent && !cosim_state.idle) cosim_state.now = until;
     return cosim_state.paused = resuming = true;
 }

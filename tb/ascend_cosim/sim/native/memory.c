@@ -30,6 +30,8 @@ static Region *region_at(int pe, uint64_t address) {
     return address - region->base < region->size ? region : NULL;
 }
 
+bool memory_has(int pe, uint64_t address) { return region_at(pe, address); }
+
 bool memory_read(int pe, uint64_t address, uint32_t *beat) {
     Region *region = region_at(pe, address);
     if (region) memcpy(beat, region->bytes + (address - region->base), BEAT_BYTES);

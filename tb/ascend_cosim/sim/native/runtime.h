@@ -34,7 +34,11 @@ typedef struct {
     uint64_t random;
     union {
         uint64_t offered_ticket;    /* COMMAND */
-        bool burst_failed;          /* AXI_AW */
+        struct {                    /* AXI_AW */
+            Item *oldest, *newest;  /* Beats that memory has taken, and does not show yet. */
+            int answered;           /* Bursts among them whose response has just gone out. */
+            bool failed;            /* The burst that is arriving. */
+        } writes;
         struct {                    /* FLIT_IN */
             Item *newest;           /* The latest flit of the arriving packet, if still here. */
             uint64_t delay;         /* Of the arriving packet. */
@@ -74,12 +78,15 @@ void channels_due_clocks(Clocks *by_island);
 
 /* memory.c */
 void memory_reset(void);
+bool memory_has(int pe, uint64_t address);
 bool memory_read(int pe, uint64_t address, uint32_t *beat);
 bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes);
 
 /* axi.c */
+void axi_reset(Channel *bursts);
 void axi_request(int pe, int channel, const uint32_t *words);
 void axi_fill_read_beat(int pe, Item *beat);
+void axi_answer_write(int pe, int aw);
 void axi_settle_writes(int pe, int aw);
 
 /* link.c */
@@ -87,6 +94,11 @@ void link_receive(int pe, int far_end, const uint32_t *words);
 bool link_can_send(const Channel *cable);
 void link_sent(Channel *cable);
 void link_settle(int pe, int near_end);
+
+/* rules.c */
+void rules_reset(void);
+void rules_note_traffic(void);
+bool rules_broken(bool at_rest);
 
 /* notes.c */
 const Item *notes_first(void); /* Its tag is the PE. */
@@ -102,5 +114,8 @@ void cosim_put(int pe, int channel, const uint32_t *words);
 void cosim_get(int pe, int channel, uint32_t *words);
 void cosim_note(uint32_t *words);
 void cosim_taken(int pe, int channel);
+void cosim_broken(const char *what);
+int cosim_promise(const char *what);
+void cosim_waiting(int promise, uint8_t waiting);
 
 #endif

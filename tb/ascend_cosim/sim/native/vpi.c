@@ -97,7 +97,10 @@ static PLI_INT32 call_note(PLI_BYTE8 *unused) {
 static PLI_INT32 call_put(PLI_BYTE8 *unused) {
     uint32_t words[PAYLOAD_WORDS];
     bool is_known = read_words(2, words, PAYLOAD_WORDS);
-    if (!is_known && !cosim_state.unknown_channel) cosim_state.unknown_channel = integer(1) + 1;
+    if (!is_known && !cosim_state.unknown_channel) {
+        cosim_state.unknown_channel = integer(1) + 1;
+        cosim_state.unknown_pe = integer(0);
+    }
     cosim_put(integer(0), integer(1), words);
     return 0;
 }
@@ -114,12 +117,31 @@ static PLI_INT32 call_taken(PLI_BYTE8 *unused) {
     return 0;
 }
 
+static const char *text(int index) {
+    s_vpi_value value = {.format = vpiStringVal};
+    vpi_get_value(argument(index), &value);
+    return value.value.str;
+}
+
+static PLI_INT32 call_promise(PLI_BYTE8 *unused) { return give(cosim_promise(text(0))); }
+
+static PLI_INT32 call_broken(PLI_BYTE8 *unused) {
+    cosim_broken(text(0));
+    return 0;
+}
+
+static PLI_INT32 call_waiting(PLI_BYTE8 *unused) {
+    cosim_waiting(integer(0), integer(1));
+    return 0;
+}
+
 static void register_calls(void) {
 #define FUNCTION(name) {vpiSysFunc, vpiIntFunc, "$cosim_" #name, call_##name, remember_arguments}
 #define TASK(name) {vpiSysTask, 0, "$cosim_" #name, call_##name, remember_arguments}
     static s_vpi_systf_data calls[] = {
-        FUNCTION(pause), FUNCTION(in_reset), FUNCTION(open),
+        FUNCTION(pause), FUNCTION(in_reset), FUNCTION(open), FUNCTION(promise),
         TASK(next_edge), TASK(clocks), TASK(put), TASK(get), TASK(taken), TASK(note),
+        TASK(broken), TASK(waiting),
     };
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
 }

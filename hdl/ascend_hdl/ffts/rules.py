@@ -1,0 +1,81 @@
+"""The rules of the sync unit."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
+
+from ..formats.ffts import COUNT_BITS, FLAGS, MAX_COUNT, PIPES, Answer, Mode
+from ..lib.rules import checker, promise, require
+from .tables import cubes
+
+__all__ = ["sequencer_rules"]
+
+
+@checker
+def sequencer_rules(
+    m: Module, unit: Any, *, idle: Value, waits: Value, matches: Value, delivers: Value
+) -> None:
+    """The last three say that this cycle does a wait, matches a set, or takes a fire to a core."""
+    _counts(m, unit, waits, delivers & unit.receives)
+    with m.If(delivers & unit.sends):
+        require(
+            m,
+            "fire-takes-sets",
+            "a fire takes one set from each of its senders, which that core has made",
+            unit.unmatched.old == unit.unmatched.new + 1,
+        )
+    _meetings(m, unit, matches)
+    promise(m, "command-ends", "every command is carried out", ~idle)
+
+
+def _counts(m: Module, unit: Any, waits: Value, arrives: Value) -> None:
+    counter, reply, row = unit.counter, unit.ports.reply, unit.cores.update
+    stores = unit.cores.write_port.en
+    # The reply comes a cycle after the counter has changed.
+    unexplained, was_full = Signal(signed(COUNT_BITS + 2)), Signal()
+    change = Mux((waits | arrives) & stores, counter.new - counter.old, 0)
+    m.d.sync += [unexplained.eq(arrives - change), was_full.eq(counter.old == MAX_COUNT)]
+    released, overflowed = (
+        reply.valid & (reply.payload.answer == answer)
+        for answer in (Answer.RELEASED, Answer.OVERFLOW)
+    )
+    require(
+        m,
+        "counts-conserved",
+        "a counter gains 1 from each fire and loses 1 to each wait, and overflows only past 15",
+        (unexplained == released + overflowed) & (was_full | ~overflowed),
+    )
+    parked = Cat(row.parked[p] & (row.awaited[p] == unit.counter_index) for p in range(PIPES))
+    with m.If((waits | arrives) & (counter.old == 0) & (counter.new != 0)):
+        require(m, "count-releases", "no wait stays parked beside a count", ~parked.any())
+    with m.If(waits & (counter.old != 0)):
+        require(m, "wait-takes-count", "a wait takes a count that is there", change == -1)
+
+
+def _meetings(m: Module, unit: Any, matches: Value) -> None:
+    """Mode 0 is decided by a tally. This decides it again, from the sets of each core."""
+    config, cores, launch, decoded = unit.config, unit.cores, unit.launches.row, unit.decoded
+    arrived = [Signal(config.cores, name=f"arrived{flag}") for flag in range(FLAGS)]
+    core = Signal(config.cores, name="stored_core")
+    m.d.comb += core.eq(1 << cores.write_port.addr)
+    with m.If(cores.write_port.en):
+        for flag, mask in enumerate(arrived):
+            has_set = cores.update.unmatched.word_select(flag, COUNT_BITS).any()
+            m.d.sync += mask.eq(Mux(has_set, mask | core, mask & ~core))
+
+    peers = launch.members & Mux(decoded.is_cube, cubes(config), ~cubes(config))
+    decided, all_there = Signal(), Signal()
+    m.d.sync += decided.eq(matches & (decoded.mode == Mode.ALL))
+    with m.If(matches):
+        m.d.sync += all_there.eq(
+            ((peers & ~Array(arrived)[decoded.flag[:4]]) == 0)
+            & (launch.started == launch.blocks)
+            & ~unit.scattered.bit_select(unit.launch, 1)
+        )
+    with m.If(decided):
+        require(
+            m,
+            "all-meet",
+            "mode 0 fires when every core of that kind in the launch has set the id, and no sooner",
+            unit.ports.trace.valid == all_there,
+        )

@@ -1,0 +1,254 @@
+"""The rules of the transport, the bridge and the switch. Each checker keeps its own accounts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream
+
+from ..config import TransportConfig
+from ..formats.packet import LENGTH_BITS, Header, PacketKind
+from ..formats.transfer import ADDRESS_BITS, TRANSFER_ID_BITS, Operation, Status
+from ..lib.fields import moves
+from ..lib.queue import Queue
+from ..lib.rules import checker, outstanding, promise, require
+from ..lib.storage import Table
+
+__all__ = [
+    "arbiter_rules",
+    "bridge_rules",
+    "client_rules",
+    "committer_rules",
+    "packet_rules",
+    "receiver_rules",
+    "sender_rules",
+    "splitter_rules",
+    "tracker_rules",
+    "writer_rules",
+]
+
+_IDS = 1 << TRANSFER_ID_BITS
+
+
+@checker
+def bridge_rules(m: Module, access: stream.Interface, reply: stream.Interface) -> None:
+    unanswered = outstanding(m, "unanswered", 2 * _IDS, moves(access), reply.valid)
+    with m.If(reply.valid):
+        require(m, "reply-has-access", "the bridge answers only an access", unanswered != 0)
+    promise(m, "access-answered", "the bridge answers each access", unanswered.any() & ~reply.valid)
+
+
+@checker
+def client_rules(m: Module, clients: Sequence[Any]) -> None:
+    waiting = []
+    for index, port in enumerate(clients):
+        request, completion = port.request, port.completion
+        # It is changed only on a handshake, since a wide register is slow to simulate.
+        in_flight = Signal(_IDS, name=f"in_flight{index}")
+        with m.If(moves(request) | moves(completion)):
+            staying = in_flight & ~(moves(completion) << completion.payload.id)
+            m.d.sync += in_flight.eq(staying | moves(request) << request.payload.id)
+        with m.If(moves(request)):
+            require(
+                m,
+                "id-is-free",
+                f"client {index} uses a transfer's id again only after its completion",
+                ~in_flight.bit_select(request.payload.id, 1),
+            )
+        with m.If(completion.valid):
+            require(
+                m,
+                "completes-once",
+                f"a transfer of client {index} completes only once, and only after its request",
+                in_flight.bit_select(completion.payload.id, 1),
+            )
+        waiting.append(in_flight.any() | request.valid)
+    moved = Cat(moves(port.completion) for port in clients).any()
+    promise(m, "transfer-completes", "every transfer completes", Cat(waiting).any() & ~moved)
+
+
+@checker
+def splitter_rules(m: Module, config: TransportConfig, splitter: Any) -> None:
+    new, piece = splitter.transfers.payload, splitter.piece
+    local, remote = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS)
+    length, sent = Signal.like(new.length), Signal.like(new.length)
+    has_failure = Signal()
+    with m.If(splitter.take):
+        m.d.sync += sent.eq(sent + piece.length)
+    with m.If(moves(splitter.transfers)):
+        m.d.sync += [local.eq(new.local.address), remote.eq(new.remote.address)]
+        m.d.sync += [length.eq(new.length), sent.eq(0), has_failure.eq(0)]
+    with m.If(splitter.retired.valid & splitter.retired.payload.failed):
+        m.d.sync += has_failure.eq(1)
+    with m.If(
+        splitter.take & (piece.transfer.operation != Operation.REGISTER) & ~piece.unsupported
+    ):
+        is_rest = sent + piece.length == length
+        require(
+            m,
+            "packets-tile",
+            "the packets of a transfer hold each of its bytes once, unless one of them fails",
+            (piece.transfer.local.address == (local + sent)[:ADDRESS_BITS])
+            & (piece.transfer.remote.address == (remote + sent)[:ADDRESS_BITS])
+            & piece.length.any()
+            & (piece.length <= config.packet_bytes)
+            & Mux(piece.last, is_rest | has_failure, sent + piece.length < length),
+        )
+
+
+@checker
+def tracker_rules(
+    m: Module, tags: int, tracker: Any, retires: Value, retired_tag: Value, completes: Value
+) -> None:
+    # Both counts run freely, so that neither has to be cleared: a transfer's is under its leader.
+    count = range(2 * tags)
+    leaders = Table(m, "leaders", tags, leader=range(tags))
+    sent = Table(m, "sent", tags, packets=count, has_last=1)
+    ended = Table(m, "ended", tags, packets=count)
+    in_flight = Signal(tags)
+    issue, issues, tag = tracker.issues.payload, moves(tracker.issues), tracker.tag
+    before = Mux(issue.leader == tag, ended.read(tag).packets, sent.read(issue.leader).packets)
+    with m.If(issues | retires):
+        m.d.sync += in_flight.eq(in_flight & ~(retires << retired_tag) | issues << tag)
+    with m.If(issues):
+        require(m, "tag-is-free", "no two packets share a tag", ~in_flight.bit_select(tag, 1))
+        leaders.write(tag, leader=issue.leader)
+        sent.write(issue.leader, packets=before + 1, has_last=issue.last)
+
+    leader = leaders.read(retired_tag).leader
+    expected, so_far = sent.read(leader), ended.read(leader).packets
+    with m.If(retires):
+        ended.write(leader, packets=so_far + 1)
+        require(
+            m,
+            "one-result",
+            "a packet has one result, and only after it was sent",
+            in_flight.bit_select(retired_tag, 1),
+        )
+        require(
+            m,
+            "completes-with-last",
+            "a transfer completes when all its packets have their results, and no sooner",
+            completes == expected.has_last & ((so_far + 1)[: len(so_far)] == expected.packets),
+        )
+
+
+@checker
+def committer_rules(
+    m: Module,
+    config: TransportConfig,
+    committer: Any,
+    addresses: stream.Interface,
+    verdicts: stream.Interface,
+    beats: stream.Interface,
+) -> None:
+    """``addresses`` and ``verdicts`` are as a job starts, and ``beats`` as they leave."""
+    bits = (4 * config.queue_depth).bit_length() + 1  # A job is one burst or two.
+    asked, answered = Signal(bits), Signal(bits)
+    m.submodules.needed = needed = Queue(bits, 2 * config.queue_depth)
+    m.d.sync += [
+        asked.eq(asked + addresses.valid),
+        answered.eq(answered + moves(committer.memory.b)),
+    ]
+    m.d.comb += [
+        needed.i.valid.eq(verdicts.valid),
+        needed.i.payload.eq(asked + addresses.valid),
+        needed.o.ready.eq(moves(committer.written)),
+    ]
+    with m.If(committer.written.valid):
+        require(
+            m,
+            "visible-before-done",
+            "a write is reported only after memory has answered it",
+            needed.o.valid & ~(answered - needed.o.payload)[bits - 1],
+        )
+    with m.If(beats.ready):
+        require(m, "stored-whole", "a write starts only with all its data", beats.valid)
+    with m.If(addresses.valid):
+        require(
+            m,
+            "refused-not-written",
+            "nothing of a packet that was refused is written",
+            verdicts.payload.status == Status.OK,
+        )
+
+
+@checker
+def writer_rules(
+    m: Module, config: TransportConfig, starts: Value, extent: Any, reads_old: Value, ends: Value
+) -> None:
+    """It follows the newest write, which is the last to end."""
+    in_flight = outstanding(m, "in_flight", config.queue_depth, starts, ends)
+    start, end = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS + 1)
+    with m.If(starts):
+        m.d.sync += [start.eq(extent.address), end.eq(extent.address + extent.length)]
+    with m.If(starts & reads_old & (in_flight != 0)):
+        require(
+            m,
+            "atomic-sees-writes",
+            "an atomic reads its old data only after the write before it to those bytes is visible",
+            (extent.address >= end) | (extent.address + extent.length <= start),
+        )
+
+
+@checker
+def packet_rules(m: Module, config: TransportConfig, received: stream.Interface, pe: Value) -> None:
+    flit = received.payload.flit
+    header = Header(flit.data[: Header.size])
+    left, now_left = Signal(LENGTH_BITS), Signal(LENGTH_BITS)
+    has_payload = header.kind.matches(PacketKind.WRITE, PacketKind.COMPARE_SWAP, PacketKind.DATA)
+    flits = Mux(has_payload, (header.length + config.data_bytes - 1) >> config.lane_bits, 0)
+    m.d.comb += now_left.eq(Mux(left == 0, flits, left - 1))
+    with m.If(moves(received)):
+        m.d.sync += left.eq(now_left)
+        require(
+            m,
+            "packet-length",
+            "a packet arrives with as many flits as its header says",
+            flit.last == (now_left == 0),
+        )
+        with m.If(left == 0):
+            require(
+                m,
+                "packet-routed",
+                "a packet reaches its destination, or else goes back to its source",
+                (header.destination == pe) | (header.source == pe),
+            )
+
+
+@checker
+def sender_rules(m: Module, credits: int, sender: Any) -> None:
+    link = sender.tx
+    spent = outstanding(m, "spent", credits, link.valid, link.credit)
+    require(
+        m,
+        "credits-conserved",
+        "a sender spends one credit on each flit, and loses none that comes back",
+        sender.credits + link.valid + spent == credits,
+    )
+    promise(m, "credit-returns", "every credit comes back", spent.any() & ~link.credit)
+
+
+@checker
+def receiver_rules(m: Module, credits: int, receiver: Any) -> None:
+    link = receiver.rx
+    owed = outstanding(m, "owed", credits, link.valid, link.credit)
+    require(
+        m,
+        "credit-for-each-flit",
+        "a receiver returns one credit for each flit that leaves it",
+        owed == receiver.level + link.credit,
+    )
+
+
+@checker
+def arbiter_rules(m: Module, arbiter: Any) -> None:
+    in_packet, sender = Signal(), Signal.like(arbiter.source, name="sender")
+    with m.If(arbiter.valid):
+        m.d.sync += [in_packet.eq(~(arbiter.ready & arbiter.last)), sender.eq(arbiter.source)]
+    require(
+        m,
+        "whole-packets",
+        "an arbiter stays with a packet from its first flit to its last",
+        (arbiter.locked == in_packet) & (~in_packet | (arbiter.source == sender)),
+    )

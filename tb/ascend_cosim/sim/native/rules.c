@@ -1,0 +1,79 @@
+/* Hears of the RTL's assertions that fail, and watches its promises.
+ *
+ * A promise is broken if it is still waiting when the whole system is at rest. It is also broken if
+ * neither it nor any memory port or link has moved for far longer than any of those can take, since
+ * a unit that is stuck may well stay busy.
+ */
+#define _GNU_SOURCE
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime.h"
+
+enum { PATIENCE = 4096, PATIENCE_IN_LATENCIES = 32 };
+
+typedef struct {
+    char *what;
+    bool waiting;
+    uint64_t since, fell;
+} Promise;
+
+static Promise *promises;
+static int promise_count, waiting_count;
+static uint64_t last_traffic;
+static char *failures; /* A line for each: the cycle, the cycle since which it waited, and what. */
+
+static void add_failure(uint64_t since, const char *what) {
+    char *earlier = failures;
+    if (asprintf(&failures, "%s%" PRIu64 "\t%" PRIu64 "\t%s\n", earlier ? earlier : "", cosim_state.now, since, what) < 0)
+        abort();
+    free(earlier);
+    cosim_state.broken = true;
+}
+
+void rules_reset(void) {
+    free(failures);
+    failures = NULL;
+    for (int number = 0; number < promise_count; number++) promises[number] = (Promise){promises[number].what};
+    last_traffic = waiting_count = cosim_state.broken = 0;
+}
+
+void rules_note_traffic(void) { last_traffic = cosim_state.now; }
+
+/* After each edge. */
+bool rules_broken(bool at_rest) {
+    uint64_t now = cosim_state.now;
+    uint64_t patience = PATIENCE + PATIENCE_IN_LATENCIES * (cosim_state.link_latency + cosim_state.memory_latency);
+    if (cosim_state.broken || !waiting_count || !(at_rest || now - last_traffic > patience)) return cosim_state.broken;
+    for (const Promise *each = promises; each < promises + promise_count; each++)
+        if (each->waiting && (at_rest || now - each->since > patience)) add_failure(each->since, each->what);
+    return cosim_state.broken;
+}
+
+/* ---- Called by Python ---- */
+
+const char *cosim_failures(void) { return failures; }
+
+/* ---- Called by the RTL ---- */
+
+void cosim_broken(const char *what) {
+    if (!cosim_in_reset()) add_failure(cosim_state.now, what);
+}
+
+int cosim_promise(const char *what) {
+    promises = realloc(promises, (promise_count + 1) * sizeof *promises);
+    if (!promises) abort();
+    promises[promise_count] = (Promise){strdup(what)};
+    return promise_count++;
+}
+
+void cosim_waiting(int number, uint8_t waiting) {
+    if (number < 0 || promises[number].waiting == waiting) return;
+    Promise *promise = &promises[number];
+    promise->waiting = waiting;
+    waiting_count += waiting ? 1 : -1;
+    if (!waiting) promise->fell = cosim_state.now;
+    else if (promise->fell != cosim_state.now) promise->since = cosim_state.now; /* Or it was a glitch. */
+}
