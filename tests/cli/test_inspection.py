@@ -39,8 +39,8 @@ def test_a_program_without_microcode_says_so_and_keeps_its_result(cli, write_pro
 
 def test_export_writes_a_unit(cli):
     status, out, _ = cli("export", "FFTS", "--small", "--out", "rtl")
-    assert (status, out.split()) == (0, ["rtl/ascend_ffts.sv", "rtl/ascend_ffts.md"])
-    assert "module ascend_ffts" in Path("rtl/ascend_ffts.sv").read_text()
+    assert status == 0 and {"rtl/ascend_ffts.v", "rtl/ascend_ffts.md"} < set(out.split())
+    assert "module ascend_ffts(" in Path("rtl/ascend_ffts.v").read_text()
 
 
 def test_waves_records_the_last_run_and_opens_it(cli, write_program, tmp_path, monkeypatch):

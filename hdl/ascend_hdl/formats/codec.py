@@ -8,18 +8,19 @@ from typing import Any
 from amaranth import Shape
 from amaranth.lib import data
 
-__all__ = ["Codec"]
+__all__ = ["Codec", "leaves"]
 
 
-def _leaves(layout: data.Layout, prefix: str = "", base: int = 0) -> Iterator[tuple[str, int, int]]:
+def leaves(layout: data.Layout, prefix: str = "", base: int = 0) -> Iterator[tuple[str, int, Any]]:
+    """The name, offset and shape of each field that has no fields of its own."""
     for key, field in layout:
         name, offset = f"{prefix}{key}", base + field.offset
         try:
             nested = data.Layout.cast(field.shape)
         except TypeError:
-            yield name, offset, (1 << Shape.cast(field.shape).width) - 1
+            yield name, offset, field.shape
         else:
-            yield from _leaves(nested, f"{name}_", offset)
+            yield from leaves(nested, f"{name}_", offset)
 
 
 class Codec:
@@ -32,7 +33,10 @@ class Codec:
     def __init__(self, layout: data.Layout) -> None:
         layout = data.Layout.cast(layout)
         self.width: int = layout.size
-        self._fields = {name: (offset, mask) for name, offset, mask in _leaves(layout)}
+        self._fields = {
+            name: (offset, (1 << Shape.cast(shape).width) - 1)
+            for name, offset, shape in leaves(layout)
+        }
 
     def pack(self, /, **values: int | Enum) -> int:
         """Fields left out are zero. A value that does not fit raises ``ValueError``."""

@@ -14,6 +14,8 @@ __all__ = ["AXI_PREFIX", "Pinned"]
 AXI_PREFIX = "m_axi_"
 """Marks the pins of an AXI4 manager, as design tools expect."""
 _INCR = 1
+_HANDSHAKE = ("valid", "ready")
+"""A field of such a name keeps ``payload`` in its pin's, or the two would be one pin."""
 
 
 class Wire(NamedTuple):
@@ -22,6 +24,9 @@ class Wire(NamedTuple):
     shape: Any
     inner: Value | None
     """``None`` for an input that the block has no use for."""
+    member: str = ""
+    """The port of the block that it is part of."""
+    is_field: bool = False
 
 
 class Pinned(wiring.Component):
@@ -65,9 +70,10 @@ def _wires_of(block: wiring.Component) -> Iterator[Wire]:
             stem = "".join(f"{part}_" for part in path[:-1])
         if isinstance(value, ValueCastable) and isinstance(value.shape(), data.StructLayout):
             for name, field in value.shape():
-                yield Wire(f"{stem}{name}", is_input, field.shape, Value.cast(value[name]))
+                pin = f"{stem}{path[-1]}_{name}" if name in _HANDSHAKE else f"{stem}{name}"
+                yield Wire(pin, is_input, field.shape, Value.cast(value[name]), path[0], True)
         else:
-            yield Wire(f"{stem}{path[-1]}", is_input, member.shape, Value.cast(value))
+            yield Wire(f"{stem}{path[-1]}", is_input, member.shape, Value.cast(value), path[0])
     for name, port in memory_ports.items():
         request, response = ("ar", "r") if isinstance(port, axi.ReadPort) else ("aw", "b")
         size = port.beat["data"].width.bit_length() - 4

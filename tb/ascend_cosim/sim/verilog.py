@@ -51,9 +51,13 @@ def pins(block: wiring.Component) -> Iterator[Pin]:
 
 
 def domains_of(block: wiring.Component) -> tuple[str, ...]:
-    """The clock domains of a unit: ``sync``, and ``x`` for each output called ``x_busy``."""
+    """The clock domains of a unit: ``sync``, and ``x`` for each output called ``x_busy``.
+
+    A whole chip has only those, and no ``busy`` of its own.
+    """
     members = block.signature.members
-    return ("sync", *(name.removesuffix("_busy") for name in members if name.endswith("_busy")))
+    named = tuple(name.removesuffix("_busy") for name in members if name.endswith("_busy"))
+    return named if named and "busy" not in members else ("sync", *named)
 
 
 def unelaborated(block: _Block) -> _Block:

@@ -39,8 +39,17 @@ class OutputFolder:
             self._lock()
         return self
 
-    def prepare(self, names: Collection[str], inputs: Iterable[Path | None] = ()) -> None:
-        """Make way for these files, and remove what else the last run left, but for ``inputs``."""
+    def prepare(
+        self,
+        names: Collection[str],
+        inputs: Iterable[Path | None] = (),
+        *,
+        outdated: str | None = None,
+    ) -> None:
+        """Make way for these files, and remove what else the last run left, but for ``inputs``.
+
+        Files of ours whose names start with ``outdated`` are removed too.
+        """
         if self._record is None:
             self._lock()
         theirs = [name for name in names if self._exists(name) and not self._is_ours(name)]
@@ -50,7 +59,8 @@ class OutputFolder:
                 "which has been edited since; move that away, or choose another folder with --out"
             )
         kept = {path.resolve() for path in inputs if path}
-        self._remove({*names, *self._leftovers}, lambda path: path.resolve() not in kept)
+        old = [name for name in self._digests if outdated and name.startswith(outdated)]
+        self._remove({*names, *self._leftovers, *old}, lambda path: path.resolve() not in kept)
         self._writing = names
 
     def wrote(self, name: str) -> bool:
