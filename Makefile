@@ -11,6 +11,7 @@ make regress              run every workload by seed and simulator, then the bug
     SEEDS=100 SIM=verilator TEST=allgather JOBS=4 SCHEDULER=tcp://host:8786
 make testplan | coverage | formal | mutate | synth   measure the RTL
     UNITS="ffts udma" SEED=2 JOBS=4 UPDATE=1
+make records              say which recorded figures are of other RTL than today's
 make bench                measure speed and hardware rates; PARTS="rates limit" picks some
 make setup                install everything now, rather than on first use
 make lock                 choose new versions for the lock files
@@ -39,7 +40,7 @@ TARGET := "$${ARG_TEST:-allgather}"
 # $(call flag,--waves,WAVES) is the word --waves if WAVES is on.
 flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
 CPP_FOLDERS := pymodels examples tests
-SIGNOFF := testplan coverage formal mutate synth
+SIGNOFF := testplan coverage formal mutate synth records
 
 .PHONY: bench help sim waves test test-long lint regress setup lock clean $(SIGNOFF)
 

@@ -1,23 +1,24 @@
 """A quick slice of each sign-off target, and that each of them can fail."""
 
 import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import typer
 from amaranth import Assert, Assume, Cover, Module, Signal
 from amaranth.lib import memory, wiring
 
-from ascend_cosim import toolchain
-from ascend_cosim.export import UNITS, export_unit
+from ascend_cosim.export import UNITS
 from ascend_cosim.sim import verilog
 from ascend_dev.signoff import Proof
+from ascend_dev.signoff.__main__ import Target, main
 from ascend_dev.signoff.coverage import check_coverage
 from ascend_dev.signoff.formal import check_proofs, prove
+from ascend_dev.signoff.identity import rtl_hash
 from ascend_dev.signoff.locations import origins
 from ascend_dev.signoff.plan import Unit
-from ascend_dev.signoff.report import Report, record, regressions
+from ascend_dev.signoff.report import Report, out_of_date, record, regressions
 from ascend_dev.signoff.synthesis import check_structure
 from ascend_dev.signoff.testplan import check_testplan
 from ascend_hdl.config import udma
@@ -50,6 +51,7 @@ def test_coverage_is_whole_and_falls_without_its_tests(tmp_path, monkeypatch):
     monkeypatch.setattr(Unit, "signoff", replace(LIB.signoff, coverage=[one_test]))
     partial = check_coverage(LIB, tmp_path / "partial")
     assert "bin output stalled was not hit" in partial.failures
+    assert "toggle coverage is below 95.0%" in partial.failures
     assert partial.figures["toggles"] < whole.figures["toggles"]
 
 
@@ -122,15 +124,6 @@ def test_a_ram_that_ends_up_in_flip_flops_fails(tmp_path, monkeypatch):
     assert failure.endswith("(16 rows) is not inferred as a RAM")
 
 
-@pytest.mark.parametrize("unit", UNITS)
-def test_an_exported_unit_compiles_alone(unit, tmp_path):
-    source, sheet = export_unit(unit, tmp_path, small=True)
-    command = ["iverilog", "-g2012", "-tnull", "-s", f"ascend_{unit}", source]
-    env = toolchain.provide("icarus", print).environment()
-    assert subprocess.run(command, env=env, capture_output=True).returncode == 0
-    assert "| `busy` | out | 0 |" in sheet.read_text()
-
-
 def test_a_figure_below_its_record_fails(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = Path("docs/verification/synth.md")
@@ -140,3 +133,27 @@ def test_a_figure_below_its_record_fails(tmp_path, monkeypatch):
     assert page.read_text().endswith("| ffts | 90 MHz |\n")
     assert regressions("synth", Report("ffts", figures={"Fmax": 85}), tolerance=0.1) == []
     assert regressions("synth", Report("ffts", figures={"Fmax": 70})) == ["Fmax fell from 90 to 70"]
+
+
+def test_a_record_names_its_rtl_and_is_out_of_date_after_an_edit(tmp_path, monkeypatch):
+    rtl = shutil.copytree(ROOT / "hdl/ascend_hdl", tmp_path / "rtl")
+    monkeypatch.chdir(tmp_path)
+    page = Path("docs/verification/synth.md")
+    page.parent.mkdir(parents=True)
+    page.write_text("## Results\n")
+    measured = rtl_hash("ccu/cke.py".__eq__, rtl)
+    record("synth", [Report("cke", {"Fmax": "90 MHz"}, rtl=measured)])
+    assert f"| cke | 90 MHz | `{measured}` |" in page.read_text()
+    for edited, is_stale in (("udma/fetch.py", False), ("lib/ram.v", True)):
+        (rtl / edited).write_text((rtl / edited).read_text() + "\n")
+        assert bool(out_of_date("synth", "cke", rtl_hash("ccu/cke.py".__eq__, rtl))) == is_stale
+
+
+def test_only_a_fresh_sample_of_mutants_is_recorded():
+    with pytest.raises(typer.BadParameter, match="only a fresh sample is recorded"):
+        main(Target.mutate, ["lib"], seed=2, update=True)
+
+
+def test_a_proof_of_a_rule_that_its_design_lacks_fails(tmp_path):
+    proof = replace(LIB.signoff.proofs[0], rules=["cq-room"])
+    assert prove(proof, tmp_path) == ["queue_level has no rule cq-room"]

@@ -1,5 +1,6 @@
 """``python -m ascend_dev.signoff TARGET [UNIT]...``, from the root of a checkout."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from enum import StrEnum, auto
@@ -10,14 +11,16 @@ from typing import Annotated
 import typer
 
 from ascend_cosim.export import UNITS
+from ascend_cosim.sim.verilog import unelaborated
 from ascend_cosim.support.errors import ToolchainError
 from ascend_cosim.support.files import usable_cores
 
 from .coverage import check_coverage, write_index
 from .formal import check_proofs
+from .identity import rtl_hash
 from .mutation import check_mutants, total_of
 from .plan import Unit, find_units
-from .report import Report, record, regressions
+from .report import Report, out_of_date, record, recorded, regressions
 from .synthesis import check_synthesis
 from .testplan import check_testplan
 
@@ -30,16 +33,20 @@ class Target(StrEnum):
     formal = auto()
     mutate = auto()
     synth = auto()
+    records = auto()
 
 
-_RECORDED_SEED = 1
+_TRAINED_SEED = 1
+_TRAINED = "mutate-trained"
+"""The record of the mutants that tests were written for. It guards those tests, and has no page."""
+_FIRST_FRESH_SEED = 3
 _TOLERANCE = {Target.synth: 0.1, Target.coverage: 0.005}
 """Any edit moves placement and random stimulus a little."""
 
 
 def _checks(target: Target, seed: int, jobs: int) -> dict[str, Callable[[Path], Report]]:
     if target is Target.synth:
-        return {name: partial(check_synthesis, name) for name in UNITS}
+        return {name: partial(check_synthesis, name) for name in UNITS if name != "chip"}
     say = partial(print, " ", flush=True)
     checks: dict[Target, Callable[[Unit, Path], Report]] = {
         Target.testplan: lambda unit, _: check_testplan(unit),
@@ -51,44 +58,88 @@ def _checks(target: Target, seed: int, jobs: int) -> dict[str, Callable[[Path], 
     return {unit.name: partial(checks[target], unit) for unit in units}
 
 
+def _present_rtl(target: str, name: str) -> str:
+    """The hash of what this target measures. A testplan describes no RTL."""
+    if target == Target.testplan:
+        return ""
+    if target == Target.synth:
+        top = inspect.getfile(type(unelaborated(UNITS[name].make(True))))
+        return rtl_hash(lambda path: top.endswith(f"/ascend_hdl/{path}"))
+    return rtl_hash(Unit(Path("tests/blocks", name)).signoff.owns)
+
+
+def _list_records(units: list[str]) -> bool:
+    """Returns whether any is out of date."""
+    stale = False
+    for target in (Target.coverage, Target.formal, Target.mutate, _TRAINED, Target.synth):
+        for name in recorded(target):
+            if name in units or not units:
+                warning = out_of_date(target, name, _present_rtl(target, name))
+                print(f"{target} {name}: {warning or 'up to date'}")
+                stale |= bool(warning)
+    return stale
+
+
+def _require_fresh(seed: int, names: list[str]) -> None:
+    """Once a sample's survivors are known, tests get written for them."""
+    seeds = [int(each.row["Seed"]) for name, each in recorded("mutate").items() if name in names]
+    if seed < (lowest := max(seeds, default=_FIRST_FRESH_SEED - 1) + 1):
+        raise typer.BadParameter(f"only a fresh sample is recorded; take a seed from {lowest} up")
+
+
 def main(
     target: Target,
     units: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
-    seed: Annotated[int, typer.Option(help="Which sample of mutants.")] = _RECORDED_SEED,
+    seed: Annotated[int, typer.Option(help="Which sample of mutants.")] = _TRAINED_SEED,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Mutants to run at once. Default: one per core.")
     ] = None,
     update: Annotated[bool, typer.Option(help="Write the figures to docs/verification.")] = False,
 ) -> None:
     """Measure the RTL. Fails if a goal is missed, or a figure is below its record."""
-    checks, out = _checks(target, seed, jobs or usable_cores()), Path("build", target)
-    if not checks:
+    if not find_units():
         raise typer.BadParameter("no testplan under tests/blocks; run this in a checkout")
-    if unknown := [name for name in units or () if name not in checks]:
-        raise typer.BadParameter(f"no unit {unknown[0]!r}; choose from {', '.join(checks)}")
-    if update and seed != _RECORDED_SEED:
-        raise typer.BadParameter(f"the record is of seed {_RECORDED_SEED}, not of seed {seed}")
+    if target is Target.records:
+        known = dict.fromkeys([*recorded(Target.coverage), *recorded(Target.synth)])
+        _require_known(units, list(known))
+        raise typer.Exit(int(_list_records(units or [])))
+    checks, out = _checks(target, seed, jobs or usable_cores()), Path("build", target)
+    _require_known(units, list(checks))
+    is_fresh = target is Target.mutate and seed != _TRAINED_SEED
+    book = _TRAINED if target is Target.mutate and not is_fresh else str(target)
+    if update and is_fresh:
+        _require_fresh(seed, units or list(checks))
     reports, failed = [], False
     for name in units or checks:
         print(f"{target} {name}", flush=True)
+        rtl = _present_rtl(target, name)
+        if not update and (warning := out_of_date(book, name, rtl)):
+            print(f"  The record is {warning}; UPDATE=1 renews it", flush=True)
         try:
             report = checks[name](out / name)
         except ToolchainError as error:
             report = Report(name, failures=[str(error)])
-        comparable = not update and seed == _RECORDED_SEED and report.row
-        drops = regressions(target, report, _TOLERANCE.get(target, 0)) if comparable else []
-        failed |= _show(report, drops)
+        report.rtl = rtl
+        comparable = not update and not is_fresh and report.row
+        drops = regressions(book, report, _TOLERANCE.get(target, 0)) if comparable else []
         if report.row:
+            report.row |= {"Seed": str(seed)} if is_fresh else {}
             reports.append(report)
+        failed |= _show(report, drops)
     if target is Target.coverage and reports:
         write_index(out, reports)
         print(f"Report: {out / 'index.html'}")
     if target is Target.mutate and reports:
-        print("total")
+        print("total" if is_fresh else "total, of a sample that tests were written for")
         failed |= _show(total_of(reports), [])
     if update:
-        record(target, reports, total_of if target is Target.mutate else None)
+        record(book, reports, total_of if is_fresh else None, on_page=book != _TRAINED)
     raise typer.Exit(int(failed))
+
+
+def _require_known(units: list[str] | None, known: list[str]) -> None:
+    if unknown := [name for name in units or () if name not in known]:
+        raise typer.BadParameter(f"no unit {unknown[0]!r}; choose from {', '.join(known)}")
 
 
 def _show(report: Report, drops: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Functional bins, and Verilator's line and toggle coverage, merged over a unit's benches."""
 
 import html
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,7 +19,10 @@ from .report import Report
 
 __all__ = ["check_coverage", "write_index"]
 
-LINE_GOAL = 95.0
+GOAL = 95.0
+"""For lines, and for toggles."""
+_TEMPORARY = re.compile(r"\W*(port)?\$\d")
+"""A net between two operators of one expression. It is no signal of the design."""
 _FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024")
 
 
@@ -27,7 +31,8 @@ class _Point(NamedTuple):
 
     build: Path
     key: str
-    is_toggle: bool
+    bit: str
+    """Of a toggle: the name of the bit. Empty for a line."""
     origin: Origin
     verilog: str
 
@@ -43,26 +48,16 @@ def check_coverage(unit: Unit, out: Path) -> Report:
     for index, bench in enumerate(signoff.coverage):
         report.failures += _measure(bench, out / f"bench{index}", hits)
     own = {point: count for point, count in hits.points.items() if signoff.owns(point.origin.owner)}
-    toggles = {point: count for point, count in own.items() if point.is_toggle}
-    lines = {point: count for point, count in own.items() if not point.is_toggle}
-    for exclusion in testplan.exclusion:
-        excluded = [
-            point
-            for point, count in lines.items()
-            if not count
-            and point.origin.place.file == exclusion.file
-            and exclusion.source in point.origin.place.text
-        ]
-        if not excluded:
-            report.failures.append(
-                f"nothing is left to exclude at {exclusion.file}: {exclusion.source}"
-            )
-        for point in excluded:
-            del lines[point]
-        report.details.append(
-            f"- Excluded, {len(excluded)} at `{exclusion.source}` in {exclusion.file}: "
-            f"{exclusion.reason}"
-        )
+    toggles = {p: count for p, count in own.items() if p.bit and not _TEMPORARY.match(p.bit)}
+    lines = {point: count for point, count in own.items() if not point.bit}
+    for line in testplan.exclusion:
+        here = [p for p in lines if p.origin.place.file == line.file]
+        matching = [point for point in here if line.source in point.origin.place.text]
+        _exclude(lines, matching, f"`{line.source}` in {line.file}", line.reason, report)
+    for bits in testplan.toggle_exclusion:
+        here = [point for point in toggles if point.origin.owner == bits.file]
+        matching = [point for point in here if re.fullmatch(bits.bits, point.bit)]
+        _exclude(toggles, matching, f"`{bits.bits}` in {bits.file}", bits.reason, report)
 
     bins = {name: int(name in hits.bins) for name in testplan.bins}
     for name, counts in (("Bins", bins), ("Lines", lines), ("Toggles", toggles)):
@@ -71,10 +66,22 @@ def check_coverage(unit: Unit, out: Path) -> Report:
         report.row[name] = f"{percent}% ({reached} of {len(counts)})"
         report.figures[name.lower()] = percent
     report.failures += [f"bin {name} was not hit" for name in sorted(testplan.bins - hits.bins)]
-    if report.figures["lines"] < LINE_GOAL:
-        report.failures.append(f"line coverage is below {LINE_GOAL}%")
+    for kind in ("line", "toggle"):
+        if report.figures[f"{kind}s"] < GOAL:
+            report.failures.append(f"{kind} coverage is below {GOAL}%")
     _write_page(out / "index.html", testplan, hits.bins, lines, toggles)
     return report
+
+
+def _exclude(
+    points: dict[_Point, int], matching: list[_Point], where: str, reason: str, report: Report
+) -> None:
+    missed = [point for point in matching if not points[point]]
+    if not missed:
+        report.failures.append(f"nothing is left to exclude at {where}")
+    for point in missed:
+        del points[point]
+    report.details.append(f"- Excluded, {len(missed)} at {where}: {reason}")
 
 
 def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
@@ -101,8 +108,14 @@ def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
             file, line = fields["f"], int(fields["l"])
             if origin := places.get(file, {}).get(line):
                 is_toggle = fields["page"].startswith("v_toggle")
+                bit = _unescaped(fields["o"].rpartition(":")[0]) if is_toggle else ""
                 where = f"{file}:{line} {fields['o']}: {lines[file][line - 1].strip()[:100]}"
-                hits.points[_Point(build.folder, key, is_toggle, origin, where)] += count
+                hits.points[_Point(build.folder, key, bit, origin, where)] += count
+
+
+def _unescaped(name: str) -> str:
+    """Verilator writes some characters of a name by their codes."""
+    return re.sub(r"__0([0-9A-Fa-f]{2})", lambda code: chr(int(code[1], 16)), name)
 
 
 def _read_points(path: Path) -> Iterator[tuple[str, dict[str, str], int]]:
@@ -140,6 +153,11 @@ def _write_page(
     missed = sorted(
         (point.origin.place, point.verilog) for point, count in lines.items() if not count
     )
+    still = Counter(
+        (point.origin.owner, point.bit.partition("[")[0])
+        for point, count in toggles.items()
+        if not count
+    )
     sections = {
         "Files": _table(
             ["File", "Lines", "Toggles"], [[f, tally(lines, f), tally(toggles, f)] for f in files]
@@ -150,6 +168,9 @@ def _write_page(
         ),
         "Lines not reached": _table(
             ["Where", "Amaranth", "Verilog"], [[o, o.text, v] for o, v in missed]
+        ),
+        "Toggles not seen": _table(
+            ["File", "Signal", "Toggles"], [[*where, count] for where, count in still.most_common()]
         ),
     }
     body = "\n".join(f"<h2>{name}</h2>\n{table}" for name, table in sections.items())

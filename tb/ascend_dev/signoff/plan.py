@@ -17,6 +17,7 @@ __all__ = [
     "Requirement",
     "Signoff",
     "Testplan",
+    "ToggleExclusion",
     "Unit",
     "find_units",
 ]
@@ -94,6 +95,16 @@ class Exclusion(_Table):
     reason: str = Field(min_length=10)
 
 
+class ToggleExclusion(_Table):
+    """Toggle coverage leaves out these bits, where they have not toggled."""
+
+    file: str
+    """The one whose module has them."""
+    bits: str
+    """A regular expression for the whole of a name, such as ``level\\[3\\]``."""
+    reason: str = Field(min_length=10)
+
+
 class Testplan(_Table):
     """The content of a unit's testplan.toml."""
 
@@ -102,6 +113,7 @@ class Testplan(_Table):
     title: str
     requirement: list[Requirement] = Field(min_length=1)
     exclusion: list[Exclusion] = []
+    toggle_exclusion: list[ToggleExclusion] = []
 
     @property
     def bins(self) -> set[str]:

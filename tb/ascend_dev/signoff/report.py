@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-__all__ = ["Report", "record", "regressions"]
+__all__ = ["Report", "out_of_date", "record", "recorded", "regressions"]
 
 _DOCS = Path("docs/verification")
 
@@ -23,17 +23,27 @@ class Report:
     figures: dict[str, float] = field(default_factory=dict)
     """Higher is better. None may fall below its record."""
     failures: list[str] = field(default_factory=list)
+    rtl: str = ""
+    """The hash of the RTL that was measured."""
 
 
-def _recorded(target: str) -> dict[str, Report]:
+def recorded(target: str) -> dict[str, Report]:
     path = _DOCS / "recorded" / target
     return {
         file.stem: Report(**json.loads(file.read_text())) for file in sorted(path.glob("*.json"))
     }
 
 
+def out_of_date(target: str, unit: str, rtl: str) -> str | None:
+    """A warning, if the unit has a record of other RTL than this."""
+    before = recorded(target).get(unit)
+    if before is None or before.rtl == rtl:
+        return None
+    return f"out of date: it is of RTL {before.rtl}, which is now {rtl}"
+
+
 def regressions(target: str, report: Report, tolerance: float = 0.0) -> list[str]:
-    before = _recorded(target).get(report.unit, Report(report.unit)).figures
+    before = recorded(target).get(report.unit, Report(report.unit)).figures
     return [
         f"{name} fell from {value:g} to {report.figures.get(name, 0):g}"
         for name, value in before.items()
@@ -42,16 +52,24 @@ def regressions(target: str, report: Report, tolerance: float = 0.0) -> list[str
 
 
 def record(
-    target: str, reports: list[Report], total_of: Callable[[list[Report]], Report] | None = None
+    target: str,
+    reports: list[Report],
+    total_of: Callable[[list[Report]], Report] | None = None,
+    *,
+    on_page: bool = True,
 ) -> None:
     """Store these reports, and rewrite the generated part of the target's page from all of them."""
     folder = _DOCS / "recorded" / target
     folder.mkdir(parents=True, exist_ok=True)
     for report in reports:
         (folder / f"{report.unit}.json").write_text(json.dumps(vars(report), indent=1) + "\n")
-    everything = list(_recorded(target).values())
+    if not on_page:
+        return
+    everything = list(recorded(target).values())
     if total_of:
         everything.append(total_of(everything))
+    for report in everything:
+        report.row |= {"RTL": f"`{report.rtl}`"} if report.rtl else {}
     columns = list(dict.fromkeys(column for report in everything for column in report.row))
     rows = [["Unit", *columns], ["---"] * (1 + len(columns))]
     rows += [[r.unit, *(r.row.get(column, "") for column in columns)] for r in everything]
