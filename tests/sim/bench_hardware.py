@@ -150,3 +150,17 @@ async def seeds_reorder_packets_and_repeat_exactly(dut):
     assert orders[0] == list(range(24)) == sorted(orders[1]) != orders[1] != orders[2]
     assert runs[1] == runs[3]
     Path(os.environ["SCHEDULES"]).write_text(json.dumps(runs))
+
+
+@cocotb.test()
+async def under_a_seed_a_write_shows_only_with_its_response(dut):
+    def from_visible_to_reply(hardware):
+        set_up(hardware)
+        hardware.watch(1, heap_of(1), 1)
+        store(hardware, 0, 8)
+        written, reply = run_dry(hardware)
+        return reply.cycle - written.cycle
+
+    slow_memory = {"pes": 2, "memory_latency": 1000}
+    assert await drive(dut, HardwareSettings(**slow_memory), from_visible_to_reply) > 1000
+    assert await drive(dut, HardwareSettings(**slow_memory, seed=1), from_visible_to_reply) < 500

@@ -10,5 +10,5 @@ def test_both_simulators_serve_the_interface_with_the_same_cycles(tmp_path):
         results = tmp_path / f"{sim}.xml"
         env = {"SCHEDULES": str(tmp_path / f"{sim}.json")}
         build.run("tests.sim.bench_hardware", directory=tmp_path, results_xml=results, env=env)
-        assert get_results(results) == (6, 0)
+        assert get_results(results) == (7, 0)
     assert (tmp_path / "icarus.json").read_text() == (tmp_path / "verilator.json").read_text()

@@ -33,6 +33,8 @@ def test_a_next_value_that_something_else_reads_stays():
 
 def test_a_failed_assertion_stops_icarus():
     assert repair("    assert (ok);") == "    assert (ok) else $fatal(1);"
+    with_message = '    if (!ok)\n      $write("why");\n    assert (ok);'
+    assert repair(with_message) == '    assert (ok) else $fatal(1, "why");'
 
 
 def test_a_zeroed_ram_is_initialised_by_one_loop():

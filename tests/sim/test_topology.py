@@ -44,4 +44,4 @@ def test_a_unit_works_in_the_ninth_domain(sim, tmp_path):
     build = build_system(chip, 2, sim, log=tmp_path / "build.log")
     results, env = tmp_path / "results.xml", {"SCHEDULES": str(tmp_path / "schedules.json")}
     build.run("tests.sim.bench_hardware", directory=tmp_path, results_xml=results, env=env)
-    assert get_results(results) == (6, 0)
+    assert get_results(results) == (7, 0)

@@ -29,7 +29,7 @@ FAULTS = {
         "ffts/unit.py",
         ("(self.arrived.old == others)", "1"),
         ("syncall", {}),
-        "its peers have not matched|did not see every flag",
+        "ffts broke the rule all-meet",
     ),
     "a cke wait passes on any bit": (
         "ccu/commit.py",
@@ -38,7 +38,7 @@ FAULTS = {
             "(step.mask == 0) | (step.mask & self.cke.value).any()",
         ),
         ("broadcast", {"pes": 2}),
-        "bytes are wrong|status",
+        "ccu broke the rule wait-needs-all-bits",
     ),
 }
 

@@ -24,7 +24,13 @@ def sequencer_rules(
             "a fire takes one set from each of its senders, which that core has made",
             unit.unmatched.old == unit.unmatched.new + 1,
         )
-    _meetings(m, unit, matches)
+    core = Signal(unit.config.cores, name="stored_core")
+    m.d.comb += core.eq(unit.cores.write_port.en << unit.cores.write_port.addr)
+    _meetings(m, unit, matches, core)
+    swept = Signal.like(core, name="swept")
+    m.d.sync += swept.eq(swept | core)
+    with m.If(idle):
+        require(m, "swept", "every core's row is cleared after reset", swept.all())
     promise(m, "command-ends", "every command is carried out", ~idle)
 
 
@@ -52,12 +58,10 @@ def _counts(m: Module, unit: Any, waits: Value, arrives: Value) -> None:
         require(m, "wait-takes-count", "a wait takes a count that is there", change == -1)
 
 
-def _meetings(m: Module, unit: Any, matches: Value) -> None:
+def _meetings(m: Module, unit: Any, matches: Value, core: Value) -> None:
     """Mode 0 is decided by a tally. This decides it again, from the sets of each core."""
     config, cores, launch, decoded = unit.config, unit.cores, unit.launches.row, unit.decoded
     arrived = [Signal(config.cores, name=f"arrived{flag}") for flag in range(FLAGS)]
-    core = Signal(config.cores, name="stored_core")
-    m.d.comb += core.eq(1 << cores.write_port.addr)
     with m.If(cores.write_port.en):
         for flag, mask in enumerate(arrived):
             has_set = cores.update.unmatched.word_select(flag, COUNT_BITS).any()

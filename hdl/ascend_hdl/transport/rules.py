@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import stream
+from amaranth.lib import data, stream
 
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, Header, PacketKind
@@ -170,6 +170,32 @@ def committer_rules(
             "refused-not-written",
             "nothing of a packet that was refused is written",
             verdicts.payload.status == Status.OK,
+        )
+    _bursts_cover_jobs(m, config, committer.jobs, addresses, verdicts.valid)
+
+
+def _bursts_cover_jobs(
+    m: Module, config: TransportConfig, jobs: Any, addresses: stream.Interface, ends: Value
+) -> None:
+    lane, extent = config.lane_bits, jobs.payload.extent
+    span = data.StructLayout({"first": ADDRESS_BITS - lane, "last": ADDRESS_BITS - lane})
+    m.submodules.spans = spans = Queue(span, config.queue_depth)
+    m.d.comb += [
+        spans.i.valid.eq(jobs.valid),
+        spans.i.payload.first.eq(extent.address[lane:]),
+        spans.i.payload.last.eq((extent.address + extent.length - 1)[lane:]),
+        spans.o.ready.eq(ends),
+    ]
+    beat, last = addresses.payload.addr[lane:], spans.o.payload.last
+    goes_on, following = Signal(), Signal(len(beat))
+    with m.If(addresses.valid):
+        m.d.sync += [goes_on.eq(~ends), following.eq(beat + addresses.payload.len + 1)]
+        require(
+            m,
+            "bursts-cover-packet",
+            "the bursts of a write cover the beats of its packet, and no others",
+            (beat == Mux(goes_on, following, spans.o.payload.first))
+            & (ends == ((beat + addresses.payload.len)[: len(beat)] == last)),
         )
 
 

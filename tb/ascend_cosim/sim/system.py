@@ -18,7 +18,7 @@ from . import verilog, wrapper
 from .assertions import reporting
 from .compilers import Design, compile_design, digest
 from .header import HEADER, system_header
-from .rewrite import prune
+from .rewrite import power_up_dirty, prune
 from .runtime import BEAT_BYTES, MANIFEST
 from .sources import rtl_fingerprint
 from .tracing import TRACE_FLAGS, for_tracing
@@ -55,11 +55,10 @@ def make_system(
     progress(f"Generating the Verilog of the {config.name}")
     chip, crossbar = Chip(config), Crossbar(config.transport, topology.switch_ports)
     channels = wrapper.channels_of(topology, chip)
-    node = reporting(_emit_cached("chip", config, chip, chip.domains)) | _native("calls.svh")
+    node = _emit_cached("chip", config, chip, chip.domains) | _native("calls.svh")
     view, signals = view_of(topology, node) if traced else ([], [])
     node["node.sv"] = wrapper.node_module(topology, chip, view)
     plane = _emit_cached("crossbar", (config.transport, len(crossbar.rx)), crossbar, ("sync",))
-    plane = reporting(plane)
     plane |= _native("calls.svh") | {"plane.sv": wrapper.plane_module(topology, crossbar, channels)}
     manifest = {
         "pes": topology.pes,
@@ -117,4 +116,5 @@ def _emit_cached(
 
     verilog.unelaborated(block)
     folder = cache.entry("verilog", digest([rtl_fingerprint(), name, parameters]), make)
-    return {path.name: path.read_text() for path in sorted(folder.glob("*.v"))}
+    files = {path.name: power_up_dirty(path.read_text()) for path in sorted(folder.glob("*.v"))}
+    return reporting(files)

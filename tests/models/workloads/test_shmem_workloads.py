@@ -20,6 +20,7 @@ NAMES = [
     "producer-consumer",
     "team-allgather",
     "moe",
+    "corners",
 ]
 
 
