@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -117,20 +116,21 @@ def _cache_of_tools_only() -> Iterator[dict[str, str]]:
         yield os.environ | {"ASCEND_COSIM_CACHE": empty}
 
 
-def _build(prefix: str, example: str, out: Path) -> Figures:
-    """Each cold run has the tools and the RTL, but none of the example's C++."""
-    run = ("run", str(Path("examples/cpp", example).absolute()))
-    cold, cached = [], []
+def _cpp(out: Path) -> Figures:
+    """Two examples on one RTL. Each cold run has the tools and the RTL, but none of its C++."""
+    figures = {}
     with _cache_of_tools_only() as env:
-        _command(out, *run, env=env)
-        for _ in range(3):
-            shutil.rmtree(Path(env["ASCEND_COSIM_CACHE"], "cpp"))
-            cold.append(_command(out, *run, env=env)[0])
-            cached.append(_command(out, *run, env=env)[0])
-    return {
-        f"{prefix}_build_seconds": min(cold) - min(cached),
-        f"{prefix}_cached_seconds": min(cached),
-    }
+        for name, example in (("cpp", "allgather"), ("ascend_c", "allreduce")):
+            run = ("run", str(Path("examples/cpp", example).absolute()), "--chip=950")
+            cold, cached = [], []
+            _command(out, *run, env=env)
+            for _ in range(3):
+                shutil.rmtree(Path(env["ASCEND_COSIM_CACHE"], "cpp"))
+                cold.append(_command(out, *run, env=env)[0])
+                cached.append(_command(out, *run, env=env)[0])
+            figures[f"{name}_build_seconds"] = min(cold) - min(cached)
+            figures[f"{name}_cached_seconds"] = min(cached)
+    return figures
 
 
 def _sixty_four(out: Path) -> Figures:
@@ -146,7 +146,6 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "scaling": _on_the_product("speed:measure_scaling", 64),
     "checker": _on_the_product("speed:measure_checker", 8),
     "commands": _commands,
-    "cpp": partial(_build, "cpp", "allgather"),
-    "ascend-c": partial(_build, "ascend_c", "allreduce"),
+    "cpp": _cpp,
     "64-pes": _sixty_four,
 }
