@@ -312,6 +312,9 @@ class Observer:
         ``polling``: it may well go round again, and only a trial can tell its condition.
         """
 
+    def went_round(self, agent: Agent) -> None:
+        """A core or a host has begun to fetch the same bytes again and again, with no effect."""
+
     def flag_missed(self, agent: Agent, origin: Origin) -> None:
         """A library's test found its condition unmet, and returned."""
 

@@ -146,8 +146,10 @@ class Checker(Observer):
                 self._read_by_copy(read)
             elif not (origin.line in suspects and self._waits.is_known(read)):
                 self._accesses.read(read)
-            if origin.line in suspects and isinstance(value, bytes):
-                self._look(read, Seen(allocation, address, value))
+            if value is not None:
+                actor.last_read = read
+                if origin.line in suspects and isinstance(value, bytes):
+                    self._look(read, Seen(allocation, address, value))
             if mode in _USES and not defined.covers(address, end):
                 self._explain.uninitialised(read)
             return
@@ -314,6 +316,8 @@ class Checker(Observer):
     def _read_by_copy(self, read: Access) -> None:
         if read.origin.in_library and read.allocation.space is _UB:
             note_staging(self._accesses.shadows[read.allocation.pe], read)
+        if read.allocation.space is _GM:
+            read.actor.program.last_read = read
         if not (read.origin.line in self._waits.lines and self._waits.is_known(read)):
             self._accesses.read(read)
 
@@ -395,6 +399,10 @@ class Checker(Observer):
         )
         self._flags_of(allocation.pe).read(read, seen, satisfies, used, earliest)
         self._accesses.line_vouched_for(actor, address)
+
+    def went_round(self, agent: Agent) -> None:
+        if (read := self._actors[agent].last_read) is not None:
+            self._waits.watch(read)
 
     def flag_missed(self, agent: Agent, origin: Origin) -> None:
         self._actors[agent].note_wait(origin, None)

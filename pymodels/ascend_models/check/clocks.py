@@ -163,6 +163,7 @@ class AgentClock:
         "issued",
         "issuer",
         "known_writes",
+        "last_read",
         "last_used",
         "lines",
         "posted",
@@ -197,6 +198,8 @@ class AgentClock:
         self.posted: Batch | None = None
         self.sent = 0
         """The tick of a transfer's latest write to global memory."""
+        self.last_read: Any = None
+        """Its latest read of global memory, or its pipes' or its WQEs'."""
         self.swaps: dict[int, int] = {}
         """By address, the tick of its first compare-and-swap there."""
         self.written: dict[int, Any] = {}

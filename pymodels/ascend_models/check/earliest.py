@@ -60,7 +60,7 @@ class Earliest:
         Also whether one ends the loop just as well, and is then written on as if it were data.
         """
         self._is_passed_on = False
-        index = 0 if self.gives_up else self._first(address, older)
+        index = self._first(address, older)
         return index, self._is_passed_on and not self._is_marked
 
     def _first(self, address: int, older: Sequence[bytes]) -> int:

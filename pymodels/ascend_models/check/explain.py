@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
-from ..base.agents import Agent
+from ..base.agents import Agent, reader_of
 from ..base.findings import Kind, Severity
 from ..base.memory import UNIT, Allocation
 from ..base.origin import Origin, call_path
@@ -104,6 +105,8 @@ class Explainer:
             return
         if self._strayed(earlier, later) or self._strayed(later, earlier):
             return
+        if isinstance(earlier, Write) and isinstance(later, Write) and self._erases(earlier, later):
+            return
         if self._lost_events and _pipes_of(earlier, later) in self._lost_events:
             return
         if lines not in self._reported:
@@ -120,6 +123,20 @@ class Explainer:
             causes=lambda: early_signal(earlier, later),
             doubts=site,
         )
+
+    def _erases(self, *writes: Write) -> bool:
+        """Report a race on a hand-made flag as what it is, if one of the two is its reset."""
+        for reset, signal in permutations(writes):
+            pollers, size = self._waits.pollers_of(reset), min(reset.size, 4)
+            is_waiters = str(reader_of(reset.actor.agent)) in pollers
+            is_zero = reset.bytes_at(reset.address, reset.address + size) == bytes(size)
+            is_foreign = str(reader_of(signal.actor.agent)) not in pollers
+            if pollers and reset.role is Role.WRITE and (is_zero or (is_waiters and is_foreign)):
+                self.erased_signal(
+                    reset, signal, signal.value is None and signal.role is Role.ATOMIC
+                )
+                return True
+        return False
 
     def erased_signal(self, reset: Write, signal: Write, is_add: bool) -> None:
         self._races.add(_lines(reset, signal))

@@ -347,6 +347,8 @@ class Flags:
             if earlier is None and not entries[-1].is_set and any(seen[first:last]):
                 actor.learn(word.total)
             return word.garbage and known < 0
+        if earliest is not None and earliest.gives_up:
+            return False
         if earliest is not None and index > known:
             # What nobody has written since it was allocated is zeros, or else a finding of its own.
             values = {-1: bytes(last - first)} if known < 0 and not word.garbage else {}
@@ -354,7 +356,7 @@ class Flags:
                 if (data := entries[each].data) is not None:
                     values[each] = data[part]
             index = self._earliest(earliest, read, start, values, word, index)
-            if index < 0 or earliest.gives_up:
+            if index < 0:
                 return False
         entry = entries[index]
         if word.count is not None and index > known:

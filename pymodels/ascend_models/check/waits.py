@@ -6,14 +6,14 @@ One that comes back to the read until the value changes is waiting. One that goe
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from enum import IntEnum, auto
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
 from ..base.agents import Agent, AgentKind, reader_of
-from ..base.memory import MemorySpace
+from ..base.memory import Allocation, MemorySpace
 from ..base.origin import call_path
 from ..base.report import Doubts
 from ..base.trial import MOST_POLLED_BYTES, Ending, Seen, Trace, Trial, Trials, Until
@@ -72,7 +72,7 @@ class _Change(NamedTuple):
 
 
 class Waits:
-    """A site is looked at only once one of its reads has been reported."""
+    """A site is looked at only once one of its reads has been reported, or has been repeated."""
 
     def __init__(self, shadows: Mapping[int, Shadow], trials: Trials) -> None:
         self.lines: set[int | None] = set()
@@ -81,12 +81,20 @@ class Waits:
         self._sites: dict[Hashable, _Site] = defaultdict(_Site)
         self._readers: dict[Agent, dict[tuple[int, int], _Polled]] = defaultdict(dict)
         """What each has polled, by PE and address."""
+        self._pollers: dict[tuple[Allocation, int], set[str]] = defaultdict(set)
         self._undecided: dict[Agent, dict[_Site, Seen]] = defaultdict(dict)
         """For each reader, old bytes that its present loop may or may not be waiting to lose."""
 
     def suspect(self, earlier: Access, later: Access) -> _Site | None:
         """For two accesses that have a finding: the site of the read, if it could be a poll."""
         read = later if later.role is Role.READ else earlier
+        if (site := self.watch(read)) is not None:
+            is_get = read.actor.agent.kind is AgentKind.WQE
+            site.holds_alarms = read is later and site.attempts < _ATTEMPTS and not is_get
+        return site
+
+    def watch(self, read: Access) -> _Site | None:
+        """Look at the site's next reads. A loop that gives up may be gone when its write comes."""
         if (
             read.role is not Role.READ
             or read.allocation.space is not MemorySpace.GM
@@ -95,10 +103,11 @@ class Waits:
         ):
             return None
         self.lines.add(read.origin.line)
-        site = self._sites[_key(read)]
-        is_get = read.actor.agent.kind is AgentKind.WQE
-        site.holds_alarms = read is later and site.attempts < _ATTEMPTS and not is_get
-        return site
+        return self._sites[_key(read)]
+
+    def pollers_of(self, write: Access) -> set[str]:
+        """The names of those who have waited, with no annotation, on the word that this starts."""
+        return self._pollers.get((write.allocation, write.address), set())
 
     def is_known(self, read: Access) -> bool:
         """Whether the read's site has been found to be a wait."""
@@ -110,6 +119,8 @@ class Waits:
         site = self._sites.get(_key(read))
         if site is None or not (site.waits or self._may_wait(site, read, seen)):
             return None
+        if site.waits:
+            self._pollers[read.allocation, read.address].add(str(reader_of(read.actor.agent)))
         return self._poll(site, read, seen, is_marked=False)
 
     def look_at_flag(self, read: Access, seen: Seen) -> Earliest:
@@ -158,6 +169,8 @@ class Waits:
             site.attempts += not is_quiet
             site.decides = False
             site.confirm()
+            return False
+        if verdict <= _Verdict.REPEATS and not site.withdrawals:
             return False
         if verdict <= _Verdict.REPEATS and site.undecided < _MOST_UNDECIDED:
             site.undecided += 1
@@ -222,6 +235,10 @@ class Waits:
             fresh = held(new, Until.LIMIT)
         if stale.returns and (verdict := _compared(stale, fresh)) is not None:
             return verdict
+        if new == old and stale.retries and len(old) <= BLOCK:
+            verdicts = map(partial(_compared, stale), _ways_out(old, stale, held))
+            if (verdict := next(filter(None, verdicts), None)) is not None:
+                return verdict
         if stale.spins_idly and stale.takes_the_lines_of(fresh):
             return _Verdict.REPEATS if stale.sleeps else _Verdict.GOES_ROUND
         # A wait for credits may never have to go round. It shows by a value that would hold it up.
@@ -247,6 +264,16 @@ def _change_by(write: Write, now: Seen) -> _Change:
         return _Change(now, new)
     old = write.earlier and write.earlier.bytes_at(now.address, now.end)
     return _Change(now._replace(data=old or bytes(len(new))), new)
+
+
+def _ways_out(old: bytes, stale: Trace, held: Callable[[bytes, Until], Trace]) -> Iterator[Trace]:
+    """For a loop whose write has yet to come: what it does on guesses that end it at once."""
+    following = bytes([old[0] + 1 & 0xFF]) + old[1:]
+    for guess in (following, b"\x7f" * len(old), bytes(len(old))):
+        if not held(guess, Until.EFFECT).retries:
+            yield held(guess, Until.LIMIT)
+        elif not held(guess, Until.EFFECT).takes_the_lines_of(stale):
+            return  # It goes round for longer, so the word is its bound.
 
 
 def _compared(stale: Trace, fresh: Trace) -> _Verdict | None:

@@ -142,6 +142,7 @@ class PollDetector:
         "_counted",
         "_fetched",
         "_first_look",
+        "_has_gone_round",
         "_is_timed",
         "_next_count",
         "_next_look",
@@ -239,6 +240,9 @@ class PollDetector:
             return
         self.repeats += 1
         self.last_read = process.time
+        if self._polled and not self._has_gone_round:
+            self._has_gone_round = True
+            process.world.events.went_round(process.agent)
         if self.repeats >= self._next_look:
             self._look(Seen(allocation, address, value), element)
 
@@ -249,7 +253,7 @@ class PollDetector:
         self.repeats = self._counted = 0
         """How many loads in a row have found what an earlier one did."""
         self._next_look = self._next_count = self._next_proof = self._first_look
-        self._proof = None
+        self._proof, self._has_gone_round = None, False
         self._polled.clear()
 
     def _look(self, read: Seen, element: Element | None) -> None:

@@ -183,14 +183,57 @@ def test_a_loop_that_only_looks_like_a_poll_races(loop):
     assert loop.__name__ in readers
 
 
-def test_a_wait_that_can_give_up_and_go_on_orders_nothing():
+@pytest.mark.parametrize("start", [EARLY, LATE])
+def test_a_wait_that_can_give_up_and_go_on_orders_nothing(start):
     def hopeful(flag):
-        for _ in range(50):
+        for _ in range(8):
             if cce.ld_dev(flag) >= 2:
                 break
 
-    outcome = two_cores(*handover(put, hopeful, LATE))
+    outcome = two_cores(*handover(put, hopeful, start))
     assert "can go on from it with no signal seen" in only(outcome, "data-race")
+
+
+@pytest.mark.parametrize("read", [cce.ld_dev, load, copy_in])
+def test_a_wait_that_gives_up_safely_does_not_race_with_the_late_signal(read):
+    def consumer(data):
+        if any(read(data + FLAG) == 1 for _ in range(8)):
+            cce.ld_dev(data)
+
+    def producer(data):
+        cce.spend(LATE)
+        put(data, 5)
+        put(data + FLAG, 1)
+
+    assert not two_cores(producer, consumer).findings
+
+
+@pytest.mark.parametrize("loop", [a_few_reads, as_a_bound])
+def test_a_loop_that_is_over_before_the_write_races_too(loop):
+    def consumer(data):
+        put(data + FLAG, 5)
+        put(data + ACK, 1)
+        loop(data + FLAG)
+
+    def producer(data):
+        in_the_test(cce.ld_dev, data + ACK, 1)
+        cce.spend(LATE)
+        put(data + FLAG, 9)
+
+    only(two_cores(producer, consumer), "data-race")
+
+
+def test_a_reset_can_erase_a_signal_that_has_no_annotation():
+    def consumer(data):
+        in_the_test(cce.ld_dev, data + FLAG, 1)
+        put(data + FLAG, 0)
+
+    def producer(data):
+        put(data + FLAG, 1)
+        cce.spend(LATE)
+        put(data + FLAG, 1)
+
+    assert "can erase the signal" in only(two_cores(producer, consumer), "lost-signal")
 
 
 @pytest.mark.parametrize("start", [EARLY, LATE])
