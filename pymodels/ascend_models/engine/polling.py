@@ -165,6 +165,7 @@ class PollDetector:
         self._process = process
         self.idle_steps = 0
         """Its steps since it last had an effect, or was found to be polling."""
+        self._has_gone_round = False
         self.gets: set[tuple[int, int, int]] = set()
         self.is_asleep = self._is_timed = False
         self.stopped_after = 0
