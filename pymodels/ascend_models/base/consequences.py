@@ -7,8 +7,9 @@ from textwrap import indent
 from .findings import Finding, Kind, Severity
 from .origin import Origin, call_path
 
-__all__ = ["without_consequences"]
+__all__ = ["NO_REFETCH", "without_consequences"]
 
+NO_REFETCH = "never fetches it again: a poll needs a dcci before each load"
 _LOSING_A_SIGNAL = (Kind.LOST_SIGNAL, Kind.FLAG_OVERFLOW, Kind.LOST_WRITE)
 _ECHOES = (Kind.LEFTOVER, Kind.UNINITIALISED_READ)
 
@@ -23,6 +24,7 @@ def without_consequences(found: Sequence[Finding], unrelated: Collection[Finding
         if cause is not None and effect not in unrelated:
             followers.setdefault(id(cause), []).append(effect)
             errors.remove(effect)
+    errors = [each for each in errors if not _is_at_a_blind_poll(each, errors)]
     # What a line leaves behind or finds unwritten, if it is part of an error, has the same cure.
     faulty = {line for each in counted for line in _lines(each)}
     warnings = [
@@ -42,6 +44,12 @@ def _explains(cause: Finding, effect: Finding) -> bool:
         return False
     share_a_pe = not {site.pe for site in cause.sites}.isdisjoint(site.pe for site in effect.sites)
     return share_a_pe or (cause.cycle or 0) <= (effect.cycle or 0)
+
+
+def _is_at_a_blind_poll(race: Finding, errors: Sequence[Finding]) -> bool:
+    """A poll with no dcci is no wait, so its flag races. The deadlock has the cure for both."""
+    hangs = (each for each in errors if each.kind is Kind.DEADLOCK and NO_REFETCH in each.message)
+    return race.kind is Kind.DATA_RACE and any(_lines(race) & _lines(each) for each in hangs)
 
 
 def _followed_by(cause: Finding, effects: Sequence[Finding]) -> Finding:

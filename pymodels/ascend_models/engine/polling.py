@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..base.consequences import NO_REFETCH
 from ..base.memory import Allocation, MemorySpace, lines_of
 from ..base.trial import MOST_POLLED_BYTES, Seen
 from .element import Element
@@ -329,7 +330,7 @@ class PollDetector:
         shown = "the same bytes" if element is None else element.unpack(read.data)
         text = f"in a loop that keeps reading {shown} from {read.allocation.name}"
         if not self._polled:
-            text += ", and never fetches it again: a poll needs a dcci before each load"
+            text += f", and {NO_REFETCH}"
         polled, self._counted = list(self._polled.values()), 0
         self._first_look = _REPEATS_OF_A_POLL
         self._start_over()

@@ -254,10 +254,14 @@ def test_endless_polls_share_one_line():
 
 def test_a_poll_without_dcci_is_told_so():
     def body(data):
+        if cce.get_block_idx():
+            cce.spend(1000)
+            cce.st_dev(1, data)
         while data[0] == 0:
             pass
 
-    assert "needs a dcci" in run_kernel(body).findings[0].message
+    (finding,) = run_kernel(body, blocks=2).findings
+    assert finding.kind == "deadlock" and "needs a dcci" in finding.message
 
 
 @pytest.mark.parametrize("wait", BOUNDED)
