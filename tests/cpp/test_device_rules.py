@@ -144,3 +144,22 @@ def test_a_bypassing_write_past_32_of_128_bytes_is_a_warning_on_910b(cosim, tmp_
     result = run(cosim, path)
     assert result.passed and lines_by_kind(result) == {"misuse": marked(path)}
     passes(cosim, path, chip="950")
+
+
+def test_an_atomic_orders_nothing_if_its_value_is_thrown_away(cosim, tmp_path):
+    body = """
+        for (int word = 0; word < 96 && block_idx == 1; word += 32) {
+            st_dev(7, data + word + 16, 0);  // here
+            dsb(DSB_DDR);
+            atomicAdd(data + word, 1);
+        }
+        if (block_idx == 1) return;
+        for (int i = 0; i < 200; i++) ld_dev(data + 128 + i % 64, 0);
+        if (atomicAdd(data, 1) == 1) ld_dev(data + 16, 0);
+        atomicAdd(data + 32, 1);
+        ld_dev(data + 48, 0);  // here
+        AscendC::AtomicAdd(data + 64, 1);
+        ld_dev(data + 80, 0);  // here
+    """
+    path = write(tmp_path, body, blocks=2)
+    assert lines_by_kind(run(cosim, path, chip="950")) == {"data-race": marked(path)}

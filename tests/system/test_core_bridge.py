@@ -193,3 +193,27 @@ def test_a_wait_can_end_on_the_earlier_of_two_atomics(cosim, arrive, least):
             cce.ld_dev(here + 16)
 
     run(cosim, body, chip="950", expect=("data-race",) * (least == 1))
+
+
+@pytest.mark.parametrize("looks", [False, True])
+def test_an_atomic_orders_nothing_if_its_value_is_thrown_away(cosim, looks):
+    @kernel(ratio=(0, 1))
+    def count(words):
+        if cce.get_block_idx():
+            cce.st_dev(7, words + 16)
+            cce.dsb(cce.DSB_DDR)
+            cce.atomic_add(words, 1)
+            return
+        cce.spend(2000)
+        if looks:
+            assert cce.atomic_add(words, 1) == 1
+        else:
+            cce.atomic_add(words, 1)
+        cce.ld_dev(words + 16)
+
+    @program(chip="950", pes=1)
+    def main():
+        count[2](shmem.zeros(32, np.int32))
+        acl.synchronize_stream()
+
+    assert [each.kind for each in cosim.run(main).findings] == ["data-race"] * (not looks)

@@ -110,7 +110,7 @@ def fetch_reduce(
     operand = int.from_bytes(data, "little")
     old = _inline(core, AccessKind.STORE, pointer, immediate=operand, **fields)
     if not is_poll:
-        if fetches:
+        if fetches and core.observed and not core.source.drops_result():
             core.events.flag_fetch(core.agent, allocation, address, size)
         core.polls.reset()
         return element.unpack(old)

@@ -52,6 +52,10 @@ class Source:
     def hurry(self, reads: int) -> None:
         """In a fork: its loop's next reads find nothing new, so the models need not make them."""
 
+    def drops_result(self) -> bool:
+        """Whether the call being made is an atomic whose old value the user's code throws away."""
+        return False
+
     def loaded(self, number: int) -> None:
         """The user's code is about to get the value of the core's load of this number."""
 

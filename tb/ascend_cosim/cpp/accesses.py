@@ -9,6 +9,7 @@ access through a pointer cannot stray from one local into another, or into a ret
 """
 
 import re
+from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import count
 
@@ -21,6 +22,7 @@ __all__ = ["RUNTIME_DECLARATIONS", "FunctionRewriter", "Unsupported", "fold_cons
 RUNTIME_DECLARATIONS = """
 declare void @__cosim_copy(ptr, ptr, i64, i64)
 declare void @__cosim_fill(ptr, i8 zeroext, i64)
+declare void @__cosim_drop()
 declare void @__cosim_mark_local(ptr, i64, i64)
 declare void @__cosim_check_callee(ptr)
 declare void @__cosim_argument(i64, ptr)
@@ -41,6 +43,9 @@ _HARMLESS = {
 }
 _ATOMICS = "a C++ atomic; use the device's own, such as st_atomic or atomicAdd"
 _EXPLANATIONS = {"atomicrmw": _ATOMICS, "cmpxchg": _ATOMICS, "fence": f"{_ATOMICS}, and dsb"}
+_FETCHING_ATOMIC = re.compile(
+    rf"(%{NAME}) = call [^@\n]*@_Z(?:9atomic|N7AscendC9Atomic)(?:Add|Max|Min)I"
+)
 _INTRINSICS_THAT_TOUCH_NOTHING = re.compile(
     r"@llvm\.(lifetime|stacksave|stackrestore|invariant|objectsize|is\.constant|launder|ptrmask"
     r"|prefetch|assume|var\.annotation)"
@@ -79,6 +84,9 @@ class FunctionRewriter:
         self._types_of_locals: dict[str, str] = {}
         # clang stores to a bit-field by loading its word, clearing the field and storing it back.
         self._cleared = set(re.findall(r"%bf\.clear\d* = and i\d+ (%bf\.load\d*),", text))
+        results = _FETCHING_ATOMIC.findall(text)
+        mentions = Counter(re.findall(rf"%{NAME}", text) if results else ())
+        self._dropped = {each for each in results if mentions[each] == 1}
         self._numbers = count()
         self._scratch: dict[str, str] = {}
         self._debug = ""
@@ -104,6 +112,8 @@ class FunctionRewriter:
         elif opcode == "addrspacecast":
             yield from self._cast(result, split_operands(rest)[0])
         elif opcode == "call":
+            if result in self._dropped:
+                yield f"  call void @__cosim_drop(){self._debug}"
             yield from self._call(line)
         else:
             raise Unsupported(_EXPLANATIONS.get(opcode, f"the instruction {opcode}"))

@@ -49,6 +49,7 @@ class Context(Source):
         self._origin: Origin | None = None
         self._has_run_ahead = False
         self._labels = Labels()
+        self._last_call = ""
         self._resumption = Command.RESUME
         self._rehearsal = (0, 0)
         """The loop's repeated reads when it began, and how many more it is for."""
@@ -88,6 +89,9 @@ class Context(Source):
         if not calls_so_far:
             polls.repeats += reads
         return LENGTH.pack(reads * calls_so_far // max(polls.repeats - start, 1))
+
+    def drops_result(self) -> bool:
+        return self._last_call == "drop"
 
     def loaded(self, number: int) -> None:
         self._labels.loaded(number)
@@ -145,6 +149,7 @@ class Context(Source):
                 instance.vet_call(self._origin)
             handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
             reply = handler(*call.values)
+            self._last_call = call.signature.name
         return reply or b""
 
 
@@ -255,6 +260,7 @@ _OWN_CALLS: dict[str, Callable[..., bytes | None]] = {
     "fill": _fill,
     "print": _print,
     "rehearse": _rehearse,
+    "drop": lambda instance: None,
     "end": _end,
     "exit": _exit,
     "fail": _fail,

@@ -1,5 +1,6 @@
 """Tells the machine where a process is, from the Python frames on its greenlet."""
 
+import ast
 from inspect import CO_GENERATOR
 from sys import _getframe
 from types import FrameType
@@ -15,6 +16,7 @@ from .failure import explain
 from .inputs import InputFinder
 from .loop_state import loop_kind, loop_state
 from .stack import Owner, origin_at, owners, users_frames
+from .trees import node_at, parent
 
 __all__ = ["PythonSource", "calling_origin"]
 
@@ -69,6 +71,13 @@ class PythonSource(Source):
 
     def loop_kind(self) -> object | None:
         return loop_kind(_getframe())
+
+    def drops_result(self) -> bool:
+        frame, origin = next(users_frames(_getframe()), None), self.here(_getframe())
+        if frame is None or origin is None or "atomic" not in origin.call:
+            return False
+        call = node_at(frame.f_code, frame.f_code.co_filename, frame.f_lasti)
+        return call is not None and isinstance(parent(call), ast.Expr)
 
     def loaded(self, number: int) -> None:
         self._inputs.loaded(self._origin, number)

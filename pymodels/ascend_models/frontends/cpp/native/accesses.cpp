@@ -95,6 +95,9 @@ void __cosim_fill(void* to, uint8_t byte, uint64_t size) {
     }
 }
 
+// The next call is an atomic whose result is thrown away.
+void __cosim_drop() { queue_call({}, "drop", nullptr, 0); }
+
 void __cosim_mark_local(const void* local, uint64_t size, uint64_t is_live) {
     if (running->stack.holds(local, size)) {
         memset(marks_of(local), is_live, size);
