@@ -70,6 +70,9 @@ class _Module:
                 continue  # Weak symbols do the work of comdats, and the marks have been read.
             if line.startswith("define "):
                 yield from map(self._rename, self._function(line, list(iter(lines.__next__, "}"))))
+            elif line.startswith("attributes "):
+                # The vendor's libraries inline everything, which would multiply the code.
+                yield line.replace(" alwaysinline ", " noinline ")
             elif line.startswith("@"):
                 yield self._rename(self._variable(line))
             else:
@@ -126,6 +129,7 @@ class _Module:
         match = _FUNCTION.match(_COMDAT.sub("", header))
         assert match is not None
         _, before, name, rest = match.groups()
+        before = before.replace("available_externally", "linkonce_odr")  # It was there to inline.
         parameters = split_operands(rest)
         after = rest[len(", ".join(parameters)) + 1 :]
         after = re.sub(r'( #\d+)(?: section "[^"]*")?', r'\1 section "cosim_code"', after, count=1)
