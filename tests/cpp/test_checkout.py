@@ -26,7 +26,6 @@ def options(part, bug=Bug.NONE, pes=2):
         "pes": pes,
         "args": arguments,
         "library": LIBRARY,
-        "flag": "aclshmem_barrier",
     }
 
 
@@ -68,7 +67,7 @@ def test_a_call_that_nothing_would_answer_is_named(cosim, part, text):
 
 
 def test_a_python_host_shares_the_checkouts_barriers_and_queues(cosim):
-    kernels = cpp.load(PROGRAM, library=LIBRARY, flag="aclshmem_barrier")
+    kernels = cpp.load(PROGRAM, library=LIBRARY)
 
     @program(chip="950", pes=2)
     def host():
