@@ -181,6 +181,8 @@ class Accesses:
             for write in cell.writes:
                 if (write.actor is actor and write.cached) or line.holds(write):
                     continue
+                if not is_own and _carries(rest, write, cell):
+                    continue
                 if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
 
@@ -257,7 +259,7 @@ class Accesses:
                     self._explain.race(read, write)
             elif read.precedes(actor):  # It is the rest of a line that was written back.
                 self._check_landing(read, write)
-            elif write.role is not Role.FREE:
+            elif write.role is not Role.FREE and not _carries(read, write, cell):
                 self._explain.lost_write(read, write)
         return is_twin or write.role is Role.ATOMIC
 
@@ -278,6 +280,12 @@ def _are_settled(writes: tuple[Write, ...], base: Ticks) -> bool:
 
 def _mask(offset: int, size: int) -> int:
     return ((1 << size) - 1) << offset
+
+
+def _carries(rest: Write, write: Write, cell: Cell) -> bool:
+    """Whether a line that is written back has these bytes, as its core has stored them too."""
+    earlier = (own for own in cell.writes if own.actor is rest.actor and own.tick < rest.tick)
+    return any(own.cached and own.equals(write) for own in earlier)
 
 
 def _replaces(write: Write, other: Write) -> bool:

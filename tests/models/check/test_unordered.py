@@ -63,6 +63,25 @@ def test_a_write_that_a_flag_passed_can_land_on_a_later_one():
     only(hand_over(bypass, lambda: None, bypass, use=lambda data: bypass(data, 6)), "lost-write")
 
 
+@pytest.mark.parametrize("late", [0, 1])
+@pytest.mark.parametrize("value", [1, 2])
+def test_a_line_erases_nothing_that_its_core_has_stored_too(value, late):
+    """Each core writes word 0, and one then writes the line back again, for word 1."""
+
+    def core(number):
+        def body(data):
+            for _ in range(20 * (number == late)):
+                cce.ld_dev(data + FLAG)
+            write_back(data, value if number else 1)
+            if number:
+                write_back(data + 1)
+
+        return body
+
+    outcome = two_cores(core(0), core(1))
+    assert any("bytes 0..3" in each.message for each in outcome.findings) == (value != 1)
+
+
 @pytest.mark.parametrize("word", [0, 9])
 def test_a_cores_st_dev_can_pass_its_write_back_of_the_line(word):
     def body(fence):
