@@ -120,8 +120,7 @@ def _update(dst: Pointer, function: Callable[[int, int], int], value: int, pe: i
     core = current_core()
     word = _target(core, dst, pe)
     value = word.element.unpack(word.element.pack(value))
-    with cce.flag_access():
-        seen = _fetch(core, Opcode.READ, word, [], changes=lambda old: False, polls=False)
+    seen = _fetch(core, Opcode.READ, word, [], changes=lambda old: False, polls=False)
     while (old := _compare_swap(core, word, seen, function(seen, value))) != seen:
         seen = old
     return old

@@ -185,3 +185,15 @@ def test_the_poll_limit_stops_many_loops_that_keep_the_rtl_busy(cosim):
         on_device(body, blocks=8)
 
     fails(cosim, main, "deadlock", "raise --poll-limit", poll_limit=30, max_cycles=50_000)
+
+
+@pytest.mark.parametrize("name", ["and", "swap", "set"])
+def test_the_first_read_of_an_atomic_does_not_order_it_after_the_write_that_it_saw(cosim, name):
+    def main():
+        word = shmem.zeros(1, np.int32)
+        if shmem.my_pe():
+            acl.write(word, [7])
+        else:
+            on_device(lambda: getattr(shmem, f"udma_atomic_{name}")(word, 5, 1))
+
+    fails(cosim, main, "data-race", f"udma_atomic_{name}")

@@ -75,8 +75,8 @@ class CompiledPoster:
         if wqe.opcode in ATOMICS:
             self._pe.world.pes[self._peer].memory.contend(remote.address)
         # Only an atomic that is built on compare-and-swap reads into the word for atomics' results.
-        is_flag = wqe.opcode == Opcode.READ and any(p.allocation is self._scratch for p, _ in sges)
-        return Intent.of(request, fetches=True)._replace(is_checked=False, is_flag=is_flag)
+        fetches = any(start.allocation is self._scratch for start, _ in sges)
+        return Intent.of(request, fetches or wqe.opcode in ATOMICS)._replace(is_checked=False)
 
     def _untag(self, index: int, offset: int, pe: int) -> Pointer | None:
         region, at = self.ring.region, self._address(index, offset)

@@ -26,12 +26,14 @@ class Intent(NamedTuple):
     request: WorkRequest
     """Its pointers give the allocations that are meant, even if an address has left its own."""
     fetches: bool
-    """Whether the poster uses an atomic's old value, and so comes after the earlier atomics."""
+    """Whether the poster uses an atomic's old value, and so comes after the earlier atomics.
+
+    For a read, it says that this is the first step of an atomic.
+    """
     before: bytes
     """An atomic's word at the posting. By the time of its trace, the atomic may have landed."""
     is_checked: bool = True
     """Whether its ranges have been checked against their allocations."""
-    is_flag: bool = False
 
     @classmethod
     def of(cls, request: WorkRequest, fetches: bool) -> "Intent":
@@ -60,7 +62,11 @@ class Transfers:
         self.agent = agent
         self.origin = posting.origin
         self._events = pe.world.events
-        self._is_flag = posting.is_flag or bool(posting.intent and posting.intent.is_flag)
+        self._is_flag = posting.is_flag
+        self._is_guess = wqe.opcode == Opcode.READ and bool(
+            posting.intent and posting.intent.fetches
+        )
+        """A read whose value a compare-and-swap then checks. It orders nothing, and cannot race."""
         self._intent = posting.intent
         self._near, self._far = pe.memory, pe.world.pes[peer].memory
         meant = posting.intent and posting.intent.request.remote
@@ -89,7 +95,7 @@ class Transfers:
         """A read that may be a poll has its value only now."""
         sges = self.wqe.sges if self.wqe.opcode == Opcode.READ else ()
         size = sum(length for _, length in sges)
-        if not size or (size > MOST_POLLED_BYTES and not self._is_flag):
+        if not size or self._is_guess or (size > MOST_POLLED_BYTES and not self._is_flag):
             return
         data = b"".join(self._near.region_at(at).read(at, length) for at, length in sges)
         seen = Seen(self._remote, self.wqe.remote, data)
@@ -115,7 +121,7 @@ class Transfers:
             return
         local = None if record.local_space is Space.IMMEDIATE else self._local(near, size)
         if local is not None and record.operation is Operation.READ:
-            if self._is_flag:
+            if self._is_flag or self._is_guess:
                 events.access(agent, AccessMode.WRITE, local, near, size, origin)
             else:
                 events.copy(agent, local, near, remote, far, size, origin)
