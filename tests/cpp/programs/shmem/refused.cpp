@@ -11,6 +11,7 @@ ACLSHMEM_GLOBAL void kernel(__gm__ int8_t* bytes, __gm__ int32_t* words, __gm__ 
     aclshmemx_udma_put_signal_nbi(bytes, bytes, 1, words, 1, 0);  // no matching function
     aclshmem_malloc(64);                                          // no matching function
     aclshmem_double_wait_until(reals, 0, 0);                      // aclshmem_double_wait_until
+    aclshmem_sync_all();                                          // never defines it
 }
 
 void host(half* halves, int32_t* words) {

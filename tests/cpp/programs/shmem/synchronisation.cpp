@@ -140,8 +140,6 @@ void waits(Job& job) {
 #define MEETINGS_IN_A_KERNEL(X)        \
     X(aclshmem_barrier(team));         \
     X(aclshmem_barrier_all());         \
-    X(aclshmem_sync(team));            \
-    X(aclshmem_sync_all());            \
     X(aclshmemx_barrier_vec(team));    \
     X(aclshmemx_barrier_all_vec());    \
     X(aclshmemi_barrier<false>(team)); \

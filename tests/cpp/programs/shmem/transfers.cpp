@@ -70,8 +70,8 @@ struct Slot {
     X(float, kFlat, THROUGH_UB(aclshmem_float_get_nbi(tile, from, 8, previous)))                \
     X(double, kFlat, aclshmem_double_put_signal(dst, src, 8, signal, 4, kAdd, next))            \
     X(half, kRows, aclshmem_half_put_signal_nbi(dst, src, rows, signal, 8, kAdd, next))         \
-    X(float, kRows, aclshmem_float_put_signal(to, from, rows, signal, 16, kAdd, next))          \
-    X(float, kFlat, aclshmem_float_put_signal_nbi(to, from, 8, signal, 30, kAdd, next))         \
+    X(float, kRows, aclshmem_float_put_signal_nbi(to, from, rows, signal, 16, kAdd, next))      \
+    X(float, kFlat, aclshmem_float_put_signal(to, from, 8, signal, 30, kAdd, next))             \
     X(uint8_t, kFlat, aclshmem_putmem_signal(dst, src, 8, signal, 1, kAdd, next))               \
     X(uint8_t, kFlat, aclshmem_putmem_signal_nbi(dst, src, 8, signal, 1, kAdd, next))           \
     X(Wide, kFlat, aclshmemx_mte_put_nbi(dst, src, ub, 64, 8, next, EVENT_ID1))                 \

@@ -6,6 +6,11 @@
 
 COSIM_TEAM_CALLS(__aicore__ inline)
 
+#define COSIM_UNDEFINED \
+    __attribute__((unavailable("SHMEM declares this, and never defines it"))) __aicore__
+COSIM_UNDEFINED void aclshmem_sync(aclshmem_team_t team);
+COSIM_UNDEFINED void aclshmem_sync_all();
+
 __aicore__ inline int aclshmem_my_pe() { return cosim::shmem::call<int>("shmem.my_pe"); }
 __aicore__ inline int aclshmem_n_pes() { return cosim::shmem::call<int>("shmem.n_pes"); }
 __aicore__ inline int aclshmem_team_pe_mapping(aclshmem_team_t team, int rank) {
@@ -73,10 +78,19 @@ COSIM_DEVICE_COPY_TYPES(COSIM_NBI_FORMS, get_nbi, __ubuf__, __gm__, LocalTensor,
         cosim::shmem::call("shmem.put_signal" #NBI, dst, src, cosim::shmem::extent<T>(rows), \
                            sig_addr, signal, sig_op, pe);                                    \
     }                                                                                        \
-    COSIM_EXTENTS(size_t, COSIM_TENSOR_SIGNALLING_PUT, T, aclshmem_##NAME##_put_signal##NBI)
+    COSIM_TENSOR_SIGNALLING_PUT(T, aclshmem_##NAME##_put_signal##NBI, size_t)
+#define COSIM_SIGNALLING_TENSOR_ROWS(T, NAME, ...)                                            \
+    COSIM_TENSOR_SIGNALLING_PUT(T, aclshmem_##NAME##_put_signal_nbi,                          \
+                                const non_contiguous_copy_param&)                             \
+    COSIM_UNDEFINED void aclshmem_##NAME##_put_signal(                                        \
+        AscendC::GlobalTensor<T>, AscendC::GlobalTensor<T>, const non_contiguous_copy_param&, \
+        __gm__ int32_t*, int32_t, int, int);
 COSIM_DEVICE_COPY_TYPES(COSIM_SIGNALLING_FORMS, )
 COSIM_DEVICE_COPY_TYPES(COSIM_SIGNALLING_FORMS, _nbi)
+COSIM_DEVICE_COPY_TYPES(COSIM_SIGNALLING_TENSOR_ROWS, )
+#undef COSIM_SIGNALLING_TENSOR_ROWS
 #undef COSIM_SIGNALLING_FORMS
+#undef COSIM_UNDEFINED
 #undef COSIM_TENSOR_SIGNALLING_PUT
 
 COSIM_WIDTHS(COSIM_SIZED_SIGNALLING_PUT, __aicore__ inline, )

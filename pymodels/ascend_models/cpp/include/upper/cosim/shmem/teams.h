@@ -15,8 +15,9 @@
         return cosim::ask<int>("shmem.team_translate_pe", {src_team, rank, dst_team});         \
     }                                                                                          \
     SIDE void aclshmem_barrier(aclshmem_team_t team) { cosim::tell("shmem.barrier", {team}); } \
-    SIDE void aclshmem_barrier_all() { cosim::tell("shmem.barrier_all"); }                     \
-    SIDE void aclshmem_sync(aclshmem_team_t team) { cosim::tell("shmem.sync", {team}); }       \
-    SIDE void aclshmem_sync_all() { cosim::tell("shmem.sync_all"); }
+    SIDE void aclshmem_barrier_all() { cosim::tell("shmem.barrier_all"); }
 
 COSIM_TEAM_CALLS(COSIM_HOST)
+
+COSIM_HOST void aclshmem_sync(aclshmem_team_t team) { cosim::tell("shmem.sync", {team}); }
+COSIM_HOST void aclshmem_sync_all() { cosim::tell("shmem.sync_all"); }
