@@ -222,7 +222,9 @@ class Accesses:
         """Filler that a pipe takes along with the rest of a tile harms nothing."""
         assert write.erased is not None
         cause = write.erased.cause
-        if cause is Cause.STAGING and read.origin == write.origin:
+        # A library loads a word of its staging area only to set a bit-field in it.
+        is_librarys_load = read.origin.in_library and not read.actor.agent.overlapping
+        if cause is Cause.STAGING and (read.origin == write.origin or is_librarys_load):
             return
         for start, end, victim in write.erased.victims:
             start, end = max(start, read.address), min(end, read.address + read.size)

@@ -13,7 +13,9 @@ def note_victims(shadow: Shadow, write: Write, cause: Cause | None) -> None:
     victims = []
     for start, end, cell in shadow.cells(write.address, write.address + write.size):
         for old in cell.writes:
-            if old.erased is None or old.erased.cause is None:
+            # A call that builds a word field by field erases nothing of its own.
+            is_own = cause is None and old.origin == write.origin
+            if old.erased is None or (old.erased.cause is None and not is_own):
                 victims.append((start, end, old))
             else:
                 pieces = ((max(at, start), min(to, end), w) for at, to, w in old.erased.victims)

@@ -125,6 +125,28 @@ def test_only_the_users_own_store_is_left_in_the_cache(in_library, expected):
     assert kinds(run_compiled(body)) == expected
 
 
+@pytest.mark.parametrize(("comes_back", "expected"), [(False, []), (True, ["lost-write"])])
+def test_a_library_that_stages_bit_fields_harms_only_a_tile_that_is_read_again(
+    comes_back, expected
+):
+    def body(source, data):
+        word = cce.ubuf(0, np.int32)
+        source.at(4)
+        word[0] = 9
+        for line in (5, 6):
+            source.at(line, "put", in_library=True)
+            word[0] |= 1
+            word[0] |= 2
+            cce.pipe_barrier(cce.PIPE_ALL)
+            cce.copy_ubuf_to_gm_align(data, word, 0, 1, 4)
+            cce.pipe_barrier(cce.PIPE_ALL)
+        source.at(7)
+        if comes_back:
+            cce.st_dev(word[0], data)
+
+    assert kinds(run_compiled(body)) == expected
+
+
 def test_a_processs_waivers_are_added_to_the_origins():
     def body(source, data):
         source.at(5, "st_dev", waivers=((Kind.DATA_RACE, "by the source"),))
