@@ -147,7 +147,7 @@ class _Processes:
             # All the PEs' barriers change over together.
             if built.executable.support_kernels and main is None:
                 for each in pe.world.pes:
-                    attach(self.instance(project, each))
+                    attach(self.instance(project, each), each)
         _, built, instances = entry
         if pe.number not in instances:
             instances[pe.number] = built.start_for_kernels(pe)

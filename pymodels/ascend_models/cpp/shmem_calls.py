@@ -92,7 +92,7 @@ def init_attr(
     _check_bootstrap(bootstrap, address, has_id)
     shmem.init_attr(local_mem_size=heap_size, data_op_engine_type=DataOpEngine(engines))
     session.initialised, session.finalized = process.here(), None
-    attach(cast(Context, process.source).instance)
+    attach(cast(Context, process.source).instance, process.pe)
 
 
 def _check_bootstrap(flags: int, address: bytes, has_id: bool) -> None:

@@ -17,7 +17,7 @@ from ..base.memory import LINE, Allocation, Region, lines_of
 from ..base.origin import Origin
 from ..drivers.pe import DrivenPe
 from ..engine.pointer import Pointer
-from ..engine.process import current
+from ..engine.world import Pe
 from ..frontends.cpp.context import run_aside, run_core
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.wire import sized
@@ -45,9 +45,9 @@ def _engine_of(call: str) -> str | None:
     return match and _ENGINES[match[1]]
 
 
-def attach(instance: Instance) -> None:
+def attach(instance: Instance, pe: Pe) -> None:
     """From now on, SHMEM's device side on this PE is the checkout's, if the program has one."""
-    state = current().pe.state(Local)
+    state = pe.state(Local)
     if instance.executable.support_kernels and state.device is None:
         state.device = _Checkout(instance, state)
 
