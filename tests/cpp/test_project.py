@@ -37,6 +37,23 @@ def test_a_project_takes_its_paths_from_its_file_and_gives_way_to_options(cosim,
     assert "[PE 0] <a b> 1024\n" in capsys.readouterr().out
 
 
+def test_an_include_pattern_gives_the_folders_that_match_it(tmp_path):
+    for name in ("src/b/deep", "src/a", "lib[1]", "lib1"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "src" / "k.cpp").touch()
+    file = tmp_path / "cosim.toml"
+
+    file.write_text('sources = "src/k.cpp"\ninclude = ["lib[1]", "src/**"]')
+    folders = read_project(file).sources(None, has_host=True).include
+    assert folders == tuple(
+        tmp_path / name for name in ("lib[1]", "src", "src/a", "src/b", "src/b/deep")
+    )
+
+    file.write_text('sources = "src/k.cpp"\ninclude = "src/k*"')
+    with pytest.raises(UsageError, match=r"no folder .*src/k\*"):
+        read_project(file).sources(None, has_host=True)
+
+
 def test_a_waiver_holds_only_for_its_kind_and_place(cosim, tmp_path):
     path = write(tmp_path, RACE, blocks=2)
     [line] = marked(path)

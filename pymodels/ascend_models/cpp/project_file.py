@@ -3,6 +3,7 @@
 import glob
 import os
 import tomllib
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,9 @@ def _sources(table: dict[str, Any], folder: Path) -> list[Path]:
 
 
 def _options(table: dict[str, Any], folder: Path) -> Options:
-    return Options().changed(**table).with_paths(lambda path: folder / _expanded(path))
+    options = Options().changed(**table)
+    include = tuple(each for pattern in options.include for each in _folders(pattern, folder))
+    return replace(options, include=include).with_paths(lambda path: folder / _expanded(path))
 
 
 def _expanded(path: str | Path) -> Path:
@@ -92,11 +95,21 @@ def _files(pattern: str, folder: Path) -> list[Path]:
     pattern = str(_expanded(pattern))
     if os.path.isfile(folder / pattern):  # noqa: PTH113 - Path raises for a name that is too long.
         return [folder / pattern]
-    # Unlike Path.glob, this takes a pattern that is absolute.
-    found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-    if not found:
+    if not (found := _matches(pattern, folder)):
         raise UsageError(f"no file matches the source {pattern!r}")
     return [folder / name for name in found]
+
+
+def _folders(pattern: str, folder: Path) -> list[str]:
+    """If nothing matches, the pattern itself, which the build then refuses by name."""
+    if os.path.isdir(folder / _expanded(pattern)):  # noqa: PTH112 - As above.
+        return [pattern]
+    return _matches(f"{_expanded(pattern)}/", folder) or [pattern]
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    # Unlike Path.glob, this takes a pattern that is absolute.
+    return sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
 
 
 def _waiver(table: dict[str, Any], folder: Path) -> Waiver:
