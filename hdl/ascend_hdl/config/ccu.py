@@ -2,37 +2,26 @@
 
 from dataclasses import dataclass
 
-from .checks import require_power_of_two, require_range
+from .checks import UnitConfig, parameter
 
 __all__ = ["SMALL", "CcuConfig"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CcuConfig:
+class CcuConfig(UnitConfig):
     """The sizes of a CCU's files and tables."""
 
-    missions: int = 16
-    instructions: int = 32768
-    xns: int = 3072
-    gsas: int = 3072
-    ckes: int = 1024
-    buffers: int = 1536
-    """MS buffers, of 4096 bytes each."""
-    loop_engines: int = 200
-    channels: int = 128
-    operations: int = 32
-    """Transfers in flight on each of the two ports to the transport."""
-
-    def __post_init__(self) -> None:
-        require_range("missions", self.missions, 2, 16)
-        require_range("instructions", self.instructions, 16, 32768)
-        require_range("xns", self.xns, 8, 4096)
-        require_range("gsas", self.gsas, 8, 4096)
-        require_power_of_two("ckes", self.ckes, 4, 1024)
-        require_range("buffers", self.buffers, 2, 2048)
-        require_range("loop_engines", self.loop_engines, 2, 256)
-        require_range("channels", self.channels, 2, 128)
-        require_power_of_two("operations", self.operations, 2, 256)
+    missions: int = parameter(16, 2, 16, "Programs that run at once.")
+    instructions: int = parameter(32768, 16, 32768, "Room for microcode.")
+    xns: int = parameter(3072, 8, 4096, "XN registers.")
+    gsas: int = parameter(3072, 8, 4096, "Address registers.")
+    ckes: int = parameter(1024, 4, 1024, "Event registers.", power_of_two=True)
+    buffers: int = parameter(1536, 2, 2048, "MS buffers, of 4096 bytes each.")
+    loop_engines: int = parameter(200, 2, 256, "Copies of loops that run at once.")
+    channels: int = parameter(128, 2, 128, "Channels to peers.")
+    operations: int = parameter(
+        32, 2, 256, "Transfers in flight on each of two ports to the transport.", power_of_two=True
+    )
 
     @property
     def contexts(self) -> int:

@@ -2,24 +2,20 @@
 
 from dataclasses import dataclass
 
-from .checks import require_range
+from .checks import UnitConfig, parameter
 
 __all__ = ["SMALL", "FftsConfig"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class FftsConfig:
+class FftsConfig(UnitConfig):
     """How many cores the sync unit serves, and which features it has."""
 
-    blocks: int = 36
-    """Cube cores. There are twice as many vector cores."""
-    intra_block: bool = True
-    """Whether the 950's intra-block flags exist."""
-    needs_base_address: bool = False
-    """Whether a core must set the sync base address first, as on 910B."""
-
-    def __post_init__(self) -> None:
-        require_range("blocks", self.blocks, 1, 36)
+    blocks: int = parameter(36, 1, 36, "Cube cores. There are twice as many vector cores.")
+    intra_block: bool = parameter(True, 0, 1, "Whether the 950's intra-block flags exist.")
+    needs_base_address: bool = parameter(
+        False, 0, 1, "Whether a core must set the sync base address first, as on 910B."
+    )
 
     @property
     def cores(self) -> int:
