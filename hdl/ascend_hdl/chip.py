@@ -1,6 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """One PE: its units, joined."""
 
+from functools import partial
 from typing import Any
 
 from amaranth import DomainRenamer, Module
@@ -13,6 +14,7 @@ from .config.topology import CABLES, domains_of
 from .ffts import Ffts
 from .formats.chip import ports_of
 from .formats.transfer import PE_BITS
+from .formats.udma_rings import BLOCK_BYTES
 from .lib.replica import replica
 from .transport import Bridge, Transport
 from .udma import Udma
@@ -43,7 +45,9 @@ class Chip(wiring.Component):
 
     def __init__(self, config: ChipConfig) -> None:
         self.config = config
-        self._units = _units_of(config)
+        self.recipes = _recipes_of(config)
+        """What makes each unit."""
+        self._units = {name: make() for name, make in self.recipes.items()}
         self.domains = tuple(domain for name in self._units for domain in domains_of(name))
         self._exported = {port.path: (port.owner, port.name) for port in ports_of(config)}
         self._exported |= {cable.pe_port: ("transport", cable.pe_port) for cable in CABLES}
@@ -86,18 +90,17 @@ class Chip(wiring.Component):
         return m
 
 
-def _units_of(config: ChipConfig) -> dict[str, wiring.Component]:
+def _recipes_of(config: ChipConfig) -> dict[str, partial[wiring.Component]]:
     if config.ccu and config.dies > 1:
         raise ValueError(f"the transport reaches one CCU, so dies must be 1, not {config.dies}")
-    data_bytes = config.transport.data_bytes
     clients = 1 + bool(config.udma) + 2 * bool(config.ccu)
-    units = {
-        "ffts": Ffts(config.ffts),
-        "bridge": Bridge(config.transport),
-        "transport": Transport(config.transport, clients=clients, window=bool(config.ccu)),
+    recipes: dict[str, partial[wiring.Component]] = {
+        "ffts": partial(Ffts, config.ffts),
+        "bridge": partial(Bridge, config.transport),
+        "transport": partial(Transport, config.transport, clients=clients, window=bool(config.ccu)),
     }
-    if config.udma:
-        units["udma"] = Udma(config.udma, data_bytes=data_bytes)
+    if config.udma:  # Its memory ports are its own, and move one block of a ring in a beat.
+        recipes["udma"] = partial(Udma, config.udma, data_bytes=BLOCK_BYTES)
     if config.ccu:
-        units["ccu"] = Ccu(config.ccu, data_bytes=data_bytes)
-    return units
+        recipes["ccu"] = partial(Ccu, config.ccu, data_bytes=config.transport.data_bytes)
+    return recipes

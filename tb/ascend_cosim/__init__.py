@@ -8,9 +8,10 @@ if TYPE_CHECKING:
 
     from .results.result import Result
     from .runs.session import Session, run
+    from .runs.worker.simulate import simulate
     from .support.errors import SimulatorError, ToolchainError
 
-__all__ = ["Result", "Session", "SimulatorError", "ToolchainError", "UsageError", "run"]
+__all__ = ["Result", "Session", "SimulatorError", "ToolchainError", "UsageError", "run", "simulate"]
 
 # Imported on first use, so that `--help` and pytest's start do not wait for numpy.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "ToolchainError": ".support.errors",
     "UsageError": "ascend_models.base.errors",
     "run": ".runs.session",
+    "simulate": ".runs.worker.simulate",
 }
 
 

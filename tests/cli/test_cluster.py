@@ -150,3 +150,19 @@ def test_a_suite_and_its_compile_commands_travel(scheduler, start_worker, spawn,
     cases = ElementTree.parse(tmp_path / "out" / "junit.xml").iter("testcase")
     failures = {case.get("name"): case.find("failure") is not None for case in cases}
     assert failures == {"Size.Four/seed=0": False, "Size.Five/seed=0": True}
+
+
+def test_changed_hardware_travels(scheduler, start_worker, spawn):
+    example = Path(__file__).parents[2] / "examples/hardware/ascend_bridge.sv"
+    wrong = example.read_text().replace("issued_peer <= transfers_request_peer", "issued_peer <= 7")
+    Path("bridge.sv").write_text(wrong)
+    hardware = ("--replace", "bridge=bridge.sv", "--compare", "bridge", "--rtl", "ffts.blocks=24")
+    arguments = ("--chip", "910B", "--pes", 2, "--sim", "icarus", "--seeds", 1, *hardware)
+    command = spawn(
+        "ascend_cosim", "regress", "mte-allgather", *arguments, "--scheduler", scheduler
+    )
+    assert "Waiting for workers" in command.stderr.readline()
+    Path("bridge.sv").unlink()
+    start_worker()
+    out, _ = command.communicate(timeout=600)
+    assert command.returncode == 1 and "on issued has peer=7 where the reference has" in out

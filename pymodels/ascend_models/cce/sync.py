@@ -118,4 +118,6 @@ def wait_intra_block(pipe: Pipe, flag_id: int) -> None:
 
 def _intra_block_flag(core: AiCore, flag_id: int) -> int:
     core.require_950("an intra-block flag")
+    if not core.world.chip.config.ffts.intra_block:
+        raise Fault("an intra-block flag needs ffts.intra_block=1, and this RTL has 0")
     return integer("the flag id", flag_id, 0, (2 if core.is_cube else 1) * FLAGS - 1)

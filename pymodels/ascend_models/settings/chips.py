@@ -1,8 +1,10 @@
 """The parts that can be simulated. Core counts and sizes are the vendor's."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from ascend_hdl.config.chip import ASCEND_910B, ASCEND_950, ChipConfig
+from ascend_hdl.config.fields import with_fields
 
 from ..base.errors import UsageError
 
@@ -50,6 +52,14 @@ class Chip:
     def units(self) -> tuple[str, ...]:
         names = ("ffts", "transport", "udma", "ccu")
         return tuple(name for name in names if getattr(self.config, name) is not None)
+
+    def with_rtl(self, values: Mapping[str, object]) -> "Chip":
+        """With these fields of the RTL. It has no more cores than its FFTS serves."""
+        try:
+            config = with_fields(self.config, values)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        return replace(self, config=config, cubes=min(self.cubes, config.ffts.blocks))
 
 
 CHIPS = (

@@ -71,6 +71,17 @@ class Options(OptionModel):
     timing_values: Mapping[str, object] = option(
         {}, "-t", "--timing-key", metavar="KEY=N", help="Set one timing key."
     )
+    rtl: Mapping[str, object] = option(
+        {}, metavar="UNIT.FIELD=N", help="Set a parameter of the RTL; `list` shows them."
+    )
+    replace: Mapping[str, object] = option(
+        {}, metavar="UNIT=PATH", help="Take a unit from a Verilog file, or a folder of them."
+    )
+    compare: tuple[str, ...] = option(
+        (),
+        metavar="UNIT[=REVISION]",
+        help="Run a reference beside the unit: ours if it is replaced, or else git's HEAD.",
+    )
     max_cycles: int | None = option(
         None,
         metavar="N",

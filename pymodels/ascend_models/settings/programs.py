@@ -75,8 +75,12 @@ class Program:
         for delay in map(Delay.parse, options.late):
             if delay.pe >= pes:
                 raise UsageError(f"--late {delay} names PE {delay.pe}; there are 0 to {pes - 1}")
+        chip = self._find_chip(self.chip if options.chip is None else options.chip)
+        chip = chip.with_rtl(options.rtl)
+        if (udma := chip.config.udma) and udma.queues < pes:
+            raise UsageError(f"{pes} PEs need udma.queues of at least {pes}, not {udma.queues}")
         found: dict[str, Any] = {
-            "chip": self._find_chip(self.chip if options.chip is None else options.chip),
+            "chip": chip,
             "pes": pes,
             "params": self._bind(options.params),
             "timing": with_assignments(timing, options.timing_values),

@@ -81,12 +81,12 @@ def get_default_stream() -> acl.Stream:
 
 def util_get_ffts_config() -> int:
     """What a mixed kernel passes to ``util_set_ffts_config`` before a barrier: 0 on 950."""
-    return 0 if acl.get_chip().is_950 else acl.get_hardware_sync_addr()
+    return acl.get_hardware_sync_addr() if acl.get_chip().config.ffts.needs_base_address else 0
 
 
 def util_set_ffts_config(config: int) -> None:
     """Set the FFTS base address, on the chips that need one."""
-    if not acl.get_chip().is_950:
+    if acl.get_chip().config.ffts.needs_base_address:
         cce.set_ffts_base_addr(config)
 
 

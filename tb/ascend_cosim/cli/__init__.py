@@ -18,7 +18,7 @@ import typer
 from ascend_models.base.errors import CompileError, UsageError
 
 from ..support.errors import ToolchainError, blaming_memory_limits
-from . import disasm, doctor, explore, export, listing, regress, run, sweep, waves
+from . import disasm, doctor, explore, export, listing, own_tests, regress, run, sweep, waves
 from .options import output_path
 from .status import Status
 
@@ -26,6 +26,7 @@ __all__ = ["app", "main"]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
+app.command("test")(own_tests.run_own_tests)
 app.command()(waves.waves)
 app.command()(explore.explore)
 app.command()(sweep.sweep)
@@ -93,13 +94,15 @@ def _withdraw_last_verdict(arguments: list[str]) -> None:
     from ..support.folder import OutputFolder
 
     name, *words = arguments or [""]
-    if name not in ("run", "explore", "sweep", "regress"):
+    if name not in ("run", "test", "explore", "sweep", "regress"):
         return
     commands: Any = typer.main.get_command(app)
     lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
     given = commands.commands[name].make_context(name, words, **lenient).params
     named = given.get("target") or given.get("targets") or ()
-    targets = [word for word in named if not word.startswith("-")]
+    targets = [
+        word for word in ([named] if isinstance(named, str) else named) if not word.startswith("-")
+    ]
     out = Path(given["out"]) if given.get("out") else None
     path = output_path(name, out, () if name == "regress" else targets)
     with suppress(UsageError), OutputFolder(path):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from ascend_hdl.config import ASCEND_910B, ASCEND_950
+from ascend_hdl.config.fields import unit_configs
 from ascend_models import workloads
 from ascend_models.settings.chips import CHIPS
 from ascend_models.settings.option_model import plain_value
@@ -31,6 +33,16 @@ def describe(given: str) -> Text:
     return text
 
 
+def _rtl_fields() -> Iterator[Text]:
+    yield Text(f"\n{'Field, for --rtl':<25}{'950':>6}{'910B':>6}  range", "bold")
+    on_910b = unit_configs(ASCEND_910B)
+    for unit, config in unit_configs(ASCEND_950).items():
+        for name, limits in config.limits().items():
+            other = int(getattr(on_910b[unit], name)) if unit in on_910b else "-"
+            row = f"{f'{unit}.{name}':<25}{int(getattr(config, name)):>6}{other:>6}  {limits}.  "
+            yield Text.assemble(row, (limits.about, "dim"))
+
+
 def everything() -> Iterator[Text]:
     yield Text("Workloads, with their defaults", "bold")
     yield from map(describe, workloads.names())
@@ -38,6 +50,8 @@ def everything() -> Iterator[Text]:
     yield Text(f"\n{'Chip':<12} {'cube':>5} {'vector':>7}  units", "bold")
     for chip in CHIPS:
         yield Text(f"{chip.name:<12} {chip.cubes:>5} {chip.vectors:>7}  {', '.join(chip.units)}")
+
+    yield from _rtl_fields()
 
     yield Text(f"\n{'Timing key':<17}" + "".join(f"{name:>12}" for name in PROFILES), "bold")
     for key in TIMING_KEYS:

@@ -1,4 +1,4 @@
-"""``ascend-cosim list``: the workloads, chips and timing keys."""
+"""``ascend-cosim list``: the workloads, chips, fields of the RTL and timing keys."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ def list_all(
         str | None, Argument(metavar="[TARGET]", help="Show only this workload or program.")
     ] = None,
 ) -> None:
-    """Show the workloads, their parameters, chips and timing."""
+    """Show the workloads, their parameters, chips, RTL fields and timing."""
     from . import catalogue
     from .screen import Screen
 

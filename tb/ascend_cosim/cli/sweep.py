@@ -23,7 +23,8 @@ def sweep(
         str,
         Option(
             metavar="NAME=VALUES",
-            help="pes, a parameter or a timing key: pes=2,4,8, size=64..1M or size=64..1M*4.",
+            help="pes, a parameter, a timing key or a field of the RTL: pes=2,4,8, "
+            "size=64..1M*4 or transport.tags=16..64.",
         ),
     ] = "size=64..64K*4",
     options: Options,

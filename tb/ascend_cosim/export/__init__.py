@@ -1,5 +1,6 @@
 """Writes a unit as stand-alone Verilog, with all that another design needs to use it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ascend_hdl.formats.registers import RegisterMap
@@ -22,14 +23,20 @@ _REPLIES_KEPT, _REPLIES_KEPT_IF_SMALL = 256, 16
 
 
 def export_unit(
-    name: str, folder: Path, *, small: bool = False, assertions: bool = True
+    name: str,
+    folder: Path,
+    *,
+    small: bool = False,
+    assertions: bool = True,
+    rtl: Mapping[str, object] | None = None,
 ) -> list[Path]:
     """Write the export into ``folder``. Returns the paths, but for those of inner modules."""
     module = f"ascend_{name}"
+    UNITS[name].config(small, rtl)  # A field that is refused should make no folder.
     with OutputFolder(folder, for_runs=False) as out:
         out.prepare([f"{module}.md"])  # A refusal should not wait for the Verilog.
         with blaming_memory_limits(Exception), only_rules(None if assertions else ()):
-            main, inner = _files(name, module, small)
+            main, inner = _files(name, module, small, rtl)
         files = main | inner
         out.prepare(list(files), outdated=module)
         for file, text in files.items():
@@ -38,9 +45,11 @@ def export_unit(
     return [out.path / file for file in main]
 
 
-def _files(name: str, module: str, small: bool) -> tuple[dict[str, str], dict[str, str]]:
+def _files(
+    name: str, module: str, small: bool, rtl: Mapping[str, object] | None
+) -> tuple[dict[str, str], dict[str, str]]:
     unit = UNITS[name]
-    block = Pinned(unit.make(small))
+    block = Pinned(unit.make(small, rtl))
     domains = verilog.domains_of(block)
     ports = {port.path if name == "chip" else port.name: port for port in unit.ports}
     registers = RegisterMap(ports)
@@ -57,7 +66,7 @@ def _files(name: str, module: str, small: bool) -> tuple[dict[str, str], dict[st
         top, outermost, software = module, block, {}
         emitted = verilog.emit(block, module, domains)
     inner = module_files(emitted, module)
-    sheet = datasheet(module, block, unit.config(small), ports, registers, depth)
+    sheet = datasheet(module, block, unit.config(small, rtl), ports, registers, depth)
     sources = sorted(inner)
     core = package.fusesoc_core(module, top, sources)
     main = {f"{each}.v": inner.pop(f"{each}.v") for each in dict.fromkeys([module, top])}

@@ -15,6 +15,7 @@ from ..runs.request import Request
 from ..runs.simulator import Simulator
 from ..runs.terminal import Transcript
 from ..sim import Build
+from ..sim.compilers import digest
 from ..support import cache
 from ..support.errors import SimulatorError
 
@@ -51,7 +52,8 @@ def make_batches(requests: Sequence[Request], workers: int, largest: int) -> lis
     by_build = defaultdict(list)
     for request in requests:
         built_pes = (request.pes - 1).bit_length()
-        by_build[request.options.sim, request.chip.config.name, -built_pes].append(request)
+        hardware = repr(request.chip.config), digest([request.changes])
+        by_build[request.options.sim, hardware, -built_pes].append(request)
     batches: list[Batch] = []
     for _, sharing in sorted(by_build.items()):  # The slowest first: Icarus, and many PEs.
         count = min(len(sharing), max(workers, math.ceil(len(sharing) / largest)))

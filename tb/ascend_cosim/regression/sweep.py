@@ -21,7 +21,7 @@ _MOST_VALUES = 256
 
 @dataclass(frozen=True)
 class Axis:
-    """``pes``, a timing key or a parameter of the program, and the values that it takes."""
+    """``pes``, a timing key, a field of the RTL or a parameter of the program, and its values."""
 
     name: str
     values: tuple[int, ...]
@@ -44,12 +44,14 @@ class Axis:
     def applied(self, options: Options, value: int) -> Options:
         if self.name == "pes":
             return replace(options, pes=value)
+        if "." in self.name:
+            return replace(options, rtl={**options.rtl, self.name: value})
         if self.name in TIMING_KEYS:
             return replace(options, timing_values={**options.timing_values, self.name: value})
         return replace(options, params={**options.params, self.name: value})
 
     def value_in(self, options: Options) -> int:
-        settings = {**options.params, **options.timing_values, "pes": options.pes}
+        settings = {**options.params, **options.timing_values, **options.rtl, "pes": options.pes}
         return int(str(settings[self.name]))
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ascend_models.base.errors import UsageError
@@ -14,7 +14,9 @@ from ascend_models.settings.programs import Program, Settings
 from ascend_models.settings.timing import Timing
 
 from ..sim import Build, build_system
+from ..sim.changes import Changes
 from ..support.errors import ToolchainError, blaming_memory_limits
+from .hardware_changes import changes_of, with_absolute_paths
 from .target import Target, TargetLike, find_target
 from .trial_load import trial_load
 
@@ -33,6 +35,7 @@ class Request:
     chip: Chip
     pes: int
     timing: Timing
+    changes: Changes = field(default_factory=Changes)
     executable: Executable | None = None
     """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
     early_input: bytes = b""
@@ -71,7 +74,13 @@ class Request:
     def build(self, log: Path, progress: Callable[[str], None], *, waves: bool = False) -> Build:
         sim = self.options.sim
         return build_system(
-            self.chip.config, self.pes, sim, waves=waves, log=log, progress=progress
+            self.chip.config,
+            self.pes,
+            sim,
+            waves=waves,
+            changes=self.changes,
+            log=log,
+            progress=progress,
         )
 
     @property
@@ -83,9 +92,15 @@ class Request:
 
 @blaming_memory_limits(ToolchainError)
 def make_request(
-    given: TargetLike, options: Options, progress: Callable[[str], None] = lambda _: None
+    given: TargetLike,
+    options: Options,
+    progress: Callable[[str], None] = lambda _: None,
+    changes: Changes | None = None,
 ) -> Request:
-    """Load the target, check the options against it, and compile its C++. Raises ``UsageError``."""
+    """Load the target, check the options against it, and compile its C++. Raises ``UsageError``.
+
+    ``changes`` are those that the options name, if they have been read already.
+    """
     target = find_target(given)
     project = target.project(options)
     if project is None:
@@ -100,6 +115,7 @@ def make_request(
         settings = program.settings(**vars(options))
     if options.gdb is not None and not 0 <= options.gdb < settings.pes:
         raise UsageError(f"the PE to debug must be 0 to {settings.pes - 1}, not {options.gdb}")
+    changes = changes or changes_of(options, settings.chip, settings.pes, progress)
     executable = None
     if project is not None:
         from ..cpp import build_executable
@@ -109,10 +125,11 @@ def make_request(
         )
     return Request(
         target=target,
-        options=options.with_paths(Path.absolute),
+        options=with_absolute_paths(options),
         chip=settings.chip,
         pes=settings.pes,
         timing=settings.timing,
+        changes=changes,
         executable=executable,
         early_input=bytes(early_input),
     )

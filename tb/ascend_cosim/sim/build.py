@@ -17,6 +17,8 @@ from .. import toolchain
 from ..support import cache
 from ..support.errors import ToolchainError
 from ..toolchain import Toolchain
+from .blame import blaming_the_rtl
+from .changes import Changes
 from .compilers import ICARUS_IMAGE, digest
 from .runtime import BUILD_VARIABLE, CYCLE_FS, RUNTIME_MODULE
 from .sources import fingerprint, rtl_fingerprint
@@ -107,30 +109,39 @@ def build_system(
     *,
     log: Path,
     waves: bool = False,
+    visible: bool = False,
+    changes: Changes | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Build:
-    """The cached build that holds at least ``pes`` PEs, made first if need be."""
+    """The cached build that holds at least ``pes`` PEs, made first if need be.
+
+    In a ``visible`` one, a test can reach the RTL's signals, and no cycle is skipped.
+    """
     if not 1 <= pes <= MAX_PES:
         raise ValueError(f"a system has 1 to {MAX_PES} PEs, not {pes}")
     size = 1 << (pes - 1).bit_length()
     tools = toolchain.provide("verilator" if sim == "verilator" else "icarus", progress)
     title = f"{size} PE{'s' * (size > 1)} of {chip.name} for {sim.capitalize()}"
 
-    def make(into: Path) -> None:
-        from .system import make_system
+    changes = changes or Changes()
 
-        make_system(
-            Topology(chip, size),
-            sim,
-            traced=waves,
-            tools=tools,
-            into=into,
-            log=log,
-            progress=progress,
-        )
+    def make(into: Path) -> None:
+        with blaming_the_rtl():
+            from .system import SystemMaker
+
+            SystemMaker(
+                topology=Topology(chip, size),
+                sim=sim,
+                traced=waves,
+                visible=visible,
+                changes=changes,
+                tools=tools,
+                log=log,
+                progress=progress,
+            ).make(into)
 
     sources = rtl_fingerprint(), fingerprint(_HERE), version("cocotb")
-    key = digest([*sources, chip, size, sim, waves, tools.version, tools.prefix])
+    key = digest([*sources, chip, size, sim, waves, visible, changes, tools.version, tools.prefix])
     folder = cache.entry(
         "system", key, make, waiting=lambda: progress(f"Waiting for another run to build {title}")
     )

@@ -41,6 +41,8 @@ class Channel(NamedTuple):
     domain: str
     partner: int
     """For ``FLIT_OUT``, the number of the ``FLIT_IN`` at the cable's far end."""
+    beat_bytes: int
+    """The data in a memory beat or a flit, which the other fields follow."""
 
 
 class ChannelTable:
@@ -51,17 +53,21 @@ class ChannelTable:
         self.channels: list[Channel] = []
         self._used: Counter[str] = Counter()
 
-    def add(self, domain: str, kind: ChannelKind, name: str, partner: int = 0) -> int:
+    def add(
+        self, domain: str, kind: ChannelKind, name: str, partner: int = 0, beat_bytes: int = 0
+    ) -> int:
         if self._used[domain] == SLOTS:
             raise ValueError(f"{domain} has more than {SLOTS} streams")
         number = self._domains.index(domain) * SLOTS + self._used[domain]
         self._used[domain] += 1
-        self.channels.append(Channel(number, kind, name, domain, partner))
+        self.channels.append(Channel(number, kind, name, domain, partner, beat_bytes))
         return number
 
-    def add_cable(self, sender: tuple[str, str], receiver: tuple[str, str]) -> None:
+    def add_cable(
+        self, sender: tuple[str, str], receiver: tuple[str, str], flit_bytes: int
+    ) -> None:
         """Both ends of a link, each given as a domain and a name."""
-        far_end = self.add(receiver[0], ChannelKind.FLIT_IN, receiver[1])
+        far_end = self.add(receiver[0], ChannelKind.FLIT_IN, receiver[1], beat_bytes=flit_bytes)
         self.add(receiver[0], ChannelKind.CREDIT_OUT, receiver[1])
         self.add(sender[0], ChannelKind.FLIT_OUT, sender[1], far_end)
         self.add(sender[0], ChannelKind.CREDIT_IN, sender[1])

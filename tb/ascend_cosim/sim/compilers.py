@@ -5,6 +5,7 @@ build runs in a scratch folder that reaches everything through links.
 """
 
 import hashlib
+import re
 import shutil
 import subprocess
 import tempfile
@@ -22,6 +23,7 @@ __all__ = ["ICARUS_IMAGE", "Design", "compile_design", "digest"]
 
 ICARUS_IMAGE = "sim.vvp"
 
+_CLUE_CHARACTERS = 300
 _VERILATOR_FLAGS = (
     *("--cc", "--exe", "--output-groups", "4"),
     *("-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT", "--assert"),
@@ -43,6 +45,8 @@ class Design:
     optimise: str = "-O1"
     is_library: bool = False
     """Not a program for cocotb, but a Verilated model for such a program to load."""
+    prefix: str = "Vtop"
+    """The C++ class that Verilator makes. cocotb's program needs a ``Vtop``, made or given."""
 
     @property
     def product(self) -> str:
@@ -95,7 +99,10 @@ class _Steps:
             except OSError as error:
                 raise ToolchainError(f"cannot start {command[0]}: {error.strerror}") from error
         if status:
-            raise ToolchainError(f"{command[0]} failed with status {status}; see {self.log}")
+            said = self.log.read_text(errors="replace").rpartition(f"$ {command[0]} ")[2]
+            clues = re.findall(r"(?mi)^.*\b(?:error|sorry)\b.*$", said.partition("\n")[2])
+            clue = f" ({clues[0].strip()[:_CLUE_CHARACTERS]})" if clues else ""
+            raise ToolchainError(f"{command[0]} failed with status {status}{clue}; see {self.log}")
 
     def link(self, name: str, target: Path) -> str:
         (self.folder / name).symlink_to(target)
@@ -126,12 +133,13 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
     for name in design.names(".c"):
         steps.compile_c("-c", name)
         inputs.append(str(steps.folder / Path(name).with_suffix(".o")))
+    prefix = design.prefix
     if design.is_library:
-        prefix, compiling, linking = "Visland", _LIBRARY_FLAGS, "-shared -Wl,-Bsymbolic"
+        compiling, linking = _LIBRARY_FLAGS, "-shared -Wl,-Bsymbolic"
     else:
         shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", steps.folder)
         inputs += ["--vpi", "verilator.cpp"]
-        prefix, compiling = "Vtop", f"-I{steps.folder}"
+        compiling = f"-I{steps.folder}"
         linking = f"-rdynamic -ldl -L{steps.link('cocotb', config.libs_dir)} -lcocotbvpi_verilator"
     if steps.tools.prefix is not None:  # FST needs lz4.h, and conda's compiler does not look there.
         compiling += f" -I{steps.link('include', steps.tools.prefix / 'include')}"
@@ -151,14 +159,14 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
     if design.is_library:  # It uses Verilator's runtime from the program that loads it.
         make += ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW="]
     else:
-        _reuse_verilator_runtime(steps, make)
+        _reuse_verilator_runtime(steps, make, prefix)
     steps.run(*make)
     return [f"obj/{design.product}"]
 
 
-def _reuse_verilator_runtime(steps: _Steps, make: Sequence[str]) -> None:
+def _reuse_verilator_runtime(steps: _Steps, make: Sequence[str], prefix: str) -> None:
     """Verilator's own library takes half a minute to compile, and is the same for every design."""
-    lines = (steps.folder / "obj" / "Vtop_classes.mk").read_text().splitlines()
+    lines = (steps.folder / "obj" / f"{prefix}_classes.mk").read_text().splitlines()
     objects = [f"{line.split()[0]}.o" for line in lines if line.strip().startswith("verilated")]
     switches = [line for line in lines if line.startswith(("VM_COVERAGE", "VM_TIMING", "VM_TRACE"))]
 

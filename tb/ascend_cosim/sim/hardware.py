@@ -21,8 +21,9 @@ from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Wr
 
 from .assertions import fault_of
 from .channels import SLOTS, ChannelKind
+from .differences import Comparison
 from .notes import NOTE_CHARACTERS
-from .runtime import EVENT_HEAD, runtime
+from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, runtime
 
 __all__ = [
     "HardwareSettings",
@@ -38,7 +39,8 @@ _Result = TypeVar("_Result")
 
 _PAYLOAD_BYTES = MAX_PORT_BITS // 8
 _EVENT = struct.Struct(f"{EVENT_HEAD.format}{_PAYLOAD_BYTES}s")
-_LINE_BYTES = 64
+_LONGEST_IDLE = 100_000
+"""The most cycles that a watching test is shown of a stretch in which the RTL has no work."""
 _MAP_NORESERVE = 0x4000  # Python has a name for it from 3.13.
 
 _commanded: set[str] = set()
@@ -65,15 +67,21 @@ async def drive(
     hardware, wake = _SimulatedHardware(settings), dut.wake.value_change
     state, runner = runtime().state, greenlet(lambda: body(hardware))
     resume: Any = runner
-    while True:
-        while not state.paused:
-            await wake
-        resume = resume.switch()
-        if runner.dead:
-            runtime().library.cosim_show_notes()
+    try:
+        while True:
             while not state.paused:
                 await wake
-            return resume  # type: ignore[no-any-return]
+            resume = resume.switch()
+            if runner.dead:
+                runtime().library.cosim_show_notes()
+                while not state.paused:
+                    await wake
+                return resume  # type: ignore[no-any-return]
+    finally:
+        while runner:  # The task was cancelled, and the body still has to clear up.
+            resume = resume.throw()
+        if state.visible:
+            runtime().library.cosim_stop()
 
 
 def add_note(pe: int, slot: int, cycle: int, text: str) -> None:
@@ -120,11 +128,12 @@ class _SimulatedHardware:
             raise ValueError(f"this build has 1 to {native.built_pes} PEs, not {settings.pes}")
         self.now = 0
         self.idle = True
+        self._fault: HardwareFault | None = None
         _commanded.clear()
         self._library, self._state = native.library, native.state
         self._simulator = getcurrent()
         self._pes = settings.pes
-        # The two events that belong to no port are numbered after the channels.
+        self._comparison = Comparison(native.compared) if native.compared else None
         self._accepted = len(native.domains) * SLOTS
         self._mapped: dict[tuple[int, int], NDArray[np.uint8]] = {}
         self._names = {channel.number: channel.name for channel in native.channels}
@@ -136,19 +145,39 @@ class _SimulatedHardware:
         self._state.memory_latency = settings.memory_latency
         self._state.link_latency = settings.link_latency
         for channel in native.channels:
-            self._library.cosim_declare(channel.number, channel.kind, channel.partner)
+            self._library.cosim_declare(
+                channel.number, channel.kind, channel.partner, channel.beat_bytes
+            )
         self._library.cosim_reset()
 
     def advance(self, until: int) -> list[HardwareEvent]:
+        if self._fault:
+            raise self._fault
         if until <= self.now:
             return []
-        if self.idle:
-            self.now = until
-            return []
+        if not self.idle:
+            return self._run(until)
+        events = []
+        if self._state.visible:
+            self._state.now = self.now = max(self.now, until - _LONGEST_IDLE)
+            try:
+                while self.now < until:
+                    events += self._run(until)
+            except HardwareFault as fault:
+                # A test has woken the RTL. This call may be a host's, who would take the blame.
+                self._fault = fault
+                return []
+        self.now = until
+        return events
+
+    def _run(self, until: int) -> list[HardwareEvent]:
         state = self._state
         if self._library.cosim_run(until):
             self._simulator.switch(getcurrent())
         self.now, self.idle = state.now, bool(state.idle)
+        events = self._take_events() if state.event_count else []
+        if self._comparison:
+            self._comparison.check_for_missing(self.now, at_rest=self.idle)
         if state.unknown_channel:
             channel = state.unknown_channel - 1
             text = f"a valid payload on {self._names[channel]} has no X in it"
@@ -156,7 +185,7 @@ class _SimulatedHardware:
             raise HardwareFault(BrokenRule(self.now, state.unknown_pe, unit, "no-x", text))
         if state.broken:
             raise fault_of(self._library.cosim_failures().decode(errors="replace"))
-        return self._take_events() if state.event_count else []
+        return events
 
     def _take_events(self) -> list[HardwareEvent]:
         raw = ctypes.string_at(self._state.events, self._state.event_count * _EVENT.size)
@@ -167,6 +196,8 @@ class _SimulatedHardware:
                 events.append(
                     Record(cycle, pe, self._ports[channel], int.from_bytes(payload, "little"))
                 )
+            elif self._comparison and (compared := channel - self._accepted - OWN_EVENTS) >= 0:
+                self._comparison.add(cycle, pe, compared, int.from_bytes(payload, "little"))
             else:
                 kind = Accepted if channel == self._accepted else Written
                 events.append(kind(cycle, pe, int.from_bytes(payload[:8], "little")))
@@ -182,7 +213,7 @@ class _SimulatedHardware:
         self._library.cosim_subscribe(self._channels[port])
 
     def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
-        if (address | size) % _LINE_BYTES or not 0 <= address < address + size <= 1 << ADDRESS_BITS:
+        if (address | size) % LINE_BYTES or not 0 <= address < address + size <= 1 << ADDRESS_BITS:
             raise ValueError(f"cannot map {size} bytes at {address:#x}: not whole lines in 48 bits")
         array = sparse_bytes(size)
         if not self._library.cosim_map(self._checked(pe), address, size, array.ctypes.data):

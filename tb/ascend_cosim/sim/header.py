@@ -8,7 +8,7 @@ from ascend_hdl.formats.port import MAX_PORT_BITS
 
 from .channels import SLOTS, ChannelKind
 from .islands import ISLANDS, Clocks
-from .runtime import BEAT_BYTES, CYCLE_FS, EVENT_HEAD, State
+from .runtime import CYCLE_FS, EVENT_HEAD, LINE_BYTES, State
 
 __all__ = ["HEADER", "system_header"]
 
@@ -35,7 +35,7 @@ def system_header(topology: Topology) -> str:
         "SLOTS": SLOTS,
         "PAYLOAD_WORDS": MAX_PORT_BITS // 32,
         "EVENT_HEAD_BYTES": EVENT_HEAD.size,
-        "BEAT_BYTES": BEAT_BYTES,
+        "LINE_BYTES": LINE_BYTES,
         "CYCLE_FS": CYCLE_FS,
         "CONTROL_CLOCK": 1 << clocks.control,
     }

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 
-__all__ = ["power_up_dirty", "prune", "repair", "streamline"]
+__all__ = ["module_names", "power_up_dirty", "prune", "renamed", "repair", "streamline"]
 
 _NAME = r"(?:\\\S+ |[A-Za-z_][\w$]*)"
 _TEMPORARY = r"\\\$\d+ "
@@ -20,6 +21,7 @@ _ASSERTION_WITH_MESSAGE = re.compile(
     r"^ +if \(!.*\)\n +\$write\((.*)\);\n( +assert \(.*\));$", re.M
 )
 _PORT_OF_INSTANCE = re.compile(rf"^    \.{_NAME}\(", re.M)
+_MODULE = re.compile(r"//[^\n]*|/\*.*?\*/|\bmodule\s+\\?([\w$.]+)", re.S)
 _MODULE_END = re.compile(r"(?<=^endmodule\n)", re.M)
 
 
@@ -84,23 +86,46 @@ def power_up_dirty(text: str) -> str:
     return re.sub(r"(?m)^(  initial for .* = )0;$", r"\1'1;", text)
 
 
-def prune(text: str) -> str:
+def prune(text: str, *, keep_signals: bool = False) -> str:
     """Drops the wires that nothing reads. Most name the fields of a struct, for waves.
 
-    Verilator does so itself, but Icarus would keep each up to date.
+    Verilator does so itself, but Icarus would keep each up to date. With ``keep_signals``, a wire
+    that has the name of an Amaranth signal stays.
     """
-    return "".join(map(_prune_module, _MODULE_END.split(text)))
+    return "".join(_prune_module(module, keep_signals) for module in _MODULE_END.split(text))
 
 
-def _prune_module(module: str) -> str:
+def _prune_module(module: str, keep_signals: bool) -> str:
     while True:
         mentions = Counter(re.findall(_NAME, _PORT_OF_INSTANCE.sub("(", module)))
         # Its declaration and its assignment; a port is in the module's header too.
         unread = {name for name in _WHOLE_ASSIGNMENT.findall(module) if mentions[name] == 2}
+        if keep_signals:
+            unread = {name for name in unread if re.search(r"[.$\[]", name)}
         if not unread:
             return module
         for statement in (_WHOLE_ASSIGNMENT, _WIRE):
             module = statement.sub(partial(_unless_among, unread), module)
+
+
+def module_names(files: Mapping[str, str]) -> set[str]:
+    """The modules that the files declare."""
+    return {name for text in files.values() for name in _MODULE.findall(text) if name}
+
+
+def renamed(files: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]:
+    """The files, with these modules and their instances under new names. No line moves."""
+    if not names:
+        return dict(files)
+    old = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    declared = rf"(\bmodule\s+\\?|\bendmodule\s*:\s*)({old})(?![\w$.])"
+    instanced = rf"(^\s*\\?)({old})(?=\s*#|\s+(?:{_NAME})\s*\()"
+    uses = re.compile(f"{declared}|{instanced}", re.M)
+
+    def new(use: re.Match[str]) -> str:
+        return use[1] + names[use[2]] if use[2] else use[3] + names[use[4]]
+
+    return {name: uses.sub(new, text) for name, text in files.items()}
 
 
 def _unless_among(names: set[str], statement: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import pickle
 import struct
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from functools import cache
@@ -12,11 +13,13 @@ from typing import Any
 from .channels import Channel
 
 __all__ = [
-    "BEAT_BYTES",
     "BUILD_VARIABLE",
+    "COMPARED_STREAMS",
     "CYCLE_FS",
     "EVENT_HEAD",
+    "LINE_BYTES",
     "MANIFEST",
+    "OWN_EVENTS",
     "RUNTIME_MODULE",
     "Runtime",
     "State",
@@ -25,9 +28,12 @@ __all__ = [
 
 BUILD_VARIABLE = "ASCEND_COSIM_BUILD"
 MANIFEST = "system.json"
+COMPARED_STREAMS = "compared.pickle"
 RUNTIME_MODULE = "cosim_runtime.vpi"
-BEAT_BYTES = 64
-"""The width of the runtime's memory ports and cables."""
+LINE_BYTES = 64
+"""The widest beat of a memory port, and what the runtime can watch for a write."""
+OWN_EVENTS = 2
+"""The events that belong to no port. They are numbered after the channels."""
 CYCLE_FS = 1_000_000
 EVENT_HEAD = struct.Struct("<QII")
 """What comes before an event's payload: its cycle, its PE and its channel."""
@@ -44,6 +50,7 @@ class State(ctypes.Structure):
         ("memory_latency", c_uint32),
         ("link_latency", c_uint32),
         ("link_credits", c_uint32),
+        ("visible", c_uint32),  # A test watches, so no cycle is skipped.
         ("paused", c_uint32),  # It is Python's turn.
         ("idle", c_uint32),  # Nothing is busy or due.
         ("unknown_channel", c_uint32),  # One more than the first channel with X on a payload.
@@ -55,8 +62,9 @@ class State(ctypes.Structure):
 
 
 _PROTOTYPES = {
-    "declare": (None, c_int, c_int, c_int),
+    "declare": (None, c_int, c_int, c_int, c_int),
     "reset": (None,),
+    "stop": (None,),
     "run": (c_bool, c_uint64),
     "send": (None, c_int, c_int, c_char_p, c_uint64),
     "subscribe": (None, c_int),
@@ -82,6 +90,10 @@ class Runtime:
         self.channels = [Channel(*fields) for fields in manifest["channels"]]
         self.view: list[list[Any]] = manifest["view"]
         """The fields of each ``ViewSignal``."""
+        self.units: list[str] = manifest["units"]
+        compared = build / COMPARED_STREAMS
+        self.compared = pickle.loads(compared.read_bytes()) if compared.exists() else []
+        """The streams of the units that have a reference beside them."""
         # Under Verilator it is linked into the program itself.
         module = build / RUNTIME_MODULE
         self.library = ctypes.PyDLL(str(module) if module.exists() else None)
@@ -90,6 +102,7 @@ class Runtime:
             function.restype, function.argtypes = result, arguments
         self.state = State.in_dll(self.library, "cosim_state")
         self.state.link_credits = manifest["link_credits"]
+        self.state.visible = manifest["visible"]
 
 
 @cache

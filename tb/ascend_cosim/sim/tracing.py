@@ -12,13 +12,13 @@ _UNTRACED = ("ram.v", "reduce_lane.v", "float_adder.v")
 _MADE_UP_NAME = re.compile(r"\\(\S*\$\S*) ")
 
 
-def for_tracing(files: dict[str, str]) -> dict[str, str]:
+def for_tracing(files: dict[str, str], *, keep_signals: bool) -> dict[str, str]:
     """The sources, with generated names and bulky modules hidden from the waves.
 
     Verilator does not trace a name that starts with an underscore.
     """
     hidden = {
-        name: _MADE_UP_NAME.sub(r"\\_\1 ", prune(text))
+        name: _MADE_UP_NAME.sub(r"\\_\1 ", prune(text, keep_signals=keep_signals))
         for name, text in files.items()
         if name.endswith(".v") and name not in _UNTRACED
     }

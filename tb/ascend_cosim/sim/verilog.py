@@ -5,13 +5,14 @@ This is the only module that may use Amaranth's private names.
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from importlib import resources
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Value
 from amaranth.back import verilog
-from amaranth.hdl import UnusedElaboratable
+from amaranth.hdl import Fragment, UnusedElaboratable, _ast, _ir, _nir
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
@@ -19,12 +20,15 @@ from ..support import cache
 from .rewrite import repair, streamline
 
 __all__ = [
+    "NotOnlyWires",
     "Pin",
     "clock_name",
     "domains_of",
     "emit",
     "hand_written",
+    "instance_of",
     "instanced_in",
+    "joined_replicas",
     "pins",
     "reset_name",
     "unelaborated",
@@ -112,17 +116,100 @@ def emit(
     domains: tuple[str, ...] = ("sync",),
     *,
     locations: bool = False,
+    forceable: bool = False,
 ) -> dict[str, str]:
     """Verilog sources by file name: module ``name``, its replicas and the hand-written RAMs.
 
     With ``locations``, attributes name the lines of Amaranth, and so depend on where it is.
+    In a ``forceable`` design, each signal is a net of its own, under its own name.
     """
     os.environ["AMARANTH_USE_YOSYS"] = "builtin"  # What is on PATH must not change the output.
     library = _Library(locations)
-    with warnings.catch_warnings(), cache.housing_other_tools():
+    nets = _a_net_for_each_signal() if forceable else nullcontext()
+    with warnings.catch_warnings(), cache.housing_other_tools(), nets:
         warnings.simplefilter("ignore", UnusedElaboratable)
         library.add(name, block, domains)
     return dict(sorted((library.files | hand_written()).items()))
+
+
+@contextmanager
+def _a_net_for_each_signal() -> Iterator[None]:
+    """Amaranth makes ``a.eq(b)`` one net with two names, so forcing ``a`` would change nothing."""
+    from unittest import mock
+
+    emit_value, assign_names = _ir.NetlistDriver.emit_value, _ir.Design._assign_names
+
+    def buffered(driver: Any, builder: Any, start: int, end: int) -> Any:
+        value = emit_value(driver, builder, start, end)
+        if driver.domain is not None or not driver.signal.name:
+            return value
+        zeros, place = _nir.Value.zeros(len(value)), driver.signal.src_loc
+        return builder.emit_operator(driver.module_idx, "|", value, zeros, src_loc=place)
+
+    def own_names_first(design: Any, fragment: Any, hierarchy: Any) -> None:
+        """Or a child's ``busy`` may take the name, and leave its parent's with ``busy$1``."""
+        info, own = design.fragments[fragment], _ports_of(fragment)
+        children = _ast.SignalSet(
+            s for child, *_ in fragment.subfragments for s in _ports_of(child)
+        )
+        order = sorted(
+            info.used_signals, key=lambda signal: (signal not in own, signal in children)
+        )
+        info.used_signals = _ast.SignalDict((signal, None) for signal in order)
+        assign_names(design, fragment, hierarchy)
+
+    with (
+        mock.patch.object(_ir.NetlistDriver, "emit_value", buffered),
+        mock.patch.object(_ir.Design, "_assign_names", own_names_first),
+    ):
+        yield
+
+
+def _ports_of(fragment: Any) -> Any:
+    blocks = (each for each in fragment.origins or () if isinstance(each, wiring.Component))
+    values = (pin.value for block in blocks for pin in pins(block))
+    return _ast.SignalSet(value for value in values if isinstance(value, _ast.Signal))
+
+
+def instance_of(module: str, name: str, nets: Mapping[str, str]) -> str:
+    return f"{module} {name} ({', '.join(f'.{pin}({net})' for pin, net in nets.items())});"
+
+
+class NotOnlyWires(Exception):
+    """A block that should only join others does more."""
+
+
+def joined_replicas(
+    block: wiring.Component, domains: tuple[str, ...]
+) -> dict[str, tuple[wiring.Component, dict[str, str]]]:
+    """Each replica in ``block``, with the net on each of its pins. None is elaborated.
+
+    A net has the name of the pin of ``block`` that it is, or else that of its driver.
+    """
+    library = _Hollow(locations=False)
+    body, ports = with_clock_ports(block, library, domains)
+    top, *cells = _ir.build_netlist(Fragment.get(body, library), ports).cells
+    for cell in cells:
+        if not isinstance(cell, _nir.Instance):
+            raise NotOnlyWires("it has logic at {}:{}".format(*cell.src_loc))
+
+    def driven(number: int, pins: dict[str, tuple[int, int]]) -> dict[str, Any]:
+        return {
+            pin: _nir.Value(_nir.Net.from_cell(number, start + bit) for bit in range(width))
+            for pin, (start, width) in pins.items()
+        }
+
+    outputs = {cell.type: driven(number, cell.ports_o) for number, cell in enumerate(cells, 1)}
+    names = {net: f"{name}_{pin}" for name, own in outputs.items() for pin, net in own.items()}
+    names |= {net: pin for pin, net in (driven(0, top.ports_i) | top.ports_o).items()}
+    replicas = {}
+    for cell in cells:
+        nets = cell.ports_i | outputs[cell.type]
+        for pin, net in nets.items():
+            if net not in names:
+                raise NotOnlyWires(f"no one pin drives {pin} of {cell.type}")
+        replicas[cell.type] = library.blocks[cell.type], {p: names[n] for p, n in nets.items()}
+    return replicas
 
 
 class _Library:
@@ -149,3 +236,14 @@ class _Library:
         body, ports = with_clock_ports(block, self, domains)
         text = verilog.convert(body, name, self, ports=ports, emit_src=self._locations)
         self.files[f"{name}.v"] = streamline(repair(text))
+
+
+class _Hollow(_Library):
+    """The platform under which a replica is only an instance."""
+
+    def __init__(self, locations: bool) -> None:
+        super().__init__(locations)
+        self.blocks: dict[str, wiring.Component] = {}
+
+    def add(self, name: str, block: wiring.Component, domains: tuple[str, ...]) -> None:
+        self.blocks[name] = unelaborated(block)

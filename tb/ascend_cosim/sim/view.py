@@ -18,11 +18,10 @@ from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
 from .islands import Clocks
 from .notes import NOTE_CHARACTERS, agent_slots
 
-__all__ = ["ViewSignal", "view_of"]
+__all__ = ["ViewSignal", "notes_view", "unit_view"]
 
 _NAME_CHARACTERS = 24
-_NOTE_IMPORT = 'import "DPI-C" function void cosim_note(output bit [1023:0] note);'
-_UNITS = ("udma", "ccu", "transport", "bridge", "ffts")
+_UNITS = ("cores", "udma", "ccu", "transport", "bridge", "ffts")
 _RAW_CODES = {("udma", "opcode"): Opcode, ("udma", "status"): CqeStatus}
 """Fields that are plain bits in their layout."""
 _STATE = re.compile(r"((?:  \(\* enum_value_.*\n)+)  reg \[\d+:0\] (state|step) = ")
@@ -41,31 +40,33 @@ class ViewSignal(NamedTuple):
     is_text: bool = False
 
 
-def view_of(topology: Topology, verilog: dict[str, str]) -> tuple[list[str], list[ViewSignal]]:
-    """The SystemVerilog to put in a node, and the signals that it declares."""
-    config = topology.chip
-    lines = ["`ifdef VERILATOR", _NOTE_IMPORT, "`endif", "if (1) begin : view"]
-    signals: list[ViewSignal] = []
-    slots = agent_slots(config.ffts.blocks)
+def notes_view(topology: Topology, signals: list[ViewSignal]) -> list[str]:
+    """The SystemVerilog that shows the hosts and cores. It adds what it declares to ``signals``."""
+    slots = agent_slots(topology.chip.ffts.blocks)
     signals += [ViewSignal("cores", "", name, 8 * NOTE_CHARACTERS, True) for name in slots]
-    lines += _scope("cores", _notes(slots, Clocks.of(topology)))
+    return _scope("cores", _notes(slots, Clocks.of(topology)))
+
+
+def unit_view(
+    topology: Topology, unit: str, verilog: dict[str, str], signals: list[ViewSignal]
+) -> list[str]:
+    """The same for a unit. ``signals`` stays in the order in which the units are shown."""
     modules = {
         match[1].strip(): match[0]
         for text in verilog.values()
         for match in re.finditer(r"(?ms)^module (\\\S+ |\w+)\(.*?^endmodule", text)
     }
-    for unit in sorted({port.unit for port in ports_of(config)}, key=_UNITS.index):
-        body = [f"wire busy = {unit}_busy;"]
-        signals.append(ViewSignal(unit, "", "busy", 1))
-        for path, names in _states(modules, unit, f"chip.{unit}"):
-            name = "_".join(path.split(".")[2:])
-            body += [_text(name), f"always @(negedge {unit}_clk) {_naming(name, path, names)}"]
-            signals.append(ViewSignal(unit, "", name, 8 * _NAME_CHARACTERS, True))
-        for port in ports_of(config):
-            if port.unit == unit:
-                body += _port(port, signals)
-        lines += _scope(unit, body)
-    return [*lines, "end"], signals
+    body = [f"wire busy = {unit}_busy;"]
+    signals.append(ViewSignal(unit, "", "busy", 1))
+    for path, names in _states(modules, unit, f"chip.{unit}"):
+        name = "_".join(path.split(".")[2:])
+        body += [_text(name), f"always @(negedge {unit}_clk) {_naming(name, path, names)}"]
+        signals.append(ViewSignal(unit, "", name, 8 * _NAME_CHARACTERS, True))
+    for port in ports_of(topology.chip):
+        if port.unit == unit:
+            body += _port(port, signals)
+    signals.sort(key=lambda signal: _UNITS.index(signal.unit))
+    return _scope(unit, body)
 
 
 def _scope(name: str, body: list[str]) -> list[str]:

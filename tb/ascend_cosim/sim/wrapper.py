@@ -2,13 +2,12 @@
 
 A ``node`` holds a PE, and a ``plane`` one plane of the switch. Both are islands: their only ports
 are ``index``, ``clocks`` and ``active``. All that passes between them goes through the runtime.
+Under Verilator a PE is several nodes, one for each unit, with further ports for their ``Joins``.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
-from amaranth.lib import wiring
-
-from ascend_hdl.chip import Chip
 from ascend_hdl.config.topology import MAX_PES, PE_BITS, PLANES, Topology
 from ascend_hdl.formats.chip import ports_of
 from ascend_hdl.lib import axi
@@ -16,8 +15,10 @@ from ascend_hdl.lib import axi
 from . import verilog
 from .channels import SLOTS, Channel, ChannelKind, ChannelTable
 from .islands import ISLANDS, Clocks
+from .joins import Joins
+from .units import Island, Unit
 
-__all__ = ["channels_of", "icarus_system", "node_module", "plane_module"]
+__all__ = ["Extras", "channels_of", "icarus_system", "node_module", "plane_module"]
 
 _CREDITS = {ChannelKind.CREDIT_IN, ChannelKind.CREDIT_OUT}
 _INTO_RTL = {
@@ -30,17 +31,28 @@ _INTO_RTL = {
 _AXI_STREAMS = {axi.ReadPort: ("ar", "r"), axi.WritePort: ("aw", "w", "b")}
 
 
-def channels_of(topology: Topology, chip: Chip) -> list[Channel]:
+class Extras(NamedTuple):
+    """What a wrapper holds besides its units and their channels."""
+
+    beside: dict[str, list[str]]
+    """For each unit that has a reference beside it."""
+    view: list[str]
+    joins: Joins | None
+
+
+def channels_of(topology: Topology, node: Island) -> list[Channel]:
     table = ChannelTable(topology.domains)
-    for port in ports_of(chip.config):
+    for port in ports_of(topology.chip):
         table.add(port.owner, ChannelKind[port.kind.name], port.path)
-    for name, member in chip.signature.members.items():
+    for name, member in node.block.signature.members.items():
         for stream in _AXI_STREAMS.get(type(member.signature), ()) if member.is_signature else ():
-            unit = name.partition("_")[0]
-            table.add(unit, ChannelKind[f"AXI_{stream.upper()}"], f"{name}__{stream}")
+            unit, kind = name.partition("_")[0], ChannelKind[f"AXI_{stream.upper()}"]
+            beat_bytes = member.signature.beat["data"].width // 8
+            table.add(unit, kind, f"{name}__{stream}", beat_bytes=beat_bytes)
     for cable in topology.cables:
         at_pe, at_switch = ("transport", cable.pe_port), (cable.plane, cable.switch_port)
-        table.add_cable(*((at_pe, at_switch) if cable.to_switch else (at_switch, at_pe)))
+        ends = (at_pe, at_switch) if cable.to_switch else (at_switch, at_pe)
+        table.add_cable(*ends, topology.chip.transport.data_bytes)
     return table.channels
 
 
@@ -80,10 +92,8 @@ class _Stream:
 def _process(name: str, clock: str, pe: str, domain: str, streams: list[_Stream]) -> list[str]:
     return [
         f"always @(posedge {clock}) begin : {name}_channels",
-        "  // verilator tracing_off",
         "  reg [31:0] open;",
         "  reg [1023:0] payload;",
-        "  // verilator tracing_on",
         "  if (rst) begin",
         *(f"    {stream.handshake} <= 0;" for stream in streams if stream.handshake),
         "  end else begin",
@@ -95,23 +105,24 @@ def _process(name: str, clock: str, pe: str, domain: str, streams: list[_Stream]
 
 
 def _island(
-    name: str,
-    module: str,
-    block: wiring.Component,
-    word: Clocks,
-    clocks: dict[str, str],
-    body: list[str],
+    name: str, island: Island, units: Sequence[Unit], word: Clocks, body: list[str], extras: Extras
 ) -> str:
-    """``block``, with a net for each of its pins; ``body`` drives its inputs."""
-    pins = list(verilog.pins(block))
-    nets = [
-        f"reg [{len(pin.value) - 1}:0] {pin.name} = 0;"
-        if pin.is_input
-        else f"wire [{len(pin.value) - 1}:0] {pin.name};"
-        for pin in pins
-        if pin.name != "pe"
-    ]
-    connections = {pin.name: pin.name for pin in pins} | clocks
+    """``units``, with a net for each of their pins; ``body`` drives those at the island's edge."""
+    nets = {}
+    for unit in units:
+        for net, bits in unit.widths(inputs=True).items():
+            if net != "pe" and net in island.pins and island.pins[net].is_input:
+                nets[net] = f"reg [{bits - 1}:0] {net} = 0;"
+        nets |= {n: f"wire [{bits - 1}:0] {n};" for n, bits in unit.widths(inputs=False).items()}
+        if unit.name in extras.beside:
+            nets |= {d: f"wire {d}_reference_busy;" for d in unit.domains.values()}
+    index, clocks = f"[{PE_BITS - 1}:0]", f"[{word.bits - 1}:0]"
+    ports = [f"input {index} index", f"input {clocks} clocks", f"output {clocks} active"]
+    joined = []
+    if extras.joins:
+        only = units[0].name if units else ""
+        ports, joined = ports + extras.joins.ports(only), extras.joins.lines(only)
+    instances = [verilog.instance_of(unit.module, unit.module, unit.nets) for unit in units]
     lines = [
         "// Registers, or Verilator would evaluate all the logic behind them at each step.",
         "reg rst = 0;",
@@ -120,60 +131,72 @@ def _island(
         "  rst <= `COSIM(in_reset)() != 0;",
         "  pe <= index;",
         "end",
-        *nets,
+        *nets.values(),
+        *joined,
         *body,
-        f"{module} {module} (",
-        ",\n  ".join(f"    .{pin}({net})" for pin, net in connections.items()),
-        ");",
+        "// verilator tracing_on",
+        *(_scope("chip", instances) if name == "node" else instances),
+        *(line for each in extras.beside.values() for line in each),
+        *_scope("view", extras.view),
     ]
-    index, bits = f"[{PE_BITS - 1}:0]", f"[{word.bits - 1}:0]"
-    header = f"module {name} (input {index} index, input {bits} clocks, output {bits} active);"
-    return "\n".join(
-        ['`include "calls.svh"', "", header, *(f"  {x}" for x in lines), "endmodule\n"]
-    )
+    # The wrapper's own nets stay out of the waves, since each model of a PE would repeat them.
+    head = [
+        '`include "calls.svh"',
+        "// verilator tracing_off",
+        f"module {name} ({', '.join(ports)});",
+    ]
+    return "\n".join([*head, *(f"  {line}" for line in lines), "endmodule\n"])
 
 
-def node_module(topology: Topology, chip: Chip, view: list[str]) -> str:
-    pins = {pin.name for pin in verilog.pins(chip)}
-    channels, word = channels_of(topology, chip), Clocks.of(topology)
-    body = [f"assign active[{word.control}:{len(topology.pe_domains)}] = 0;"]
-    clocks: dict[str, str] = {}
-    for index, domain in enumerate(topology.pe_domains):
-        streams = [_Stream(c, c.name, pins) for c in channels if c.domain == domain]
-        causes = [stream.valid for stream in streams]
-        if domain in chip.domains:
-            causes.append(f"{domain}_busy")
-            clocks |= {f"{domain}_clk": f"{domain}_clk", f"{domain}_rst": "rst"}
-        body.append(f"wire {domain}_clk = clocks[{index}];")
-        body.append(f"assign active[{index}] = {' | '.join(causes) or 0};")
-        if streams:
-            body += _process(domain, f"{domain}_clk", "pe", str(index), streams)
-    return _island("node", "chip", chip, word, clocks, body + view)
+def _scope(name: str, lines: list[str]) -> list[str]:
+    return [f"if (1) begin : {name}", *(f"  {line}" for line in lines), "end"] if lines else []
 
 
-def plane_module(topology: Topology, crossbar: wiring.Component, channels: list[Channel]) -> str:
-    pins = {pin.name for pin in verilog.pins(crossbar)}
+def node_module(
+    topology: Topology, node: Island, units: Sequence[Unit], channels: list[Channel], extras: Extras
+) -> str:
+    word, body = Clocks.of(topology), []
+    active = ["1'b0"] * word.bits
+    for unit in units:
+        for domain in unit.domains.values():
+            index = topology.pe_domains.index(domain)
+            streams = [_Stream(c, c.name, node.pins) for c in channels if c.domain == domain]
+            causes = [*(stream.valid for stream in streams), f"{domain}_busy"]
+            causes += [f"{domain}_reference_busy"] * (unit.name in extras.beside)
+            active[index] = " | ".join(causes)
+            body.append(f"wire {domain}_clk = clocks[{index}];")
+            if streams:
+                body += _process(domain, f"{domain}_clk", "pe", str(index), streams)
+    body += [f"assign active[{index}] = {causes};" for index, causes in enumerate(active)]
+    return _island("node", node, units, word, body, extras)
+
+
+def plane_module(topology: Topology, plane: Island, channels: list[Channel], extras: Extras) -> str:
     own = [channel for channel in channels if channel.domain == PLANES[0]]
     domain = f"{topology.domains.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
-    body, causes = ["wire clk = clocks[0];"], ["busy"]
-    for port in range(len(crossbar.rx)):
-        streams = [_Stream(channel, f"{channel.name}__{port}", pins) for channel in own]
+    body, causes = (
+        ["wire clk = clocks[0];"],
+        ["busy", *["sync_reference_busy"] * len(extras.beside)],
+    )
+    for port in range(topology.switch_ports):
+        streams = [_Stream(channel, f"{channel.name}__{port}", plane.pins) for channel in own]
         causes += [stream.valid for stream in streams]
         body += _process(f"port{port}", "clk", str(port), domain, streams)
     word = Clocks.of(topology)
     body.append(f"assign active = {{{word.bits - 1}'d0, {' | '.join(causes)}}};")
-    return _island("plane", "crossbar", crossbar, word, {"clk": "clk", "rst": "rst"}, body)
+    return _island("plane", plane, plane.units, word, body, extras)
 
 
-def icarus_system(topology: Topology) -> str:
+def icarus_system(topology: Topology, *, visible: bool) -> str:
     """The top level under Icarus. Its scopes have the names that Verilator's waves have."""
     islands = {f"pe{pe}": ("node", pe) for pe in range(topology.pes)}
     islands |= {name: ("plane", MAX_PES + index) for index, name in enumerate(PLANES)}
     bits = Clocks.of(topology).bits
     lines = [
-        "wire wake;",
+        "wire wake, clk, settled;",
+        "wire [63:0] cycle;",
         f"wire [{ISLANDS * bits - 1}:0] busy, clocks;",
-        f"icarus_clocks #({ISLANDS * bits}) icarus_clocks (.*);",
+        f"icarus_clocks #({ISLANDS * bits}, {int(visible)}) icarus_clocks (.*);",
     ]
     dumps = []
     for name, (module, island) in islands.items():

@@ -31,7 +31,7 @@ async def replay(
             native.library.cosim_map(pe, address, len(array), array.ctypes.data)
         for channel in native.channels:
             if channel.kind == ChannelKind.REPLY:
-                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0)
+                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0, 0)
         for cycle, pe, port, payload in commands:
             hardware.now = cycle
             hardware.send(pe, port, payload)

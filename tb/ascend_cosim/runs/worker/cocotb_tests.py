@@ -9,36 +9,25 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import cocotb
 
 from ascend_models.base.errors import CompileError, UsageError
-from ascend_models.engine.choices import Seeded
-from ascend_models.engine.lateness import Visits
-from ascend_models.frontends.python.own_state import seed_for_loading
-from ascend_models.run import Outcome, run_program
-from ascend_models.settings.option_model import plain_value
-from ascend_models.settings.programs import Program
 
-from ...results.record import CaseRecord
-from ...results.result import Result
-from ...results.wave_commands import with_wave_commands
-from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
+from ...sim.hardware import HardwareSettings, drive
 from ...support.errors import ToolchainError, blaming_memory_limits
-from ...views.pictures import Pictures
 from .. import messages
 from ..pickling import pack_returns
 from ..request import Request
 from .cpp_tools import WorkerTools
 from .isolation import in_a_copy
+from .running import run_request
 from .streams import forwarded_streams, take_logging_from_cocotb
 
 __all__: list[str] = []
@@ -56,80 +45,10 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
     os.chdir(job.directory)
     linecache.checkcache()
     request: Request = pickle.loads(job.request)
-    seed_for_loading(request.options.seed)
-    with request.target.load(request.options) as program:
-        settings = request.settings(program)
-        system = HardwareSettings(
-            pes=settings.pes,
-            seed=settings.seed,
-            memory_latency=settings.timing.memory_latency,
-            link_latency=settings.timing.link_latency,
-        )
-        counts_steps = request.notes_steps or request.delays
-        choices = Seeded(settings.seed, late=request.delays if counts_steps else None)
-        pictures = Pictures(job.outputs, settings)
-        with _recording(program, request.target.name, job.outputs.microcode) as watched:
-            run = partial(
-                run_program,
-                program=watched,
-                settings=settings,
-                observers=pictures.observers,
-                choices=choices,
-                cpp_tools=WorkerTools(_connection, request.executable),
-            )
-            outcome = await drive(dut, system, run)
-    result = Result(
-        target=request.target.name,
-        chip=settings.chip.name,
-        pes=settings.pes,
-        sim=request.options.sim,
-        seed=settings.seed,
-        params={name: plain_value(value) for name, value in settings.params.items()},
-        cycles=outcome.cycles,
-        device_cycles=outcome.device_cycles,
-        data_digest=data_digest(),
-        replay=request.replay,
-        findings=with_wave_commands(outcome.findings, request.replay),
-        waived=outcome.waived,
-        links=link_use(settings.pes),
-        waits=outcome.waits,
-        tests=tuple(_test(request.with_test(name), outcome) for name in outcome.tests),
-    )
-    pictures.write(result)
-    visits: tuple[Visits, ...] = ()
-    if choices.lateness and request.notes_steps:
-        visits = choices.lateness.visits
-    elif choices.lateness:  # An edit may have moved the line, and then a pass would prove nothing.
-        for delay in choices.lateness.unused.values():
-            print(f"warning: --late {delay} had no effect: that step never came", file=sys.stderr)
-    returns = pack_returns(outcome.returns) if job.keep_returns else None
-    return messages.Finished(result, returns, visits)
-
-
-def _test(request: Request, outcome: Outcome) -> CaseRecord:
-    listed = CaseRecord(name=request.test, verdict="skip", replay=request.replay)
-    if len(outcome.tests) > 1:
-        return listed
-    ran = replace(listed, cycles=outcome.cycles, findings=outcome.findings)
-    if outcome.passed and outcome.skipped is not None:
-        return replace(ran, reason=outcome.skipped)
-    return replace(ran, verdict="pass" if outcome.passed else "fail")
-
-
-@contextmanager
-def _recording(program: Program, name: str, file: Path | None) -> Iterator[Program]:
-    """The program to run so that its CCU launches end up in ``file``, if there is one."""
-    if file is None:
-        yield program
-        return
-    from ascend_models.ccu.cases import Recorder
-
-    recorder = Recorder(name)
-    yield recorder.watch(program)
-    try:
-        recorder.write(file)
-    except UsageError as error:  # The run's own result still counts.
-        print(f"error: {error}", file=sys.stderr)
+    tools = WorkerTools(_connection, request.executable)
+    result, visits = await run_request(dut, request, job.outputs, tools)
+    returns = pack_returns(result.returns) if job.keep_returns else None
+    return messages.Finished(replace(result, returns=()), returns, visits)
 
 
 async def _serve_one(dut: Any, job: messages.Job) -> str:

@@ -16,7 +16,7 @@ __all__ = ["WorkerTools"]
 class WorkerTools:
     """``ready`` is the target's executable, if the process that started us has built it."""
 
-    def __init__(self, connection: Connection, ready: Executable | None) -> None:
+    def __init__(self, connection: Connection | None, ready: Executable | None) -> None:
         self._connection, self._ready = connection, ready
 
     def build(self, sources: Sources, chip: Chip) -> Executable:
@@ -29,6 +29,8 @@ class WorkerTools:
             raise UsageError(str(error)) from error
 
     def attach_debugger(self, process_id: int, executable: Executable) -> None:
+        if self._connection is None:
+            raise UsageError("a debugger needs `ascend-cosim run`")
         self._connection.send(Attach(process_id, executable.path))
         self._connection.recv()
 

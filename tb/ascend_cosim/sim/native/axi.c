@@ -30,25 +30,27 @@ void axi_request(int pe, int channel, const uint32_t *words) {
         return;
     }
     uint64_t due = response_due(channel_at(pe, channel));
+    int bytes = channel_beat_bytes(channel);
     for (int index = 0, beats = burst_beats(words); index < beats; index++) {
-        Item *beat = item_new(due, burst_address(words) + index * BEAT_BYTES);
-        beat->words[BEAT_WORDS] = index == beats - 1 ? READ_LAST : 0;
+        Item *beat = item_new(due, burst_address(words) + index * bytes);
+        beat->words[bytes / 4] = index == beats - 1 ? READ_LAST : 0;
         channel_append(pe, channel + 1, beat);
     }
 }
 
-void axi_fill_read_beat(int pe, Item *beat) {
-    if (!memory_read(pe, beat->tag, beat->words)) beat->words[BEAT_WORDS] |= DECERR;
+void axi_fill_read_beat(int pe, int channel, Item *beat) {
+    int bytes = channel_beat_bytes(channel);
+    if (!memory_read(pe, beat->tag, beat->words, bytes)) beat->words[bytes / 4] |= DECERR;
 }
 
 void axi_answer_write(int pe, int aw) { channel_at(pe, aw)->writes.answered++; }
 
 /* The oldest of the beats that memory has taken becomes visible. Returns whether it ends a burst. */
-static bool show_beat(int pe, Channel *bursts) {
+static bool show_beat(int pe, Channel *bursts, int bytes) {
     Item *beat = bursts->writes.oldest;
-    uint64_t strobes;
-    memcpy(&strobes, beat->words + BEAT_WORDS, sizeof strobes);
-    memory_write(pe, beat->tag, beat->words, strobes);
+    uint64_t strobes = 0;
+    memcpy(&strobes, beat->words + bytes / 4, bytes / 8);
+    memory_write(pe, beat->tag, beat->words, bytes, strobes);
     bursts->writes.oldest = beat->next;
     bool is_last = beat->due != NEVER;
     item_free(beat);
@@ -59,10 +61,11 @@ static bool show_beat(int pe, Channel *bursts) {
  * until the response of its burst goes out. */
 void axi_settle_writes(int pe, int aw) {
     Channel *bursts = channel_at(pe, aw), *beats = channel_at(pe, aw + 1);
-    while (cosim_state.seed && bursts->writes.answered) bursts->writes.answered -= show_beat(pe, bursts);
+    int bytes = channel_beat_bytes(aw);
+    while (cosim_state.seed && bursts->writes.answered) bursts->writes.answered -= show_beat(pe, bursts, bytes);
     while (bursts->head && beats->head) {
         Item *burst = bursts->head;
-        Item *beat = item_new(NEVER, burst_address(burst->words) + burst->tag++ * BEAT_BYTES);
+        Item *beat = item_new(NEVER, burst_address(burst->words) + burst->tag++ * bytes);
         memcpy(beat->words, beats->head->words, sizeof beat->words);
         channel_drop(pe, aw + 1);
         beat->next = NULL;
@@ -77,7 +80,7 @@ void axi_settle_writes(int pe, int aw) {
             channel_append(pe, aw + 2, response);
             channel_drop(pe, aw);
         }
-        if (!cosim_state.seed) show_beat(pe, bursts);
+        if (!cosim_state.seed) show_beat(pe, bursts, bytes);
     }
 }
 

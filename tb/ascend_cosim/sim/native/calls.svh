@@ -8,6 +8,7 @@ import "DPI-C" function int cosim_open(input int pe, input int domain);
 import "DPI-C" function void cosim_put(input int pe, input int channel, input bit [1023:0] payload);
 import "DPI-C" function void cosim_get(input int pe, input int channel, output bit [1023:0] payload);
 import "DPI-C" function void cosim_taken(input int pe, input int channel);
+import "DPI-C" function void cosim_note(output bit [1023:0] note);
 import "DPI-C" function void cosim_broken(input string what);
 import "DPI-C" function int cosim_promise(input string what);
 import "DPI-C" function void cosim_waiting(input int promise, input bit waiting);

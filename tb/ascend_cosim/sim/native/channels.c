@@ -9,7 +9,7 @@
 
 enum { EVENT_BATCH = 4096 };
 
-static struct { Kind kind; int partner; } declared[CHANNELS];
+static struct { Kind kind; int partner, beat_bytes; } declared[CHANNELS];
 static uint32_t stallable[DOMAINS], always_open[DOMAINS];
 static uint32_t to_settle[DOMAINS];
 
@@ -41,6 +41,7 @@ uint64_t random_below(uint64_t *state, uint64_t bound) { return random_word(stat
 Channel *channel_at(int pe, int channel) { return &channels[pe][channel]; }
 Kind channel_kind(int channel) { return declared[channel].kind; }
 int channel_partner(int channel) { return declared[channel].partner; }
+int channel_beat_bytes(int channel) { return declared[channel].beat_bytes; }
 
 Item *item_new(uint64_t due, uint64_t tag) {
     Item *item = spare_items ? spare_items : checked(calloc(1, sizeof *item));
@@ -172,9 +173,10 @@ void channels_reset(void) {
 
 /* ---- Called by Python ---- */
 
-void cosim_declare(int channel, Kind kind, int partner) {
+void cosim_declare(int channel, Kind kind, int partner, int beat_bytes) {
     declared[channel].kind = kind;
     declared[channel].partner = partner;
+    declared[channel].beat_bytes = beat_bytes;
     int domain = channel / SLOTS;
     uint32_t slot = 1u << channel % SLOTS;
     always_open[domain] &= ~slot;
@@ -210,6 +212,10 @@ int cosim_open(int pe, int domain) {
 }
 
 void cosim_put(int pe, int channel, const uint32_t *words) {
+    if (channel >= CHANNELS) {
+        memcpy(event_new(pe, channel, false), words, sizeof(uint32_t[PAYLOAD_WORDS]));
+        return;
+    }
     Kind kind = declared[channel].kind;
     touched_pes |= 1ull << pe;
     if (kind >= AXI_AR) rules_note_traffic();
@@ -231,7 +237,7 @@ void cosim_get(int pe, int channel, uint32_t *words) {
     if (kind == COMMAND) queue->offered_ticket = queue->head->tag;
     else rules_note_traffic();
     if (kind == AXI_B) axi_answer_write(pe, channel - 2);
-    if (kind == AXI_R) axi_fill_read_beat(pe, queue->head);
+    if (kind == AXI_R) axi_fill_read_beat(pe, channel, queue->head);
     if (kind == FLIT_IN) link_sent(queue);
     memcpy(words, queue->head->words, sizeof queue->head->words);
     channel_drop(pe, channel);

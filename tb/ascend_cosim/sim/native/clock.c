@@ -13,15 +13,16 @@ static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
 State cosim_state = {.paused = 1};
 
-static enum { RESETTING, SWEEPING, RUNNING, ENDING } phase;
+/* Between the runs of a test, only its own clock ticks: it is FREE until a reset is ASKED for. */
+static enum { RESETTING, SWEEPING, RUNNING, ENDING, FREE, ASKED } phase;
 static int reset_edges;
 static Clocks busy_clocks[ISLANDS];
-static bool rtl_busy, showing_note;
+static bool rtl_busy, showing_note, is_cycle;
 static uint64_t until, next_edge, origin;
 
 static int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
 
-static void take_busy(const Clocks *by_island) {
+void cosim_take_busy(const Clocks *by_island) {
     rtl_busy = false;
     for (int island = 0; island < ISLANDS; island = next_island(island))
         rtl_busy |= busy_clocks[island] = by_island[island];
@@ -38,8 +39,8 @@ static long long time_until(uint64_t since_origin, long long time) {
 /* Finds the next cycle that needs an edge. Returns whether it comes by `until`. */
 static bool plan_edge(void) {
     next_edge = rtl_busy ? 0 : channels_next_due();
-    cosim_state.idle = next_edge == NEVER;
-    if (next_edge <= cosim_state.now) next_edge = cosim_state.now + 1;
+    cosim_state.idle = next_edge == NEVER && !rules_wait_for_a_test();
+    if (next_edge <= cosim_state.now || cosim_state.visible) next_edge = cosim_state.now + 1;
     return next_edge <= until;
 }
 
@@ -47,9 +48,16 @@ static bool plan_edge(void) {
 
 void cosim_reset(void) {
     memory_reset();
-    phase = RESETTING;
+    phase = cosim_state.visible ? ASKED : RESETTING;
     reset_edges = 0;
     cosim_state.now = cosim_state.paused = 0;
+}
+
+/* Ends a run of a test, at any moment. The units keep their state, and get no more edges. */
+void cosim_stop(void) {
+    while (notes_first()) notes_drop();
+    phase = FREE;
+    showing_note = cosim_state.paused = 0;
 }
 
 /* Returns whether the simulator has to run to get there. */
@@ -73,12 +81,16 @@ void cosim_show_notes(void) {
 int cosim_pause(const Clocks *busy) {
     static bool resuming = true;
     if (cosim_state.paused) return resuming = true;
+    if (phase >= FREE) {
+        if (phase == ASKED) phase = RESETTING;
+        return resuming = false;
+    }
     if (resuming) return resuming = false;
     if (showing_note) {
         notes_drop();
         return cosim_state.paused = resuming = phase == ENDING && !notes_first();
     }
-    take_busy(busy);
+    cosim_take_busy(busy);
     bool urgent = channels_settle();
     if (phase == RESETTING && ++reset_edges == RESET_EDGES) {
         channels_reset();
@@ -90,7 +102,8 @@ int cosim_pause(const Clocks *busy) {
         until = 0;
     }
     if (phase != RUNNING) return false;
-    bool has_edge = plan_edge();
+    bool was_idle = cosim_state.idle, has_edge = plan_edge();
+    has_edge &= was_idle || !cosim_state.idle; /* Python hears of it even if the clock goes on. */
     urgent |= rules_broken(cosim_state.idle) || cosim_state.unknown_channel;
     if (has_edge && !urgent) return false;
     if (!urgent && !cosim_state.idle) cosim_state.now = until;
@@ -100,7 +113,11 @@ int cosim_pause(const Clocks *busy) {
 /* Moves on to the next edge, and says how long the clock is low before it and high after it. */
 void cosim_next_edge(long long time, long long *low, long long *high) {
     showing_note = phase >= RUNNING && notes_first() && notes_first()->due < next_edge;
-    if (phase < RUNNING) {
+    is_cycle = phase >= RUNNING && !showing_note;
+    if (phase == FREE) {
+        *low = CYCLE_FS - time % CYCLE_FS;
+        *high = CYCLE_FS / 2;
+    } else if (phase < RUNNING) {
         origin = time / CYCLE_FS * CYCLE_FS;
         *low = *high = RESET_HALF_FS;
     } else if (showing_note) {
@@ -113,9 +130,16 @@ void cosim_next_edge(long long time, long long *low, long long *high) {
     }
 }
 
+/* Whether this edge starts a cycle, unlike those of the reset and of notes. */
+int cosim_is_cycle(long long *cycle) {
+    if (!showing_note) *cycle = phase == RUNNING ? cosim_state.now : 0;
+    return is_cycle;
+}
+
 /* The clocks that tick at this edge. A PE that the run does not use gets none. */
 void cosim_clocks(Clocks *by_island) {
     memset(by_island, 0, sizeof(Clocks[ISLANDS]));
+    if (phase >= FREE) return;
     if (showing_note) {
         by_island[notes_first()->tag] = CONTROL_CLOCK;
         return;

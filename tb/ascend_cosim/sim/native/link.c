@@ -38,7 +38,7 @@ void link_receive(int pe, int far_end, const uint32_t *words) {
         if (!cable->link.payload_flits++) cable->link.first_payload = cosim_state.now;
         cable->link.last_payload = cosim_state.now;
     }
-    cable->link.arriving = !(words[BEAT_WORDS] & FLIT_LAST);
+    cable->link.arriving = !(words[channel_beat_bytes(far_end) / 4] & FLIT_LAST);
     cable->link.stored++;
     cable->link.credits_owed++;
 }

@@ -32,10 +32,10 @@ static Region *region_at(int pe, uint64_t address) {
 
 bool memory_has(int pe, uint64_t address) { return region_at(pe, address); }
 
-bool memory_read(int pe, uint64_t address, uint32_t *beat) {
+bool memory_read(int pe, uint64_t address, uint32_t *beat, int bytes) {
     Region *region = region_at(pe, address);
-    if (region) memcpy(beat, region->bytes + (address - region->base), BEAT_BYTES);
-    else memset(beat, 0, BEAT_BYTES);
+    if (region) memcpy(beat, region->bytes + (address - region->base), bytes);
+    else memset(beat, 0, bytes);
     return region;
 }
 
@@ -45,25 +45,27 @@ static uint64_t stirred(uint64_t hash, uint64_t word) {
 }
 
 static uint64_t line_hash(int pe, uint64_t address, const uint8_t *line) {
-    uint64_t words[BEAT_BYTES / 8], hash = stirred(stirred(1, pe), address);
-    memcpy(words, line, BEAT_BYTES);
-    for (int word = 0; word < BEAT_BYTES / 8; word++) hash = stirred(hash, words[word]);
+    uint64_t words[LINE_BYTES / 8], hash = stirred(stirred(1, pe), address);
+    memcpy(words, line, LINE_BYTES);
+    for (int word = 0; word < LINE_BYTES / 8; word++) hash = stirred(hash, words[word]);
     return hash;
 }
 
-bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes) {
+bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uint64_t strobes) {
     Region *region = region_at(pe, address);
     if (!region || !strobes) return region;
     uint64_t offset = address - region->base;
     if (strobes == UINT64_MAX) {
-        memcpy(region->bytes + offset, beat, BEAT_BYTES);
+        memcpy(region->bytes + offset, beat, LINE_BYTES);
     } else {
-        for (int byte = 0; byte < BEAT_BYTES; byte++)
+        for (int byte = 0; byte < bytes; byte++)
             if (strobes >> byte & 1) region->bytes[offset + byte] = ((const uint8_t *)beat)[byte];
     }
+    address -= offset % LINE_BYTES;
+    offset -= offset % LINE_BYTES;
     cosim_state.data_digest += line_hash(pe, address, region->bytes + offset);
-    if (region->watched[offset / BEAT_BYTES]) {
-        region->watched[offset / BEAT_BYTES] = 0;
+    if (region->watched[offset / LINE_BYTES]) {
+        region->watched[offset / LINE_BYTES] = 0;
         memcpy(event_new(pe, EVENT_WRITTEN, true), &address, sizeof address);
     }
     return true;
@@ -78,7 +80,7 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes) {
     Region *regions = realloc(spaces[pe].regions, (count + 1) * sizeof(Region));
     if (!regions) return false;
     spaces[pe].regions = regions;
-    uint8_t *watched = calloc(size / BEAT_BYTES, 1);
+    uint8_t *watched = calloc(size / LINE_BYTES, 1);
     if (!watched) return false;
     memmove(regions + rank + 1, regions + rank, (count - rank) * sizeof(Region));
     regions[rank] = (Region){base, size, bytes, watched};
@@ -94,9 +96,9 @@ void cosim_unmap(int pe, uint64_t base) {
 }
 
 void cosim_watch(int pe, uint64_t address, uint64_t size) {
-    for (uint64_t line = address & -(uint64_t)BEAT_BYTES; line < address + size; line += BEAT_BYTES) {
+    for (uint64_t line = address & -(uint64_t)LINE_BYTES; line < address + size; line += LINE_BYTES) {
         Region *region = region_at(pe, line);
-        if (region) region->watched[(line - region->base) / BEAT_BYTES] = 1;
+        if (region) region->watched[(line - region->base) / LINE_BYTES] = 1;
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * A promise is broken if it is still waiting when the whole system is at rest. It is also broken if
  * neither it nor any memory port or link has moved for far longer than any of those can take, since
- * a unit that is stuck may well stay busy.
+ * a unit that is stuck may well stay busy. A test that reaches into the RTL may be holding a unit
+ * up, so there only the second holds, with more patience.
  */
 #define _GNU_SOURCE
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 
 #include "runtime.h"
 
-enum { PATIENCE = 4096, PATIENCE_IN_LATENCIES = 32 };
+enum { PATIENCE = 4096, PATIENCE_IN_LATENCIES = 32, PATIENCE_WITH_A_TEST = 20000 };
 
 typedef struct {
     char *what;
@@ -42,10 +43,13 @@ void rules_reset(void) {
 
 void rules_note_traffic(void) { last_traffic = cosim_state.now; }
 
+bool rules_wait_for_a_test(void) { return cosim_state.visible && waiting_count; }
+
 /* After each edge. */
 bool rules_broken(bool at_rest) {
     uint64_t now = cosim_state.now;
     uint64_t patience = PATIENCE + PATIENCE_IN_LATENCIES * (cosim_state.link_latency + cosim_state.memory_latency);
+    if (cosim_state.visible) patience += PATIENCE_WITH_A_TEST;
     if (cosim_state.broken || !waiting_count || !(at_rest || now - last_traffic > patience)) return cosim_state.broken;
     for (const Promise *each = promises; each < promises + promise_count; each++)
         if (each->waiting && (at_rest || now - each->since > patience)) add_failure(each->since, each->what);

@@ -14,12 +14,12 @@
 
 #include "system.h" /* The sizes, `Clocks`, `Kind` and `State`, which header.py writes. */
 
-enum { CHANNELS = DOMAINS * SLOTS, BEAT_WORDS = BEAT_BYTES / 4 };
+enum { CHANNELS = DOMAINS * SLOTS };
 #define NEVER UINT64_MAX
 
 static_assert(MAX_PES <= 64 && SLOTS <= 32, "sets of PEs and of slots are the bits of one word");
 
-/* Events that belong to no port. */
+/* Events that belong to no port. The channels after them carry what is compared with a reference. */
 enum { EVENT_ACCEPTED = CHANNELS, EVENT_WRITTEN };
 
 typedef struct Item {
@@ -63,6 +63,7 @@ extern State cosim_state;
 Channel *channel_at(int pe, int channel);
 Kind channel_kind(int channel);
 int channel_partner(int channel);
+int channel_beat_bytes(int channel);
 Item *item_new(uint64_t due, uint64_t tag);
 void item_free(Item *item);
 void channel_insert(int pe, int channel, Item *after, Item *item);
@@ -79,13 +80,13 @@ void channels_due_clocks(Clocks *by_island);
 /* memory.c */
 void memory_reset(void);
 bool memory_has(int pe, uint64_t address);
-bool memory_read(int pe, uint64_t address, uint32_t *beat);
-bool memory_write(int pe, uint64_t address, const uint32_t *beat, uint64_t strobes);
+bool memory_read(int pe, uint64_t address, uint32_t *beat, int bytes);
+bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uint64_t strobes);
 
 /* axi.c */
 void axi_reset(Channel *bursts);
 void axi_request(int pe, int channel, const uint32_t *words);
-void axi_fill_read_beat(int pe, Item *beat);
+void axi_fill_read_beat(int pe, int channel, Item *beat);
 void axi_answer_write(int pe, int aw);
 void axi_settle_writes(int pe, int aw);
 
@@ -98,6 +99,7 @@ void link_settle(int pe, int near_end);
 /* rules.c */
 void rules_reset(void);
 void rules_note_traffic(void);
+bool rules_wait_for_a_test(void);
 bool rules_broken(bool at_rest);
 
 /* notes.c */
@@ -107,6 +109,8 @@ void notes_drop(void);
 /* What the wrapper calls, through DPI or vpi.c. Busy and clock bits come as a word per island. */
 int cosim_pause(const Clocks *busy);
 void cosim_next_edge(long long time, long long *low, long long *high);
+int cosim_is_cycle(long long *cycle);
+void cosim_take_busy(const Clocks *busy);
 void cosim_clocks(Clocks *by_island);
 int cosim_in_reset(void);
 int cosim_open(int pe, int domain);

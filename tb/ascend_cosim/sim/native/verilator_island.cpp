@@ -1,4 +1,4 @@
-// Makes one Verilated module, a PE or a switch plane, into a library that can be instanced at will.
+// Makes one Verilated unit, in its wrapper, into a library that can be instanced at will.
 #include "Visland.h"
 #if VM_TRACE
 #include "verilated_fst_c.h"
@@ -6,22 +6,26 @@
 
 extern "C" {
 
-void *island_create(const char *name, int index, void *waves) {
-    auto *island = new Visland(name);
-    island->index = index;
-    island->clocks = 0;
+// `buses` gets the places of the nets from other units, and of those to them.
+void *model_create(const char *name, int index, void *waves, void **buses) {
+    auto *model = new Visland(name);
+    model->index = index;
+    model->clocks = model->load = 0;
+    buses[0] = &model->incoming;
+    buses[1] = &model->outgoing;
 #if VM_TRACE
-    if (waves) island->trace(static_cast<VerilatedFstC *>(waves), 99);
+    if (waves) model->trace(static_cast<VerilatedFstC *>(waves), 99);
 #endif
-    island->eval();
-    return island;
+    model->eval();
+    return model;
 }
 
-// Sets the clocks, and returns which domains are busy afterwards.
-int island_clock(void *handle, int clocks) {
-    auto *island = static_cast<Visland *>(handle);
-    island->clocks = clocks;
-    island->eval();
-    return island->active;
+// Sets the clocks, takes in the incoming bus if asked to, and returns which domains are busy.
+int model_step(void *handle, int clocks, bool load) {
+    auto *model = static_cast<Visland *>(handle);
+    model->clocks = clocks;
+    model->load ^= load;
+    model->eval();
+    return model->active;
 }
 }

@@ -1,13 +1,19 @@
 // Steps the islands under Verilator, as icarus_clocks.sv does under Icarus.
 //
 // Verilator compiles each instance of a module again, so a flat system would take minutes to build
-// for each PE count. Islands share no wire, so each kind is compiled once and instanced here.
+// for each PE count, and after each edit. So each unit is compiled once, as a model of its own, and
+// instanced here. Islands share no wire; the nets between the units of a PE are copied.
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "verilated.h"
+#include "verilated_vpi.h"
 #if VM_TRACE
 #include "verilated_fst_c.h"
 #endif
@@ -18,15 +24,73 @@ extern "C" {
 
 namespace {
 
-struct Island {
-    void *model;
-    int (*clock)(void *, int);
+enum { MOST_ROUNDS = 100 };
 
-    int set_clocks(int clocks) { return clock(model, clocks); }
+struct Copy {
+    const uint32_t *from;
+    uint32_t *to;
+    size_t bytes;
+    int model;
+};
+
+struct Model {
+    void *handle;
+    int (*step)(void *, int, bool);
+    int own_clocks, clocks, active;
+    uint32_t *incoming, *outgoing;
+    std::vector<Copy> copies;
+};
+
+struct Island {
+    std::vector<Model> models;
+
+    // Every unit takes the edge with the inputs that it had before it. Returns the busy domains.
+    int rise(int clocks) {
+        unsigned stepped = 0;
+        for (Model &model : models)
+            if ((model.clocks = clocks & model.own_clocks)) stepped |= step(model, false);
+        return spread(stepped);
+    }
+
+    void fall() {
+        for (Model &model : models)
+            if (model.clocks) model.step(model.handle, model.clocks = 0, false);
+    }
+
+    int settle() {
+        unsigned stepped = 0;
+        for (Model &model : models) stepped |= step(model, false);
+        return spread(stepped);
+    }
+
+  private:
+    unsigned step(Model &model, bool load) {
+        model.active = model.step(model.handle, model.clocks, load);
+        return 1u << (&model - models.data());
+    }
+
+    // Passes on the outputs of these models, until no input of any changes.
+    int spread(unsigned stepped) {
+        for (int round = 0; stepped; round++) {
+            if (round == MOST_ROUNDS) VL_FATAL_MT(__FILE__, __LINE__, "", "a combinational loop between units");
+            unsigned changed = 0;
+            for (; stepped; stepped &= stepped - 1)
+                for (const Copy &copy : models[__builtin_ctz(stepped)].copies)
+                    if (memcmp(copy.to, copy.from, copy.bytes)) {
+                        memcpy(copy.to, copy.from, copy.bytes);
+                        changed |= 1u << copy.model;
+                    }
+            for (; changed; changed &= changed - 1) stepped |= step(models[__builtin_ctz(changed)], true);
+        }
+        int active = 0;
+        for (const Model &model : models) active |= model.active;
+        return active;
+    }
 };
 
 Island islands[ISLANDS];
 Clocks busy[ISLANDS];
+int ticking[ISLANDS], ticking_count;
 const char *const plane_names[] = PLANE_NAMES;
 
 std::string plusarg(const std::string &name) {
@@ -67,15 +131,57 @@ struct Waves {
 #endif
 Waves &waves = *new Waves;  // Never destroyed: its thread would hang the exit.
 
-Island create(int island) {
-    bool is_pe = island < MAX_PES;
-    std::string path = std::string(getenv("ASCEND_COSIM_BUILD")) + (is_pe ? "/node.so" : "/plane.so");
-    void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
-    std::string name = is_pe ? "pe" + std::to_string(island) : plane_names[island - MAX_PES];
-    auto make = reinterpret_cast<void *(*)(const char *, int, void *)>(dlsym(library, "island_create"));
-    return {make(strdup(("system." + name).c_str()), island % MAX_PES, island == ISLANDS - 1 ? waves.handle() : nullptr),
-            reinterpret_cast<int (*)(void *, int)>(dlsym(library, "island_clock"))};
+// Each line of models.txt is a model, as "node udma CLOCKS", or a run of words between two.
+Island create(int number) {
+    bool is_pe = number < MAX_PES;
+    std::string folder = std::string(getenv("ASCEND_COSIM_BUILD")) + "/";
+    std::string scope = "system." + (is_pe ? "pe" + std::to_string(number) : plane_names[number - MAX_PES]);
+    Island island;
+    std::map<std::string, int> by_name;
+    std::ifstream table(folder + "models.txt");
+    for (std::string kind, name; table >> kind >> name;) {
+        if (kind == "copy") {
+            std::string sink;
+            size_t from, to, words;
+            table >> from >> sink >> to >> words;
+            if (!is_pe) continue;
+            Model &source = island.models[by_name[name]];
+            uint32_t *incoming = island.models[by_name[sink]].incoming;
+            source.copies.push_back({source.outgoing + from, incoming + to, 4 * words, by_name[sink]});
+            continue;
+        }
+        Model model{};
+        table >> model.own_clocks;
+        if (is_pe != (kind == "node")) continue;
+        void *library = dlopen((folder + name + ".so").c_str(), RTLD_NOW | RTLD_LOCAL), *buses[2];
+        if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
+        auto make = reinterpret_cast<void *(*)(const char *, int, void *, void **)>(dlsym(library, "model_create"));
+        model.handle = make(strdup(scope.c_str()), number % MAX_PES, number == ISLANDS - 1 ? waves.handle() : nullptr, buses);
+        model.step = reinterpret_cast<int (*)(void *, int, bool)>(dlsym(library, "model_step"));
+        model.incoming = static_cast<uint32_t *>(buses[0]);
+        model.outgoing = static_cast<uint32_t *>(buses[1]);
+        by_name[name] = island.models.size();
+        island.models.push_back(model);
+    }
+    island.settle();
+    return island;
+}
+
+void rise(long long time) {
+    Clocks clocks[ISLANDS];
+    cosim_clocks(clocks);
+    ticking_count = 0;
+    for (int island = 0; island < ISLANDS; island++)
+        if (clocks[island]) {
+            ticking[ticking_count++] = island;
+            busy[island] = islands[island].rise(clocks[island]);
+        }
+    waves.dump(time);
+}
+
+void fall(long long time) {
+    for (int index = 0; index < ticking_count; index++) islands[ticking[index]].fall();
+    waves.dump(time);
 }
 
 }  // namespace
@@ -95,19 +201,34 @@ extern "C" void cosim_create_islands() {
 // Runs until it is Python's turn, and returns the time that passed.
 extern "C" long long cosim_run_islands(long long start) {
     long long time = start, low, high;
-    Clocks clocks[ISLANDS];
     while (!cosim_pause(busy)) {
         cosim_next_edge(time, &low, &high);
-        cosim_clocks(clocks);
-        int ticking[ISLANDS], count = 0;
-        for (int island = 0; island < ISLANDS; island++)
-            if (clocks[island]) ticking[count++] = island;
-        for (int i = 0; i < count; i++) busy[ticking[i]] = islands[ticking[i]].set_clocks(clocks[ticking[i]]);
-        waves.dump(time += low);
-        for (int i = 0; i < count; i++) islands[ticking[i]].set_clocks(0);
-        waves.dump(time += high);
+        rise(time += low);
+        fall(time += high);
     }
     return time - start;
+}
+
+// ---- The same in single steps, for verilator_visible_system.sv ----
+
+// Spreads what a test has written or forced.
+extern "C" void cosim_settle_islands() {
+    if (!VerilatedVpi::evalNeeded()) return;
+    for (int island = 0; island < ISLANDS; island++) busy[island] = islands[island].settle();
+}
+
+// Runs the coroutines that wait for a signal that has just changed, ahead of the rest of the step.
+extern "C" void cosim_tell_the_test() {
+    do cosim_settle_islands();
+    while (VerilatedVpi::callValueCbs());
+}
+
+extern "C" int cosim_islands_pause() { return cosim_pause(busy); }
+extern "C" void cosim_islands_fall(long long time) { fall(time); }
+
+extern "C" void cosim_islands_rise(long long time) {
+    cosim_take_busy(busy);
+    rise(time);
 }
 
 extern "C" void cosim_close_waves() { waves.close(); }

@@ -80,6 +80,22 @@ static PLI_INT32 call_next_edge(PLI_BYTE8 *unused) {
     return 0;
 }
 
+static PLI_INT32 call_is_cycle(PLI_BYTE8 *unused) {
+    uint32_t words[2];
+    read_words(0, words, 2);
+    long long cycle = (long long)words[1] << 32 | words[0];
+    int is_cycle = cosim_is_cycle(&cycle);
+    write_words(argument(0), (uint32_t[]){cycle, cycle >> 32}, 2);
+    return give(is_cycle);
+}
+
+static PLI_INT32 call_take_busy(PLI_BYTE8 *unused) {
+    ClockVector busy;
+    read_words(0, busy.words, CLOCK_WORDS);
+    cosim_take_busy(busy.by_island);
+    return 0;
+}
+
 static PLI_INT32 call_clocks(PLI_BYTE8 *unused) {
     ClockVector clocks = {0};
     cosim_clocks(clocks.by_island);
@@ -97,7 +113,7 @@ static PLI_INT32 call_note(PLI_BYTE8 *unused) {
 static PLI_INT32 call_put(PLI_BYTE8 *unused) {
     uint32_t words[PAYLOAD_WORDS];
     bool is_known = read_words(2, words, PAYLOAD_WORDS);
-    if (!is_known && !cosim_state.unknown_channel) {
+    if (!is_known && integer(1) < CHANNELS && !cosim_state.unknown_channel) {
         cosim_state.unknown_channel = integer(1) + 1;
         cosim_state.unknown_pe = integer(0);
     }
@@ -141,7 +157,7 @@ static void register_calls(void) {
     static s_vpi_systf_data calls[] = {
         FUNCTION(pause), FUNCTION(in_reset), FUNCTION(open), FUNCTION(promise),
         TASK(next_edge), TASK(clocks), TASK(put), TASK(get), TASK(taken), TASK(note),
-        TASK(broken), TASK(waiting),
+        TASK(broken), TASK(waiting), FUNCTION(is_cycle), TASK(take_busy),
     };
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++) vpi_register_systf(&calls[index]);
 }

@@ -1,0 +1,87 @@
+"""The ``dut`` of a test on the whole system: the same names under both simulators."""
+
+import logging
+from functools import cache, reduce
+from operator import getitem
+from typing import Any
+
+import cocotb
+
+from ascend_hdl.config import ChipConfig, Topology
+from ascend_hdl.config.topology import PLANES
+
+from .runtime import runtime
+from .streams import Stream, streams_of
+
+__all__ = ["SystemHandle"]
+
+_OWN_SIGNALS = ("clk", "cycle", "settled", "wake")
+
+
+class _Scope:
+    """Handles by name, as attributes or as items."""
+
+    def __init__(self, path: str, members: dict[str, Any]) -> None:
+        self._path = path
+        self._members = members
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._members:
+            raise AttributeError(f"{self._path} has no {name}; it has {', '.join(self._members)}")
+        return self._members[name]
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def __iter__(self) -> Any:
+        return iter(self._members.values())
+
+    def __dir__(self) -> list[str]:
+        return list(self._members)
+
+    def __repr__(self) -> str:
+        return self._path
+
+
+class SystemHandle(_Scope):
+    """Has ``clk``, ``cycle``, ``peN.UNIT``, and the switch's planes ``request`` and ``response``.
+
+    Units and planes are cocotb's own handles, without the levels of the wrapper between them.
+    """
+
+    def __init__(self, top: Any, chip: ChipConfig, pes: int) -> None:
+        native = runtime()
+        members = {name: top[name] for name in _OWN_SIGNALS}
+        self._units: dict[Any, str] = {}
+        for pe in (f"pe{number}" for number in range(pes)):
+            units = {unit: _scope(top, pe, "node", "chip", unit) for unit in native.units}
+            members[pe] = _Scope(f"dut.{pe}", units)
+            self._units |= {handle: unit for unit, handle in units.items()}
+        for plane in PLANES:
+            members[plane] = _scope(top, plane, "plane", "crossbar")
+            self._units[members[plane]] = "switch"
+        super().__init__("dut", members)
+        self._log = logging.getLogger("cocotb.dut")
+        self._topology = Topology(chip, native.built_pes)
+
+    def streams(self, handle: Any) -> dict[str, Stream] | None:
+        """Those at the edge of a unit or a plane. ``None`` for any other handle."""
+        unit = self._units.get(handle)
+        return _streams(self._topology)[unit] if unit else None
+
+
+def _scope(top: Any, *path: str) -> Any:
+    """Verilator's models are not children of its top level, so only a whole path finds them."""
+    return (
+        top[".".join(path)]
+        if "verilator" in cocotb.SIM_NAME.lower()
+        else reduce(getitem, path, top)
+    )
+
+
+@cache
+def _streams(topology: Topology) -> dict[str, dict[str, Stream]]:
+    from .units import pe_island, plane_island
+
+    units = (*pe_island(topology).units, *plane_island(topology).units)
+    return {unit.name: {each.name: each for each in streams_of(unit.block)} for unit in units}
