@@ -1,9 +1,13 @@
 # Sets up .venv on first use and calls the command line, which lands in .venv/bin/ascend-cosim.
 
 define HELP
-make sim TEST=allgather   run a workload, a .py program, a C++ project or a ccu-case .json file
+make sim TEST=allgather   run a workload, a .py program, a C++ project, a ccu-case .json file
+                          or a .py file of cocotb tests
     SIM=icarus CHIP=910B1 PES=4 SIZE=4K SEED=1 PARAMS="a=1 b=2" WAVES=1
+    RTL="transport.tags=32"
 make waves TEST=allgather open the run's waveform in GTKWave
+make block UNITS=ffts     run a unit's block benches; TEST picks cocotb tests by name
+    TEST=overflow SIM=verilator SEED=7 RTL="ffts.blocks=4" WAVES=1
 make test                 run the test suite
 make test-long            run the tests that take minutes each
 make lint                 run ruff, clang-format, mypy and import-linter
@@ -29,7 +33,7 @@ endif
 
 # The user's text reaches the shell as environment variables, so neither make nor the shell
 # evaluates it. The original names are hidden, since cocotb and Verilator's make read some of them.
-SETTINGS := PARTS TEST SIM CHIP PES SIZE SEED PARAMS WAVES SEEDS JOBS SCHEDULER UNITS UPDATE
+SETTINGS := PARTS TEST SIM CHIP PES SIZE SEED PARAMS RTL WAVES SEEDS JOBS SCHEDULER UNITS UPDATE
 $(foreach name,$(SETTINGS),$(eval export ARG_$(name) := $$(value $(name))))
 unexport $(SETTINGS)
 MAKEOVERRIDES :=
@@ -42,19 +46,27 @@ flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
 CPP_FOLDERS := pymodels examples tests
 SIGNOFF := testplan coverage formal mutate synth records
 
-.PHONY: bench help sim waves test test-long lint regress setup lock clean $(SIGNOFF)
+.PHONY: bench block help sim waves test test-long lint regress setup lock clean $(SIGNOFF)
 
 help:
 	@$(info $(HELP)):
 
 sim: .venv/.run
 	@set -f; set --; for param in $$ARG_PARAMS; do set -- "$$@" "--param=$$param"; done; \
-	exec $(CLI) run $(call option,--sim=,SIM) $(call option,--chip=,CHIP) \
+	for field in $$ARG_RTL; do set -- "$$@" "--rtl=$$field"; done; \
+	command=run; ! grep -qsE '^(import|from) cocotb\b' -- $(TARGET) </dev/null || command=test; \
+	exec $(CLI) $$command $(call option,--sim=,SIM) $(call option,--chip=,CHIP) \
 	    $(call option,--pes=,PES) $(call option,--seed=,SEED) $(call option,--param=size=,SIZE) \
 	    $(call flag,--waves,WAVES) "$$@" -- $(TARGET)
 
 waves: .venv/.run
 	@exec $(CLI) waves -- $(TARGET)
+
+block: .venv/.dev
+	@set -f; set --; for field in $$ARG_RTL; do set -- "$$@" "--bench-rtl=$$field"; done; \
+	for unit in $${ARG_UNITS:-.}; do set -- "$$@" "tests/blocks/$$unit"; done; \
+	exec $(BIN)/pytest $(call option,--bench-sim=,SIM) $(call option,--bench-seed=,SEED) \
+	    $(call option,--bench-only=,TEST) $(call flag,--bench-waves,WAVES) "$$@"
 
 test: .venv/.dev
 	$(BIN)/pytest -n $${ARG_JOBS:-auto} --maxprocesses 8 --dist worksteal

@@ -2,6 +2,7 @@
 
 from .axi import AxiMemory, SparseMemory
 from .bins import cover
+from .choices import configured
 from .clock import BenchClock, start
 from .runner import run_bench
 from .streams import StreamSink, StreamSource
@@ -12,6 +13,7 @@ __all__ = [
     "SparseMemory",
     "StreamSink",
     "StreamSource",
+    "configured",
     "cover",
     "run_bench",
     "start",

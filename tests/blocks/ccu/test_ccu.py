@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from ascend_cosim.bench import run_bench
+from ascend_cosim.bench import configured, run_bench
 from ascend_cosim.bench.ccu import interpret, random_case
 from ascend_cosim.bench.ccu.faults import FAULTS
 from ascend_hdl.ccu import Ccu
@@ -12,7 +12,7 @@ from ascend_hdl.formats.ccu import MissionStatus
 
 from .harness import DIRECTED, RANDOM, Ranks, environment
 
-SIZES = {"small": (SMALL, 32), "full": (CcuConfig(), 64)}
+SIZES = {"small": (configured(SMALL), 32), "full": (configured(CcuConfig()), 64)}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from itertools import product
 
 import cocotb
 
-from ascend_cosim.bench import start
+from ascend_cosim.bench import configured, start
 from ascend_cosim.bench.ffts import FftsScoreboard
 from ascend_hdl.formats.ffts import (
     LEFTOVER,
@@ -25,7 +25,7 @@ from ascend_hdl.formats.ffts import (
 from tests.blocks.ffts.test_ffts import CONFIGS
 from tests.blocks.ffts.traffic import Traffic, message
 
-CONFIG = CONFIGS[os.environ["FFTS_CONFIG"]]
+CONFIG = configured(CONFIGS[os.environ["FFTS_CONFIG"]])
 COMMANDS = int(os.environ["FFTS_COMMANDS"])
 CUBE, VECTOR0, VECTOR1 = cube_core(0), vector_core(0), vector_core(1)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ascend_cosim.bench import run_bench
+from ascend_cosim.bench import configured, run_bench
 from ascend_hdl.config import ASCEND_910B, ASCEND_950, FftsConfig
 from ascend_hdl.config.ffts import SMALL
 from ascend_hdl.ffts import Ffts
@@ -12,7 +12,7 @@ CONFIGS = {"small": SMALL, "910B": ASCEND_910B.ffts, "950": ASCEND_950.ffts}
 
 def bench(name, commands, **options):
     env = {"FFTS_CONFIG": name, "FFTS_COMMANDS": str(commands)}
-    run_bench(Ffts(CONFIGS[name]), "tests.blocks.ffts.bench_ffts", env=env, **options)
+    run_bench(Ffts(configured(CONFIGS[name])), "tests.blocks.ffts.bench_ffts", env=env, **options)
 
 
 @pytest.mark.parametrize("name", CONFIGS)

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from ascend_cosim.bench import run_bench
+from ascend_cosim.bench import configured, run_bench
 from ascend_hdl.config.transport import SMALL, TransportConfig
 from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.transport import Crossbar, Transport
@@ -25,6 +25,7 @@ CORNERS = {  # The configuration, whether it has a window, and how many random t
 
 
 def run(benches, config, *, pes=2, window=True, transfers=80, **options):
+    config = configured(config)
     run_bench(
         Network(config, pes, window),
         ",".join(f"tests.blocks.transport.bench_{name}" for name in benches),
@@ -57,7 +58,7 @@ def test_against_cocotbext_axi():
     "ports", [11, *(pytest.param(ports, marks=pytest.mark.long) for ports in (2, 64))]
 )
 def test_crossbar(ports):
-    config = replace(SMALL, link_credits=4)
+    config = configured(replace(SMALL, link_credits=4))
     settings = {"PORTS": ports, "CREDITS": config.link_credits, "BEAT": config.data_bytes}
     run_bench(
         Crossbar(config, ports),

@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 import pytest
 
-from ascend_cosim.bench import run_bench
+from ascend_cosim.bench import configured, run_bench
 from ascend_hdl.config.udma import SMALL, UdmaConfig
 from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.udma import Udma
@@ -11,8 +11,9 @@ CONFIGS = {"small": SMALL, "full": UdmaConfig()}
 
 
 def run(bench, config, *, wqes=100, **options):
-    env = environment(CONFIGS[config], wqes)
-    engine = Udma(CONFIGS[config], data_bytes=64)
+    chosen = configured(CONFIGS[config])
+    env = environment(chosen, wqes)
+    engine = Udma(chosen, data_bytes=64)
     run_bench(engine, ",".join(f"tests.blocks.udma.bench_{n}" for n in bench), env=env, **options)
 
 
