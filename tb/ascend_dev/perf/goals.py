@@ -20,6 +20,8 @@ _AT_MOST = {
     "cpp_build_seconds": 10,
     "cpp_cached_seconds": 3,
     "ascend_c_build_seconds": 10,
+    "ffts_edit_cpu_seconds": 15,
+    "udma_edit_cpu_seconds": 15,
     "allgather_mb": 1000,
     "allgather_64_build_seconds": 600,
     "allgather_64_seconds": 60,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import ascend_hdl
 from ascend_cosim.sim import build_system
 from ascend_cosim.support import cache
 from ascend_cosim.support.errors import ToolchainError
@@ -24,6 +26,10 @@ __all__ = ["PARTS", "Figures"]
 Figures = dict[str, float]
 
 _INSIDE = f"{__package__}.inside"
+_EDITS = {  # A unit's file, the block there, and one of its commands.
+    "ffts": ("ffts/unit.py", "ports", "command"),
+    "udma": ("udma/engine.py", "self", "doorbell"),
+}
 
 
 def _measure(function: str, out: Path, run: Callable[[dict[str, str], Path], object]) -> Figures:
@@ -133,6 +139,34 @@ def _cpp(out: Path) -> Figures:
     return figures
 
 
+def _edits(out: Path) -> Figures:
+    """CPU seconds from a one-line edit of a unit to a verdict, on a copy of the RTL."""
+    figures, run = {}, ("run", "allgather", "--pes=2")
+    with tempfile.TemporaryDirectory() as copy:
+        rtl = shutil.copytree(Path(ascend_hdl.__file__).parent, Path(copy, "ascend_hdl"))
+        env = os.environ | {"PYTHONPATH": copy}
+        _command(out, *run, env=env)
+        for unit, (name, block, port) in _EDITS.items():
+            before, line = (rtl / name).read_text(), f"{block}.busy.eq("
+            # One more cause of being busy is no fault, and its number is new to the cache.
+            cause = f"{block}.{port}.payload.as_value()[-32:] == {random.getrandbits(32)}"
+            edited = f"{line}{block}.{port}.valid & ({cause}) | "
+            if line not in before:
+                raise ToolchainError(f"{name} no longer has the line to edit: {line}")
+            (rtl / name).write_text(before.replace(line, edited, 1))
+            start = _cpu_of_children()
+            _command(out, *run, env=env)
+            figures[f"{unit}_edit_cpu_seconds"] = _cpu_of_children() - start
+            if (out / "command.log").read_text().count("Compiling") != 1:
+                raise ToolchainError(f"the edit should compile one unit; see {out / 'command.log'}")
+    return figures
+
+
+def _cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def _sixty_four(out: Path) -> Figures:
     with _cache_of_tools_only() as env:
         first, second = (_command(out, "run", "allgather", "--pes=64", env=env)[0] for _ in "12")
@@ -147,5 +181,6 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "checker": _on_the_product("speed:measure_checker", 8),
     "commands": _commands,
     "cpp": _cpp,
+    "edit": _edits,
     "64-pes": _sixty_four,
 }
