@@ -310,12 +310,13 @@ class Observer:
 
         Unless the value is ``used``, nobody need have written it. An author's own loop is
         ``polling``: it may well go round again, and only a trial can tell its condition.
+        A library's test, which may be in such a loop, gives both.
         """
 
     def went_round(self, agent: Agent) -> None:
         """A core or a host has begun to fetch the same bytes again and again, with no effect."""
 
-    def flag_missed(self, agent: Agent, origin: Origin) -> None:
+    def flag_missed(self, agent: Agent, seen: Seen, origin: Origin) -> None:
         """A library's test found its condition unmet, and returned."""
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:

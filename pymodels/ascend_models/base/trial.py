@@ -104,6 +104,8 @@ class Trace:
     """Those that read any other global memory."""
     effects: list[int] = field(default_factory=list)
     """Those that others could see."""
+    reads: dict[int, tuple[int, int, int]] = field(default_factory=dict)
+    """For each step that reads other global memory, or waits on it: the PE, start and end."""
     ending: Ending = Ending.GONE
 
     @property

@@ -394,9 +394,9 @@ class Checker(Observer):
     ) -> None:
         actor = self._actors[agent]
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
-        earliest = (
-            self._waits.look_at_flag(read, Seen(allocation, address, seen)) if polling else None
-        )
+        earliest = None
+        if polling:
+            earliest = self._waits.look_at_flag(read, Seen(allocation, address, seen), satisfies)
         self._flags_of(allocation.pe).read(read, seen, satisfies, used, earliest)
         self._accesses.line_vouched_for(actor, address)
 
@@ -404,7 +404,7 @@ class Checker(Observer):
         if (read := self._actors[agent].last_read) is not None:
             self._waits.watch(read)
 
-    def flag_missed(self, agent: Agent, origin: Origin) -> None:
+    def flag_missed(self, agent: Agent, seen: Seen, origin: Origin) -> None:
         self._actors[agent].note_wait(origin, None)
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:

@@ -18,6 +18,7 @@ from ..base.origin import call_path
 from ..base.report import Doubts
 from ..base.trial import MOST_POLLED_BYTES, Ending, Seen, Trace, Trial, Trials, Until
 from .earliest import Budget, Earliest
+from .giving_up import ends_alike, reads_either_way
 from .shadow import BLOCK, Access, Role, Shadow, Write
 
 __all__ = ["Waits"]
@@ -123,8 +124,16 @@ class Waits:
             self._pollers[read.allocation, read.address].add(str(reader_of(read.actor.agent)))
         return self._poll(site, read, seen, is_marked=False)
 
-    def look_at_flag(self, read: Access, seen: Seen) -> Earliest:
-        return self._poll(self._sites[_key(read), "marked"], read, seen, is_marked=True)
+    def look_at_flag(
+        self, read: Access, seen: Seen, satisfies: Callable[[bytes], bool] | None
+    ) -> Earliest | None:
+        """A read that is known to be a flag's. ``None`` if ``satisfies`` says all about it."""
+        site = self._sites[_key(read), "marked"]
+        if site.attempts < _ATTEMPTS and not site.gives_up:
+            self._try_giving_up(site, read, seen, satisfies)
+        if satisfies is not None and not site.gives_up:
+            return None
+        return self._poll(site, read, seen, is_marked=True)
 
     def end(self, agent: Agent) -> None:
         self._readers.pop(agent, None)
@@ -148,6 +157,33 @@ class Waits:
         polled[place] = _Polled(seen.data, last is not None and last.data == seen.data)
         return Earliest(self._trials, site.budget, reader, seen, refused, site.gives_up, is_marked)
 
+    def _try_giving_up(
+        self, site: _Site, read: Access, seen: Seen, satisfies: Callable[[bytes], bool] | None
+    ) -> None:
+        reader = reader_of(read.actor.agent)
+        last = self._readers[reader].get((seen.allocation.pe, seen.address))
+        if last is not None and len(last.data) == len(seen.data):
+            old = last.data
+        else:
+            old = seen.under(next(self._changes(read, seen)).old)
+        if old == seen.data or (satisfies is not None and satisfies(old)):
+            return
+        site.attempts += 1
+        stale = self._trials(Trial(reader, old, seen._replace(data=old)))
+        if stale.retries and not stale.spins:
+            fresh = self._trials(Trial(reader, seen.data, seen))
+            site.gives_up = not fresh.retries and self._gives_up(read, stale, fresh)
+
+    def _gives_up(self, read: Access, stale: Trace, fresh: Trace) -> bool:
+        """Whether the reader, after its last try in vain, acts as if the signal had come."""
+        if ends_alike(stale, fresh):
+            return True
+        return any(
+            cell.writes and not cell.writes[-1].precedes(read.actor)
+            for pe, start, end in reads_either_way(stale, fresh)
+            for _, _, cell in self._shadows[pe].cells(start, end)
+        )
+
     def _may_wait(self, site: _Site, read: Access, seen: Seen) -> bool:
         if site.attempts >= _ATTEMPTS:
             return False
@@ -164,7 +200,7 @@ class Waits:
         if is_quiet and site.was_tried_quietly:
             return False
         site.was_tried_quietly |= is_quiet
-        verdict = min(self._judge(reader, seen, change) for change in changes)
+        verdict = min(self._judge(read, seen, change) for change in changes)
         if verdict is _Verdict.GOES_ON:
             site.attempts += not is_quiet
             site.decides = False
@@ -220,7 +256,9 @@ class Waits:
         for piece in sorted(pieces):
             yield _Change(old.part(*piece), new.part(*piece).data)
 
-    def _judge(self, reader: Agent, seen: Seen, change: _Change) -> _Verdict:
+    def _judge(self, read: Access, seen: Seen, change: _Change) -> _Verdict:
+        reader, compared = reader_of(read.actor.agent), partial(self._compared, read)
+
         @cache
         def held(data: bytes, until: Until) -> Trace:
             watched = change.old._replace(data=data)
@@ -233,10 +271,10 @@ class Waits:
         if is_unclear and not stale.takes_the_lines_of(fresh):
             stale = held(old, Until.FAR_LIMIT)
             fresh = held(new, Until.LIMIT)
-        if stale.returns and (verdict := _compared(stale, fresh)) is not None:
+        if stale.returns and (verdict := compared(stale, fresh)) is not None:
             return verdict
         if new == old and stale.retries and len(old) <= BLOCK:
-            verdicts = map(partial(_compared, stale), _ways_out(old, stale, held))
+            verdicts = map(partial(compared, stale), _ways_out(old, stale, held))
             if (verdict := next(filter(None, verdicts), None)) is not None:
                 return verdict
         if stale.spins_idly and stale.takes_the_lines_of(fresh):
@@ -250,6 +288,19 @@ class Waits:
             if holds_up and not trace.takes_the_lines_of(stale):
                 return _Verdict.WAITS
         return _Verdict.GOES_ON
+
+    def _compared(self, read: Access, stale: Trace, fresh: Trace) -> _Verdict | None:
+        """From what the reader does while the old value stays, and while the new one does."""
+        if stale.takes_the_lines_of(fresh):
+            reads_nothing_else = not stale.others or stale.others[-1] < stale.returns[0]
+            return _Verdict.WAITS if stale.sleeps and reads_nothing_else else None
+        if stale.spins:
+            # A loop that works on with either value, each in its own way, has only taken a branch.
+            branches = fresh.spins and not stale.spins_idly and _turn(stale) != _turn(fresh)
+            return None if branches else _Verdict.WAITS
+        if not stale.retries or fresh.retries:
+            return None
+        return _Verdict.GIVES_UP if self._gives_up(read, stale, fresh) else _Verdict.WAITS
 
 
 def _key(read: Access) -> Hashable:
@@ -274,26 +325,6 @@ def _ways_out(old: bytes, stale: Trace, held: Callable[[bytes, Until], Trace]) -
             yield held(guess, Until.LIMIT)
         elif not held(guess, Until.EFFECT).takes_the_lines_of(stale):
             return  # It goes round for longer, so the word is its bound.
-
-
-def _compared(stale: Trace, fresh: Trace) -> _Verdict | None:
-    """From what the reader does while the old value stays, and while the new one does."""
-    if stale.takes_the_lines_of(fresh):
-        reads_nothing_else = not stale.others or stale.others[-1] < stale.returns[0]
-        return _Verdict.WAITS if stale.sleeps and reads_nothing_else else None
-    if stale.spins:
-        # A loop that works on with either value, each time in its own way, has only taken a branch.
-        branches = fresh.spins and not stale.spins_idly and _turn(stale) != _turn(fresh)
-        return None if branches else _Verdict.WAITS
-    if not stale.retries or fresh.retries:
-        return None
-    rest = len(fresh.lines)
-    goes_the_same_way = (
-        stale.ending is fresh.ending is Ending.GONE
-        and len(stale.lines) - stale.retries[-1] > rest
-        and stale.lines[len(stale.lines) - rest :] == fresh.lines
-    )
-    return _Verdict.GIVES_UP if goes_the_same_way else _Verdict.WAITS
 
 
 def _turn(trace: Trace) -> list[int]:

@@ -17,7 +17,7 @@ from ..base.agents import Agent, AgentKind
 from ..base.confinement import confine, renew_cpu_time
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
-from ..base.trial import Ending, Instead, Seen, Trace, Trial, Until
+from ..base.trial import MOST_POLLED_BYTES, Ending, Instead, Seen, Trace, Trial, Until
 from ..events import AccessMode, Computed, Extent, Observer, SyncPoint
 from .process import Process, live_processes
 from .world import World
@@ -124,6 +124,7 @@ class _Tracer(Observer):
             is_cached = mode in (AccessMode.CACHED_READ, AccessMode.CACHED_USE)
             self._read(Seen(allocation, address, value), origin, is_cached)
         else:
+            self._note_read(allocation, address, size)
             self._step(origin, address, size, self._trace.others)
 
     def private_load(
@@ -163,6 +164,8 @@ class _Tracer(Observer):
         if not self._follows(agent):
             return
         self._work += size // _BYTES_OF_A_STEP
+        if source.space is MemorySpace.GM and size > MOST_POLLED_BYTES:  # Or ``fetched`` follows.
+            self._note_read(source, source_address, size)
         # A library's get of a flag has to put it somewhere in the reader's own memory.
         is_get = origin.in_library and target.pe == agent.pe and size <= LINE
         if target.space is MemorySpace.GM and target.checked and not is_get:
@@ -211,7 +214,12 @@ class _Tracer(Observer):
             self._trace.returns += [len(self._trace.lines)] * _RETURNS_OF_A_LOOP
             self.answer(Ending.ASLEEP)
         else:
+            self._note_read(allocation, address, len(seen))
             self._step(origin, address, len(seen))
+
+    def flag_missed(self, agent: Agent, seen: Seen, origin: Origin) -> None:
+        if self._follows(agent):
+            self._read(seen, origin)
 
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
         if origin is not None and self._follows(agent):
@@ -228,6 +236,7 @@ class _Tracer(Observer):
     def _read(self, read: Seen, origin: Origin, is_cached: bool = False) -> None:
         trial, trace = self._trial, self._trace
         if not read.overlaps(trial.watched):
+            self._note_read(read.allocation, read.address, len(read.data))
             self._step(origin, read.address, len(read.data), trace.others)
             return
         line = read.allocation.pe, read.address & -LINE
@@ -240,6 +249,10 @@ class _Tracer(Observer):
             self.answer(Ending.STUCK)
         if trial.is_held:
             raise Instead(read.under(trial.watched))
+
+    def _note_read(self, allocation: Allocation, address: int, size: int) -> None:
+        """It belongs to the next step."""
+        self._trace.reads[len(self._trace.lines)] = allocation.pe, address, address + size
 
     def _effect(self, origin: Origin, address: int, size: int, value: Hashable) -> None:
         self._step(origin, address, size, self._trace.effects, value)

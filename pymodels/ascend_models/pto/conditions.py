@@ -10,7 +10,7 @@ from ..aicore.core import current_core
 from ..aicore.uncached import poll_until
 from ..base.errors import Fault
 from ..base.memory import LINE, MemorySpace
-from ..base.trial import Seen
+from ..base.trial import Instead, Seen
 from ..engine.pointer import Pointer
 from ..host.overlap import took_signal
 
@@ -55,32 +55,33 @@ class Condition(NamedTuple):
         took_signal(core)
         return seen
 
-    def look(self) -> tuple[bool, Seen]:
+    def look(self, polling: bool = False) -> tuple[bool, Seen]:
         """Read the word once. If the condition holds, what follows comes after its writer."""
         core, word = current_core(), self.word
-        allocation, address, unpack = word.allocation, word.address, word.element.unpack
+        allocation, address = word.allocation, word.address
         cce.dcci(word)
         line = core.cache.line(allocation, address & -LINE)
-        data = bytes(line.data[address % LINE :][: word.itemsize])
-        if holds := self.holds_for(unpack(data)):
-            took_signal(core)
-            core.events.flag_read(
-                core.agent,
-                allocation,
-                address,
-                data,
-                core.here(),
-                lambda written: self.holds_for(unpack(written)),
-            )
-        return holds, Seen(allocation, address, data)
+        seen = Seen(allocation, address, bytes(line.data[address % LINE :][: word.itemsize]))
+        try:
+            if self._is_met_by(seen.data):
+                took_signal(core)
+                core.events.flag_read(
+                    core.agent, *seen, core.here(), self._is_met_by, polling=polling
+                )
+            elif polling and core.observed:
+                core.events.flag_missed(core.agent, seen, core.here())
+        except Instead as instead:
+            seen = seen._replace(data=instead.data)
+        return self._is_met_by(seen.data), seen
 
     def test(self) -> bool:
         """As ``look``, but the author's loop around it may sleep until the word changes."""
-        holds, seen = self.look()
-        if not holds and (core := current_core()).observed:
-            core.events.flag_missed(core.agent, core.here())
+        holds, seen = self.look(polling=True)
         current_core().polls.loaded(seen.allocation, seen.address, seen.data, self.word.element)
         return holds
+
+    def _is_met_by(self, data: bytes) -> bool:
+        return self.holds_for(self.word.element.unpack(data))
 
 
 def condition(word: Pointer, cmp: Cmp, value: Any) -> Condition:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from ascend_models import acl, cce, kernel
+from ascend_models import acl, cce, kernel, shmem
 from ascend_models.cce import PIPE_ALL
 from tests.models.check.test_checker import ACK, FLAG, load, only, store, two_cores
 from tests.models.memory_only import kinds, run, run_kernel
@@ -192,6 +192,103 @@ def test_a_wait_that_can_give_up_and_go_on_orders_nothing(start):
 
     outcome = two_cores(*handover(put, hopeful, start))
     assert "can go on from it with no signal seen" in only(outcome, "data-race")
+
+
+def by_test(flag):
+    return shmem.test(flag, shmem.CMP_EQ, 1)
+
+
+def annotated(flag):
+    with cce.flag_access():
+        return cce.ld_dev(flag)
+
+
+STATUS = ACK + 16
+
+
+def goes_on(data, arrived):
+    cce.ld_dev(data)
+
+
+def goes_on_to_another_wait(data, arrived):
+    cce.ld_dev(data)
+    put(data + STATUS, 1)
+    shmem.signal_wait_until(data + ACK, shmem.CMP_EQ, 1)
+
+
+def notes_it_and_goes_on(data, arrived):
+    if not arrived:
+        put(data + STATUS, 1)
+    cce.ld_dev(data)
+
+
+def fails(data, arrived):
+    assert arrived
+    cce.ld_dev(data)
+
+
+def waits_after_all(data, arrived):
+    if not arrived:
+        shmem.signal_wait_until(data + FLAG, shmem.CMP_EQ, 1)
+    cce.ld_dev(data)
+
+
+def decides_after_another_wait(data, arrived):
+    put(data + STATUS, 1)
+    shmem.signal_wait_until(data + ACK, shmem.CMP_EQ, 1)
+    if arrived:
+        cce.ld_dev(data)
+
+
+@pytest.mark.parametrize("read", [cce.ld_dev, by_test, annotated])
+@pytest.mark.parametrize(
+    ("then", "races"),
+    [
+        *((each, True) for each in (goes_on, goes_on_to_another_wait, notes_it_and_goes_on)),
+        *((each, False) for each in (fails, waits_after_all, decides_after_another_wait)),
+    ],
+)
+def test_a_signal_that_comes_in_time_orders_nothing_that_is_read_without_it(read, then, races):
+    def consumer(data):
+        cce.spend(LATE)
+        then(data, any(read(data + FLAG) for _ in range(8)))
+
+    def producer(data):
+        put(data, 5)
+        put(data + FLAG, 1)
+        if "another_wait" in then.__name__:
+            shmem.signal_wait_until(data + STATUS, shmem.CMP_EQ, 1)
+            put(data + ACK, 1)
+
+    assert [each.kind for each in two_cores(producer, consumer).findings] == ["data-race"] * races
+
+
+@pytest.mark.parametrize("read", [cce.ld_dev, by_test])
+@pytest.mark.parametrize("always", [False, True])
+def test_a_wait_that_tells_the_host_of_its_time_out_orders_the_hosts_read(read, always):
+    @kernel(ratio=(0, 1))
+    def send(data):
+        put(data, 5)
+        put(data + FLAG, 1)
+
+    @kernel(ratio=(0, 1))
+    def receive(data):
+        cce.spend(LATE)
+        late = not any(read(data + FLAG) for _ in range(8))
+        if late or always:
+            put(data + STATUS, int(late))
+
+    def main():
+        data, streams = acl.malloc(1024).cast(np.int32), (acl.create_stream(), acl.create_stream())
+        acl.memset(data, 0, 1024)
+        send[1, streams[0]](data)
+        receive[1, streams[1]](data)
+        acl.synchronize_stream(streams[1])
+        if not acl.read(data + STATUS, 1)[0]:
+            acl.read(data, 1)
+        acl.synchronize_stream(streams[0])
+
+    assert not run(main).findings
 
 
 @pytest.mark.parametrize("read", [cce.ld_dev, load, copy_in])
