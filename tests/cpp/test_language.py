@@ -139,6 +139,7 @@ def test_a_kernel_with_no_ratio_takes_the_options(cosim, tmp_path, capsys):
     ("demangled", "name"),
     [
         ("main", "main"),
+        ("gather.f83df480d17fd94dfab0.cube", "gather"),
         ("void Courier<long, 8>::Fill<int>(long, int AS1*) const", "Courier::Fill"),
         ("(anonymous namespace)::helper(std::vector<int, std::allocator<int> >&)", "helper"),
         ("k(int*)::{lambda(int)#1}::operator()(int) const", "k::<lambda>"),

@@ -20,6 +20,8 @@ __all__ = ["Symbols", "plain_name"]
 _LOCATION = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
 _OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[^\w\s(]+| (?:new|delete)\b)?")
 _BRACKETED = re.compile(r"<[^<>()]*>|\([^<>()]*\)|\[abi:\w+\]")
+_PASS_OF_A_C_NAME = re.compile(r"(?<=\w)(\.\w+)+$")
+"""An ``extern "C"`` function is known only by its symbol, which differs in each pass."""
 _CCU_WRAPPERS = "AscendC::ccu::"
 """The vendor's classes over its C functions. HCCL keeps a copy among its own sources."""
 
@@ -145,7 +147,8 @@ def _parameters(demangled: str) -> str:
 @lru_cache(maxsize=4096)
 def plain_name(demangled: str) -> str:
     """``Courier::Fill`` for ``void Courier<long, 8>::Fill(long) const``."""
-    name = _OPERATOR.sub("operator", demangled.replace("(anonymous namespace)::", ""))
+    name = _PASS_OF_A_C_NAME.sub("", demangled).replace("(anonymous namespace)::", "")
+    name = _OPERATOR.sub("operator", name)
     name = re.sub(r"operator (?=\w)[^(]*", "operator", name)  # A conversion.
     count = 1
     while count:
