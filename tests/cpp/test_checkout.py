@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ascend_models import acl, cpp, program, shmem
-from tests.cpp.harness import PROGRAMS, marked, passes, run
+from tests.cpp.harness import PROGRAMS, finds, marked, passes, run
 
 LIBRARY = PROGRAMS / "tiny_shmem"
 PROGRAM = PROGRAMS / "shmem" / "on_tiny_library.cpp"
@@ -39,7 +39,6 @@ def test_the_checkouts_own_wqes_and_barriers_move_the_data_and_give_order(cosim,
     [
         ("relay", Bug.NO_DCCI_OF_WQE, "stale-read", "the UDMA send ring"),
         ("signal", Bug.NO_DCCI_OF_SECOND_BLOCK, "stale-read", "the UDMA send ring"),
-        ("relay", Bug.WRONG_TOKEN, "access-fault", "the token is wrong"),
         ("relay", Bug.LONG_WQE, "access-fault", "which has 8 bytes"),
         ("relay", Bug.NO_CQ_DOORBELL, "data-race", "aclshmem_putmem"),
         ("relay", Bug.BARRIER_SKIPS_PEER, "data-race", "aclshmem_putmem"),
@@ -51,6 +50,10 @@ def test_a_bug_in_the_checkout_is_found_at_the_line_that_called_it(cosim, part, 
     found = [each for each in result.findings if each.kind == kind and text in each.message]
     assert found and not result.passed, result.summary()
     assert found[0].sites[0].file == str(PROGRAM)
+
+
+def test_a_quiet_that_gives_up_at_a_failed_wqe_adds_no_race(cosim):
+    finds(cosim, PROGRAM, "access-fault", "the token is wrong", **options("relay", Bug.WRONG_TOKEN))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from textwrap import indent
 from .findings import Finding, Kind, Severity
 from .origin import Origin, call_path
 
-__all__ = ["NO_REFETCH", "without_consequences"]
+__all__ = ["FLUSHES", "NO_REFETCH", "without_consequences"]
 
+FLUSHES = "The queue flushes every later WQE"
 NO_REFETCH = "never fetches it again: a poll needs a dcci before each load"
 _LOSING_A_SIGNAL = (Kind.LOST_SIGNAL, Kind.FLAG_OVERFLOW, Kind.LOST_WRITE)
 _ECHOES = (Kind.LEFTOVER, Kind.UNINITIALISED_READ)
@@ -25,6 +26,8 @@ def without_consequences(found: Sequence[Finding], unrelated: Collection[Finding
             followers.setdefault(id(cause), []).append(effect)
             errors.remove(effect)
     errors = [each for each in errors if not _is_at_a_blind_poll(each, errors)]
+    failed = {line for each in counted if FLUSHES in each.message for line in _lines(each)}
+    errors = [each for each in errors if not _is_race_of(each, failed)]
     # What a line leaves behind or finds unwritten, if it is part of an error, has the same cure.
     faulty = {line for each in counted for line in _lines(each)}
     warnings = [
@@ -50,6 +53,14 @@ def _is_at_a_blind_poll(race: Finding, errors: Sequence[Finding]) -> bool:
     """A poll with no dcci is no wait, so its flag races. The deadlock has the cure for both."""
     hangs = (each for each in errors if each.kind is Kind.DEADLOCK and NO_REFETCH in each.message)
     return race.kind is Kind.DATA_RACE and any(_lines(race) & _lines(each) for each in hangs)
+
+
+def _is_race_of(race: Finding, failed_wqes: set[Hashable]) -> bool:
+    """A library's quiet may give up at an error CQE. It then orders nothing, but is not missing."""
+    is_pair = race.kind in (Kind.DATA_RACE, Kind.ACCESS_FAULT) and len(race.sites) > 1
+    return is_pair and any(
+        site.agent == "udma" and call_path(site) in failed_wqes for site in race.sites
+    )
 
 
 def _followed_by(cause: Finding, effects: Sequence[Finding]) -> Finding:

@@ -16,6 +16,7 @@ from ascend_hdl.formats.udma import INDEX_BITS, Anomaly
 from ascend_hdl.formats.udma_rings import BLOCK_BYTES, CqeStatus, Opcode, PlaceOrder
 
 from ...base.agents import Agent, AgentKind
+from ...base.consequences import FLUSHES
 from ...base.findings import Kind
 from ...base.memory import LINE, Allocation, MemorySpace, Region
 from ...base.origin import Origin
@@ -181,7 +182,7 @@ class Queue:
         kind, cause = _FAILURES.get(record.status, (Kind.ACCESS_FAULT, "the engine refused it"))
         message = (
             f"PE {agent.pe}: {origin.named('the WQE')}, to PE {self._peer}, failed with CQE "
-            f"status {status_text(record.status)}: {cause}. The queue flushes every later WQE"
+            f"status {status_text(record.status)}: {cause}. {FLUSHES}"
         )
         self._world.report.add(kind, message, (agent, origin))
 

@@ -90,6 +90,9 @@ ACLSHMEM_DEVICE void aclshmemx_udma_quiet(int pe) {
         const uint32_t stale_owner = queue.read / queue.depth % 2;
         while ((ld_dev(cqe, 0) >> 2 & 1) == stale_owner) {
         }
+        if (ld_dev(cqe, 0) >> 24 != 0) {  // Like the vendor's, it gives up at an error.
+            return;
+        }
     }
     if (tiny::bug != tiny::kNoCqDoorbell) {
         st_dev(queue.read, reinterpret_cast<__gm__ uint32_t*>(queue.db_addr), 0);
