@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from ascend_models import acl, cpp, program, shmem
-from tests.cpp.harness import PROGRAMS, passes, run
+from tests.cpp.harness import PROGRAMS, finds, passes, run
 
+IDIOMS = PROGRAMS / "shmem" / "idioms.cpp"
 SETUP = PROGRAMS / "shmem" / "setup.cpp"
 
 
@@ -28,6 +29,25 @@ def test_synchronisation_gives_the_right_values_and_leaves_no_race(cosim, part):
 @pytest.mark.parametrize("part", ["state", "profile", "short-floats", "again"])
 def test_the_insides_that_the_vendors_examples_use_follow_the_library(cosim, part):
     passes(cosim, PROGRAMS / "shmem" / "insides.cpp", **options(part))
+
+
+@pytest.mark.parametrize("part", ["describe", "token", "follow"])
+def test_an_idiom_of_the_vendors_programs_is_clean(cosim, part):
+    passes(cosim, IDIOMS, **options(part))
+
+
+@pytest.mark.parametrize(
+    ("part", "kind", "text"),
+    [
+        ("describe", "lost-write", "give each writer a line of its own"),
+        ("leave", "leftover", "still in its cache"),
+        ("list", "data-race", "fix the offset. If not: put a barrier"),
+        ("token", "data-race", "no aclshmem_quiet() between aclshmemx_mte_put_nbi"),
+        ("follow", "data-race", "no set_flag and wait_flag(PIPE_S, PIPE_MTE2)"),
+    ],
+)
+def test_a_slip_of_the_vendors_programs_is_one_finding_with_its_cure(cosim, part, kind, text):
+    finds(cosim, IDIOMS, kind, text, **options(f"{part}-slip"))
 
 
 def test_a_call_that_may_fail_gives_the_vendors_answer_and_logs_the_cause(cosim, capfd):

@@ -108,7 +108,10 @@ class Report:
 
     def withdraw(self, kind: Kind, *origins: Origin) -> None:
         """The finding at these lines has turned out to follow from another."""
-        self._findings.pop((kind, _paths(origins), None, None), None)
+        self.withdraw_key(kind, _paths(origins))
+
+    def withdraw_key(self, kind: Kind, key: Hashable) -> None:
+        self._findings.pop((kind, key, None, None), None)
 
     def findings(self) -> list[Finding]:
         """Errors before warnings, each in the order in which they were found."""

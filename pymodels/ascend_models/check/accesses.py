@@ -57,7 +57,7 @@ class Accesses:
 
     def __init__(self, shadows: dict[int, Shadow], explain: Explainer) -> None:
         self.shadows = shadows
-        self._explain = explain
+        self._explain, self._losses = explain, explain.losses
         self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
         """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
         self._last_exposed: Access | None = None
@@ -90,7 +90,9 @@ class Accesses:
         address, alone = write.address, (write,)
         if loads := self._exposed.get((write.allocation.pe, write.allocation.region.address)):
             self._check_exposed(loads, write)
+        restores = False
         if write.cached:
+            restores = bool(self._losses.open) and self._losses.made_good_by(write)
             line = _line_of(write.actor, address)
             line.stores[address, write.size] = write
             if line.users_store is None and not write.origin.in_library:
@@ -101,7 +103,7 @@ class Accesses:
             cells = page.cells[first:last]
             if cells[0].writes and write.allocation.space is _GM and write.role is _WRITE:
                 write.replace(cells[0])
-            shared = [self._check_write(cell, write) for cell in cells]
+            shared = [self._check_write(cell, write, restores) for cell in cells]
             if not any(shared):
                 page.replace(first, last, Cell(alone, {}))
                 continue
@@ -236,8 +238,11 @@ class Accesses:
                 self._explain.erased(victim, write, read, start, end)
                 return
 
-    def _check_write(self, cell: Cell, write: Write) -> bool:
-        """Returns whether the cell's history still matters, since this write may pass it."""
+    def _check_write(self, cell: Cell, write: Write, restores: bool) -> bool:
+        """Returns whether the cell's history still matters, since this write may pass it.
+
+        One that ``restores`` an equal write takes its place, as nobody can count on that one.
+        """
         actor, is_twin = write.actor, False
         for other in cell.writes:
             if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
@@ -246,7 +251,7 @@ class Accesses:
                 continue  # A loop of swaps is a wait for that write.
             if not other.lands_before(write):
                 if other.equals(write):
-                    is_twin = True
+                    is_twin = not restores
                 else:
                     self._explain.race(other, write)
             elif other.role is Role.FREE:
@@ -261,7 +266,7 @@ class Accesses:
                     self._explain.race(read, write)
             elif read.precedes(actor):  # It is the rest of a line that was written back.
                 self._check_landing(read, write)
-            elif write.role is not Role.FREE and not _carries(read, write, cell):
+            elif write.role is not Role.FREE and (restores or not _carries(read, write, cell)):
                 self._explain.lost_write(read, write)
         return is_twin or write.role is Role.ATOMIC
 

@@ -139,6 +139,8 @@ def _failed_wait(access: Access, other: Access) -> str | None:
     wait = last_wait(access)
     if wait is None or _core_of(access)[0] is _core_of(other)[0]:
         return None
+    if _both_pass_on_set_up(wait, last_wait(other)):
+        return None
     name = wait.origin.named("the poll")
     if wait.signal is None:
         how = "the code can go on from it with no signal seen"
@@ -157,6 +159,13 @@ def _failed_wait(access: Access, other: Access) -> str | None:
         f"{name} does not order them: {how}. Wait for a signal that is sent only after that; or, "
         f"if {call(access)} should come first, have the other side wait for an acknowledgement"
     )
+
+
+def _both_pass_on_set_up(wait: Waited, others: Waited | None) -> bool:
+    """Two cores that get past one wait on the host's own value are not waiting for each other."""
+    if others is None or wait.signal is None or wait.signal[0].kind is not AgentKind.HOST:
+        return False
+    return (others.origin[:2], others.signal) == (wait.origin[:2], wait.signal)
 
 
 def _next_sync(actor: AgentClock, tick: int, other: Access) -> str | None:

@@ -13,6 +13,7 @@ from ..base.origin import Origin, call_path
 from ..base.report import Doubts, Place, Report
 from .advice import both, call, cure, does, early_signal, missing_step, next_step, rounded_up
 from .clocks import Clock
+from .losses import Losses
 from .posted import Landing
 from .shadow import Access, Cause, Role, Write
 from .waits import Waits
@@ -46,6 +47,7 @@ class Explainer:
     def __init__(self, report: Report, waits: Waits) -> None:
         self._report = report
         self._waits = waits
+        self.losses = Losses(report)
         self.freed: dict[Allocation, Place] = {}
         """Who gave each allocation back, and where."""
         self._races: set[frozenset[object]] = set()
@@ -224,18 +226,20 @@ class Explainer:
             ),
         )
 
-    def lost_write(self, store: Access, victim: Access) -> None:
+    def lost_write(self, store: Access, victim: Write) -> None:
         """``store`` dirtied a line whose write-back can erase ``victim``."""
-        self._unless_raced(
+        if (lines := _lines(store, victim)) in self._races:
+            return
+        self._report.add(
             Kind.LOST_WRITE,
-            store,
-            victim,
             lambda: (
                 f"{does(victim)}, and {store.actor.agent} can erase them when it writes "
                 f"back the 64 B line that it dirtied ({call(store)})\n"
                 "give each writer a line of its own, or order them with a dcci before the "
                 "later store and after the earlier one"
             ),
+            *((each.actor.agent, each.origin) for each in (store, victim)),
+            key=self.losses.note(store, victim, lines),
         )
 
     def uninitialised(self, access: Access) -> None:

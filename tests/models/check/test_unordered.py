@@ -82,6 +82,48 @@ def test_a_line_erases_nothing_that_its_core_has_stored_too(value, late):
     assert any("bytes 0..3" in each.message for each in outcome.findings) == (value != 1)
 
 
+def fill_a_line(words, lag):
+    """Three cores write back the same words, one by one. Each starts ``lag`` after the last."""
+
+    def body(data):
+        cce.spend(1 + lag * cce.get_block_idx())
+        for word in range(words):
+            write_back(data + word, 7)
+
+    return run_kernel(body, 3)
+
+
+@pytest.mark.parametrize("lag", [0, 30, 130, 250, 5000])
+@pytest.mark.parametrize("words", [2, 3, 8])
+def test_cores_that_fill_a_line_alike_are_one_fault_from_the_third_word_on(words, lag):
+    """The last write-back has its own word and the first. Any other, it may have fetched erased."""
+    assert kinds(fill_a_line(words, lag)) == ["lost-write"] * (words > 2)
+
+
+@pytest.mark.parametrize("is_early", [False, True])
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_word_that_is_erased_and_then_stored_again_cannot_be_read_in_between(waits, is_early):
+    def reader(data):
+        cce.spend(1 + 2000 * (not is_early))
+        write_back(data)
+        write_back(data + 1)
+        cce.dsb(cce.DSB_DDR)
+        cce.ld_dev(data + 1)
+        with cce.flag_access():
+            bypass(data + FLAG)
+
+    def eraser(data):
+        cce.spend(1000)
+        write_back(data)
+        if waits:
+            until_set(data + FLAG)
+        else:
+            cce.spend(4000)
+        write_back(data + 1)
+
+    assert ("lost-write" if waits else "data-race") in kinds(two_cores(reader, eraser))
+
+
 @pytest.mark.parametrize("word", [0, 9])
 def test_a_cores_st_dev_can_pass_its_write_back_of_the_line(word):
     def body(fence):
