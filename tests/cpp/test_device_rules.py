@@ -140,7 +140,9 @@ def test_a_bypassing_write_past_32_of_128_bytes_is_a_warning_on_910b(cosim, tmp_
         AscendC::WriteGmByPassDCache(data + 32, 1);
         assert(AscendC::ReadGmBypassDCache(data + 8) == 1);
     """
-    path = write(tmp_path, body, top='#include "kernel_operator.h"')
+    # Where the allocator happens to put the memory does not matter.
+    host = "LAUNCH; device.zeros<int32_t>(1); data = device.zeros<int32_t>(256); LAUNCH;"
+    path = write(tmp_path, body, host, top='#include "kernel_operator.h"')
     result = run(cosim, path)
     assert result.passed and lines_by_kind(result) == {"misuse": marked(path)}
     passes(cosim, path, chip="950")

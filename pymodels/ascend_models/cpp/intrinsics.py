@@ -125,7 +125,10 @@ def _set_atomic_mode(registers: _Registers) -> None:
 
 def write_past_the_cache(value: int, word: Pointer) -> None:
     """The manual states its limit for this call of Ascend C, and none for ``st_dev`` itself."""
-    core, offset = current_core(), word.address % _BYPASS_BLOCK
+    core = current_core()
+    # aclrtMalloc promises only 64 B of alignment, but the manual's own examples count on more.
+    is_from_malloc = core.world.pes[word.pe].device_memory.owns(word.allocation)
+    offset = (word.offset if is_from_malloc else word.address) % _BYPASS_BLOCK
     cce.st_dev(value, word)
     if offset >= UNIT and not core.world.chip.is_950:
         what = f"a {core.world.chip.name} drops this write, to byte {offset} of an aligned 128 B"
