@@ -35,6 +35,31 @@ def test_a_soft_mix_barrier_has_a_default_count_only_if_the_build_declares_the_r
     passes(cosim, path, define={"__MIX_CORE_AIV_RATIO__": 2})
 
 
+def test_a_soft_barrier_joins_a_cube_kernel_and_a_vector_kernel_on_two_streams(cosim, tmp_path):
+    top = """
+        #include <assert.h>
+        #include <pto/pto-inst.hpp>
+        AICORE void meet(__gm__ int32_t* data, int me) {
+            pto::GlobalTensor<int32_t, pto::Shape<>, pto::Stride<>> workspace(data);
+            st_dev(1, data + 64 + 16 * me, 0);
+            pto::SYNCALL<pto::SyncAllMode::Soft, pto::SyncCoreType::Mix>(workspace, 2);
+            assert(ld_dev(data + 64 + 16 * (1 - me), 0) == 1);
+        }
+        __global__ AICORE void cube_half(__gm__ int32_t* data) { meet(data, 0); }
+        __global__ AICORE void vector_half(__gm__ int32_t* data) { meet(data, 1); }
+    """
+    host = """
+        aclrtStream second;
+        aclrtCreateStream(&second);
+        cube_half<<<1, nullptr, device.stream>>>(data);
+        vector_half<<<1, nullptr, second>>>(data);
+        aclrtDestroyStream(second);
+        device.wait();
+    """
+    ratios = {"cube_half": "1:0", "vector_half": "0:1"}
+    passes(cosim, write(tmp_path, host=host, top=top), ratio=ratios)
+
+
 def test_a_kernels_record_gives_its_ratio(cosim, tmp_path):
     top = """
         #include <pto/pto-inst.hpp>
