@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 
-from ascend_models import acl, cpp, program
+from ascend_models import acl, cpp, program, shmem
 
 from .harness import PROGRAMS, marked
 
 SOURCE = PROGRAMS / "ascendc" / "framework.cpp"
 KERNELS = cpp.load(SOURCE)
 UNSYNCHRONISED = cpp.load(SOURCE, define={"ASCEND_COSIM_AUTO_SYNC": 0})
+MESH_SOURCE = PROGRAMS / "ascendc" / "tagged_mesh.h"
+MESH = cpp.load(MESH_SOURCE)
 CHIPS = ["910B1", "950"]
 WORDS = np.arange(100, 164, dtype=np.int32)
 
@@ -46,6 +48,45 @@ def test_tiles_pass_in_order(cosim, chip, way):
 
 def test_cores_meet_through_global_memory(cosim):
     assert output(cosim, "relayed", blocks=2)[0] == 4
+
+
+def test_blocks_take_turns(cosim):
+    assert output(cosim, "in_turns", blocks=3)[0] == 123123
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_one_group_waits_for_what_another_has_filled(cosim, chip):
+    out = output(cosim, "in_groups", chip, blocks=3)
+    assert (out[0], out[16:19], out[32:35]) == (422, [10, 200, 0], [11, 201, 0])
+
+
+def test_a_group_barrier_that_counts_too_few_is_a_race(cosim):
+    result = launch(cosim, "too_few", blocks=3)
+    assert not result.passed
+    assert marked(SOURCE, "too_few") <= lines(result)
+
+
+@program(chip="950", pes=2)
+def three_gathers(meets=True):
+    me, window, table = shmem.my_pe(), shmem.zeros(256, np.int32), acl.malloc(16)
+    acl.write(table, np.array([int(shmem.ptr(window, pe)) for pe in range(2)], np.uint64))
+    given, out = (acl.malloc(WORDS.nbytes).cast(np.int32) for _ in range(2))
+    acl.write(given, WORDS)
+    shmem.barrier_all()
+    for start in (0, 16, 32):
+        MESH.all_gather[2](table, given + start + 8 * me, out + start, me, meets)
+    acl.synchronize_device()
+    return acl.read(out, 48).tolist()
+
+
+def test_tags_and_flags_that_are_reset_order_one_launch_after_another(cosim):
+    result = cosim.run(three_gathers)
+    assert not result.findings, result.summary()
+    assert list(result.returns) == [WORDS[:48].tolist()] * 2
+
+    result = cosim.run(three_gathers, params={"meets": False})
+    assert "data-race" in [each.kind for each in result.findings]
+    assert marked(MESH_SOURCE, "unmet") <= lines(result)
 
 
 def test_a_950s_mutex_orders_two_pipes(cosim):
@@ -100,6 +141,7 @@ def test_both_kinds_of_core_run_one_kernel_and_meet(cosim, chip):
         ("through_a_mutex", "910B1", "data-race", "MTE3 reads"),
         ("odd_count", "950", "misuse", "leaves out the last 4"),
         ("misaligned", "950", "misuse", "32 B aligned"),
+        ("fill_without_room", "950", "misuse", "the UB that the TPipe has left"),
         ("no_memory", "950", "misuse", "has no memory"),
     ],
 )

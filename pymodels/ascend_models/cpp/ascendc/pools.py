@@ -162,6 +162,16 @@ def newest_pipe() -> int:
     return framework().newest_pipe
 
 
+def first_unused_byte() -> int:
+    """Of UB, for ``PopStackBuffer``."""
+    if not (pipe := framework().newest_pipe):
+        raise Fault("this takes the UB that a TPipe has left, and this kernel has made none")
+    used, size = framework().pool(pipe).used[MemorySpace.UB], current_core().world.chip.ub_bytes
+    if used >= size:
+        raise Fault(f"this takes the UB that the TPipe has left, and its buffers have all {size} B")
+    return used
+
+
 def open_pool(address: int, parent: int, in_l1: int, size: int, most_buffers: int) -> None:
     _, start, size = framework().pool(parent).cut(in_l1, size)
     framework().pools[address] = Pool(most_buffers, start, size)

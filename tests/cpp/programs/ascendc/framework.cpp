@@ -202,6 +202,56 @@ KERNEL(relayed) {
     }
 }
 
+// In each of two rounds, the blocks append their digits in order.
+KERNEL(in_turns) {
+    Core core(from, to);
+    TBuf<> slots;
+    core.pipe.InitBuffer(slots, 4 * 32);
+    const auto tensor = core.spare.Get<int32_t>(), scratch = slots.Get<int32_t>();
+    InitDetermineComputeWorkspace(core.out[8], scratch);
+    for (int round = 0; round < 2; round++) {
+        WaitPreBlock(core.out[8], scratch);
+        DataCopy(tensor, core.out, 8);
+        tensor(0) = 10 * tensor(0) + GetBlockIdx() + 1;
+        DataCopy(core.out, tensor, 8);
+        NotifyNextBlock(core.out[8], scratch);
+    }
+}
+
+// In each of two rounds, two blocks fill a word each, and the third adds both to a sum.
+template <int Arrivers>
+__aicore__ void fill_and_sum(__gm__ int32_t* from, __gm__ int32_t* to) {
+    Core core(from, to);
+    alignas(64) static uint8_t counters[1024];
+    GroupBarrier<PipeMode::MTE3_MODE> barrier(counters, Arrivers, 1);
+    int32_t sum = 0;
+    for (int32_t round = 0; round < 2; round++) {
+        auto words = core.out[16 * (round + 1)];
+        if (const int32_t block = GetBlockIdx(); block < 2) {
+            auto word = words[block];
+            block == 0 ? InitOutput(word, 1, 10 + round) : Fill(word, 1, 200 + round);  // too_few
+            barrier.Arrive(block);
+            PipeBarrier<PIPE_ALL>();
+        } else {
+            barrier.Wait(0);
+            for (int word = 0; word < 2; word++) {
+                sum += ReadGmByPassDCache(words[word].GetPhyAddr());  // too_few
+            }
+            WriteGmByPassDCache(to, sum);
+            DataSyncBarrier<MemDsbT::DDR>();
+        }
+    }
+}
+KERNEL(in_groups) { fill_and_sum<2>(from, to); }
+KERNEL(too_few) { fill_and_sum<1>(from, to); }
+
+KERNEL(fill_without_room) {
+    Core core(from, to);
+    TBuf<> rest;
+    core.pipe.InitBuffer(rest, TOTAL_UB_SIZE);
+    InitOutput(core.out, 8);  // fill_without_room
+}
+
 KERNEL(copy_overruns) {
     Core core(from, to);
     DataCopy(core.inputs.AllocTensor<int32_t>()[8], core.in, kTile);  // copy_overruns

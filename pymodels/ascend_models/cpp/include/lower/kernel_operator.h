@@ -7,3 +7,4 @@
 #include "cosim/ascendc/queues.h"
 #include "cosim/ascendc/reductions.h"
 #include "cosim/ascendc/scalars.h"
+#include "cosim/ascendc/workspaces.h"
