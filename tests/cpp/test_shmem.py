@@ -31,7 +31,7 @@ def test_the_insides_that_the_vendors_examples_use_follow_the_library(cosim, par
     passes(cosim, PROGRAMS / "shmem" / "insides.cpp", **options(part))
 
 
-@pytest.mark.parametrize("part", ["describe", "token", "follow"])
+@pytest.mark.parametrize("part", ["describe", "token", "borrow", "follow"])
 def test_an_idiom_of_the_vendors_programs_is_clean(cosim, part):
     passes(cosim, IDIOMS, **options(part))
 
@@ -43,6 +43,7 @@ def test_an_idiom_of_the_vendors_programs_is_clean(cosim, part):
         ("leave", "leftover", "still in its cache"),
         ("list", "data-race", "fix the offset. If not: put a barrier"),
         ("token", "data-race", "no aclshmem_quiet() between aclshmemx_mte_put_nbi"),
+        ("borrow", "access-fault", "signal area at the start of the heap"),
         ("follow", "data-race", "no set_flag and wait_flag(PIPE_S, PIPE_MTE2)"),
     ],
 )

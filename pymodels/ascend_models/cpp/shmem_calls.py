@@ -20,11 +20,12 @@ from ..engine.world import Pe
 from ..frontends.cpp.context import Context
 from ..host.host import current_host
 from ..shmem.barriers import handle_wait_in_kernel, software_core_barrier
-from ..shmem.library import DataOpEngine, library, local
+from ..shmem.library import DataOpEngine, local
 from ..shmem.queues import require_udma
 from ..shmem.teams import team_of
 from .runtime import require_device
 from .shmem_checkout import attach, detach
+from .shmem_state import heap_bases
 
 T = TypeVar("T")
 Failure = TypeVar("Failure")
@@ -201,7 +202,7 @@ def _attempt(call: Callable[[], T], on_failure: Failure) -> T | Failure:
 
 
 def heap_base() -> int:
-    return library().heaps[current().pe.number].region.address if is_initialised() else _NULL
+    return heap_bases()[current().pe.number] if is_initialised() else _NULL
 
 
 def barrier_of_cores() -> None:

@@ -14,7 +14,7 @@ from ..engine.pointer import Pointer
 from ..engine.process import current
 from ..engine.world import World
 from ..frontends.cpp.addresses import Tags
-from ..shmem.library import KIB, DataOpEngine, Library, Local, Staging, library, local
+from ..shmem.library import KIB, SYNC_POOLS, DataOpEngine, Library, Local, Staging, library, local
 from ..shmem.teams import Team, teams_by_handle
 
 __all__ = ["Layout", "Records", "description", "tags_of"]
@@ -194,7 +194,15 @@ def host_record() -> bytes:
 
 def heap_bases() -> list[int]:
     """They have no tag, so that a pointer keeps its own when it is moved to another heap."""
-    return [heap.region.address for heap in library().heaps]
+    return [each.address for each in library().state(_signal_areas)]
+
+
+def _signal_areas(shared: Library) -> list[Allocation]:
+    """The first allocation of the vendor's init. Only RoCE uses it, and some programs borrow it."""
+    name = "SHMEM's signal area at the start of the heap"
+    areas = [heap.claim(0, SYNC_POOLS, name, checked=True) for heap in shared.heaps]
+    shared.twins.update(dict.fromkeys(areas, areas))
+    return areas
 
 
 def start_profile(size: int) -> Pointer:

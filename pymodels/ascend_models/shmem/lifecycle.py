@@ -6,7 +6,17 @@ from ..base.errors import Fault
 from ..drivers.udma.wqe import MAX_DEPTH, MIN_SQ_DEPTH
 from ..engine.process import current
 from ..host.host import current_host
-from .library import GIB, DataOpEngine, Library, Local, Options, Staging, library, local
+from .library import (
+    GIB,
+    USERS_START,
+    DataOpEngine,
+    Library,
+    Local,
+    Options,
+    Staging,
+    library,
+    local,
+)
 from .queues import require_udma_unit
 
 DATA_OP_MTE, DATA_OP_UDMA = DataOpEngine.MTE, DataOpEngine.UDMA
@@ -61,9 +71,11 @@ def finalize() -> None:
     """Meet the other hosts, give the heap back, and only then wait for the library's stream."""
     host, state, shared = current_host(), local(), library()
     host.barrier("finalize")
-    for allocation in shared.twins:
-        if allocation.pe == host.pe.number and allocation.freed is None:
-            shared.heaps[allocation.pe].allocator.free(allocation, host.agent, host.here())
+    for each in shared.twins:
+        heap = shared.heaps[each.pe]
+        is_users = each.address >= heap.region.address + USERS_START
+        if is_users and each.pe == host.pe.number and each.freed is None:
+            heap.allocator.free(each, host.agent, host.here())
     acl.synchronize_stream(state.stream)
     state.finalized = host.here()
 

@@ -91,6 +91,13 @@ int main(int, char** argv) {
     } else if (is("token")) {
         send_token<<<1, nullptr, job.stream>>>(own, words, flags, job.ring, slips);
         EXPECT(result(words) == 100 + job.ring.previous);
+    } else if (is("borrow")) {  // The library's own first allocation has 512 B.
+        auto* base = static_cast<int32_t*>(aclshmemx_get_heap_base());
+        aclshmem_int32_put(base + 127, bits, slips ? 2 : 1, job.ring.next);
+        job.meet();
+        aclshmem_int32_put(base, own, 1, job.ring.next);
+        job.meet();
+        EXPECT(result(base) == 100 + job.ring.previous);
     } else if (is("follow")) {
         follow<<<1, nullptr, job.stream>>>(flags, job.ring, slips);
         EXPECT(result(flags) == 1);
