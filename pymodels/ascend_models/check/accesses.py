@@ -101,7 +101,9 @@ class Accesses:
             address, address + write.size
         ):
             cells = page.cells[first:last]
-            if cells[0].writes and write.allocation.space is _GM and write.role is _WRITE:
+            if not cells[0].writes:
+                write.is_first |= len(cells) == 1
+            elif write.allocation.space is _GM and write.role is _WRITE:
                 write.replace(cells[0])
             shared = [self._check_write(cell, write, restores) for cell in cells]
             if not any(shared):

@@ -251,7 +251,10 @@ class Flags:
     ) -> None:
         start, end = max(write.address, line), min(write.address + write.size, line + LINE)
         if (start, end) not in words:
-            garbage = write.role is Role.ATOMIC and not self._defined.covers(start, end)
+            if write.role is Role.ATOMIC:
+                garbage = not self._defined.covers(start, end)
+            else:  # It may be long past, since a hand-made flag is known only at its first poll.
+                garbage = write.is_first and write.size <= BLOCK and not write.allocation.zeroed
             wider = _narrowest(words.values(), start, end)
             words[start, end] = _Word(start, end, garbage)
             if wider is not None:
@@ -350,8 +353,8 @@ class Flags:
         if earliest is not None and earliest.gives_up:
             return False
         if earliest is not None and index > known:
-            # What nobody has written since it was allocated is zeros, or else a finding of its own.
-            values = {-1: bytes(last - first)} if known < 0 and not word.garbage else {}
+            # What nobody has written since it was allocated may well be zeros.
+            values = {-1: bytes(last - first)} if known < 0 else {}
             for each in range(max(known, 0), index):
                 if (data := entries[each].data) is not None:
                     values[each] = data[part]

@@ -91,6 +91,7 @@ class Write(Access):
         "blocks",
         "earlier",
         "erased",
+        "is_first",
         "is_swap",
         "runs",
         "source",
@@ -120,6 +121,8 @@ class Write(Access):
         self.blocks: dict[int, dict[int, int]] | None = None
         """If it lands in pieces: by block, the chain and tick of each wait that saw that land."""
         self.erased: Erased | None = None
+        self.is_first = False
+        """Whether it is the first write of these bytes since they were allocated."""
         self.is_swap = False
         """Whether it is a compare-and-swap, which writes only over the value that it expects."""
         self.earlier: Write | None = None

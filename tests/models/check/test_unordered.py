@@ -325,3 +325,25 @@ def test_atomic_mode_outlives_its_kernel(reset):
 
     expected = {"never": ["misuse", "leftover"], "at the end": []}.get(reset, ["leftover"])
     assert kinds(run(main)) == expected
+
+
+@pytest.mark.parametrize("is_zeroed", [False, True])
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_hand_made_wait_on_a_flag_that_nobody_zeroed_is_warned_of_either_way(late, is_zeroed):
+    @kernel(ratio=(0, 1))
+    def meet(flag):
+        cce.spend(1 + 2000 * (cce.get_block_idx() == late))
+        if cce.get_block_idx():
+            write_back(flag)
+        else:
+            while cce.ld_dev(flag) != 1:
+                pass
+
+    def main():
+        flag = acl.malloc(64).cast(np.int32)
+        if is_zeroed:
+            acl.write(flag, [0])
+        meet[2](flag)
+        acl.synchronize_device()
+
+    assert kinds(run(main)) == ["uninitialised-read"] * (not is_zeroed)
