@@ -4,7 +4,7 @@
 
 using namespace AscendC;
 
-constexpr int kSlotWords = 8;
+constexpr std::int32_t kSlotWords = 8;  // The vendor's shmem.h brings <cstdint> with it.
 
 // These three declare no ratio, so a cube core and two vector cores all run them.
 extern "C" ACLSHMEM_GLOBAL void describe(__gm__ int32_t* words, bool has_third) {

@@ -1,9 +1,11 @@
 // SHMEM's constants and records. The names and values are the vendor's.
 #pragma once
 
-#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include <climits>
+#include <cstdint>
 
 #include "acl/acl.h"
 
