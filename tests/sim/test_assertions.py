@@ -7,6 +7,7 @@ import ascend_hdl
 from ascend_cosim.sim.assertions import fault_of, reporting
 
 RTL = Path(ascend_hdl.__file__).parent
+PAGES = Path(__file__).parents[2] / "docs/hardware"
 
 
 def report(line, message='"an assertion holds"'):
@@ -55,6 +56,20 @@ def test_of_promises_the_latest_is_named_whatever_their_order():
 def test_the_manual_lists_exactly_the_rules_of_the_rtl():
     source = "".join(path.read_text() for path in RTL.rglob("*.py"))
     stated = re.findall(r'(?:require|promise)\(\s*m,\s*"([\w-]+)"', source)
-    page = (Path(__file__).parents[2] / "docs/hardware/assertions.md").read_text()
+    page = (PAGES / "assertions.md").read_text()
     rows = re.findall(r"(?m)^\| (`.*?) \|", page.partition("## The rules")[2])
     assert sorted(re.findall("`(.*?)`", "".join(rows))) == sorted(stated)
+
+
+@pytest.mark.parametrize("unit", ["Transport", "UDMA", "CCU", "FFTS", "Reduce"])
+def test_each_rule_of_a_unit_has_an_assertion_or_a_reason(unit):
+    def numbers(cells):
+        return {int(number) for number in re.findall(r"\d+", cells)}
+
+    page = (PAGES / f"{unit.lower()}.md").read_text()
+    stated = numbers(" ".join(re.findall(r"(?m)^(?:\d+\. |\| [1-9]\d* \|)", page)))
+    listed, _, rest = (PAGES / "assertions.md").read_text().partition("## Rules with no assertion")
+    table = "".join(re.findall(rf"(?m)^\| {unit}.*\| Rule \|\n(?:\|.*\n)+", listed))
+    asserted = numbers(" ".join(re.findall(r"(?m)([^|]*)\|$", table)))
+    explained = numbers(re.search(rf"(?m)^\| {unit} \|.*", rest)[0])
+    assert (asserted | explained, asserted & explained) == (stated, set())

@@ -6,7 +6,9 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal, Value
 
 from ..config import CcuConfig
-from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Flow
+from ..formats.ccu import BUFFER_BYTES, MAX_LOCAL_BUFFER_BYTES, MissionStatus
+from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine, Flow
+from ..formats.transfer import MAX_TRANSFER_BYTES, Space
 from ..lib.rules import checker, outstanding, promise, require
 from ..lib.storage import Table
 from .steps import Kind
@@ -65,6 +67,20 @@ def commit_rules(m: Module, commit: Any) -> None:
             "a wait that passes may clear the bits of its mask, and changes no others",
             (cke.set == 0) & ((cke.clear == 0) | met & (cke.clear == step.mask)),
         )
+    with m.If((step.kind == Kind.COMPLETE) & (step.status != MissionStatus.OK)):
+        require(m, "failure-sets-nothing", "an operation that fails sets no CKE", cke.set == 0)
+    in_buffer = Cat(side.space == Space.BUFFER for side in (step.local, step.remote))
+    runs_on = (step.engine == Engine.LOCAL) & ~in_buffer.all()
+    most = Mux(
+        in_buffer.any(), Mux(runs_on, MAX_LOCAL_BUFFER_BYTES, BUFFER_BYTES), MAX_TRANSFER_BYTES
+    )
+    with m.If(commit.dispatch.start & (step.kind != Kind.SYNC)):
+        require(
+            m,
+            "length-in-range",
+            "an operation moves at least a byte, and no more than its kind can",
+            step.length.any() & (step.length <= Mux(step.kind == Kind.FOLD, BUFFER_BYTES, most)),
+        )
 
 
 @checker
@@ -114,8 +130,47 @@ def mission_rules(m: Module, config: CcuConfig, commit: Any) -> None:
             "a mission that waits for its loops or operations is woken by the last of them",
             changes.wake.bit_select(mission, 1) | changes.wake_all,
         )
+    _contexts(m, config, commit)
     in_flight = outstanding(m, "in_flight", most, starts, ends)
     promise(m, "operation-completes", "every operation completes", in_flight.any() & ~ends)
+
+
+def _contexts(m: Module, config: CcuConfig, commit: Any) -> None:
+    step, outcome, start = commit.step, commit.outcome, commit.changes.start
+    in_use = Signal(config.contexts)
+    ends = outcome.flows & outcome.flow.matches(Flow.EXIT, Flow.END)
+    with m.If(start.valid):
+        m.d.sync += in_use.eq(in_use | 1 << start.context)
+        require(
+            m,
+            "context-is-free",
+            "a mission or a loop starts only in a context that is not running",
+            ~in_use.bit_select(start.context, 1),
+        )
+    with m.Elif(ends):
+        m.d.sync += in_use.eq(in_use & ~(1 << step.context))
+    with m.If(step.kind.matches(Kind.JUMP, Kind.GROUP)):
+        require(
+            m,
+            "loops-do-not-branch",
+            "only a mission runs a Jump or a LoopGroup",
+            step.context < config.missions,
+        )
+
+    faults = Table(m, "faults", config.missions, status=MissionStatus)
+    first = faults.read(step.mission).status
+    with m.If(outcome.flows):
+        with m.If(outcome.flow == Flow.LAUNCH):
+            faults.write(step.mission, status=MissionStatus.OK)
+        with m.Elif((outcome.flow == Flow.FAULT) & (first == MissionStatus.OK)):
+            faults.write(step.mission, status=outcome.status)
+        with m.Elif(outcome.flow == Flow.END):
+            require(
+                m,
+                "first-fault-wins",
+                "a mission ends with the status of its first fault",
+                outcome.status == first,
+            )
 
 
 @checker

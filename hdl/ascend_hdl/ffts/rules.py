@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 
-from ..formats.ffts import COUNT_BITS, FLAGS, MAX_COUNT, PIPES, Answer, Mode
+from ..formats.ffts import COUNT_BITS, FLAGS, MAX_COUNT, PIPES, Answer, Mode, Op
 from ..lib.rules import checker, promise, require
 from .tables import cubes
 
@@ -13,9 +13,9 @@ __all__ = ["sequencer_rules"]
 
 @checker
 def sequencer_rules(
-    m: Module, unit: Any, *, idle: Value, waits: Value, matches: Value, delivers: Value
+    m: Module, unit: Any, *, idle: Value, waits: Value, sets: Value, matches: Value, delivers: Value
 ) -> None:
-    """The last three say that this cycle does a wait, matches a set, or takes a fire to a core."""
+    """The last four say that this cycle does a wait or a set, matches one, or delivers a fire."""
     _counts(m, unit, waits, delivers & unit.receives)
     with m.If(delivers & unit.sends):
         require(
@@ -31,6 +31,8 @@ def sequencer_rules(
     m.d.sync += swept.eq(swept | core)
     with m.If(idle):
         require(m, "swept", "every core's row is cleared after reset", swept.all())
+    with m.If(unit.cores.write_port.en & swept.all()):
+        _launches(m, unit, waits | sets, waits | delivers, delivers)
     promise(m, "command-ends", "every command is carried out", ~idle)
 
 
@@ -56,6 +58,51 @@ def _counts(m: Module, unit: Any, waits: Value, arrives: Value) -> None:
         require(m, "count-releases", "no wait stays parked beside a count", ~parked.any())
     with m.If(waits & (counter.old != 0)):
         require(m, "wait-takes-count", "a wait takes a count that is there", change == -1)
+    before = unit.cores.row
+    waiting = Cat(
+        before.parked[p] & (before.awaited[p] == unit.counter_index) for p in range(PIPES)
+    )
+    with m.If(arrives):
+        require(
+            m,
+            "lowest-pipe-first",
+            "a fire releases the lowest pipe that waits for its id, and no other",
+            (before.parked ^ row.parked) == (waiting & -waiting),
+        )
+
+
+def _launches(m: Module, unit: Any, syncs: Value, counts: Value, delivers: Value) -> None:
+    """For a cycle that stores a core's row."""
+    before, after = unit.cores.row, unit.cores.update
+    has_base = before.base_set & before.base_right if unit.config.needs_base_address else 1
+    with m.If(syncs):
+        require(
+            m,
+            "may-sync",
+            "a core sets or waits only with FFTS on, and with its base address if it needs one",
+            before.joined & before.enabled & has_base,
+        )
+    with m.If(~counts):
+        require(
+            m,
+            "counts-survive",
+            "only a fire or a wait changes a counter",
+            after.counters == before.counters,
+        )
+    with m.If(~after.joined | (unit.command.op == Op.START)):
+        require(
+            m,
+            "block-starts-clean",
+            "a core keeps no unmatched set, parked wait or base address from its last block",
+            ~after.unmatched.any() & ~after.parked.any() & ~(after.joined & after.base_set),
+        )
+    with m.If(delivers & (unit.decoded.mode == Mode.ALL)):
+        require(
+            m,
+            "stays-in-launch",
+            "mode 0 reaches only the cores of its own launch",
+            before.joined & (before.launch == unit.launch),
+        )
 
 
 def _meetings(m: Module, unit: Any, matches: Value, core: Value) -> None:

@@ -138,6 +138,7 @@ class Sequencer:
             self,
             idle=self.state == _State.IDLE,
             waits=executes & op.matches(Op.WAIT, Op.WAIT_INTRA_BLOCK),
+            sets=executes & op.matches(Op.SET, Op.SET_INTRA_BLOCK),
             matches=self.state == _State.MATCH,
             delivers=self.visiting & op.matches(Op.SET, Op.SET_INTRA_BLOCK),
         )

@@ -65,13 +65,15 @@ def _order(m: Module, config: UdmaConfig, stages: Any) -> None:
     counts = {"index": INDEX_BITS, "ordered": SLOT_BITS + 1, "reads": SLOT_BITS + 1}
     begun = Table(m, "begun", config.queues, **counts)
     ended = Table(m, "ended", config.queues, **counts, failed=1)
-    kinds = Table(m, "kinds", config.slots, ordered=1, reads=1)
+    kinds = Table(m, "kinds", config.slots, ordered=1, reads=1, wants_cqe=1)
 
     started, retired = begun.read(work.queue), ended.read(work.queue)
     is_ordered = work.flags.place_odr != PlaceOrder.NONE
     is_read = work.opcode.matches(Opcode.READ, Opcode.CAS, Opcode.FAA)
     with m.If(opened.valid):
-        kinds.write(opened.payload.slot, ordered=is_ordered, reads=is_read)
+        kinds.write(
+            opened.payload.slot, ordered=is_ordered, reads=is_read, wants_cqe=work.flags.cqe
+        )
         begun.write(
             work.queue,
             index=work.index + work.blocks,
@@ -119,6 +121,12 @@ def _order(m: Module, config: UdmaConfig, stages: Any) -> None:
             "flushed-after-fault",
             "the WQEs behind a failed one are flushed, and no others",
             before.failed == (retiring.status == CqeStatus.FLUSHED),
+        )
+        require(
+            m,
+            "cqe-when-due",
+            "a WQE gets a CQE if it asks for one, fails or is flushed, and otherwise none",
+            retiring.has_cqe == kind.wants_cqe | (retiring.status != CqeStatus.OK),
         )
     with m.If(installed.valid):
         begun.write(setup.queue, index=setup.sq_index, ordered=0, reads=0)
@@ -193,6 +201,10 @@ def _completion_queues(m: Module, config: UdmaConfig, engine: Any, stages: Any) 
     rings = Table(m, "rings", config.queues, **shapes)
     written = Table(m, "written", config.queues, cqes=INDEX_BITS)
     ring, cqes = rings.read(queue), written.read(queue).cqes
+    cqe, retirements = Cqe(memory.w.payload.data[: Cqe.size]), stages.report.retirements
+    last_block = Signal(INDEX_BITS)
+    with m.If(moves(retirements)):
+        m.d.sync += last_block.eq(retirements.payload.index + retirements.payload.blocks - 1)
     with m.If(retired.valid & retired.payload.has_cqe):
         written.write(queue, cqes=cqes + 1)
         block = ring.cq_address // BLOCK_BYTES + _slot_of(cqes, ring.cq_depth_log2)
@@ -202,7 +214,17 @@ def _completion_queues(m: Module, config: UdmaConfig, engine: Any, stages: Any) 
             "CQEs fill their ring in turn, with an owner bit of 1 on its even laps",
             memory.aw.valid
             & (memory.aw.payload.addr == (block * BLOCK_BYTES)[: len(ring.cq_address)])
-            & (Cqe(memory.w.payload.data[: Cqe.size]).owner != (cqes >> ring.cq_depth_log2)[0]),
+            & (cqe.owner != (cqes >> ring.cq_depth_log2)[0]),
+        )
+        require(
+            m,
+            "cqe-names-wqe",
+            "a CQE is one beat, with its WQE's last block and status, and no bytes if it failed",
+            memory.w.valid
+            & memory.w.payload.strb.all()
+            & (cqe.entry_idx == last_block)
+            & (Cat(cqe.substatus, cqe.status) == retired.payload.status)
+            & ((retired.payload.status == CqeStatus.OK) | (cqe.byte_cnt == 0)),
         )
     with m.If(installed.valid):
         rings.write(setup.queue, **fields_of(setup, *place))
