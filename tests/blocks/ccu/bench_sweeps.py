@@ -15,20 +15,7 @@ from ascend_hdl.formats.transfer import Space
 from ascend_hdl.lib.interfaces import WindowReadPort
 
 from .harness import PinBench, fields, wait
-from .steps import LENGTH_XN, double, load, put, start_group, started
-
-
-async def states(bench):
-    contexts = await bench.contexts()
-    for context in contexts.values():
-        assert context.state == ContextState.WAITING or fields(context, "cke mask") == (0, 0)
-    return {number: context.state for number, context in contexts.items()}
-
-
-async def status_of(bench, *instructions):
-    bench.launch(0, 0, *instructions)
-    ((_, status, *_),) = await bench.endings()
-    return status
+from .steps import LENGTH_XN, double, load, put, start_group, started, states, status_of
 
 
 @cocotb.test()

@@ -19,7 +19,8 @@ from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import Completion, RemoteRegisterWrite, Status, Transfer
 from ascend_hdl.lib.replica import replica
 
-DIRECTED = ",".join(f"tests.blocks.ccu.bench_{n}" for n in ("control", "transfers", "sweeps"))
+_DIRECTED = "control", "transfers", "sweeps", "extremes"
+DIRECTED = ",".join(f"tests.blocks.ccu.bench_{name}" for name in _DIRECTED)
 RANDOM = "tests.blocks.ccu.bench_random"
 OUTPUTS = [port for port in ports.PORTS if port is not ports.COMMAND]
 TRANSFER, COMPLETION, REGISTER = Codec(Transfer), Codec(Completion), Codec(RemoteRegisterWrite)
@@ -132,6 +133,7 @@ class PinBench(_Bench):
         self.pe, self.peer = random.sample(range(64), 2)
         self.loopback, self.channel = random.sample(range(self.config.channels), 2)
         clock.dut.pe.value = self.pe
+        self.noise = random.Random(self.pe).getrandbits
         self.sent = {"remote": [], "local": []}
         self.requests = {
             port: StreamSink(clock, f"{port}__request", on_item=partial(self._request, port))
@@ -152,7 +154,8 @@ class PinBench(_Bench):
             self.complete(port, self.sent[port][-1])
 
     def complete(self, port, transfer, status=Status.OK):
-        self.completions[port].send(COMPLETION.pack(id=transfer.id, status=status))
+        ignored = self.noise(64)
+        self.completions[port].send(COMPLETION.pack(id=transfer.id, status=status, value=ignored))
 
     def write_from_peer(self, source=0, id=0, **write):
         fields = {f"write_{name}": value for name, value in write.items()}

@@ -1,8 +1,9 @@
 """Instructions and launches that the directed tests share."""
 
 from ascend_hdl.formats.ccu import LOOP_PARAM, OFFSET_PARAM, PARALLEL_PARAM, Opcode, encode
+from ascend_hdl.formats.ccu_ports import ContextState
 
-from .harness import VALID, PinBench
+from .harness import VALID, PinBench, fields
 
 TOKEN_XN, LENGTH_XN = 10, 11
 
@@ -21,6 +22,19 @@ async def started(dut):
     bench = await PinBench.start(dut)
     bench.set_registers({TOKEN_XN: VALID})
     return bench
+
+
+async def states(bench):
+    contexts = await bench.contexts()
+    for context in contexts.values():
+        assert context.state == ContextState.WAITING or fields(context, "cke mask") == (0, 0)
+    return {number: context.state for number, context in contexts.items()}
+
+
+async def status_of(bench, *instructions):
+    bench.launch(0, 0, *instructions)
+    ((_, status, *_),) = await bench.endings()
+    return status
 
 
 def double(xn):

@@ -27,6 +27,8 @@ from tests.blocks.ffts.traffic import Traffic, message
 
 CONFIG = configured(CONFIGS[os.environ["FFTS_CONFIG"]])
 COMMANDS = int(os.environ["FFTS_COMMANDS"])
+IS_LONG = COMMANDS >= 2000
+"""A long run tries every id and every launch number, where a short one draws a few."""
 CUBE, VECTOR0, VECTOR1 = cube_core(0), vector_core(0), vector_core(1)
 
 
@@ -83,6 +85,20 @@ async def barrier_of_the_whole_chip_waits_for_the_last_core(dut):
 
 
 @cocotb.test()
+async def the_whole_chip_meets_at_many_ids_at_once(dut):
+    """The tally of each id climbs to its highest before the last core of each kind comes."""
+    bench = await bench_of(dut)
+    bench.launch_and_start(CONFIG.blocks)
+    flags = random.sample(range(16), 16 if IS_LONG else 2)
+    for cores in (bench.model.vectors, bench.model.cubes):
+        last, *others = random.sample(cores, len(cores))
+        for senders, fires in ((others, 0), ([last], len(flags))):
+            for core, flag in product(senders, flags):
+                bench.set(core, Mode.ALL, flag)
+            assert sum(each.event == Event.FIRE for each in (await bench.settle())[TRACE]) == fires
+
+
+@cocotb.test()
 async def vector_cores_are_gathered_for_their_cube_core(dut):
     bench = await bench_of(dut)
     bench.launch()
@@ -117,6 +133,26 @@ async def waves_can_sync_within_a_block_but_never_all_meet(dut):
 
 
 @cocotb.test()
+async def any_cores_can_make_a_block_in_any_number_of_waves(dut):
+    bench, waves = await bench_of(dut), 257 if IS_LONG else 9
+    bench.launch(blocks=waves)
+    for wave in range(waves):
+        cube, vectors = random.choice(bench.model.cubes), random.sample(bench.model.vectors, 2)
+        tag = random.getrandbits(16)
+        bench.send(Op.START, cube=cube, vector0=vectors[0], vector1=vectors[1])
+        bench.send(Op.SET_BASE, core=cube, address=SYNC_BASE_ADDRESS)
+        bench.send(Op.SET, core=cube, message=message(Mode.CUBE_VECTOR, wave % 16), tag=tag)
+        bench.send(Op.SET_BASE, core=vectors[0], address=SYNC_BASE_ADDRESS)
+        bench.send(Op.SET_BASE, core=vectors[1], address=SYNC_BASE_ADDRESS)
+        for core in vectors:
+            bench.send(Op.WAIT, core=core, flag=wave % 16, tag=tag)
+        wanted = [(Answer.RELEASED, core, tag) for core in vectors]
+        assert await bench.replies("answer", "core", "tag") == wanted
+    bench.start(base=False)
+    assert await bench.replies("answer") == [(Answer.BAD_COMMAND,)]
+
+
+@cocotb.test()
 async def no_id_meets_while_a_block_has_yet_to_start(dut):
     """Every core that has started arrives at every id, so each count is as high as it can be."""
     bench = await bench_of(dut)
@@ -134,7 +170,7 @@ async def no_id_meets_while_a_block_has_yet_to_start(dut):
 @cocotb.test()
 async def only_its_own_reopening_lets_a_scattered_launch_meet(dut):
     bench = await bench_of(dut)
-    numbers = random.sample(range(CONFIG.cores), 6)
+    numbers = random.sample(range(CONFIG.cores), CONFIG.cores if IS_LONG else 6)
     for number, other in zip(numbers, [*numbers[1:], numbers[0]], strict=True):
         for scattered in (True, False):
             bench.launch(vectors=1, number=number)
@@ -298,7 +334,7 @@ async def launch_with_ffts_off_refuses_sets_and_waits(dut):
 async def every_count_of_every_id_is_kept_and_reported(dut):
     """Each bit of each count is set in turn, and the end of a launch shows them."""
     bench = await bench_of(dut)
-    flags = range(16) if CONFIG.blocks == 2 else [random.randrange(16)]
+    flags = range(16) if IS_LONG else [random.randrange(16)]
     for unmatched in (1, 2, 4, 8):
         bench.launch()
         bench.start()
@@ -377,7 +413,7 @@ async def random_traffic_across_a_reset(dut):
         answers |= {reply.answer for reply in seen[REPLY]}
         fires |= {record.mode for record in seen[TRACE] if record.event == Event.FIRE}
     assert Answer.RELEASED in answers
-    if COMMANDS >= 2000:
+    if IS_LONG:
         absent = () if CONFIG.needs_base_address else (Answer.BASE_MISSING, Answer.BASE_WRONG)
         assert answers == set(Answer).difference(absent)
         assert fires == set(Mode).difference(() if CONFIG.intra_block else (Mode.INTRA_BLOCK,))

@@ -32,7 +32,7 @@ class Job:
     cast: int
     count: int
     length: int
-    buffers: list = field(default_factory=lambda: random.sample(range(512), 8))
+    buffers: list = field(default_factory=lambda: random.sample(range(1024), 8))
     id: int = field(default_factory=lambda: random.getrandbits(8))
 
     @property
@@ -187,9 +187,10 @@ async def unsupported_commands_touch_nothing(dut):
         if (op, code, cast if op == ADD else 0) not in SUPPORTED and (op == ADD or cast == 0)
     ]
     jobs += [Job(ADD, 0, 0, count, 8) for count in (0, 1, 9, 15)]
-    jobs += [Job(MAX, 7, 0, 2, length) for length in (0, BUFFER + 1, 0x8008)]
+    jobs += [Job(MAX, 7, 0, 2, length) for length in (0, *(BUFFER + (1 << n) for n in range(16)))]
     jobs += [Job(MIN, 0, 0, 2, 6), Job(ADD, 1, 1, 2, 3), Job(ADD, 9, 0, 2, 1)]
     for job in jobs:
+        job.buffers = random.sample(range(1 << 16), 8)
         assert await bench.submit(job) == Status.UNSUPPORTED, job
         assert not bench.reads and not bench.memory
     await bench.run(bench.random_job(ADD, 0, 0))

@@ -12,7 +12,8 @@ INPUTS = 3
 async def each_input_keeps_its_order(dut, idle, stall):
     clock = await start(dut)
     sink = StreamSink(clock, "o", stall)
-    sent = [[random.getrandbits(14) << 2 | index for _ in range(60)] for index in range(INPUTS)]
+    distinct = random.sample(range(1 << 16), 60 * INPUTS)
+    sent = [distinct[index::INPUTS] for index in range(INPUTS)]
     for index, items in enumerate(sent):
         StreamSource(clock, f"i__{index}", idle).send(*items)
     clock.each_cycle(
@@ -21,7 +22,7 @@ async def each_input_keeps_its_order(dut, idle, stall):
     clock.each_cycle(lambda: cover("output stalled", dut.o__valid.value and not dut.o__ready.value))
     await clock.until(lambda: len(sink.items) == 60 * INPUTS, limit=2000)
     await clock.quiet(limit=10)
-    assert [[item for item in sink.items if item & 3 == i] for i in range(INPUTS)] == sent
+    assert [[item for item in sink.items if item in own] for own in sent] == sent
 
 
 @cocotb.test()

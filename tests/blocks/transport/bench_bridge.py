@@ -84,7 +84,7 @@ async def the_window_can_lie_anywhere(dut):
                 content = int.from_bytes(rig.read(heap, length), "little")
             load = {"kind": AccessKind.LOAD, "inline": 1, "address": address, "length": length}
             load["core_address"] = random.getrandbits(48)
-            access = node.bridge.issue(**load)
+            access = node.bridge.issue(**load, immediate=rig.noise(64), compare=rig.noise(64))
             status = Status.OK if peer < PES else Status.REMOTE_UNMAPPED
             expected.append((access, load | {"peer": peer}, status, content))
         await rig.finish()

@@ -5,13 +5,22 @@ import os
 import random
 from typing import NamedTuple
 
+import cocotb
 import numpy as np
 
 from ascend_cosim.bench import AxiMemory, SparseMemory, StreamSink, StreamSource, cover, start
 from ascend_cosim.bench.transport import Client, LinkModel, WindowModel
 from ascend_hdl.config import TransportConfig
 from ascend_hdl.formats import transport as ports
-from ascend_hdl.formats.transfer import ADDRESS_BITS, DataType, Operation, ReduceOp, Space, Status
+from ascend_hdl.formats.transfer import (
+    ADDRESS_BITS,
+    DataType,
+    Operation,
+    ReduceOp,
+    RegisterWrite,
+    Space,
+    Status,
+)
 from ascend_hdl.lib.interfaces import BEAT_INDEX_BITS
 
 from .network import CLIENTS, PLANES
@@ -30,6 +39,7 @@ NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT
 }
 _UFUNCS = {ReduceOp.ADD: np.add, ReduceOp.MAX: np.maximum, ReduceOp.MIN: np.minimum}
 _MARGIN = 2 * BEAT
+_REGISTER_FIELDS = {f"register_{name}": field.width for name, field in RegisterWrite}
 
 
 def number(pe):
@@ -122,7 +132,7 @@ class Rig:
 
     def __init__(self, clock, *, stall=0.0, slow=None, memory_latency=10, **link):
         stalls = {part: 0.85 if part == slow else stall for part in PARTS}
-        self.clock = clock
+        self.clock, self.noise = clock, random.Random(cocotb.RANDOM_SEED).getrandbits
         self.nodes = [
             Node(clock, number(index), stalls=stalls, memory_latency=memory_latency, link=link)
             for index in range(PES)
@@ -177,7 +187,11 @@ class Rig:
         self.nodes[place.pe].spaces[Space.MEMORY].holes.append(hole)
 
     def issue(self, operation, local, remote, length, *, client=None, then=None, **fields):
+        """The fields that the operation has no use for are random."""
         clients = self.nodes[local.pe].clients
+        unused = {} if operation == Operation.REGISTER else _REGISTER_FIELDS
+        unused = unused | ({} if operation == Operation.COMPARE_SWAP else {"compare": 64})
+        fields = {name: self.noise(bits) for name, bits in unused.items()} | fields
         return (random.choice(clients) if client is None else clients[client]).issue(
             then,
             **local.endpoint("local") | remote.endpoint("remote") | fields,

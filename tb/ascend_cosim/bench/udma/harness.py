@@ -47,7 +47,7 @@ class QueueDriver:
         self.board = QueueBoard(setup, setup.cq_index)
         self.head = setup.sq_index
         self.cqes_written = self.cqes_consumed = setup.cq_index
-        self._bench = bench
+        self._bench, self._noise = bench, random.Random(setup.cookie).getrandbits
         self.consume(snoop=False)
 
     def has_room(self, blocks: int) -> bool:
@@ -72,7 +72,8 @@ class QueueDriver:
         return wqe
 
     def ring(self, head: int | None = None) -> None:
-        head = (self.head if head is None else head) % (1 << 32)
+        """Only the low 16 bits of a head matter, so the others are random."""
+        head = (self.head if head is None else head) % (1 << 16) | self._noise(16) << 16
         self._bench.send(udma.DOORBELL, queue=self.setup.queue, head=head)
 
     def consume(self, count: int | None = None, *, snoop: bool = True) -> None:

@@ -1,0 +1,140 @@
+"""The highest engines, offsets, ids and lengths, which ordinary programs leave at 0."""
+
+import random
+
+import cocotb
+
+from ascend_hdl.formats import ccu_ports as ports
+from ascend_hdl.formats.ccu import (
+    INSTRUCTION_BYTES,
+    LOOP_PARAM,
+    OFFSET_PARAM,
+    PARALLEL_PARAM,
+    TOKEN,
+    Opcode,
+    encode,
+)
+from ascend_hdl.formats.ccu import MissionStatus as Code
+from ascend_hdl.formats.ccu_ports import ContextState
+from ascend_hdl.formats.transfer import MAX_TRANSFER_BYTES
+
+from .harness import wait
+from .steps import LENGTH_XN, TOKEN_XN, load, put, start_group, started, states, status_of
+
+
+def copies_of_memory(bench, **operands):
+    """By port, a transfer from memory to memory."""
+    remote = {"locXnId": TOKEN_XN, "rmtXnId": TOKEN_XN, "channelId": bench.channel}
+    local = {"srcXnId": TOKEN_XN, "dstXnId": TOKEN_XN, "channelId": bench.loopback}
+    return {
+        "remote": encode(Opcode.TransLocMemToRmtMem, **remote | operands),
+        "local": encode(Opcode.TransLocMemToLocMem, **local | operands),
+    }
+
+
+@cocotb.test()
+async def every_loop_engine_waits_and_stalls_on_each_port(dut):
+    bench = await started(dut)
+    config, half = bench.config, bench.config.loop_engines // 2
+    bench.set_registers({LENGTH_XN: 4})
+    bench.launch(2, 100, *[put(bench), load(bench)] * config.operations)
+    fold = encode(Opcode.Max, count=2, XnIdLength=LENGTH_XN)
+    for mission in (0, 1):
+        body = wait(8 + mission * half, 1), put(bench), load(bench), fold, fold
+        start_group(bench, mission, 10 * mission, *body, engine=mission * half, copies=half)
+    loops = range(config.missions, config.missions + 2 * half)
+
+    async def states_of_loops():
+        await bench.settle()
+        seen = await states(bench)
+        return {seen.get(loop) for loop in loops}
+
+    assert await states_of_loops() == {ContextState.WAITING}
+    bench.send(*(ports.write_cke(8 + engine, 1) for engine in range(2 * half)))
+    for port, sent in bench.sent.items():
+        assert await states_of_loops() == {ContextState.STALLED}
+        assert len(sent) == config.operations
+        bench.completes_at_once.add(port)
+        for each in sent:
+            bench.complete(port, each)
+    await bench.settle(limit=1000 + 400 * half)
+    assert [status for _, status, *_ in await bench.endings()] == [Code.OK] * 3
+    assert {len(sent) for sent in bench.sent.values()} == {config.operations + 2 * half}
+    assert len(bench.take(ports.FOLD)) == 4 * half
+
+
+@cocotb.test()
+async def the_largest_offsets_add_up_without_wrapping(dut):
+    """The buffer and CKE ids run far out of range, which matters only where they are used."""
+    bench = await started(dut)
+    bench.completes_at_once = {"remote", "local"}
+    copies, iterations, most = min(bench.config.loop_engines, 128), 2, (1 << 32) - 1
+    for expansion, (port, transfer) in enumerate(copies_of_memory(bench).items(), start=2):
+        stride, base = most - random.getrandbits(20), random.getrandbits(40)
+        words = {
+            0: LOOP_PARAM.pack(iterNum=iterations, gsaStride=stride),
+            1: PARALLEL_PARAM.pack(totalLoopNum=1, repeatNum=copies - 1),
+            2: OFFSET_PARAM.pack(gsaOffset=most, msOffset=2047, ckeOffset=1023),
+            TOKEN_XN: TOKEN.pack(valid=1, expansion=expansion),
+        }
+        bench.set_registers(words, gsa={0: base})
+        bench.load(1, encode(Opcode.Loop, startInstrId=2, endInstrId=2), transfer)
+        group = encode(Opcode.LoopGroup, startLoopInstrId=1, xnId=1, xmId=2)
+        assert await status_of(bench, group) == Code.OK
+        assert sorted(each.remote_address for each in bench.sent[port]) == sorted(
+            base + (copy * most + iteration * stride << expansion)
+            for copy in range(copies)
+            for iteration in range(iterations)
+        )
+    start_group(bench, 0, 0, wait(1, 0))  # So that each offset also falls back to 0.
+    assert [status for _, status, *_ in await bench.endings()] == [Code.OK]
+
+
+@cocotb.test()
+async def every_bit_of_a_length_counts(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote", "local"}
+    lengths = [1 << bit for bit in reversed(range(64))]
+    allowed = [length for length in lengths if length <= MAX_TRANSFER_BYTES]
+    for port, transfer in copies_of_memory(bench, lengthEn=1, lengthXnId=LENGTH_XN).items():
+        for length in lengths if port == "remote" else allowed:
+            bench.set_registers({LENGTH_XN: length})
+            wanted = Code.OK if length in allowed else Code.LOCAL_LENGTH
+            assert await status_of(bench, transfer) == wanted, length
+        assert [each.length for each in bench.sent[port]] == allowed
+
+
+@cocotb.test()
+async def every_high_bit_of_an_id_counts(dut):
+    bench = await started(dut)
+    config, sync = bench.config, {"channelId": bench.channel, "setCKEMask": 1, "setRmtCKEMask": 1}
+    for opcode, operands, field, count, status in [
+        (Opcode.SyncXn, sync, "channelId", config.channels, Code.BAD_CHANNEL),
+        (Opcode.SyncXn, sync, "setCKEId", config.ckes, Code.BAD_ID),
+        (Opcode.SyncXn, sync, "setRmtCKEId", config.ckes, Code.BAD_ID),
+        (Opcode.LoadSqeArgsToXn, {}, "sqeArgsId", 13, Code.BAD_ID),
+        (Opcode.LoadXX, {}, "xnId", config.xns, Code.BAD_ID),
+        (Opcode.LoadGSAGSA, {}, "gsAnId", config.gsas, Code.BAD_ID),
+    ]:
+        for bit in range((count - 1).bit_length(), 16):
+            instruction = encode(opcode, **operands | {field: operands.get(field, 0) | 1 << bit})
+            assert await status_of(bench, instruction) == status, (field, bit)
+    assert bench.sent == {"remote": [], "local": []}
+
+
+@cocotb.test()
+async def every_bit_of_an_opcode_counts_whatever_follows_it(dut):
+    bench = await started(dut)
+    for bit in range(16):
+        unknown = [code for each in Opcode if (code := each ^ 1 << bit) not in list(Opcode)]
+        for code in random.sample(unknown, min(len(unknown), 2)):
+            instruction = code.to_bytes(2, "little") + random.randbytes(INSTRUCTION_BYTES - 2)
+            assert await status_of(bench, instruction) == Code.UNSUPPORTED_OPCODE, hex(code)
+
+
+@cocotb.test()
+async def a_loop_may_not_hold_even_a_jump_that_is_not_taken(dut):
+    bench = await started(dut)
+    bench.set_registers({20: 0})
+    start_group(bench, 0, 40, encode(Opcode.Jump, conditionXnId=20, dstInstrXnId=20))
+    assert await bench.endings() == [(0, Code.BRANCH_IN_LOOP, bench.config.missions, 42)]
