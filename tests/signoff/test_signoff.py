@@ -1,5 +1,6 @@
 """A quick slice of each sign-off target, and that each of them can fail."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -7,21 +8,23 @@ from pathlib import Path
 import pytest
 import typer
 from amaranth import Assert, Assume, Cover, Module, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import data, memory, wiring
 
+from ascend_cosim.bench.runner import build_bench
 from ascend_cosim.export import UNITS
 from ascend_cosim.sim import verilog
-from ascend_dev.signoff import Proof
+from ascend_dev.signoff import Proof, toggles
 from ascend_dev.signoff.__main__ import Target, main
 from ascend_dev.signoff.coverage import check_coverage
 from ascend_dev.signoff.formal import check_proofs, prove
 from ascend_dev.signoff.identity import rtl_hash
 from ascend_dev.signoff.locations import origins
-from ascend_dev.signoff.plan import Unit
+from ascend_dev.signoff.plan import ToggleExclusion, Unit
 from ascend_dev.signoff.report import Report, out_of_date, record, regressions
 from ascend_dev.signoff.synthesis import check_structure
 from ascend_dev.signoff.testplan import check_testplan
 from ascend_hdl.config import udma
+from ascend_hdl.lib.queue import Queue
 from ascend_hdl.udma.commands import Commands
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +56,64 @@ def test_coverage_is_whole_and_falls_without_its_tests(tmp_path, monkeypatch):
     assert "bin output stalled was not hit" in partial.failures
     assert "toggle coverage is below 95.0%" in partial.failures
     assert partial.figures["toggles"] < whole.figures["toggles"]
+
+
+def test_an_exclusion_of_a_bit_that_toggles_fails(tmp_path, monkeypatch):
+    wrong = ToggleExclusion(file="lib/*", bits=r"level\[2\]", reason="No queue ever fills.")
+    monkeypatch.setattr(
+        Unit, "testplan", LIB.testplan.model_copy(update={"toggle_exclusion": [wrong]})
+    )
+    assert "level[2] is left out, but toggles" in check_coverage(LIB, tmp_path).failures
+
+
+def counted_in(block):
+    files = verilog.emit(block, "block")
+    return files, toggles.counted_signals(files, lambda file, _: file == "block.v")
+
+
+class Padded(wiring.Component):
+    """A record goes through a RAM, and a register that the inputs can set only in part."""
+
+    i: wiring.In(2)
+    o: wiring.Out(data.StructLayout({"used": 3, "spare": 1}))
+    sticky: wiring.Out(2)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.queue = queue = Queue(4, 2)
+        m.d.comb += [queue.i.valid.eq(self.i[0]), queue.o.ready.eq(self.i[1])]
+        m.d.comb += [queue.i.payload.eq(self.i), self.o.eq(queue.o.payload)]
+        with m.If(self.i == 3):
+            m.d.sync += self.sticky.eq(1)
+        return m
+
+
+def test_a_record_counts_by_its_fields_less_its_constant_bits():
+    files, counted = counted_in(Padded())
+    names = {signal.name for signal in counted.values()}
+    assert {"o.used", "o.spare", "level"} <= names and not {"o", "slots"} & names
+    constant = toggles.constant_bits(files, "block", counted)
+    ports = {(s.name, bit) for s, bit in constant if s.name.startswith(("o.", "sticky"))}
+    assert ports == {("o.used", 2), ("o.spare", 0), ("sticky", 1)}
+
+
+class Wide(wiring.Component):
+    count: wiring.Out(100)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.sync += self.count.eq(self.count + 1)
+        return m
+
+
+@pytest.mark.long
+def test_a_toggle_of_a_wide_signal_counts_for_its_own_bit_only(tmp_path):
+    files, counted = counted_in(block := Wide())
+    files |= toggles.instrumentation(files, counted)
+    build = build_bench(block, files, "verilator", verilator_flags=toggles.FLAGS)
+    assert build.run("tests.signoff.bench_idle", tmp_path, seed=1) == (1, 0)
+    points = (tmp_path / "coverage.dat").read_text()
+    assert set(re.findall(r"count\[(\d+)\]:0->1.*' [1-9]", points)) == {"0", "1", "2", "3"}
 
 
 def test_a_branch_is_traced_to_its_condition():

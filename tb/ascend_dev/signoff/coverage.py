@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +15,15 @@ from ascend_cosim.sim import verilog
 from ascend_hdl.lib.rules import only_rules
 
 from .locations import Origin, origins
-from .plan import Bench, Testplan, Unit
+from .plan import Bench, Signoff, Testplan, Unit
 from .report import Report
+from .toggles import FLAGS, constant_bits, counted_signals, instrumentation
 
 __all__ = ["check_coverage", "write_index"]
 
 GOAL = 95.0
 """For lines, and for toggles."""
-_TEMPORARY = re.compile(r"\W*(port)?\$\d")
-"""A net between two operators of one expression. It is no signal of the design."""
-_FLAGS = ("--coverage-line", "--coverage-toggle", "--coverage-max-width", "1024")
+_FLAGS = ("--coverage-line", *FLAGS)
 
 
 class _Point(NamedTuple):
@@ -41,23 +41,29 @@ class _Point(NamedTuple):
 class _Hits:
     points: Counter[_Point] = field(default_factory=Counter)
     bins: set[str] = field(default_factory=set)
+    constant: set[_Point] = field(default_factory=set)
 
 
 def check_coverage(unit: Unit, out: Path) -> Report:
     signoff, testplan, report, hits = unit.signoff, unit.testplan, Report(unit.name), _Hits()
     for index, bench in enumerate(signoff.coverage):
-        report.failures += _measure(bench, out / f"bench{index}", hits)
+        report.failures += _measure(bench, signoff, out / f"bench{index}", hits)
     own = {point: count for point, count in hits.points.items() if signoff.owns(point.origin.owner)}
-    toggles = {p: count for p, count in own.items() if p.bit and not _TEMPORARY.match(p.bit)}
+    toggles = {p: count for p, count in own.items() if p.bit and p not in hits.constant}
     lines = {point: count for point, count in own.items() if not point.bit}
     for line in testplan.exclusion:
         here = [p for p in lines if p.origin.place.file == line.file]
         matching = [point for point in here if line.source in point.origin.place.text]
         _exclude(lines, matching, f"`{line.source}` in {line.file}", line.reason, report)
+    left_out, before = list(hits.constant), len(toggles)
     for bits in testplan.toggle_exclusion:
-        here = [point for point in toggles if point.origin.owner == bits.file]
+        here = [point for point in toggles if fnmatch(point.origin.owner, bits.file)]
         matching = [point for point in here if re.fullmatch(bits.bits, point.bit)]
-        _exclude(toggles, matching, f"`{bits.bits}` in {bits.file}", bits.reason, report)
+        left_out += matching
+        _exclude(toggles, matching, f"`{bits.bits}` in `{bits.file}`", bits.reason, report)
+    # A bit that rests at 1 rises once, from the simulator's 0. Only a fall is a real toggle.
+    fallen = {point.bit for point in left_out if hits.points[point] and "1->0" in point.key}
+    report.failures += [f"{bit} is left out, but toggles" for bit in sorted(fallen)]
 
     bins = {name: int(name in hits.bins) for name in testplan.bins}
     for name, counts in (("Bins", bins), ("Lines", lines), ("Toggles", toggles)):
@@ -65,6 +71,7 @@ def check_coverage(unit: Unit, out: Path) -> Report:
         percent = reached * 1000 // max(len(counts), 1) / 10
         report.row[name] = f"{percent}% ({reached} of {len(counts)})"
         report.figures[name.lower()] = percent
+    report.row |= {"Constant": str(len(hits.constant)), "Excluded": str(before - len(toggles))}
     report.failures += [f"bin {name} was not hit" for name in sorted(testplan.bins - hits.bins)]
     for kind in ("line", "toggle"):
         if report.figures[f"{kind}s"] < GOAL:
@@ -84,12 +91,19 @@ def _exclude(
     report.details.append(f"- Excluded, {len(missed)} at {where}: {reason}")
 
 
-def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
+def _measure(bench: Bench, signoff: Signoff, out: Path, hits: _Hits) -> Iterator[str]:
     block = bench.block()
     with only_rules(()):
         files = verilog.emit(block, BLOCK, verilog.domains_of(block), locations=True)
-    build = build_bench(block, files, "verilator", verilator_flags=_FLAGS)
     places = {name: origins(text) for name, text in files.items()}
+    # Yosys cannot read its attributes back, and without them a build outlives a moved line.
+    files = {name: re.sub(r"\(\* .*? \*\)", "", text) for name, text in files.items()}
+    counted = counted_signals(
+        files, lambda file, line: line in places[file] and signoff.owns(places[file][line].owner)
+    )
+    constant = constant_bits(files, BLOCK, counted)
+    sources = files | instrumentation(files, counted)
+    build = build_bench(block, sources, "verilator", verilator_flags=_FLAGS)
     lines = {name: text.splitlines() for name, text in files.items()}
     for seed in bench.seeds:
         folder = (out / f"seed{seed}").absolute()
@@ -107,10 +121,13 @@ def _measure(bench: Bench, out: Path, hits: _Hits) -> Iterator[str]:
         for key, fields, count in _read_points(folder / "coverage.dat"):
             file, line = fields["f"], int(fields["l"])
             if origin := places.get(file, {}).get(line):
-                is_toggle = fields["page"].startswith("v_toggle")
-                bit = _unescaped(fields["o"].rpartition(":")[0]) if is_toggle else ""
+                signal = counted[file, line] if fields["page"].startswith("v_toggle") else None
+                bit = _unescaped(fields["o"].rpartition(":")[0]) if signal else ""
                 where = f"{file}:{line} {fields['o']}: {lines[file][line - 1].strip()[:100]}"
-                hits.points[_Point(build.folder, key, bit, origin, where)] += count
+                point = _Point(build.folder, key, bit, origin, where)
+                hits.points[point] += count
+                if signal and (signal, int(bit[len(signal.name) + 1 : -1] or 0)) in constant:
+                    hits.constant.add(point)
 
 
 def _unescaped(name: str) -> str:
@@ -154,7 +171,7 @@ def _write_page(
         (point.origin.place, point.verilog) for point, count in lines.items() if not count
     )
     still = Counter(
-        (point.origin.owner, point.bit.partition("[")[0])
+        (point.origin.owner, re.sub(r"\[\d+\]$", "", point.bit))
         for point, count in toggles.items()
         if not count
     )

@@ -96,10 +96,10 @@ class Exclusion(_Table):
 
 
 class ToggleExclusion(_Table):
-    """Toggle coverage leaves out these bits, where they have not toggled."""
+    """Toggle coverage leaves out these bits, which cannot toggle."""
 
     file: str
-    """The one whose module has them."""
+    """The one whose module has them, or a pattern such as ``ccu/*``."""
     bits: str
     """A regular expression for the whole of a name, such as ``level\\[3\\]``."""
     reason: str = Field(min_length=10)
