@@ -42,4 +42,7 @@ def test_the_headers_give_no_warning(macros):
     text = clang.run([*mode, *(f"-I{each}" for each in folders), "-E"], given=source)
     assert b"aclshmem_my_pe" in text
     checks = [*dialect.KEYWORD_MACROS, "-undef", "-Wno-gnu-line-marker", "-fsyntax-only"]
+    text = dialect.without_builtins(
+        text
+    )  # As for a file of the host's, which may include them all.
     assert clang.run([*mode, *checks], given=dialect.for_clang(text)) == b""

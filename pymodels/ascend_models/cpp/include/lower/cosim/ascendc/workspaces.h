@@ -26,13 +26,13 @@ __aicore__ inline void fill(const AscendC::GlobalTensor<T>& dst, uint64_t count,
     if constexpr (!kIsCube) {
         LocalTensor<T> spare;
         PopStackBuffer<T, TPosition::LCM>(spare);
-        const uint64_t step = min<uint64_t>(spare.GetSize(), most_bytes / sizeof(T));
+        const uint64_t step = Std::min<uint64_t>(spare.GetSize(), most_bytes / sizeof(T));
         Duplicate(spare, value, step);
         const auto id = GetTPipePtr()->FetchEventID(HardEvent::V_MTE3);
         SetFlag<HardEvent::V_MTE3>(id);
         WaitFlag<HardEvent::V_MTE3>(id);
         for (uint64_t done = 0; done < count; done += step) {
-            const uint32_t bytes = min(step, count - done) * sizeof(T);
+            const uint32_t bytes = Std::min(step, count - done) * sizeof(T);
             DataCopyPad(dst[done], spare, DataCopyExtParams(1, bytes, 0, 0, 0));
         }
     }
@@ -99,14 +99,14 @@ public:
         has_arrived_ = false;
         meet(arrivals_, index, rounds_ * arrivers_, departures_);
     }
-    __aicore__ uint64_t GetWorkspaceLen() { return 512 * max(arrivers_, waiters_); }
+    __aicore__ uint64_t GetWorkspaceLen() { return 512 * Std::max(arrivers_, waiters_); }
 
 private:
     __aicore__ void meet(__gm__ int32_t* awaited, uint32_t index, uint32_t count,
                          __gm__ int32_t* raised) {
         if constexpr (!cosim::kIsCube) {
             cosim::ask<int>("ascendc.soft_sync.await_and_count",
-                            {awaited, index, count, raised, max(arrivers_, waiters_)});
+                            {awaited, index, count, raised, Std::max(arrivers_, waiters_)});
         }
     }
 
