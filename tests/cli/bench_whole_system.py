@@ -3,7 +3,7 @@
 import cocotb
 import numpy as np
 import pytest
-from cocotb.handle import Force, Release
+from cocotb.handle import Force, Freeze, Release
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge
 
@@ -77,6 +77,32 @@ async def a_forced_alias_reaches_the_logic_that_reads_it(dut):
     bridge.routed.o__ready.value = Release()
     bridge.transfers__request__valid.value = Release()
     assert (await run).passed and run.result().cycles > plain.cycles + 1000
+
+
+@cocotb.test()
+async def each_kind_of_signal_can_be_forced_and_its_readers_follow(dut):
+    await simulate(dut, swap)
+    bridge, queue = dut.pe0.bridge, dut.pe0.bridge.routed
+    for kind, signal, reader in (
+        ("the unit's input", bridge.access__valid, bridge.placed.i__valid),
+        ("a block's input", queue.i__valid, queue.i__valid),
+        ("a block's output", queue.o__valid, bridge.busy),
+        ("a constant", bridge.window__ready, bridge.window__ready),
+        ("a register", queue.level, queue.o__valid),
+    ):
+        own, before = int(signal.value), int(reader.value)
+        signal.value = Force(own ^ 1)
+        await RisingEdge(dut.clk)
+        assert (signal.value, reader.value) == (own ^ 1, before ^ 1), kind
+        signal.value = Release()
+        await RisingEdge(dut.clk)
+        assert signal.value == own ^ (kind == "a register"), kind  # It waits for its next edge.
+
+    queue.o__valid.value = Freeze()
+    queue.level.value = 0
+    await ClockCycles(dut.clk, 2)
+    assert (queue.level.value, queue.o__valid.value) == (0, 1)
+    queue.o__valid.value = Release()
 
 
 @cocotb.test()

@@ -10,6 +10,7 @@ import cocotb
 from ascend_hdl.config import ChipConfig, Topology
 from ascend_hdl.config.topology import PLANES
 
+from .forcing import force_through_flags
 from .runtime import runtime
 from .streams import Stream, streams_of
 
@@ -51,6 +52,8 @@ class SystemHandle(_Scope):
 
     def __init__(self, top: Any, chip: ChipConfig, pes: int) -> None:
         native = runtime()
+        if _is_verilator():
+            force_through_flags(top)
         members = {name: top[name] for name in _OWN_SIGNALS}
         self._units: dict[Any, str] = {}
         for pe in (f"pe{number}" for number in range(pes)):
@@ -70,13 +73,14 @@ class SystemHandle(_Scope):
         return _streams(self._topology)[unit] if unit else None
 
 
-def _scope(top: Any, *path: str) -> Any:
-    """Verilator's models are not children of its top level, so only a whole path finds them."""
-    return (
-        top[".".join(path)]
-        if "verilator" in cocotb.SIM_NAME.lower()
-        else reduce(getitem, path, top)
-    )
+def _scope(top: Any, island: str, module: str, *below: str) -> Any:
+    """Verilator has no scope for an island, so there its module is found by both names at once."""
+    wrapper = top[f"{island}.{module}"] if _is_verilator() else top[island][module]
+    return reduce(getitem, below, wrapper)
+
+
+def _is_verilator() -> bool:
+    return "verilator" in cocotb.SIM_NAME.lower()
 
 
 @cache

@@ -170,11 +170,11 @@ class SystemMaker:
         ours = {name: power_up_dirty(text) for name, text in part.generated.items()}
         if self.visible or (self.sim == "icarus" and not self.traced):
             ours = {name: prune(text, keep_signals=self.visible) for name, text in ours.items()}
+        if self.sim == "verilator" and self.traced:
+            ours = for_tracing(ours, keep_signals=self.visible)
         if self.sim == "verilator" and self.visible:
             interface = self._interfaces.get(part.unit.name)
             ours = made_visible(ours, interface.signals if interface else ())
-        if self.sim == "verilator" and self.traced:
-            ours = for_tracing(ours, keep_signals=self.visible)
         reference = {name: prune(text) for name, text in part.reference.items()}
         follower = _native("follower.sv") if reference else {}
         return (

@@ -11,6 +11,7 @@ from importlib import resources
 from typing import Any, NamedTuple, TypeVar
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Value
+from amaranth._toolchain import yosys
 from amaranth.back import verilog
 from amaranth.hdl import Fragment, UnusedElaboratable, _ast, _ir, _nir
 from amaranth.hdl._ir import PortDirection
@@ -134,41 +135,65 @@ def emit(
 
 @contextmanager
 def _a_net_for_each_signal() -> Iterator[None]:
-    """Amaranth makes ``a.eq(b)`` one net with two names, so forcing ``a`` would change nothing."""
+    """Amaranth makes ``a.eq(b)`` one net with two names, so forcing ``a`` would change nothing.
+
+    Here each signal comes out of a buffer. That of a port is in the port's own component, even if
+    it is an input, so the parent too reads what a test forces there.
+    """
     from unittest import mock
 
-    emit_value, assign_names = _ir.NetlistDriver.emit_value, _ir.Design._assign_names
+    assign_names, emit_undriven = _ir.Design._assign_names, _ir.NetlistEmitter.emit_undriven
+    run_yosys, owners = yosys._BuiltinYosys.run, _ast.SignalDict()
 
-    def buffered(driver: Any, builder: Any, start: int, end: int) -> Any:
-        value = emit_value(driver, builder, start, end)
-        if driver.domain is not None or not driver.signal.name:
-            return value
-        zeros, place = _nir.Value.zeros(len(value)), driver.signal.src_loc
-        return builder.emit_operator(driver.module_idx, "|", value, zeros, src_loc=place)
-
-    def own_names_first(design: Any, fragment: Any, hierarchy: Any) -> None:
-        """Or a child's ``busy`` may take the name, and leave its parent's with ``busy$1``."""
-        info, own = design.fragments[fragment], _ports_of(fragment)
-        children = _ast.SignalSet(
-            s for child, *_ in fragment.subfragments for s in _ports_of(child)
-        )
-        order = sorted(
-            info.used_signals, key=lambda signal: (signal not in own, signal in children)
-        )
-        info.used_signals = _ast.SignalDict((signal, None) for signal in order)
+    def named_by_their_owners(design: Any, fragment: Any, hierarchy: Any) -> None:
+        """Or a child's port may take the name of its parent's port, signal or submodule."""
+        if fragment is design.fragment:
+            owners.update((pin, each) for each in design.fragments for pin in _ports_of(each))
+            owners.update((port, fragment) for _, port, _ in design.ports)
+        info = design.fragments[fragment]
+        names = (*_ports_of(fragment), *(each for each in info.used_signals if each not in owners))
+        info.used_signals = _ast.SignalDict((signal, None) for signal in names)
         assign_names(design, fragment, hierarchy)
 
+    def buffered(emitter: Any) -> None:
+        """This is the last step of making a netlist, so every signal has its source by then."""
+        emit_undriven(emitter)
+        sources = emitter.netlist.connections
+        for signal, nets in emitter.netlist.signals.items():
+            if (home := _home_of_buffer(emitter, signal, owners.get(signal))) is not None:
+                value, zeros = _nir.Value(map(sources.get, nets)), _nir.Value.zeros(len(nets))
+                buffer = emitter.emit_operator(home, "|", value, zeros, src_loc=signal.src_loc)
+                sources.update(zip(nets, buffer, strict=True))
+
+    def unoptimised(arguments: list[str], script: str = "", **options: Any) -> Any:
+        """Or Yosys would take the buffers out again."""
+        return run_yosys(arguments, script.replace("\nproc ", "\nproc -noopt "), **options)
+
     with (
-        mock.patch.object(_ir.NetlistDriver, "emit_value", buffered),
-        mock.patch.object(_ir.Design, "_assign_names", own_names_first),
+        mock.patch.object(yosys._BuiltinYosys, "run", unoptimised),
+        mock.patch.object(_ir.Design, "_assign_names", named_by_their_owners),
+        mock.patch.object(_ir.NetlistEmitter, "emit_undriven", buffered),
     ):
         yield
 
 
-def _ports_of(fragment: Any) -> Any:
+def _home_of_buffer(emitter: Any, signal: Any, owner: Any) -> int | None:
+    """The number of a module. An input of the design, or a register there, needs no buffer."""
+    design, modules = emitter.design, emitter.fragment_module_idx
+    is_input = any(port is signal and way is PortDirection.Input for _, port, way in design.ports)
+    if is_input or not (signal.name and len(signal)):
+        return None
+    drivers = list(emitter.drivers.get(signal, {}).values())
+    home = drivers[0].module_idx if drivers else modules.get(design.signal_lca.get(signal))
+    home = modules.get(owner, home)
+    is_register = drivers and all(each.domain and each.module_idx == home for each in drivers)
+    return None if is_register else home
+
+
+def _ports_of(fragment: Any) -> list[Any]:
     blocks = (each for each in fragment.origins or () if isinstance(each, wiring.Component))
     values = (pin.value for block in blocks for pin in pins(block))
-    return _ast.SignalSet(value for value in values if isinstance(value, _ast.Signal))
+    return [value for value in values if isinstance(value, _ast.Signal)]
 
 
 def instance_of(module: str, name: str, nets: Mapping[str, str]) -> str:

@@ -57,7 +57,8 @@ void cosim_reset(void) {
 void cosim_stop(void) {
     while (notes_first()) notes_drop();
     phase = FREE;
-    showing_note = cosim_state.paused = 0;
+    showing_note = false;
+    cosim_state.paused = 0;
 }
 
 /* Returns whether the simulator has to run to get there. */
