@@ -43,11 +43,13 @@ def main(give: int = 0, take: int = 0, sets_up: int = 0):
     return int(acl.read(data + 64, 1)[0])
 
 
-@pytest.mark.parametrize(("give", "take"), [(0, 0), (0, 1), (1, 0), (2, 0), (2, 1)])
+@pytest.mark.parametrize("take", range(len(TAKE)))
+@pytest.mark.parametrize("give", range(len(GIVE)))
 def test_it_needs_no_annotation(cosim, give, take):
-    result = cosim.run(main, params={"give": give, "take": take})
-    assert not result.findings, result.summary()
-    assert list(result.returns) == [6]
+    for seed in range(3):
+        result = cosim.run(main, params={"give": give, "take": take}, seed=seed)
+        assert not result.findings, result.summary()
+        assert list(result.returns) == [6]
 
 
 def test_setting_a_lock_up_races_with_taking_it(cosim):

@@ -187,6 +187,12 @@ class Accesses:
                     continue
                 if not is_own and _carries(rest, write, cell):
                     continue
+                if (
+                    is_own
+                    and write.is_swap
+                    and any(s.is_signal for s in stores if s in cell.writes)
+                ):
+                    continue  # A loop of swaps is a wait for that store.
                 if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
 
