@@ -180,6 +180,18 @@ def test_a_library_is_passed_over_and_its_headers_come_before_ours(cosim, tmp_pa
     assert len(finding.sites[0].stack) == 1
 
 
+def test_a_librarys_atomic_set_does_not_use_the_value_that_it_swaps_out(cosim, tmp_path):
+    (library := tmp_path / "library").mkdir()
+    (library / "theirs.h").write_text(
+        "__aicore__ inline int their_atomic_swap(__gm__ int* word) { return atomicExch(word, 1); }"
+        "__aicore__ inline void their_atomic_set(__gm__ int* word) { their_atomic_swap(word); }"
+    )
+    body = "their_atomic_set(data);\nif (their_atomic_swap(data + 16)) dsb(DSB_ALL);  // here"
+    host = "aclrtMalloc((void**)&data, 128, ACL_MEM_MALLOC_HUGE_FIRST); LAUNCH;"
+    path = write(tmp_path, body, host, top='#include "theirs.h"')
+    finds(cosim, path, "uninitialised-read", "their_atomic_swap", library=library, chip="950")
+
+
 def test_a_flag_that_is_looked_at_only_once_is_named_as_the_advice_says(cosim, tmp_path):
     top = """
         __aicore__ inline void raise_flag(__gm__ int* flag) { st_dev(1, flag, 0); }

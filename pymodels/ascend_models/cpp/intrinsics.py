@@ -9,6 +9,7 @@ from .. import cce
 from ..aicore.copies import Padding
 from ..aicore.core import AiCore, current_core
 from ..aicore.pipes import Pipe
+from ..aicore.uncached import announce_set
 from ..base.defects import Defect
 from ..base.errors import Fault
 from ..base.memory import UNIT
@@ -121,6 +122,14 @@ def _set_atomic_mode(registers: _Registers) -> None:
     else:
         choose = getattr(cce, f"set_atomic_{registers.copy_operation or 'add'}")
         choose(dtype_named(registers.copy_type))
+
+
+def exchange(word: Pointer, value: Any) -> Any:
+    """A library builds its ``atomic_set`` on this, and gives the old value to nobody."""
+    core = current_core()
+    if (origin := core.here()).in_library and origin.call.endswith("atomic_set"):
+        announce_set(core, word, value)
+    return cce.atomic_exch(word, value)
 
 
 def write_past_the_cache(value: int, word: Pointer) -> None:

@@ -58,7 +58,7 @@ __aicore__ inline void dci() { cosim::tell("cce.dci"); }
 COSIM_ATOMIC(atomicAdd, "cce.atomic_add", int32_t, uint32_t, int64_t, uint64_t, float)
 COSIM_ATOMIC(atomicMax, "cce.atomic_max", int32_t, uint32_t, int64_t, uint64_t, float)
 COSIM_ATOMIC(atomicMin, "cce.atomic_min", int32_t, uint32_t, int64_t, uint64_t, float)
-COSIM_ATOMIC(atomicExch, "cce.atomic_exch", int32_t, uint32_t, int64_t, uint64_t, float)
+COSIM_ATOMIC(atomicExch, "intrinsics.exchange", int32_t, uint32_t, int64_t, uint64_t, float)
 #undef COSIM_ATOMIC
 
 template <typename T>
