@@ -41,6 +41,9 @@ _NATIVE = Path(__file__).with_name("native")
 _RUNTIME = ("runtime.h", *sorted(p.name for p in _NATIVE.glob("*.c") if p.name != "vpi.c"))
 _MODELS = "models.txt"
 _NOTES = "cores"
+_SMALL_UNIT_CHARACTERS = 700_000
+_AS_ONE_FILE = ("--output-split", "0", "--output-groups", "0")
+"""In several files, a small unit spends two thirds of its compiling on Verilator's headers."""
 
 
 @dataclass
@@ -217,7 +220,11 @@ class SystemMaker:
             title = f"a switch of {self.topology.switch_ports} ports" if part is plane else ""
             text = self._wrapper([part], [], joins)
             flags = (*waves, *("-Wno-fatal", "--no-timing") * bool(part.users))
-            design = self._library(kind, text, self._sources(part), flags)
+            sources = self._sources(part)
+            is_small = kind == "node" and sum(map(len, sources.values())) < _SMALL_UNIT_CHARACTERS
+            if is_small and not (self.traced or self.visible):
+                flags += _AS_ONE_FILE
+            design = self._library(kind, text, sources, flags)
             self._compile(title or f"the {name}", design, into / f"{name}.so")
             domains = part.unit.domains.values()
             bits = [0] if part is plane else map(self.topology.pe_domains.index, domains)
