@@ -6,7 +6,8 @@ import pytest
 
 from ascend_cosim import Result, UsageError
 from ascend_models import workloads
-from ascend_models.settings.timing import PROFILES
+from ascend_models.settings.chips import find_chip
+from ascend_models.settings.profiles import find_timing
 from ascend_models.settings.timing_file import load_timing
 
 
@@ -93,6 +94,7 @@ def test_programs(refuses, source, words):
     ("toml", "words"),
     [
         ("link_latncy = 5", ["'link_latncy'", "did you mean link_latency"]),
+        ("rtl_steps = 3", ["rtl_steps", "one of 1, 2, 4, 8", "not 3"]),
         ("link_latency = 0", ["link_latency", "1 to 4000", "not 0"]),
         ("launch = true", ["launch", "True"]),
         ("launch = 1.5", ["launch", "1.5"]),
@@ -108,7 +110,10 @@ def test_timing_files(refuses, write_program, toml, words):
 
 def test_a_timing_file_changes_only_its_keys():
     Path("far.toml").write_bytes(b'\xef\xbb\xbfprofile = "device"\r\nlink_latency = 77\r\n')
-    changed = dict(load_timing("far.toml")).items() - dict(PROFILES["device"]).items()
+    chip = find_chip("910B")
+    changed = (
+        dict(load_timing("far.toml", chip)).items() - dict(find_timing("device", chip)).items()
+    )
     assert changed == {("name", "far"), ("link_latency", 77)}
 
 

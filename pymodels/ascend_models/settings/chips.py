@@ -36,6 +36,11 @@ class Chip:
         return self.config.name == ASCEND_950.name
 
     @property
+    def family(self) -> str:
+        """``910B``, ``910_93`` or ``950``: the parts that share a kind of server and a timing."""
+        return next(each for each in ("910B", "910_93", "950") if self.name.startswith(each))
+
+    @property
     def ub_bytes(self) -> int:
         return (248 if self.is_950 else 192) * KIB
 

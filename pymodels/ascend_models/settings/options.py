@@ -19,7 +19,7 @@ _LIMITS = (1, 1 << 40)
 
 
 def _is_timing_file(choice: str) -> bool:
-    from .timing import PROFILES
+    from .profiles import PROFILES
 
     return choice.lower() not in PROFILES
 

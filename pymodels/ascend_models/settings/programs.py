@@ -30,7 +30,7 @@ class Settings(Options):
     chip: Chip = field()  # type: ignore[assignment]
     pes: int = field()
     params: Mapping[str, Any] = field(default_factory=dict)
-    timing: Timing = field(default_factory=Timing)  # type: ignore[assignment]
+    timing: Timing = field()  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +66,9 @@ class Program:
         """
         timing = given.pop("timing") if isinstance(given.get("timing"), Timing) else None
         options = Options().changed(**given)
+        chip = self._find_chip(self.chip if options.chip is None else options.chip)
         if not isinstance(timing, Timing):
-            timing = load_timing(options.timing)
+            timing = load_timing(options.timing, chip)
         pes = self.pes if options.pes is None else options.pes
         for limits in (self.pe_range, Range(1, MAX_PES)):
             if pes not in limits:

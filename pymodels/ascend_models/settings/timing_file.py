@@ -4,24 +4,25 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
+from typing import get_args
 
 from annotated_types import Ge, Le
 
 from ..base.errors import UsageError
-from .timing import PROFILES, Timing, find_timing
+from .chips import Chip
+from .profiles import PROFILES, find_timing
+from .timing import TIMING_KEYS, Timing
 
-__all__ = ["TIMING_KEYS", "load_timing", "with_assignments"]
-
-TIMING_KEYS = tuple(key for key in Timing.model_fields if key != "name")
+__all__ = ["load_timing", "with_assignments"]
 
 
-def load_timing(choice: str) -> Timing:
+def load_timing(choice: str, chip: Chip) -> Timing:
     """A file's keys replace those of the profile that its ``profile`` key names."""
     if choice.lower() in PROFILES:
-        return find_timing(choice)
+        return find_timing(choice, chip)
     try:
         values = tomllib.loads(Path(choice).read_text(encoding="utf-8-sig"))
-        base = find_timing(str(values.pop("profile", "default")))
+        base = find_timing(str(values.pop("profile", "default")), chip)
         return _with_values(base, values).model_copy(update={"name": Path(choice).stem})
     except OSError as error:
         raise UsageError(
@@ -49,9 +50,18 @@ def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
             hint = f" (did you mean {likely[0]}?)" if likely else ""
             keys = ", ".join(TIMING_KEYS)
             raise UsageError(f"unknown timing key {key!r}{hint}; choose from {keys}")
-        limits = Timing.model_fields[key].metadata
-        low = next(limit.ge for limit in limits if isinstance(limit, Ge))
-        high = next(limit.le for limit in limits if isinstance(limit, Le))
-        if type(value) is not int or not low <= value <= high:  # type: ignore[operator]
-            raise UsageError(f"{key} must be an integer from {low} to {high}, not {value!r}")
+        _require_valid(key, value)
     return timing.model_copy(update=values)
+
+
+def _require_valid(key: str, value: object) -> None:
+    field = Timing.model_fields[key]
+    if choices := get_args(field.annotation):
+        is_valid, valid = value in choices, f"one of {', '.join(map(str, choices))}"
+    else:
+        low = next(limit.ge for limit in field.metadata if isinstance(limit, Ge))
+        high = next(limit.le for limit in field.metadata if isinstance(limit, Le))
+        is_valid = isinstance(value, int) and low <= value <= high  # type: ignore[operator]
+        valid = f"an integer from {low} to {high}"
+    if type(value) is not int or not is_valid:
+        raise UsageError(f"{key} must be {valid}, not {value!r}")

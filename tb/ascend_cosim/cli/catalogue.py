@@ -7,11 +7,11 @@ from rich.text import Text
 from ascend_hdl.config import ASCEND_910B, ASCEND_950
 from ascend_hdl.config.fields import unit_configs
 from ascend_models import workloads
-from ascend_models.settings.chips import CHIPS
+from ascend_models.settings.chips import CHIPS, find_chip
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.options import Options
-from ascend_models.settings.timing import PROFILES, Timing
-from ascend_models.settings.timing_file import TIMING_KEYS
+from ascend_models.settings.profiles import profile_values
+from ascend_models.settings.timing import TIMING_KEYS, Timing
 
 from ..runs.target import find_target
 
@@ -52,9 +52,17 @@ def everything() -> Iterator[Text]:
         yield Text(f"{chip.name:<12} {chip.cubes:>5} {chip.vectors:>7}  {', '.join(chip.units)}")
 
     yield from _rtl_fields()
+    yield from _timing_table()
 
-    yield Text(f"\n{'Timing key':<17}" + "".join(f"{name:>12}" for name in PROFILES), "bold")
+
+def _timing_table() -> Iterator[Text]:
+    chips = [find_chip(name) for name in ("910B", "910_9391", "950")]
+    columns = {"default, 950": profile_values("default", chips[-1])}
+    columns |= {f"device, {chip.family}": profile_values("device", chip) for chip in chips}
+    yield Text(f"\n{'Timing key':<18}" + "".join(f"{name:>15}" for name in columns), "bold")
     for key in TIMING_KEYS:
-        values = "".join(f"{getattr(profile, key):>12}" for profile in PROFILES.values())
+        values = (column[key] for column in columns.values())
+        cells = "".join(f"{number:>13} {basis[0]}" for number, basis in values)
         about = Timing.model_fields[key].description or ""
-        yield Text.assemble(f"{key:<17}{values}  ", (about, "dim"))
+        yield Text.assemble(f"{key:<18}{cells}  ", (about, "dim"))
+    yield Text("m: measured on a device; n: nominal; c: chosen", "dim")

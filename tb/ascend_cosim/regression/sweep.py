@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ascend_models.base.errors import UsageError
 from ascend_models.settings.options import Options
 from ascend_models.settings.parameters import parse_size
-from ascend_models.settings.timing_file import TIMING_KEYS
+from ascend_models.settings.timing import TIMING_KEYS
 
 from .batch import Attempt
 

@@ -8,7 +8,6 @@ import pytest
 from ascend_models import UsageError, acl, cce, kernel, program
 from ascend_models.engine.choices import Replayed, Seeded
 from ascend_models.run import run_program
-from ascend_models.settings.timing import Timing
 from tests.models.memory_only import MemoryOnly
 
 
@@ -56,7 +55,7 @@ def test_a_replay_follows_the_record_and_not_the_seed():
 
 def test_ties_keep_their_order_unless_the_strategy_reorders():
     def start_order(reorders):
-        return run(Seeded(1, reorders), timing=Timing(skew=0)).returns[0][0]
+        return run(Seeded(1, reorders), timing={"skew": 0}).returns[0][0]
 
     assert start_order(False) == sorted(start_order(True)) != start_order(True)
 

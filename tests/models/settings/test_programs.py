@@ -9,7 +9,7 @@ import pytest
 from ascend_models import Range, UsageError, kernel, program
 from ascend_models.settings.chips import CHIPS, find_chip
 from ascend_models.settings.parameters import parse_size
-from ascend_models.settings.timing import PROFILES, basis
+from ascend_models.settings.profiles import PROFILES
 
 
 class Op(enum.Enum):
@@ -106,6 +106,11 @@ def test_chip_names():
     assert (find_chip("950").cubes, find_chip("910b4").vectors) == (36, 40)
 
 
-def test_only_the_device_profile_has_published_figures():
-    assert basis(PROFILES["device"], "copy_in_latency") == "published"
-    assert {basis(PROFILES["default"], name) for name, _ in PROFILES["default"]} == {"chosen"}
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_profile_has_the_links_of_the_runs_chip(profile):
+    def links(chip):
+        timing = program()(lambda: None).settings(chip=chip, timing=profile).timing
+        return timing.link_rate, timing.switch_rate, timing.rtl_steps
+
+    assert (links("910B3"), links("950")) == ((28, 196, 2), (56, 448, 4))
+    assert links("910_9382")[1:] == (196, 2)
