@@ -12,11 +12,14 @@ from ascend_hdl.formats.transport import AccessKind
 from ..base.errors import Fault
 from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
+from ..base.reduction import reduced
 from ..base.trial import Seen
 from ..drivers.bridge import failure, reduce_fields
+from ..engine.bandwidth import Flow
 from ..engine.pointer import Pointer
 from ..events import AccessMode, Extent, Update, announce_fetch, digest
 from .atomic_mode import AtomicMode, require_summable
+from .copy_cost import copy_cost, memory_bytes
 from .core import AiCore
 from .pipes import PipeQueue
 
@@ -65,7 +68,11 @@ def _pads(address: int, bursts: Bursts, padding: Padding) -> list[tuple[int, int
 
 
 class Copy:
-    """One copy on a pipe. It reads half-way through its start-up time, and lands at its end."""
+    """One copy on a pipe. It reads half a latency after its start.
+
+    It holds the pipe while it streams, which takes as long as the slower of the pipe and memory
+    need, and lands a latency later. If the RTL carries it, that may take longer still.
+    """
 
     def __init__(
         self,
@@ -97,8 +104,8 @@ class Copy:
         if self._outward and (mode := core.atomic_modes.get(core.number)) is not None:
             self._make_atomic(mode, target, bursts)
         self._far = self._target if self._outward else self._source
-        self._by_rtl = bool(self._reduce) or self._far.pe != core.pe.number
-        if self._by_rtl:
+        self._by_rtl = self._far.pe != core.pe.number or (bool(self._reduce) and self._is_flag)
+        if self._by_rtl or self._reduce:
             core.bridge.require_reachable(self._far)
             core.settle()
         if source.space is not MemorySpace.GM:
@@ -114,6 +121,7 @@ class Copy:
             )
         require_summable("an atomic copy", element)
         self._reduce = reduce_fields(op, element.dtype)
+        self._combine = partial(reduced, op, element.dtype)
         if (target.address | bursts.length | bursts.target_stride) % element.size:
             raise Fault(f"an atomic copy must move whole, aligned {element.dtype} elements")
         is_one_word = bursts.number == 1 and bursts.length == element.size
@@ -138,23 +146,38 @@ class Copy:
         self._work = queue.begin(origin)
         if core.observed:
             self._announce()
-        timing = core.timing
-        latency, rate = (
-            (timing.copy_out_latency, timing.copy_out_bytes)
-            if self._outward
-            else (timing.copy_in_latency, timing.copy_in_bytes)
-        )
-        streaming = len(self._addresses) * -(-self._length // rate)
-        latency += core.world.choices.delay("a copy", latency)
+        scheduler, bursts = core.scheduler, len(self._addresses)
+        cost = copy_cost(core.timing, self._source.space, self._target.space, bursts, self._length)
+        self._latency = cost.latency + core.world.choices.delay("a copy", cost.latency)
+        self._earliest_end = scheduler.now + cost.streaming + self._latency
+        self._gap_end = scheduler.now + cost.gap
+        self._flow: Flow | None = None
         queue.hold()
-        if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
-            core.scheduler.after(streaming, queue.resume)
+        scheduler.after(cost.streaming, self._pipe_has_streamed)
         if self._by_rtl:
-            late = core.scheduler.late(core.pe.number, f"link_to_{self._far.pe}", origin)
-            core.scheduler.after(latency // 2 + late, self._hand_to_bridge)
+            late = scheduler.late(core.pe.number, f"link_to_{self._far.pe}", origin)
+            scheduler.after(self._latency // 2 + late, self._hand_to_bridge)
+            return
+        scheduler.after(self._latency // 2, self._read)
+        if self._far.space is MemorySpace.GM:
+            addresses = (ends[0 if self._outward else 1] for ends in self._addresses)
+            self._flow = core.pe.bandwidth.open(memory_bytes(core.timing, addresses, self._length))
+
+    def _pipe_has_streamed(self) -> None:
+        if self._flow is None or not self._core.pe.bandwidth.holds_up(self._flow, self._streamed):
+            self._streamed()
+
+    def _streamed(self) -> None:
+        if not self._by_rtl:
+            self._core.scheduler.after(self._latency, self._land)
+        if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
+            self._no_sooner_than(self._gap_end, self._queue.resume)
+
+    def _no_sooner_than(self, cycle: int, callback: Callable[[], None]) -> None:
+        if self._core.scheduler.now < cycle:
+            self._core.scheduler.at(cycle, callback)
         else:
-            core.scheduler.after(latency // 2, self._read)
-            core.scheduler.after(latency + streaming, self._land)
+            callback()
 
     def _announce(self) -> None:
         events, agent, origin = self._core.events, self._queue.agent, self._origin
@@ -184,16 +207,27 @@ class Copy:
 
     def _land(self) -> None:
         memory, region = self._core.pe.memory, self._target.region
-        if self._outward and any(
-            memory.is_contended(to, self._length) for to, _ in self._addresses
-        ):
+        if self._outward and self._could_be_undone():
             self._hand_to_bridge()
             return
         for (to, _), data in zip(self._addresses, self._data, strict=True):
-            memory.write(region, to, data)
+            value = self._combine(region.read(to, len(data)), data) if self._reduce else data
+            memory.write(region, to, value)
         self._finish()
 
+    def _could_be_undone(self) -> bool:
+        """Whether the RTL may write back what it read before now. Its own writes are safe there."""
+        pe = self._core.pe
+        if self._reduce and pe.combining.may_touch(*self._target_range()):
+            return True
+        return any(pe.memory.is_contended(to, self._length) for to, _ in self._addresses)
+
+    def _target_range(self) -> tuple[int, int]:
+        return self._addresses[0][0], self._addresses[-1][0] + self._length
+
     def _hand_to_bridge(self) -> None:
+        if self._reduce:
+            self._core.world.pes[self._target.pe].combining.begin(self, *self._target_range())
         self._outstanding = len(self._addresses)
         for to, start in self._addresses:
             far, near = (to, start) if self._outward else (start, to)
@@ -217,7 +251,9 @@ class Copy:
             if not self._outward:
                 read = self._target.region.read
                 self._data = [read(to, self._length) for to, _ in self._addresses]
-            self._finish()
+            elif self._reduce:
+                self._core.world.pes[self._target.pe].combining.end(self)
+            self._no_sooner_than(self._earliest_end, self._finish)
 
     def _finish(self) -> None:
         core, queue = self._core, self._queue
@@ -236,7 +272,7 @@ class Copy:
                         self._target.region.write(to, instead)
         queue.finish(self._work)
         if self._is_flag and not self._outward:
-            queue.resume()
+            self._no_sooner_than(self._gap_end, queue.resume)
 
 
 class Operand(NamedTuple):

@@ -351,7 +351,7 @@ def create_cbuf_matrix(dst: Pointer, config: int, value: Any) -> None:
     size, start = UNIT * blocks, dst.cast(np.uint8)
     targets = [Operand(start + i * UNIT * (blocks + gap), size) for i in range(repeats)]
     pattern = dst.element.pack(value) * (size // dst.itemsize)
-    cycles = core.timing.copy_in_latency + repeats * blocks
+    cycles = core.timing.in_core_latency + repeats * blocks
     submit_compute(core.pipe(Pipe.MTE2), cycles, targets, produce=lambda: [pattern] * repeats)
 
 

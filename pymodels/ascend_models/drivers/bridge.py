@@ -110,8 +110,13 @@ class Bridge(Driver):
         self.require_reachable(allocation)
         process.settle()
         replies: list[tuple[Status, int]] = []
+        combining = self.world.pes[allocation.pe].combining
+        if combines := kind is AccessKind.COMPARE_SWAP or "reduce_op" in fields:
+            combining.begin(process, address, address + length)
 
         def done(status: Status, value: int) -> None:
+            if combines:
+                combining.end(process)
             replies.append((status, value))
             process.wake()
 

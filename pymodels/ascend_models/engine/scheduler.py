@@ -38,6 +38,10 @@ class Scheduler:
         """Whether nothing more will happen, unless the present callback starts it."""
         return not (self._heap or self._rtl_active)
 
+    @property
+    def rtl_is_active(self) -> bool:
+        return self._rtl_active
+
     def moment(self) -> int:
         """When the present action happens. Trace records are handled in batches, after the fact."""
         return self.now if self._event_cycle is None else self._event_cycle

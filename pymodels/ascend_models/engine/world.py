@@ -19,7 +19,9 @@ from ..base.wait_times import WaitTally
 from ..events import Broadcast, Observer
 from ..hardware import Hardware
 from ..settings.programs import Settings
+from .bandwidth import Bandwidth
 from .choices import Choices
+from .combining import Combining
 from .memory import Allocator, Memory, share_of_room
 from .scheduler import Scheduler
 from .source import Source
@@ -103,6 +105,13 @@ class Pe(HoldsState):
         self.returned = False
         """Whether its host has returned from the program."""
         self.memory = Memory(number, world.hardware, world.events)
+        rate = world.chip.bytes_a_cycle(world.timing.memory_rate)
+        self.bandwidth = Bandwidth(world.scheduler, rate, self.engine_bytes)
+        self.combining = Combining(world.scheduler)
+
+    def engine_bytes(self) -> int:
+        """All that the RTL has moved to and from this PE's global memory, once it reports that."""
+        return 0
 
     @cached_property
     def device_memory(self) -> Allocator:

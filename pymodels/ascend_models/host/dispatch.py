@@ -28,6 +28,8 @@ class Dispatcher:
         self._cubes = [cube_core(i) for i in range(chip.cubes)]
         self._vectors = [vector_core(i) for i in range(chip.vectors)]
         self._busy: dict[int, AiCore] = {}
+        self._next_start = 0
+        """The cycle before which no further block can start."""
         self._waiting: list[Launch] = []
         self._under_way: dict[Launch, _UnderWay] = {}
         pe.world.deadlock_hooks.append(self._stuck_pipes)
@@ -74,9 +76,12 @@ class Dispatcher:
         ffts.start_block(under_way.number, cube, vectors)
         launch.begun += 1
         launch.running += 1
+        world = self._pe.world
+        delay = max(self._next_start - world.scheduler.now, 0)
+        self._next_start = world.scheduler.now + delay + world.timing.block_gap
         for core in Block(self._pe, launch, under_way.blocks, cube, vectors, self._retire).cores:
             self._busy[core.number] = core
-            core.start(core.skew("a core's start"))
+            core.start(delay + core.skew("a core's start"))
 
     def _stuck_pipes(self) -> list[Stuck]:
         stuck = []

@@ -182,7 +182,7 @@ class SlotBarrier:
         cce.create_cbuf_matrix(tile, _ONE_BLOCK, generation)
         cce.pipe_barrier(cce.PIPE_ALL)
         if self._by_proxy:
-            cce.spend(self._core.timing.copy_in_latency, cce.PIPE_MTE1)  # The copy to UB.
+            cce.spend(self._core.timing.in_core_latency, cce.PIPE_MTE1)  # The copy to UB.
             cce.pipe_barrier(cce.PIPE_ALL)
             cce.set_intra_block(cce.PIPE_S, _PROXY_REQUEST)
             cce.wait_intra_block(cce.PIPE_S, _PROXY_DONE)

@@ -53,6 +53,9 @@ class Chip:
         """The rate of the counter that ``get_system_cycle`` reads."""
         return 1000 if self.is_950 else 50
 
+    def bytes_a_cycle(self, gigabytes_a_second: float) -> float:
+        return gigabytes_a_second * 1000 / self.core_mhz
+
     @property
     def units(self) -> tuple[str, ...]:
         names = ("ffts", "transport", "udma", "ccu")

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-__all__ = ["TIMING_KEYS", "Timing"]
+__all__ = ["SPECIAL_CASES", "TIMING_KEYS", "Timing"]
 
 
 def _key(about: str, low: int = 1, high: int = 100_000) -> Any:
@@ -21,16 +21,27 @@ class Timing(BaseModel):
     link_rate: int = _key("GB/s each way of a direct link between two chips", high=2000)
     switch_rate: int = _key("GB/s each way of a chip's link to the switch", high=2000)
     rtl_steps: Literal[1, 2, 4, 8] = Field(description="clock edges of the RTL in a core cycle")
+    memory_rate: int = _key("GB/s of a PE's memory, for all its cores and engines together")
+    memory_line: int = _key("bytes that a misaligned burst costs memory beyond its own", low=32)
     memory_latency: int = _key("cycles for the RTL to reach its memory", high=1000)
     cache_miss: int = _key("cycles to fill a line of the scalar cache")
     write_back: int = _key("cycles to write a dirty line back")
     copy_in_latency: int = _key("start-up cycles of a copy into a core", low=2)
     copy_in_bytes: int = _key("bytes a cycle of a copy into a core")
+    l1_in_latency: int = _key("copy_in_latency, from global memory to L1", low=2)
+    l1_in_bytes: int = _key("copy_in_bytes, from global memory to L1")
+    in_core_latency: int = _key("copy_in_latency, from another buffer of a core", low=2)
+    in_core_bytes: int = _key("copy_in_bytes, from another buffer of a core")
     copy_out_latency: int = _key("start-up cycles of a copy out of a core", low=2)
     copy_out_bytes: int = _key("bytes a cycle of a copy out of a core")
+    l0c_out_latency: int = _key("copy_out_latency, from L0C", low=2)
+    l0c_out_bytes: int = _key("copy_out_bytes, from L0C")
+    copy_gap: int = _key("least cycles for which a copy of global memory holds its pipe")
+    burst_gap: int = _key("least cycles between two bursts of such a copy")
     pipe_depth: int = _key("operations in a pipe before the scalar unit stalls")
     ffts_latency: int = _key("cycles between a core and FFTS, each way", low=0)
     launch: int = _key("cycles from the head of a stream to a kernel's first step")
+    block_gap: int = _key("cycles between the starts of two blocks", low=0)
     host_call: int = _key("cycles of a host call")
     host_barrier: int = _key("cycles of a host collective")
     skew: int = _key("most that a seed other than 0 delays a host or core", low=0)
@@ -38,3 +49,11 @@ class Timing(BaseModel):
 
 
 TIMING_KEYS = tuple(key for key in Timing.model_fields if key != "name")
+
+SPECIAL_CASES = {
+    "copy_in_latency": ("l1_in_latency", "in_core_latency"),
+    "copy_in_bytes": ("l1_in_bytes", "in_core_bytes"),
+    "copy_out_latency": ("l0c_out_latency",),
+    "copy_out_bytes": ("l0c_out_bytes",),
+}
+"""A user's value for one of these keys holds for its special cases too, unless they have theirs."""

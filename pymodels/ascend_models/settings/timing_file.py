@@ -11,7 +11,7 @@ from annotated_types import Ge, Le
 from ..base.errors import UsageError
 from .chips import Chip
 from .profiles import PROFILES, find_timing
-from .timing import TIMING_KEYS, Timing
+from .timing import SPECIAL_CASES, TIMING_KEYS, Timing
 
 __all__ = ["load_timing", "with_assignments"]
 
@@ -51,7 +51,8 @@ def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
             keys = ", ".join(TIMING_KEYS)
             raise UsageError(f"unknown timing key {key!r}{hint}; choose from {keys}")
         _require_valid(key, value)
-    return timing.model_copy(update=values)
+    implied = {case: value for key, value in values.items() for case in SPECIAL_CASES.get(key, ())}
+    return timing.model_copy(update=implied | values)
 
 
 def _require_valid(key: str, value: object) -> None:

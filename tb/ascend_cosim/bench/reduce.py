@@ -6,9 +6,9 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
 
 from ascend_hdl.formats.transfer import DataType, ReduceOp
+from ascend_models.base.reduction import combine, reduced, to_bytes
 
 __all__ = ["NUMPY_TYPES", "fold_bytes", "reduce_bytes"]
 
@@ -32,12 +32,12 @@ def reduce_bytes(op: ReduceOp, dtype: DataType, a: bytes, b: bytes) -> bytes:
     if op == ReduceOp.NONE:
         return b
     kind = NUMPY_TYPES[dtype]
+    if op != ReduceOp.ADD or dtype != DataType.BF16_SATURATING:
+        return reduced(op, kind, a, b)
     with np.errstate(all="ignore"):
-        result = _combine(op, np.frombuffer(a, kind), np.frombuffer(b, kind))
-        if op == ReduceOp.ADD and dtype == DataType.BF16_SATURATING:
-            largest = float(np.array(0x7F7F, np.uint16).view(kind))
-            result = np.clip(result.astype(np.float32), -largest, largest)
-        return _to_bytes(result, kind)
+        total = np.frombuffer(a, kind) + np.frombuffer(b, kind)
+        largest = float(np.array(0x7F7F, np.uint16).view(kind))
+        return to_bytes(np.clip(total.astype(np.float32), -largest, largest), kind)
 
 
 def fold_bytes(op: ReduceOp, dtype: DataType, output: DataType, inputs: Sequence[bytes]) -> bytes:
@@ -46,20 +46,4 @@ def fold_bytes(op: ReduceOp, dtype: DataType, output: DataType, inputs: Sequence
     working = kind if np.issubdtype(kind, np.integer) else np.dtype(np.float32)
     with np.errstate(all="ignore"):
         arrays = [np.frombuffer(raw, NUMPY_TYPES[dtype]).astype(working) for raw in inputs]
-        return _to_bytes(reduce(lambda a, b: _combine(op, a, b), arrays), kind)
-
-
-def _combine(op: ReduceOp, a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-    if op == ReduceOp.ADD:
-        total: NDArray[Any] = a + b
-        return total
-    chosen = np.maximum(a, b) if op == ReduceOp.MAX else np.minimum(a, b)
-    # Between +0 and -0, numpy's choice depends on the processor.
-    return np.where(a == b, np.where(np.signbit(a) == (op == ReduceOp.MIN), a, b), chosen)
-
-
-def _to_bytes(values: NDArray[Any], kind: np.dtype[Any]) -> bytes:
-    """So does the sign and payload of a NaN that it computes."""
-    if not np.issubdtype(kind, np.integer):
-        values = np.where(np.isnan(values), np.float32("nan"), values.astype(np.float32))
-    return values.astype(kind).tobytes()
+        return to_bytes(reduce(lambda a, b: combine(op, a, b), arrays), kind)

@@ -32,6 +32,7 @@ class Image:
         if config is None:
             raise Fault(f"{pe.world.chip.name} has no CCU; use a 950")
         self.config = config
+        self._world = pe.world
         self.steps: dict[int, Step] = {}
         self.ones: int | None = None
         """The CKE that holds all ones, and so is set again and again."""
@@ -49,6 +50,9 @@ class Image:
         else:
             named = origin._replace(call=origin.call or instruction.opcode.name)
             self.steps[pc] = Step(raw, instruction, named)
+            if instruction.operands.get("reduceEn"):
+                for pe in self._world.pes:
+                    pe.combining.by_ccu = True
 
     @contextmanager
     def waiving(self, code: range, waivers: Waivers) -> Iterator[None]:

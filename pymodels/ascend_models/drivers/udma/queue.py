@@ -28,7 +28,7 @@ from ...events import AccessMode, SyncPoint
 from .compiled import CompiledPoster
 from .records import Amiss, Fetched, Issued, Retired
 from .work import ATOMICS, Intent, Posting, Transfers
-from .wqe import decode
+from .wqe import combined_address, decode
 
 __all__ = ["INDEX_MASK", "RINGS_BYTES", "Queue", "status_text"]
 
@@ -119,7 +119,16 @@ class Queue:
             intents = compiled.intents(self._head, added) if compiled else repeat(posting.intent)
             for index, intent in zip(range(self._head, self._head + added), intents, strict=False):
                 self._postings[index % self._depth] = posting._replace(intent=intent)
+            for index in range(self._head, self._head + added):
+                self._note_combining(self.sq.address + index % self._depth * BLOCK_BYTES)
             self._head = store.value & INDEX_MASK
+
+    def _note_combining(self, block: int) -> None:
+        """A later block of a WQE may pass for a first one. That errs on the safe side."""
+        address = combined_address(self.sq.allocation.region.read(block, BLOCK_BYTES))
+        peer = self._world.pes[self._peer]
+        if address is not None and (allocation := peer.memory.find(address)):
+            peer.combining.by_udma.add((allocation.address, allocation.end))
 
     def on_cq_doorbell(self, store: Store) -> None:
         """A CQE ends its own WQE, and the earlier ones that have none."""

@@ -24,7 +24,16 @@ from ...base.errors import Fault
 from ...engine.pointer import Pointer
 from ..bridge import reduce_fields
 
-__all__ = ["MAX_DEPTH", "MIN_SQ_DEPTH", "Route", "WorkRequest", "Wqe", "decode", "encode"]
+__all__ = [
+    "MAX_DEPTH",
+    "MIN_SQ_DEPTH",
+    "Route",
+    "WorkRequest",
+    "Wqe",
+    "combined_address",
+    "decode",
+    "encode",
+]
 
 MAX_DEPTH = 32768
 MIN_SQ_DEPTH = MAX_WQE_BLOCKS
@@ -39,6 +48,9 @@ _ELEMENT_BYTES = {
 }
 """Every other type has 2."""
 _HEADER, _NOTIFY, _SGE = Codec(WqeHeader), Codec(NotifySegment), Codec(Sge)
+_REDUCES = _HEADER.pack(flags_udf_flag=1)
+_OPCODE = _HEADER.pack(opcode=_HEADER.unpack(-1).opcode)
+_ATOMIC_OPCODES = (_HEADER.pack(opcode=Opcode.FAA), _HEADER.pack(opcode=Opcode.CAS))
 
 
 @dataclass(frozen=True)
@@ -172,6 +184,14 @@ def decode(raw: bytes) -> Wqe:
         raw[BLOCK_BYTES:],
         _ELEMENT_BYTES.get(header.reduce_data_type, 2) if header.flags_udf_flag else 0,
     )
+
+
+def combined_address(block: bytes) -> int | None:
+    """The word or data that a WQE with this first block reads, combines and writes back, if any."""
+    bits = int.from_bytes(block[:HEADER_BYTES], "little")
+    if bits & _REDUCES or (bits & _OPCODE) in _ATOMIC_OPCODES:
+        return int(_HEADER.unpack(bits).rmt_addr)
+    return None
 
 
 def _fields(codec: Codec, raw: bytes) -> Any:
