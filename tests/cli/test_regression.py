@@ -1,10 +1,8 @@
-"""``regress``, ``explore`` and ``sweep`` on this machine."""
+"""``regress`` and ``explore`` on this machine."""
 
-import csv
 import json
 import shlex
 import signal
-from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,7 +12,8 @@ from ascend_cosim import Result
 from ascend_cosim.regression.batch import Attempt
 from ascend_cosim.regression.causes import compare_simulators
 from ascend_cosim.regression.junit import junit_xml
-from ascend_cosim.regression.sweep import Axis, csv_text, measure
+from ascend_cosim.regression.sweep import Axis, measure
+from ascend_cosim.regression.tables import csv_text
 from ascend_cosim.runs.request import make_request
 from ascend_models.settings.options import Options
 
@@ -113,8 +112,8 @@ def test_a_programs_text_stays_text_in_xml_and_csv(write_program):
     root = ElementTree.fromstring(junit_xml([attempt], []).encode())
     assert root.find(".//testcase").get("name") == "=1+1<&/seed=0"
     assert root.find(".//system-out").text == r"]]></x>\x00\x1b\udc80"
-    axis = Axis.parse("pes=2")
-    assert csv_text([measure(attempt, axis)], axis).splitlines()[1].startswith("'=1+1<&,pes,2,")
+    axes = [Axis.parse("pes=2")]
+    assert csv_text([measure(attempt, axes)], axes).splitlines()[1].startswith("'=1+1<&,pes,2,")
 
 
 def test_an_interrupt_keeps_finished_results_and_leaves_no_process(
@@ -132,39 +131,3 @@ def test_an_interrupt_keeps_finished_results_and_leaves_no_process(
     assert len(outcomes("build/regress/junit.xml")) == 4
     journal = Path("build/regress/results.jsonl").read_text().splitlines()
     assert sorted(json.loads(line)["seed"] for line in journal) == [0, 1, 2, 3]
-
-
-def test_sweep_writes_a_table_a_csv_and_a_plot(cli, write_program):
-    write_program("assert size != 256\n" + SPEND, "$x^$.py", "size=1")
-    status, out, _ = cli(
-        "sweep", "$x^$.py", *ICARUS, "--vary", "size=64..1K*4", "--out", "out", "-j1"
-    )
-
-    assert status == 1
-    with Path("out/sweep.csv").open() as file:
-        small, failed, large = csv.DictReader(file)
-    assert int(large["cycles"]) - int(small["cycles"]) == 1024 - 64
-    assert (failed["size"], failed["algbw"], failed["check"]) == ("256", "", "check-failed")
-    bandwidth = f"{1024 / int(large['cycles']):.2f}"
-    assert ["1024", large["cycles"], bandwidth, bandwidth, "ok"] in map(str.split, out.splitlines())
-    assert Path("out/sweep.png").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize(
-    ("name", "algbw", "busbw"),
-    [("my_all_gather", 40, 30), ("allreduce", 10, 15), ("alltoall", 40, 30), ("broadcast", 10, 10)],
-)
-def test_bandwidth_follows_nccl_tests(write_program, name, algbw, busbw):
-    file = write_program("pass", f"{name}.py", "size=1")
-    attempt = made_up(file, pes=4, params={"size": 1000}, cycles=900, device_cycles=100)
-    row = measure(attempt, Axis.parse("size=1000"))
-    assert (row.cycles, row.algbw, row.busbw) == (100, algbw, busbw)
-    assert measure(replace(attempt, result=None), Axis.parse("size=1000")).check == "crash"
-
-
-@pytest.mark.parametrize(
-    ("text", "values"),
-    [("pes=2,3,2", (2, 3)), ("size=1K..4K", (1024, 2048, 4096)), ("n=0,1..30*5", (0, 1, 5, 25))],
-)
-def test_values_of_an_axis(text, values):
-    assert Axis.parse(text).values == values

@@ -38,6 +38,7 @@ def cpp_program(project: Project, name: str) -> Program:
         chip=project.chip or _DEFAULT_CHIP,
         pes=_DEFAULT_PES if defaults.pes is None else defaults.pes,
         validate=partial(_validate, project),
+        traffic=defaults.traffic,
     )
 
 

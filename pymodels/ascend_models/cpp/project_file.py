@@ -21,7 +21,7 @@ PROJECT_FILE = "cosim.toml"
 _OPTIONS = (
     *("include", "define", "library", "ratio", "flag", "args"),
     *("env", "workdir", "launch", "gtest_filter", "compile_commands"),
-    *("chip", "pes", "params", "max_cycles"),
+    *("chip", "pes", "params", "max_cycles", "traffic"),
 )
 _FILE_OPTIONS = ("include", "define", "ratio")
 _WAIVER_FIELDS = {"kind": str, "reason": str, "file": str, "line": int, "function": str}

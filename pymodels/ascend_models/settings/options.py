@@ -71,6 +71,11 @@ class Options(OptionModel):
     timing_values: Mapping[str, object] = option(
         {}, "-t", "--timing-key", metavar="KEY=N", help="Set one timing key."
     )
+    traffic: str | None = option(
+        None,
+        metavar="OPERATION:BYTES",
+        help="What the program moves, such as allgather:size, for sweep's bandwidths.",
+    )
     rtl: Mapping[str, object] = option(
         {}, metavar="UNIT.FIELD=N", help="Set a parameter of the RTL; `list` shows them."
     )

@@ -15,6 +15,7 @@ from .options import Options
 from .parameters import Parameter, Range, parameters_of
 from .timing import Timing
 from .timing_file import load_timing, with_assignments
+from .traffic import Traffic
 
 __all__ = ["MAX_PES", "Program", "Settings", "program", "require_plain"]
 
@@ -31,6 +32,11 @@ class Settings(Options):
     pes: int = field()
     params: Mapping[str, Any] = field(default_factory=dict)
     timing: Timing = field()  # type: ignore[assignment]
+    traffic: Traffic | None = None  # type: ignore[assignment]
+
+    def microseconds(self, cycles: int) -> float | None:
+        """``None`` unless the timing is that of a device."""
+        return round(cycles / self.chip.core_mhz, 4) if self.timing.profile == "device" else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +49,7 @@ class Program:
     pe_range: Range = field(default=Range(1, MAX_PES))
     needs: tuple[str, ...] = ()
     validate: Callable[[Settings], None] | None = None
+    traffic: str | None = None
 
     @property
     def name(self) -> str:
@@ -86,6 +93,9 @@ class Program:
             "params": self._bind(options.params),
             "timing": with_assignments(timing, options.timing_values),
         }
+        if (traffic := options.traffic or self.traffic) is not None:
+            found["traffic"] = Traffic.parse(traffic, self.parameters)
+            found["traffic"].size(found["params"], pes)  # It refuses a factor that is no integer.
         settings = Settings(**(vars(options) | found))
         if self.validate is not None:
             self.validate(settings)
@@ -127,12 +137,15 @@ def program(
     pe_range: tuple[int, int] = (1, MAX_PES),
     needs: tuple[str, ...] | str = (),
     validate: Callable[[Settings], None] | None = None,
+    traffic: str | None = None,
 ) -> Callable[[Callable[..., object]], Program]:
     """Mark the function that runs once on each PE's host. ``chip`` and ``pes`` are defaults.
 
     The rest refuses bad input before anything is built: ``pe_range`` is inclusive, ``needs`` names
     units (``"udma"``, ``"ccu"``), and ``validate`` raises ``UsageError`` for what is left. Limit a
     single parameter in its annotation, with ``Literal`` or ``Annotated[int, Range(low, high)]``.
+
+    ``traffic``, such as ``"allgather:size"``, says what it moves, for ``sweep``'s bandwidths.
     """
     units = tuple(unit.lower() for unit in ((needs,) if isinstance(needs, str) else needs))
     known = find_chip("950").units
@@ -143,7 +156,13 @@ def program(
     def mark(main: Callable[..., object]) -> Program:
         require_plain(main, "a program")
         return Program(
-            main=main, chip=chip, pes=pes, pe_range=Range(*pe_range), needs=units, validate=validate
+            main=main,
+            chip=chip,
+            pes=pes,
+            pe_range=Range(*pe_range),
+            needs=units,
+            validate=validate,
+            traffic=traffic,
         )
 
     return mark

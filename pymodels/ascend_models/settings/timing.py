@@ -17,6 +17,8 @@ class Timing(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
+    profile: str
+    """The one that it started from."""
     link_latency: int = _key("cycles of one hop between PEs", high=4000)
     link_rate: int = _key("GB/s each way of a direct link between two chips", high=2000)
     switch_rate: int = _key("GB/s each way of a chip's link to the switch", high=2000)
@@ -48,7 +50,7 @@ class Timing(BaseModel):
     cycle_limit: int = _key("the default limit of a run", high=1 << 40)
 
 
-TIMING_KEYS = tuple(key for key in Timing.model_fields if key != "name")
+TIMING_KEYS = tuple(key for key in Timing.model_fields if key not in ("name", "profile"))
 
 SPECIAL_CASES = {
     "copy_in_latency": ("l1_in_latency", "in_core_latency"),

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from annotated_types import Ge, Le
 
@@ -13,7 +13,7 @@ from .chips import Chip
 from .profiles import PROFILES, find_timing
 from .timing import SPECIAL_CASES, TIMING_KEYS, Timing
 
-__all__ = ["load_timing", "with_assignments"]
+__all__ = ["limits_of", "load_timing", "with_assignments"]
 
 
 def load_timing(choice: str, chip: Chip) -> Timing:
@@ -55,14 +55,21 @@ def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
     return timing.model_copy(update=implied | values)
 
 
+def limits_of(key: str) -> tuple[int, int]:
+    """The least and the greatest value of a key that takes a range."""
+    limits = Timing.model_fields[key].metadata
+    low = next(limit.ge for limit in limits if isinstance(limit, Ge))
+    high = next(limit.le for limit in limits if isinstance(limit, Le))
+    return cast(tuple[int, int], (low, high))
+
+
 def _require_valid(key: str, value: object) -> None:
     field = Timing.model_fields[key]
     if choices := get_args(field.annotation):
         is_valid, valid = value in choices, f"one of {', '.join(map(str, choices))}"
     else:
-        low = next(limit.ge for limit in field.metadata if isinstance(limit, Ge))
-        high = next(limit.le for limit in field.metadata if isinstance(limit, Le))
-        is_valid = isinstance(value, int) and low <= value <= high  # type: ignore[operator]
+        low, high = limits_of(key)
+        is_valid = isinstance(value, int) and low <= value <= high
         valid = f"an integer from {low} to {high}"
     if type(value) is not int or not is_valid:
         raise UsageError(f"{key} must be {valid}, not {value!r}")

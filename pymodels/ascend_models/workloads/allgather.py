@@ -16,7 +16,14 @@ def all_gather(slices: Pointer, size: int) -> None:
     shmem.barrier_all_vec()
 
 
-@program(chip="950", pes=8, pe_range=(2, 64), needs="udma", validate=limit_gathered_bytes)
+@program(
+    chip="950",
+    pes=8,
+    pe_range=(2, 64),
+    needs="udma",
+    validate=limit_gathered_bytes,
+    traffic="allgather:size",
+)
 def main(size: SliceSize = 64) -> None:
     stream = acl.create_stream()
     slices = Slices(shmem.malloc, shmem.n_pes(), size)

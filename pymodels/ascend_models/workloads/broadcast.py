@@ -28,7 +28,9 @@ def check_root(settings: Settings) -> None:
         )
 
 
-@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_root)
+@program(
+    chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_root, traffic="broadcast:size"
+)
 def main(
     size: SliceSize = 10000, root: Annotated[int, Range(0, MESH_PES[1] - 1), "the sender"] = 0
 ) -> None:

@@ -19,7 +19,9 @@ def allgather(channels: list[ccu.Channel]) -> None:
     post_sync(channels)
 
 
-@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size)
+@program(
+    chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size, traffic="allgather:size"
+)
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes its block into every PE's output."""
     me, n = acl.get_device(), acl.get_device_count()

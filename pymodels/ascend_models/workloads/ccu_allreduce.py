@@ -36,7 +36,9 @@ def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
     post_sync(channels)
 
 
-@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold)
+@program(
+    chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold, traffic="allreduce:size"
+)
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reduces one share of all the vectors, and sends it to the others."""
     me, n = acl.get_device(), acl.get_device_count()

@@ -62,7 +62,9 @@ def around_the_ring(parts: list[NDArray[Any]], first: int, op: str) -> NDArray[A
     return result
 
 
-@program(chip="950", pes=8, pe_range=(2, 64), needs="ccu", validate=check_size)
+@program(
+    chip="950", pes=8, pe_range=(2, 64), needs="ccu", validate=check_size, traffic="allreduce:size"
+)
 def main(
     size: SliceSize = 10000,
     dtype: Literal[TypeName, "uint16", "uint32"] = "fp32",

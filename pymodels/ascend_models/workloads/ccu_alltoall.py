@@ -25,7 +25,9 @@ def alltoall(channels: list[ccu.Channel], me: int) -> None:
     post_sync(channels)
 
 
-@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size)
+@program(
+    chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_size, traffic="alltoall:size"
+)
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32") -> None:
     """Every PE's CCU writes a different block to each PE."""
     me, n = acl.get_device(), acl.get_device_count()

@@ -30,7 +30,14 @@ def reduce_scatter(channels: list[ccu.Channel], dtype: str, op: str) -> None:
     post_sync(channels)
 
 
-@program(chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold)
+@program(
+    chip="950",
+    pes=8,
+    pe_range=MESH_PES,
+    needs="ccu",
+    validate=check_fold,
+    traffic="reducescatter:size",
+)
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reads its own block from every PE, and reduces those."""
     me, n = acl.get_device(), acl.get_device_count()

@@ -27,7 +27,9 @@ def all_gather(slices: Pointer, arrivals: Pointer, size: int) -> None:
             shmem.signal_wait_until(arrivals + sender * LINE_WORDS, shmem.CMP_EQ, cores)
 
 
-@program(chip="950", pes=8, pe_range=(2, 32), validate=limit_gathered_bytes)
+@program(
+    chip="950", pes=8, pe_range=(2, 32), validate=limit_gathered_bytes, traffic="allgather:size"
+)
 def main(
     size: SliceSize = 4096, cores: Annotated[int, Range(1, 40), "vector cores per PE"] = 4
 ) -> None:

@@ -20,7 +20,14 @@ def put_with_signal(slices: Pointer, signals: Pointer, size: int, value: int) ->
     shmem.barrier_all_vec()
 
 
-@program(chip="950", pes=8, pe_range=(2, 64), needs="udma", validate=limit_gathered_bytes)
+@program(
+    chip="950",
+    pes=8,
+    pe_range=(2, 64),
+    needs="udma",
+    validate=limit_gathered_bytes,
+    traffic="allgather:size",
+)
 def main(size: SliceSize = 64) -> None:
     me, pes = shmem.my_pe(), shmem.n_pes()
     stream = acl.create_stream()

@@ -18,7 +18,19 @@ import typer
 from ascend_models.base.errors import CompileError, UsageError
 
 from ..support.errors import ToolchainError, blaming_memory_limits
-from . import disasm, doctor, explore, export, listing, own_tests, regress, run, sweep, waves
+from . import (
+    calibrate,
+    disasm,
+    doctor,
+    explore,
+    export,
+    listing,
+    own_tests,
+    regress,
+    run,
+    sweep,
+    waves,
+)
 from .options import output_path
 from .status import Status
 
@@ -31,6 +43,7 @@ app.command()(waves.waves)
 app.command()(explore.explore)
 app.command()(sweep.sweep)
 app.command()(regress.regress)
+app.command()(calibrate.calibrate)
 app.command("list")(listing.list_all)
 app.command()(disasm.disasm)
 app.command()(export.export)

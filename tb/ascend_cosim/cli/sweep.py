@@ -1,4 +1,4 @@
-"""``ascend-cosim sweep``: time and bandwidth as one setting varies."""
+"""``ascend-cosim sweep``: time and bandwidth as settings vary."""
 
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from .status import Status
 __all__ = ["sweep"]
 
 _TABLE, _PLOT = "sweep.csv", "sweep.png"
+_SIZES = "size=64..64K*4"
 
 
 @with_run_options()
@@ -20,22 +21,23 @@ def sweep(
     targets: Annotated[list[str], Argument(metavar="TARGET...", help="Several are compared.")],
     *,
     vary: Annotated[
-        str,
+        list[str] | None,
         Option(
             metavar="NAME=VALUES",
-            help="pes, a parameter, a timing key or a field of the RTL: pes=2,4,8, "
-            "size=64..1M*4 or transport.tags=16..64.",
+            help="pes, chip, a parameter, a timing key or a field of the RTL: algo=push,pull, "
+            f"size=64..1M*4 or transport.tags=16..64. Several make a grid.  [default: {_SIZES}]",
         ),
-    ] = "size=64..64K*4",
+    ] = None,
     options: Options,
     out: o.Out = None,
     timeout: o.Timeout = o.CAMPAIGN_TIMEOUT,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
 ) -> Status:
-    """Vary one setting, and tabulate time and bandwidth."""
+    """Vary settings, and tabulate time and bandwidth."""
     from ..regression.plot import plot
-    from ..regression.sweep import Axis, csv_text, measure, table_lines
+    from ..regression.sweep import Axis, grid, measure
+    from ..regression.tables import csv_text, table_lines
     from ..runs.request import make_named_request
     from ..runs.target import grouped
     from ..support.files import write_whole
@@ -44,18 +46,19 @@ def sweep(
     from .screen import Screen
 
     with OutputFolder(o.output_path("sweep", out, targets)) as folder:
-        axis = Axis.parse(vary)
+        axes = [Axis.parse(each) for each in vary or [_SIZES]]
+        points = grid(options, axes)
         with Screen() as screen:
             requests = [
-                make_named_request(target, axis.applied(options, value), screen.progress)
+                make_named_request(target, point, screen.progress)
                 for target in grouped(targets)
-                for value in axis.values
+                for point in points
             ]
         campaign = run_campaign(
             requests, folder, (_TABLE, _PLOT), jobs=jobs, timeout=timeout, scheduler=scheduler
         )
-        rows = [measure(attempt, axis) for attempt in campaign.attempts]
-        Screen().show(*table_lines(rows, axis))
-        write_whole(folder.path / _TABLE, csv_text(rows, axis))
-        plot(rows, axis, folder.path / _PLOT)
+        rows = [measure(attempt, axes) for attempt in campaign.attempts]
+        Screen().show(*table_lines(rows, axes))
+        write_whole(folder.path / _TABLE, csv_text(rows, axes))
+        plot(rows, axes, folder.path / _PLOT)
     return report(campaign)

@@ -1,10 +1,10 @@
-"""A sweep: one setting varied over many runs, and the time and bandwidth of each."""
+"""A sweep: settings varied over a grid of runs, and the time and bandwidth of each."""
 
-import csv
-import io
+import itertools
+import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascend_models.base.errors import UsageError
@@ -14,148 +14,132 @@ from ascend_models.settings.timing import TIMING_KEYS
 
 from .batch import Attempt
 
-__all__ = ["Axis", "Row", "csv_text", "measure", "table_lines"]
+__all__ = ["Axis", "Row", "Value", "grid", "measure"]
 
-_MOST_VALUES = 256
+Value = int | str
+
+_MOST_RUNS = 1024
+_OPTIONS = ("pes", "chip", "topology")
 
 
 @dataclass(frozen=True)
 class Axis:
-    """``pes``, a timing key, a field of the RTL or a parameter of the program, and its values."""
+    """An option, a timing key, a field of the RTL or a parameter of the program, and its values."""
 
     name: str
-    values: tuple[int, ...]
+    values: tuple[Value, ...]
 
     @classmethod
     def parse(cls, text: str) -> "Axis":
-        """``pes=2,3,5``; ``size=64..1M``, which doubles; or ``size=64..1M*4``."""
+        """``algo=push,pull``; ``size=64..1M``, which doubles; or ``size=64..1M*4``."""
         name, _, listing = text.partition("=")
         try:
-            values = [value for part in listing.split(",") for value in _expand(part)]
+            values = [value for part in listing.split(",") for value in _expand(part.strip())]
         except ValueError:
             values = []
-        if not (name and 0 < len(values) <= _MOST_VALUES):
+        if not (name and values):
             raise UsageError(
-                f"cannot vary {text!r}; give up to {_MOST_VALUES} integers, "
-                "as in pes=2,4,8 or size=64..1M (doubling) or size=64..1M*4"
+                f"cannot vary {text!r}; give values as in algo=push,pull or pes=2,4,8, "
+                "or a range as in size=64..1M (doubling) or size=64..1M*4"
             )
         return cls(name.replace("-", "_"), tuple(dict.fromkeys(values)))
 
-    def applied(self, options: Options, value: int) -> Options:
-        if self.name == "pes":
-            return replace(options, pes=value)
-        if "." in self.name:
-            return replace(options, rtl={**options.rtl, self.name: value})
-        if self.name in TIMING_KEYS:
-            return replace(options, timing_values={**options.timing_values, self.name: value})
-        return replace(options, params={**options.params, self.name: value})
+    @property
+    def is_numeric(self) -> bool:
+        return all(isinstance(value, int) for value in self.values)
 
-    def value_in(self, options: Options) -> int:
-        settings = {**options.params, **options.timing_values, **options.rtl, "pes": options.pes}
-        return int(str(settings[self.name]))
+    @property
+    def _holder(self) -> str | None:
+        """The option whose mapping holds it, unless it is an option itself."""
+        if self.name in _OPTIONS:
+            return None
+        return (
+            "rtl" if "." in self.name else "timing_values" if self.name in TIMING_KEYS else "params"
+        )
+
+    def applied(self, options: Options, value: Value) -> Options:
+        if self._holder is None:
+            return options.changed(**{self.name: value if self.name == "pes" else str(value)})
+        values = {**getattr(options, self._holder), self.name: value}
+        return options.changed(**{self._holder: values})
+
+    def value_in(self, options: Options) -> Value:
+        found = (getattr(options, self._holder) if self._holder else vars(options))[self.name]
+        return next(value for value in self.values if str(value) == str(found))
 
 
-def _expand(part: str) -> list[int]:
-    span = re.fullmatch(r"(.+?)\.\.(.+?)(?:\*(\d+))?", part)
+def _expand(part: str) -> list[Value]:
+    span = re.fullmatch(r"(.*?)\.\.([^/]*?)(?:\*(\d+))?", part)
+    if span is None and part:
+        try:
+            return [parse_size(part)]
+        except ValueError:
+            return [part]
     if span is None:
-        return [parse_size(part)]
+        raise ValueError(part)
     value, last, factor = parse_size(span[1]), parse_size(span[2]), int(span[3] or 2)
     if not 1 <= value <= last or factor < 2:
         raise ValueError(part)
-    values = []
+    values: list[Value] = []
     while value <= last:
         values.append(value)
         value *= factor
     return values
 
 
-class _Convention(NamedTuple):
-    """How nccl-tests counts a collective of ``n`` PEs, each of which has ``size`` bytes."""
-
-    total: Callable[[int], int]
-    """The operation's bytes, as a multiple of ``size``."""
-    bus: Callable[[int], float]
-    """The share of them that crosses one PE's link."""
-
-
-_GATHERING = _Convention(lambda n: n, lambda n: (n - 1) / n)
-_CONVENTIONS = {
-    "allgather": _GATHERING,
-    "putsignal": _GATHERING,
-    "reducescatter": _GATHERING,
-    "alltoall": _GATHERING,
-    "allreduce": _Convention(lambda n: 1, lambda n: 2 * (n - 1) / n),
-}
-_PLAIN = _Convention(lambda n: 1, lambda n: 1)
+def grid(options: Options, axes: Sequence[Axis]) -> list[Options]:
+    """The options of each combination of values. The first axis changes fastest."""
+    names = [axis.name for axis in axes]
+    for name in (name for name in names if names.count(name) > 1):
+        raise UsageError(f"{name} is varied twice; give all its values to one --vary")
+    if (runs := math.prod(len(axis.values) for axis in axes)) > _MOST_RUNS:
+        raise UsageError(f"that is a grid of {runs:,} runs; a sweep has at most {_MOST_RUNS:,}")
+    points = []
+    for values in itertools.product(*(axis.values for axis in reversed(axes))):
+        point = options
+        for axis, value in zip(axes, reversed(values), strict=True):
+            point = axis.applied(point, value)
+        points.append(point)
+    return points
 
 
 class Row(NamedTuple):
-    """One run in a sweep's table. The bandwidths are in bytes a cycle."""
+    """One run in a sweep's table. ``algbw`` and ``busbw`` are in bytes a cycle."""
 
     target: str
-    value: int
+    values: tuple[Value, ...]
+    """One for each axis."""
     size: int | None = None
-    """The program's ``size`` parameter, if it has one."""
+    """The program's ``size`` parameter, or else the bytes that it declares."""
     cycles: int | None = None
     algbw: float | None = None
     busbw: float | None = None
     check: str = "crash"
+    us: float | None = None
+    """Only under a device's timing, as are the two that follow."""
+    algbw_gbs: float | None = None
+    busbw_gbs: float | None = None
 
 
-def measure(attempt: Attempt, axis: Axis) -> Row:
+def measure(attempt: Attempt, axes: Sequence[Axis]) -> Row:
     """A run that failed gets no bandwidth, since it may not have moved the data."""
-    result = attempt.result
-    row = Row(attempt.request.name, axis.value_in(attempt.request.options))
+    request, result = attempt.request, attempt.result
+    row = Row(request.name, tuple(axis.value_in(request.options) for axis in axes))
     if result is None:
         return row
-    size = result.params.get("size")
+    traffic, size = request.traffic, result.params.get("size")
+    declared = traffic.size(result.params, result.pes) if traffic else None
+    cycles = result.device_cycles or result.cycles
     row = row._replace(
-        size=size if isinstance(size, int) else None,
-        cycles=result.device_cycles or result.cycles,
+        size=size if isinstance(size, int) else declared,
+        cycles=cycles,
         check="ok" if result.passed else str(result.errors[0].kind),
+        us=None if result.device_us is None else cycles / request.chip.core_mhz,
     )
-    if not (result.passed and row.size is not None and row.cycles):
+    if not (result.passed and traffic and declared and cycles):
         return row
-    name = re.sub("[-_]", "", row.target.lower())
-    convention = next((each for key, each in _CONVENTIONS.items() if key in name), _PLAIN)
-    algbw = row.size * convention.total(result.pes) / row.cycles
-    return row._replace(algbw=algbw, busbw=algbw * convention.bus(result.pes))
-
-
-def table_lines(rows: Sequence[Row], axis: Axis) -> list[str]:
-    """A table for each target, laid out as nccl-tests does."""
-    first = 1 if axis.name == "size" else 0
-    widths = (len(axis.name) + 2, 11, 11, 10, 10, 13)[first:]
-
-    def line(mark: str, *cells: object) -> str:
-        texts = ("-" if c is None else f"{c:.2f}" if isinstance(c, float) else c for c in cells)
-        shown = list(texts)[first:]
-        return mark + " ".join(
-            f"{text:>{max(w, 8)}}" for text, w in zip(shown, widths, strict=True)
-        )
-
-    lines = []
-    for target in dict.fromkeys(row.target for row in rows):
-        lines += [
-            f"# {target}",
-            line("#", axis.name, "size", "time", "algbw", "busbw", "check"),
-            line("#", "", "(B)", "(cycles)", "(B/cycle)", "(B/cycle)", "").rstrip(),
-            *(line(" ", *row[1:]) for row in rows if row.target == target),
-            "",
-        ]
-    return lines
-
-
-def csv_text(rows: Sequence[Row], axis: Axis) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["target", "varied", *Row._fields[1:]])
-    for row in rows:
-        numbers = (round(cell, 4) if isinstance(cell, float) else cell for cell in row[1:])
-        writer.writerow([_as_text(row.target), _as_text(axis.name), *numbers])
-    return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would take a file called ``=cmd.py`` for a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    total, share = traffic.total(declared, result.pes), traffic.bus_share(result.pes)
+    row = row._replace(algbw=total / cycles, busbw=total * share / cycles)
+    if row.us:
+        row = row._replace(algbw_gbs=total / row.us / 1000, busbw_gbs=total * share / row.us / 1000)
+    return row

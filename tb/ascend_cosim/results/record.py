@@ -39,6 +39,8 @@ class RunRecord:
     cycles: int
     device_cycles: int = 0
     """The longest span of one PE's stream tasks, from first to last: the hosts' set-up left out."""
+    device_us: float | None = None
+    """``device_cycles`` in microseconds, if the timing is the ``device`` profile or based on it."""
     data_digest: str = ""
     """A hash of all that the RTL wrote to memory, and where."""
     replay: str

@@ -41,6 +41,7 @@ class Result(RunRecord):
             "pes": self.pes,
             "sim": self.sim,
             "device_cycles": self.device_cycles,
+            "device_us": self.device_us,
             "data_digest": self.data_digest,
             "params": dict(self.params),
             "findings": [asdict(each, dict_factory=_present) for each in self.findings],

@@ -118,6 +118,8 @@ def summarise(result: RunRecord) -> Text:
         f"seed {result.seed}",
         result.sim,
     ]
+    if result.device_us and result.passed:
+        tally.insert(0, f"{result.device_us:,.2f} us on the device")
     verdict = Text.assemble(
         (result.verdict.upper(), "bold green" if result.passed else "bold red"),
         " ",

@@ -12,6 +12,7 @@ from ascend_models.settings.delays import Delay
 from ascend_models.settings.options import Options
 from ascend_models.settings.programs import Program, Settings
 from ascend_models.settings.timing import Timing
+from ascend_models.settings.traffic import Traffic
 
 from ..sim import Build, build_system
 from ..sim.changes import Changes
@@ -35,6 +36,7 @@ class Request:
     chip: Chip
     pes: int
     timing: Timing
+    traffic: Traffic | None = None
     changes: Changes = field(default_factory=Changes)
     executable: Executable | None = None
     """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
@@ -129,6 +131,7 @@ def make_request(
         chip=settings.chip,
         pes=settings.pes,
         timing=settings.timing,
+        traffic=settings.traffic,
         changes=changes,
         executable=executable,
         early_input=bytes(early_input),

@@ -22,7 +22,7 @@ _VERDICTS = {
     "simulator.log": rb"%s|.*? INFO +cocotb.*?%s" % (LOG_HEADER.encode(), _TESTS),
     "results.jsonl": _RESULT,
     "junit.xml": rb'<\?xml[^>]*>\s*<testsuites name="ascend-cosim"',
-    "sweep.csv": rb"target,varied,value,size,cycles,algbw,busbw,check\n",
+    "sweep.csv": rb"target,varied,value,size,cycles,algbw,busbw,check[,\n]",
     "sweep.png": rb"\x89PNG.{0,100}Matplotlib",
 }
 _OTHERS = {

@@ -173,8 +173,15 @@ def _sixty_four(out: Path) -> Figures:
     return {"allgather_64_build_seconds": first - second, "allgather_64_seconds": second}
 
 
+def _calibration(out: Path) -> Figures:
+    from .calibration import measure_calibration
+
+    return measure_calibration(out)
+
+
 PARTS: dict[str, Callable[[Path], Figures]] = {
     "rates": _on_the_product("rates:measure_rates", 8),
+    "calibration": _calibration,
     "limit": _on_the_product("speed:measure_limit", 8),
     "conventional": _conventional,
     "scaling": _on_the_product("speed:measure_scaling", 64),

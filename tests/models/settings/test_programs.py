@@ -9,7 +9,8 @@ import pytest
 from ascend_models import Range, UsageError, kernel, program
 from ascend_models.settings.chips import CHIPS, find_chip
 from ascend_models.settings.parameters import parse_size
-from ascend_models.settings.profiles import PROFILES
+from ascend_models.settings.profiles import PROFILES, find_timing
+from ascend_models.settings.timing import TIMING_KEYS
 
 
 class Op(enum.Enum):
@@ -114,3 +115,16 @@ def test_a_profile_has_the_links_of_the_runs_chip(profile):
 
     assert (links("910B3"), links("950")) == ((28, 196, 2), (56, 448, 4))
     assert links("910_9382")[1:] == (196, 2)
+
+
+@pytest.mark.parametrize("chip", CHIPS, ids=lambda chip: chip.name)
+def test_the_default_profile_has_the_rates_of_the_device(chip):
+    default, device = (find_timing(name, chip) for name in PROFILES)
+    rates = [key for key in TIMING_KEYS if key.endswith(("_rate", "_bytes"))]
+    assert all(getattr(default, key) == getattr(device, key) for key in [*rates, "copy_gap"])
+
+
+def test_a_key_of_all_copies_holds_for_the_special_cases_that_are_not_set():
+    given = {"l1_in_bytes": 5, "copy_in_bytes": 7}
+    timing = program()(lambda: None).settings(timing=given).timing
+    assert (timing.l1_in_bytes, timing.in_core_bytes) == (5, 7)

@@ -65,6 +65,7 @@ async def run_request(
         params={name: plain_value(value) for name, value in settings.params.items()},
         cycles=outcome.cycles,
         device_cycles=outcome.device_cycles,
+        device_us=settings.microseconds(outcome.device_cycles),
         data_digest=data_digest(),
         replay=request.replay,
         findings=with_wave_commands(outcome.findings, request.replay),
