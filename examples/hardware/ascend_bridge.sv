@@ -14,7 +14,7 @@ module ascend_bridge (
 
     input logic access_valid, access_inline,
     output logic access_ready,
-    input logic [7:0] access_id,
+    input logic [7:0] access_id, access_flow,
     input logic [1:0] access_kind,
     input logic [47:0] access_core_address, access_address,
     input logic [28:0] access_length,
@@ -23,7 +23,7 @@ module ascend_bridge (
 
     output logic transfers_request_valid,
     input logic transfers_request_ready,
-    output logic [7:0] transfers_request_id,
+    output logic [7:0] transfers_request_id, transfers_request_flow,
     output logic [1:0] transfers_request_operation,
     output logic [5:0] transfers_request_peer, transfers_request_reduce,
     output logic [103:0] transfers_request_local, transfers_request_remote,
@@ -81,6 +81,7 @@ module ascend_bridge (
       {is_inline, core_address, address} <= {access_inline, access_core_address, access_address};
       transfers_request_peer <= in_window ? stride[5:0] : pe;
       transfers_request_id <= access_id;
+      transfers_request_flow <= access_flow;
       transfers_request_operation <= access_kind;
       transfers_request_length <= access_length;
       transfers_request_reduce <= access_reduce;

@@ -14,7 +14,7 @@ SMALL = {"size": 200}
 @cocotb.test()
 async def a_doorbell_sends_the_slice_to_the_peer(dut):
     doorbells = StreamMonitor(dut.pe0.udma, "doorbell")
-    link = LinkMonitor(dut.pe0.transport, "request_tx")
+    link = LinkMonitor(dut.pe0.transport, "request_tx.1")  # The direct link to PE 1.
     assert (await simulate(dut, "allgather", params=SMALL)).passed
 
     (put,) = [packet for packet in link.records if len(packet.payload) == SMALL["size"]]
@@ -32,7 +32,7 @@ async def a_stalled_engine_only_makes_the_kernel_late(dut):
     await doorbells.receive()
     engine.memory_read__r__valid.value = Force(0)
     engine.memory_read__r__ready.value = Force(0)
-    await ClockCycles(dut.clk, 500)
+    await ClockCycles(dut.clk, 2000)
     engine.memory_read__r__valid.value = Release()
     engine.memory_read__r__ready.value = Release()
 

@@ -39,7 +39,7 @@ class Chip(wiring.Component):
         pe: The number of this PE.
         <unit>_<port>: Each software port and each AXI4 port of each unit, such as
             ``udma_doorbell``.
-        request_tx, request_rx, response_tx, response_rx: The links to the two planes of the switch.
+        request_tx, request_rx, response_tx, response_rx: The links of the two planes.
         <domain>_busy: High while that domain needs a clock edge.
     """
 
@@ -72,8 +72,12 @@ class Chip(wiring.Component):
                 m.d.comb += unit.pe.eq(self.pe)
         for outer, (name, inner) in self._exported.items():
             ours, theirs = getattr(self, outer), getattr(self._units[name], inner)
-            if self.signature.members[outer].is_port:
+            member = self.signature.members[outer]
+            if member.is_port:
                 m.d.comb += ours.eq(theirs)
+            elif member.dimensions:
+                for our_link, their_link in zip(ours, theirs, strict=True):
+                    connect(m, flipped(our_link), their_link)
             else:
                 connect(m, flipped(ours), theirs)
 

@@ -1,5 +1,6 @@
 """Several PEs and their switch, on one clock."""
 
+from itertools import product
 from typing import Any
 
 from amaranth import DomainRenamer, Module, Value
@@ -70,7 +71,11 @@ class System(wiring.Component):
         for pe, chip in enumerate(self._chips):
             for cable in topology.cables:
                 switch_end = getattr(planes[cable.plane], cable.switch_port)[pe]
-                connect(m, getattr(chip, cable.pe_port), switch_end)
+                connect(m, getattr(chip, cable.pe_port)[0], switch_end)
+            for plane, link in product(PLANES, topology.direct_links):
+                if pe ^ link < topology.pes:
+                    far_end = getattr(self._chips[pe ^ link], f"{plane}_rx")[link]
+                    connect(m, getattr(chip, f"{plane}_tx")[link], far_end)
         m.d.comb += self.working.eq(working)
         return m
 

@@ -67,14 +67,18 @@ class Hardware(Protocol):
     def subscribe(self, port: Port) -> None:
         """Report this trace port of every PE. Trace records are dropped otherwise."""
 
-    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
+    def map(self, pe: int, address: int, size: int, in_core: bool = False) -> NDArray[np.uint8]:
         """Back these addresses with zeroed memory, which the RTL shares with the returned array.
 
         ``address`` and ``size`` are multiples of 64. Only pages that are touched take up room.
+        ``in_core`` is for a core's UB and L1, which are no part of global memory.
         """
 
     def unmap(self, pe: int, address: int) -> None:
         """Remove the mapping that starts here. The RTL gets DECERR from it afterwards."""
+
+    def memory_traffic(self, pe: int) -> int:
+        """The bytes that the RTL has so far read from and written to this PE's global memory."""
 
     def watch(self, pe: int, address: int, size: int) -> None:
         """Report the RTL's next write to each 64 B line of this range, once."""

@@ -83,7 +83,7 @@ class LinkMonitor(StreamMonitor):
         self._flit_bytes = self._shape["data"].width // 8
 
     def _take(self, cycle: int, bits: int) -> None:
-        if self._flits and cycle <= self._flits[-1].cycle:  # A new run has begun.
+        if self._flits and cycle < self._flits[-1].cycle:  # A new run has begun.
             self._flits = []
         self._flits.append(SimpleNamespace(cycle=cycle, **decoded(self._shape, bits)))
         if not self._flits[-1].last:

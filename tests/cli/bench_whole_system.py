@@ -37,7 +37,8 @@ async def the_clock_runs_before_during_and_after_a_run(dut):
     while not run.done():
         await RisingEdge(dut.clk)
         seen.append((int(dut.cycle.value), get_sim_time("ns")))
-    assert seen[:-1] == [(n, n + 3) for n in range(1, run.result().cycles + 1)]
+    edges = range(1, 2 * run.result().cycles + 1)  # A 910B's RTL takes two in each cycle.
+    assert seen[:-1] == [(-(-edge // 2), edge / 2 + 3) for edge in edges]
     assert seen[-1] == (0, run.result().cycles + 4)
 
 
@@ -45,8 +46,11 @@ async def the_clock_runs_before_during_and_after_a_run(dut):
 async def monitors_yield_decoded_records(dut):
     accesses = StreamMonitor(dut.pe1.bridge, "access")
     inside = StreamMonitor(dut.pe1.bridge.routed, "o")
-    sent, switched = LinkMonitor(dut.pe1.transport, "request_tx"), LinkMonitor(dut.request, "tx.0")
-    result = await simulate(dut, swap, out="watched")
+    sent, switched = (
+        LinkMonitor(dut.pe1.transport, "request_tx.0"),
+        LinkMonitor(dut.request, "tx.0"),
+    )
+    result = await simulate(dut, swap, topology="switch", out="watched")
     assert result.passed and result.returns == (WORD + 1, WORD)
     assert accesses.records[1].kind is AccessKind.STORE
     assert len(inside.records) == len(accesses.records)
@@ -72,7 +76,7 @@ async def a_forced_alias_reaches_the_logic_that_reads_it(dut):
     bridge.routed.o__ready.value = Force(0)
     bridge.transfers__request__valid.value = Force(0)
     await RisingEdge(bridge.routed.o__valid)
-    await ClockCycles(dut.clk, 2000)
+    await ClockCycles(dut.clk, 4000)
     assert bridge.routed.level.value == 1 and not run.done()
     bridge.routed.o__ready.value = Release()
     bridge.transfers__request__valid.value = Release()

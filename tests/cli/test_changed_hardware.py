@@ -31,7 +31,7 @@ def edited_bridge(old, new):
     ("words", "cause"),
     [
         ("--rtl transport.tags=48", "transport.tags must be a power of two from 8 to 256, not 48"),
-        ("--rtl transport.tags=8", "transport.read_packets must be 1 to tags (tags is 8), not 16"),
+        ("--rtl udma.slots=8", "udma.slots_per_queue must be 1 to slots (slots is 8), not 48"),
         ("--rtl ffts.blocks=many", "ffts.blocks must be 1 to 36, not 'many'"),
         ("--rtl ffts.intra_block=2", "must be 0 to 1, not 2"),
         ("--rtl transport.tag=8", "transport has no field 'tag'; choose from data_bytes"),

@@ -25,7 +25,10 @@ class MemoryOnly:
         assert port.codec.unpack(payload).op in framing, "flags need the RTL"
         self.idle = False
 
-    def map(self, pe, address, size):
+    def memory_traffic(self, pe):
+        return 0
+
+    def map(self, pe, address, size, in_core=False):
         no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
         return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | no_reserve), np.uint8)
 

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from ..config import CcuConfig
 from ..formats.ccu import MissionStatus
 from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS, Engine
-from ..formats.transfer import PE_BITS, TRANSFER_ID_BITS, Guard, Status, Transfer
+from ..formats.transfer import FLOW_BITS, PE_BITS, TRANSFER_ID_BITS, Guard, Status, Transfer
 from ..lib.arbiter import Merge, lowest_set
 from ..lib.fields import bundle
 from ..lib.interfaces import TransferPort
@@ -135,6 +135,8 @@ class Operations(wiring.Component):
             transfer.operation.eq(step.operation),
             transfer.peer.eq(step.peer),
             transfer.length.eq(step.length),
+            # A mission has a flow for each peer of its server, so it keeps all those links busy.
+            transfer.flow.eq(Cat(step.peer[: FLOW_BITS - MISSION_BITS], step.mission)),
             transfer.reduce.op.eq(step.reduce_op),
             transfer.reduce.dtype.eq(step.reduce_type),
             transfer.register.file.eq(step.file),

@@ -20,7 +20,7 @@ class CcuConfig(UnitConfig):
     loop_engines: int = parameter(200, 2, 256, "Copies of loops that run at once.")
     channels: int = parameter(128, 2, 128, "Channels to peers.")
     operations: int = parameter(
-        32, 2, 256, "Transfers in flight on each of two ports to the transport.", power_of_two=True
+        128, 2, 256, "Transfers in flight on each of two ports to the transport.", power_of_two=True
     )
 
     @property

@@ -53,7 +53,7 @@ class Cable(NamedTuple):
 
     @property
     def pe_port(self) -> str:
-        """The member of ``Chip`` at the PE's end."""
+        """The member of ``Chip``, an array by link, at the PE's end. Link 0 is the switch's."""
         return f"{self.plane}_{'tx' if self.to_switch else 'rx'}"
 
     @property
@@ -67,7 +67,10 @@ CABLES = tuple(Cable(plane, to_switch) for plane in PLANES for to_switch in (Tru
 
 @dataclass(frozen=True)
 class Topology:
-    """``pes`` chips of one kind, each joined to every plane of one switch."""
+    """``pes`` chips of one kind, each joined to one switch, and to the others of its server.
+
+    Software chooses whether to use the direct links, so one build serves a board and a switch.
+    """
 
     chip: ChipConfig
     pes: int
@@ -89,6 +92,11 @@ class Topology:
     def cables(self) -> tuple[Cable, ...]:
         """Those of each PE."""
         return CABLES
+
+    @property
+    def direct_links(self) -> range:
+        """Link n of PE p leads to link n of PE p XOR n, if there is such a PE."""
+        return range(1, self.chip.transport.links)
 
     @property
     def pe_domains(self) -> tuple[str, ...]:

@@ -14,10 +14,10 @@ class UdmaConfig(UnitConfig):
     queues: int = parameter(
         64, 2, 64, "Pairs of a send and a completion queue: one per peer.", power_of_two=True
     )
-    slots: int = parameter(64, 2, 256, "WQEs in flight, over all queues.", power_of_two=True)
+    slots: int = parameter(256, 2, 256, "WQEs in flight, over all queues.", power_of_two=True)
     slots_per_queue: int = parameter(48, 1, "slots", "The most slots that one queue may hold.")
     """So that a slow peer leaves some to the others."""
-    transfers: int = parameter(64, 2, 256, "Transfers in flight.", power_of_two=True)
+    transfers: int = parameter(256, 2, 256, "Transfers in flight.", power_of_two=True)
     prefetch_blocks: int = parameter(
         8, 2, 64, "Ring blocks that may be read ahead.", power_of_two=True
     )

@@ -7,6 +7,7 @@ from .enums import IntEnum
 
 __all__ = [
     "ADDRESS_BITS",
+    "FLOW_BITS",
     "MAX_TRANSFER_BYTES",
     "PE_BITS",
     "TRANSFER_ID_BITS",
@@ -28,6 +29,7 @@ __all__ = [
 
 ADDRESS_BITS = 48
 TRANSFER_ID_BITS = 8
+FLOW_BITS = 8
 MAX_TRANSFER_BYTES = 1 << 28
 
 
@@ -143,6 +145,7 @@ Transfer = data.StructLayout(
         "immediate": 64,
         "compare": 64,
         "register": RegisterWrite,
+        "flow": FLOW_BITS,  # Flows take turns. Within one, long transfers are sent in order.
     }
 )
 

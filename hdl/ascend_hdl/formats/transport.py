@@ -7,6 +7,7 @@ from .packet import LENGTH_BITS, PacketKind
 from .port import Port, PortKind
 from .transfer import (
     ADDRESS_BITS,
+    FLOW_BITS,
     MAX_TRANSFER_BYTES,
     PE_BITS,
     TRANSFER_ID_BITS,
@@ -22,8 +23,10 @@ __all__ = [
     "ACCESS_DONE",
     "ACCESS_ISSUED",
     "ACCESS_REPLY",
+    "ALLOWANCE_BITS",
     "BRIDGE_PORTS",
     "HEAP_WINDOW",
+    "LINKS",
     "REGION",
     "REQUEST_SENT",
     "RESPONSE_SENT",
@@ -48,6 +51,25 @@ REGION = Port(
     "Write one entry of the region table. It holds from the cycle after it is accepted.",
 )
 
+ALLOWANCE_BITS = 20
+
+LINKS = Port(
+    "transport",
+    "links",
+    PortKind.COMMAND,
+    data.StructLayout(
+        {
+            "direct": 8,  # Bit n: link n leads to the PE whose number is this one's XOR n.
+            # The bytes that may be in flight on a link: so many of writes, and as many of reads.
+            "direct_allowance": ALLOWANCE_BITS,
+            "switch_allowance": ALLOWANCE_BITS,
+            "loopback_allowance": ALLOWANCE_BITS,
+        }
+    ),
+    "Say which links are there, and how much fills each. All other packets take link 0, to the "
+    "switch. After reset there is no direct link, and each allowance is four packets.",
+)
+
 _Sent = data.StructLayout(
     {
         "kind": PacketKind,
@@ -58,12 +80,12 @@ _Sent = data.StructLayout(
         "last": 1,  # This is its last flit. Each packet has one such record.
     }
 )
-_SENT = "A packet's first payload flit, or its last flit, is on the {} link in this cycle."
+_SENT = "A packet's first payload flit, or its last flit, is on a {} link in this cycle."
 
 REQUEST_SENT = Port("transport", "request_sent", PortKind.TRACE, _Sent, _SENT.format("request"))
 RESPONSE_SENT = Port("transport", "response_sent", PortKind.TRACE, _Sent, _SENT.format("response"))
 
-TRANSPORT_PORTS = (REGION, REQUEST_SENT, RESPONSE_SENT)
+TRANSPORT_PORTS = (REGION, LINKS, REQUEST_SENT, RESPONSE_SENT)
 
 
 class AccessKind(IntEnum, shape=2):
@@ -104,6 +126,7 @@ ACCESS = Port(
             "reduce": Reduce,
             "immediate": 64,
             "compare": 64,
+            "flow": FLOW_BITS,  # The pipe that makes it. Flows share a link packet by packet.
         }
     ),
     "A core's access to global memory. Accesses are not ordered with each other.",

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-__all__ = ["Merge", "RoundRobin", "lowest_set"]
+__all__ = ["Intake", "Merge", "RoundRobin", "lowest_set"]
 
 
 def lowest_set(m: Module, bits: Value) -> Value:
@@ -89,4 +89,47 @@ class Merge(wiring.Component):
             for index, port in enumerate(self.i):
                 with m.Case(index):
                     m.d.comb += [self.o.payload.eq(port.payload), port.ready.eq(self.o.ready)]
+        return m
+
+
+class Intake(wiring.Component):
+    """Takes one item at a time from several sources in turn, and holds it until it is done with.
+
+    The choice is a register, so it can steer a wide multiplexer. It rests on the last source.
+
+    Latency: none from that source, and 1 cycle from another. It takes an item every other cycle.
+
+    Ports:
+        valid, ready: A bit of each for each source.
+        chosen, takes: The source whose turn it is, and that its item is taken.
+        closed: Nothing may be taken.
+        holds, done: An item is in hand, and this is its last cycle.
+    """
+
+    def __init__(self, count: int) -> None:
+        super().__init__(
+            {
+                "valid": In(count),
+                "ready": Out(count),
+                "chosen": Out(range(count), init=count - 1),
+                "takes": Out(1),
+                "closed": In(1),
+                "holds": Out(1),
+                "done": In(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.turn = turn = RoundRobin(len(self.valid))
+        is_open = ~self.holds & ~self.closed
+        m.d.comb += [
+            self.ready.eq(is_open << self.chosen),
+            self.takes.eq((self.valid & self.ready).any()),
+            turn.requests.eq(self.valid),
+            turn.take.eq(self.done | (is_open & ~self.takes)),
+        ]
+        m.d.sync += self.holds.eq(self.takes | (self.holds & ~self.done))
+        with m.If(turn.take & turn.valid):
+            m.d.sync += self.chosen.eq(turn.grant)
         return m

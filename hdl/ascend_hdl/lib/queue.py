@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from amaranth import Module, Shape, Signal, Value
+from amaranth import Module, Mux, Shape, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .rules import checker, require
 
-__all__ = ["Queue", "Stage"]
+__all__ = ["FreeList", "Queue", "Stage"]
 
 
 @checker
@@ -92,4 +92,43 @@ class Stage(wiring.Component):
             m.d.sync += self.o.valid.eq(self.i.valid)
         with m.If(self.i.ready & self.i.valid):
             m.d.sync += held.eq(self.i.payload)
+        return m
+
+
+class FreeList(wiring.Component):
+    """Lends the numbers below ``count``, a power of two. It needs no sweep after reset.
+
+    Latency: a number can be lent again 1 cycle after it came back.
+
+    Ports:
+        lend: A free number.
+        take_back: A number that is no longer in use.
+        all_free: None is on loan.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        super().__init__(
+            {
+                "lend": Out(stream.Signature(range(count))),
+                "take_back": In(stream.Signature(range(count), always_ready=True)),
+                "all_free": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.returned = returned = Queue(range(self._count), self._count)
+        ever_lent = Signal(range(self._count + 1))
+        recycling = ever_lent[-1]
+        m.d.comb += [
+            returned.i.valid.eq(self.take_back.valid),
+            returned.i.payload.eq(self.take_back.payload),
+            returned.o.ready.eq(self.lend.ready & recycling),
+            self.lend.valid.eq(~recycling | returned.o.valid),
+            self.lend.payload.eq(Mux(recycling, returned.o.payload, ever_lent)),
+            self.all_free.eq(returned.level == ever_lent),
+        ]
+        with m.If(self.lend.ready & ~recycling):
+            m.d.sync += ever_lent.eq(ever_lent + 1)
         return m

@@ -92,7 +92,7 @@ class Bridge(wiring.Component):
             *assign(transfer, operation=access.kind, peer=peer),
             *(
                 transfer[name].eq(access[name])
-                for name in ("id", "length", "reduce", "immediate", "compare")
+                for name in ("id", "length", "reduce", "immediate", "compare", "flow")
             ),
             transfer.local.space.eq(Mux(access.inline, Space.IMMEDIATE, Space.MEMORY)),
             transfer.local.address.eq(Mux(access.inline, 0, access.core_address)),

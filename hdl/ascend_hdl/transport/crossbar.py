@@ -212,7 +212,7 @@ class _Output(wiring.Component):
         m = Module()
         m.submodules.arbiter = arbiter = PacketArbiter(len(self.flits))
         m.submodules.sender = sender = LinkSender(self._config)
-        wiring.connect(m, sender.tx, flipped(self.tx))
+        wiring.connect(m, sender.tx[0], flipped(self.tx))
         with m.Switch(arbiter.source):
             for index, flit in enumerate(self.flits):
                 with m.Case(index):

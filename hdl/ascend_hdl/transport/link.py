@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,24 +19,26 @@ __all__ = ["LinkReceiver", "LinkSender", "LinkTracer"]
 
 
 class LinkSender(wiring.Component):
-    """Puts flits on a link, each for one credit.
+    """Puts each flit on one of its links, for one credit of that link.
 
     Latency: 1 cycle.
 
     Ports:
-        i: The flits.
-        tx: The link.
-        credits: How many more flits the receiver has room for.
+        i, chosen: The flits, and a bit for the link of the one on offer.
+        tx: The links.
+        credits: How many more flits each receiver has room for.
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig) -> None:
+    def __init__(self, config: TransportConfig, links: int = 1) -> None:
         self._config = config
+        credits = Out(range(config.link_credits + 1), init=config.link_credits)
         super().__init__(
             {
                 "i": In(stream.Signature(layouts.flit(config))),
-                "tx": Out(Link(config.data_bytes)),
-                "credits": Out(range(config.link_credits + 1), init=config.link_credits),
+                "chosen": In(links, init=1),
+                "tx": Out(Link(config.data_bytes)).array(links),
+                "credits": credits.array(links),
                 "busy": Out(1),
             }
         )
@@ -45,14 +47,13 @@ class LinkSender(wiring.Component):
         m = Module()
         flit = Signal(layouts.flit(self._config), reset_less=True)
         m.d.comb += [
-            self.i.ready.eq(self.credits != 0),
-            self.tx.flit.eq(flit),
-            self.busy.eq(self.i.valid | self.tx.valid | self.tx.credit),
+            self.i.ready.eq((self.chosen & Cat(each != 0 for each in self.credits)).any()),
+            self.busy.eq(self.i.valid | Cat(link.valid | link.credit for link in self.tx).any()),
         ]
-        m.d.sync += [
-            self.credits.eq(self.credits + self.tx.credit - moves(self.i)),
-            self.tx.valid.eq(moves(self.i)),
-        ]
+        for link, credits, is_chosen in zip(self.tx, self.credits, self.chosen, strict=True):
+            sends = moves(self.i) & is_chosen
+            m.d.comb += link.flit.eq(flit)
+            m.d.sync += [credits.eq(credits + link.credit - sends), link.valid.eq(sends)]
         with m.If(moves(self.i)):
             m.d.sync += flit.eq(self.i.payload)
         sender_rules(m, self._config.link_credits, self)
@@ -104,7 +105,7 @@ class LinkTracer(wiring.Component):
     Latency: none.
 
     Ports:
-        valid, flit: What is on the link.
+        valid, flit: What is on any of the links.
         trace: The records.
     """
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import Header
-from ..formats.transfer import PE_BITS, Space
+from ..formats.transfer import Space
 from ..formats.transport import REQUEST_SENT
 from ..lib.fields import assign, moves
 from ..lib.interfaces import Link
@@ -16,15 +16,13 @@ from ..lib.queue import Queue
 from . import layouts
 from .link import LinkReceiver, LinkSender, LinkTracer
 from .reader import Reader, reader_ports
+from .routes import Routes, route, route_to
 from .rules import packet_rules
 from .streams import PacketMerge, any_valid, steer
 
 __all__ = ["Plane"]
 
 _BARE_DEPTH = 8
-
-_Bare = data.StructLayout({"header": Header, "is_local": 1})
-_Framing = data.StructLayout({"header": Header, "is_local": 1, "inline": 1, "immediate": 64})
 
 
 class Plane(wiring.Component):
@@ -33,32 +31,29 @@ class Plane(wiring.Component):
     A parcel is a packet whose payload has still to be read. A bare packet is only a header, and
     passes the parcels.
 
-    Latency: 2 cycles from ``bare`` to the link, and 1 from the link to ``received``. A parcel also
+    Latency: 2 cycles from ``bare`` to a link, and 1 from a link to ``received``. A parcel also
     waits for its payload.
 
     Ports:
-        pe: The number of this PE.
+        routes: The number of this PE, and its links.
         parcels, bare: The packets to send.
-        parcel_room, bare_room: At most one of that kind is waiting to start.
         memory, window: Read the payloads: by AXI4, and from the CCU if there is one.
-        tx, rx: The links to and from the switch.
-        received: The flits for this PE, from the link or the loopback.
-        trace: What is sent on the link.
+        tx, rx: The links: first that of the switch, and then the direct ones.
+        received: The flits for this PE, from the links and the loopback in turn.
+        trace: What is sent on the links.
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, window: bool, parcel_depth: int) -> None:
-        self._config, self._has_window, self._parcel_depth = config, window, parcel_depth
+    def __init__(self, config: TransportConfig, *, window: bool) -> None:
+        self._config, self._has_window = config, window
         super().__init__(
             {
-                "pe": In(PE_BITS),
+                "routes": In(Routes(config)),
                 "parcels": In(stream.Signature(layouts.Parcel)),
-                "parcel_room": Out(1),
                 "bare": In(stream.Signature(Header)),
-                "bare_room": Out(1),
                 "received": Out(stream.Signature(layouts.received_flit(config))),
-                "tx": Out(Link(config.data_bytes)),
-                "rx": In(Link(config.data_bytes)),
+                "tx": Out(Link(config.data_bytes)).array(config.links),
+                "rx": In(Link(config.data_bytes)).array(config.links),
                 **reader_ports(config, window),
                 "trace": REQUEST_SENT.member,
                 "busy": Out(1),
@@ -68,49 +63,69 @@ class Plane(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, flit = self._config, layouts.flit(self._config)
-        m.submodules.parcels = parcels = Queue(layouts.Parcel, self._parcel_depth)
-        m.submodules.bare = bare = Queue(_Bare, _BARE_DEPTH)
+        m.submodules.bare = bare = Queue(
+            data.StructLayout({"header": Header, "route": route(config)}), _BARE_DEPTH
+        )
         m.submodules.reader = reader = Reader(config, window=self._has_window)
         m.submodules.framer = framer = _Framer(config)
         m.submodules.to_link = to_link = PacketMerge(flit)
         m.submodules.to_self = to_self = PacketMerge(flit)
         m.submodules.loopback = loopback = Queue(flit, 2)
-        m.submodules.sender = sender = LinkSender(config)
+        m.submodules.sender = sender = LinkSender(config, config.links)
         m.submodules.tracer = tracer = LinkTracer(config)
-        m.submodules.receiver = receiver = LinkReceiver(config)
-        m.submodules.arrivals = arrivals = PacketMerge(flit)
 
         for source, sink in (
-            (wiring.flipped(self.parcels), parcels.i),
-            (parcels.o, framer.parcels),
+            (wiring.flipped(self.routes), framer.routes),
+            (wiring.flipped(self.parcels), framer.parcels),
             (framer.extents, reader.extents),
             (reader.o, framer.payload),
             (to_link.o, sender.i),
-            (sender.tx, wiring.flipped(self.tx)),
+            *zip(sender.tx, map(wiring.flipped, self.tx), strict=True),
             (tracer.trace, wiring.flipped(self.trace)),
             (to_self.o, loopback.i),
-            (wiring.flipped(self.rx), receiver.rx),
-            (receiver.o, arrivals.i[0]),
-            (loopback.o, arrivals.i[1]),
         ):
             wiring.connect(m, source, sink)
         for name in reader_ports(config, self._has_window):
             wiring.connect(m, getattr(reader, name), wiring.flipped(getattr(self, name)))
 
+        way = route_to(m, config, self.routes, self.bare.payload.destination)
         m.d.comb += [
-            framer.pe.eq(self.pe),
             bare.i.valid.eq(self.bare.valid),
             self.bare.ready.eq(bare.i.ready),
-            bare.i.payload.header.eq(self.bare.payload),
-            bare.i.payload.is_local.eq(self.bare.payload.destination == self.pe),
+            *assign(bare.i.payload, header=self.bare.payload, route=way),
         ]
-        bare_is_local = bare.o.payload.is_local
-        steer(m, framer.o, (framer.is_local, to_self.i[0]), (~framer.is_local, to_link.i[0]))
-        steer(m, bare.o, (bare_is_local, to_self.i[1]), (~bare_is_local, to_link.i[1]))
+        ways = (framer.route, bare.o.payload.route)
+        for index, (source, way) in enumerate(zip((framer.o, bare.o), ways, strict=True)):
+            steer(m, source, (way.is_local, to_self.i[index]), (~way.is_local, to_link.i[index]))
         for merge in (to_link, to_self):
             m.d.comb += merge.i[0].payload.eq(framer.o.payload)
             m.d.comb += assign(merge.i[1].payload, data=bare.o.payload.header, last=1)
 
+        receiving = self._receive(m, loopback.o)
+        m.d.comb += [
+            sender.chosen.eq(1 << Mux(to_link.source, ways[1].link, ways[0].link)),
+            tracer.valid.eq(any_valid(*sender.tx)),
+            tracer.flit.eq(sender.tx[0].flit),
+            self.busy.eq(
+                any_valid(self.parcels, self.bare, bare.o, framer.o, loopback.o)
+                | reader.busy
+                | sender.busy
+                | receiving
+            ),
+        ]
+        packet_rules(m, config, self.received, self.routes.pe)
+        return m
+
+    def _receive(self, m: Module, loopback: stream.Interface) -> Value:
+        """Returns whether any receiver is busy."""
+        config = self._config
+        m.submodules.arrivals = arrivals = PacketMerge(layouts.flit(config), config.links + 1)
+        receivers = [LinkReceiver(config) for _ in self.rx]
+        for link, receiver in enumerate(receivers):
+            m.submodules[f"receiver{link}"] = receiver
+            wiring.connect(m, wiring.flipped(self.rx[link]), receiver.rx)
+            wiring.connect(m, receiver.o, arrivals.i[link])
+        wiring.connect(m, loopback, arrivals.i[config.links])
         in_payload = Signal()
         with m.If(moves(arrivals.o)):
             m.d.sync += in_payload.eq(~arrivals.o.payload.last)
@@ -118,19 +133,8 @@ class Plane(wiring.Component):
             self.received.valid.eq(arrivals.o.valid),
             arrivals.o.ready.eq(self.received.ready),
             *assign(self.received.payload, flit=arrivals.o.payload, is_header=~in_payload),
-            tracer.valid.eq(sender.tx.valid),
-            tracer.flit.eq(sender.tx.flit),
-            self.parcel_room.eq(parcels.level[1:] == 0),
-            self.bare_room.eq(bare.level[1:] == 0),
-            self.busy.eq(
-                any_valid(self.parcels, self.bare, parcels.o, bare.o, framer.o, loopback.o)
-                | reader.busy
-                | sender.busy
-                | receiver.busy
-            ),
         ]
-        packet_rules(m, config, self.received, self.pe)
-        return m
+        return Cat(receiver.busy for receiver in receivers).any()
 
 
 class _Framer(wiring.Component):
@@ -139,31 +143,34 @@ class _Framer(wiring.Component):
     Latency: 1 cycle, if the payload is at hand.
 
     Ports:
-        pe: The number of this PE.
+        routes: The number of this PE, and its links.
         parcels: The packets to send.
         extents, payload: The bytes to read, and what was read.
         o: Each packet's header, and then its payload.
-        is_local: The packet on ``o`` is for this PE.
+        route: The way of the packet on ``o``.
     """
 
     def __init__(self, config: TransportConfig) -> None:
         self._config = config
         super().__init__(
             {
-                "pe": In(PE_BITS),
+                "routes": In(Routes(config)),
                 "parcels": In(stream.Signature(layouts.Parcel)),
                 "extents": Out(stream.Signature(layouts.Extent)),
                 "payload": In(stream.Signature(layouts.flit(config))),
                 "o": Out(stream.Signature(layouts.flit(config))),
-                "is_local": Out(1),
+                "route": Out(route(config)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.waiting = waiting = Queue(_Framing, self._config.queue_depth)
+        config = self._config
+        framing = {"header": Header, "route": route(config), "inline": 1, "immediate": 64}
+        m.submodules.waiting = waiting = Queue(data.StructLayout(framing), config.queue_depth)
         parcel, packet, beat = self.parcels.payload, waiting.o.payload, self.payload.payload
         inline = parcel.payload.space == Space.IMMEDIATE
+        way = route_to(m, config, self.routes, parcel.header.destination)
         m.d.comb += [
             self.extents.valid.eq(self.parcels.valid & ~inline & waiting.i.ready),
             self.extents.payload.eq(parcel.payload),
@@ -172,7 +179,7 @@ class _Framer(wiring.Component):
             *assign(
                 waiting.i.payload,
                 header=parcel.header,
-                is_local=parcel.header.destination == self.pe,
+                route=way,
                 inline=inline,
                 immediate=parcel.immediate,
             ),
@@ -182,7 +189,7 @@ class _Framer(wiring.Component):
         in_payload = Signal()
         is_read = in_payload & ~packet.inline
         m.d.comb += [
-            self.is_local.eq(packet.is_local),
+            self.route.eq(packet.route),
             self.o.valid.eq(waiting.o.valid & (packet.inline | self.payload.valid)),
             *assign(
                 flit,

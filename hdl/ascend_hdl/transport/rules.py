@@ -68,57 +68,65 @@ def client_rules(m: Module, clients: Sequence[Any]) -> None:
 
 
 @checker
-def splitter_rules(m: Module, config: TransportConfig, splitter: Any) -> None:
-    new, piece = splitter.transfers.payload, splitter.piece
-    local, remote = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS)
-    length, sent = Signal.like(new.length), Signal.like(new.length)
+def splitter_rules(m: Module, config: TransportConfig, splitter: Any, rows: int) -> None:
+    piece, transfer = splitter.piece, splitter.piece.transfer
+    bits = {"local": ADDRESS_BITS, "remote": ADDRESS_BITS, "length": len(transfer.length)}
+    unsent = Table(m, "unsent", rows, **bits)
+    rest = unsent.read(piece.row)
     has_failure = Signal()
-    with m.If(splitter.take):
-        m.d.sync += sent.eq(sent + piece.length)
-    with m.If(moves(splitter.transfers)):
-        m.d.sync += [local.eq(new.local.address), remote.eq(new.remote.address)]
-        m.d.sync += [length.eq(new.length), sent.eq(0), has_failure.eq(0)]
-    with m.If(splitter.retired.valid & splitter.retired.payload.failed):
+    with m.If(splitter.has_failed):
         m.d.sync += has_failure.eq(1)
-    with m.If(
-        splitter.take & (piece.transfer.operation != Operation.REGISTER) & ~piece.unsupported
-    ):
-        is_rest = sent + piece.length == length
+    for client, port in enumerate(splitter.transfers):
+        with m.If(moves(port)):
+            new = port.payload
+            ends = {"local": new.local.address, "remote": new.remote.address}
+            unsent.write(client << TRANSFER_ID_BITS | new.id, length=new.length, **ends)
+    with m.If(splitter.take):
+        ends = {"local": rest.local + piece.length, "remote": rest.remote + piece.length}
+        unsent.write(piece.row, length=rest.length - piece.length, **ends)
+    with m.If(splitter.take & (transfer.operation != Operation.REGISTER) & ~piece.unsupported):
+        is_rest = piece.length == rest.length
         require(
             m,
             "packets-tile",
             "the packets of a transfer hold each of its bytes once, unless one of them fails",
-            (piece.transfer.local.address == (local + sent)[:ADDRESS_BITS])
-            & (piece.transfer.remote.address == (remote + sent)[:ADDRESS_BITS])
+            (transfer.local.address == rest.local)
+            & (transfer.remote.address == rest.remote)
             & piece.length.any()
             & (piece.length <= config.packet_bytes)
-            & Mux(piece.last, is_rest | has_failure, sent + piece.length < length),
+            & Mux(piece.last, is_rest | has_failure, piece.length < rest.length),
         )
 
 
 @checker
 def tracker_rules(
-    m: Module, tags: int, tracker: Any, retires: Value, retired_tag: Value, completes: Value
+    m: Module,
+    tags: int,
+    rows: int,
+    tracker: Any,
+    retires: Value,
+    retired_tag: Value,
+    completes: Value,
 ) -> None:
-    # Both counts run freely, so that neither has to be cleared: a transfer's is under its leader.
+    # Both counts of a row run freely, so that neither has to be cleared.
     count = range(2 * tags)
-    leaders = Table(m, "leaders", tags, leader=range(tags))
-    sent = Table(m, "sent", tags, packets=count, has_last=1)
-    ended = Table(m, "ended", tags, packets=count)
+    owners = Table(m, "owners", tags, row=range(rows))
+    sent = Table(m, "sent", rows, packets=count, has_last=1)
+    ended = Table(m, "ended", rows, packets=count)
     in_flight = Signal(tags)
     issue, issues, tag = tracker.issues.payload, moves(tracker.issues), tracker.tag
-    before = Mux(issue.leader == tag, ended.read(tag).packets, sent.read(issue.leader).packets)
+    before = Mux(issue.first, ended.read(issue.row).packets, sent.read(issue.row).packets)
     with m.If(issues | retires):
         m.d.sync += in_flight.eq(in_flight & ~(retires << retired_tag) | issues << tag)
     with m.If(issues):
         require(m, "tag-is-free", "no two packets share a tag", ~in_flight.bit_select(tag, 1))
-        leaders.write(tag, leader=issue.leader)
-        sent.write(issue.leader, packets=before + 1, has_last=issue.last)
+        owners.write(tag, row=issue.row)
+        sent.write(issue.row, packets=before + 1, has_last=issue.last)
 
-    leader = leaders.read(retired_tag).leader
-    expected, so_far = sent.read(leader), ended.read(leader).packets
+    row = owners.read(retired_tag).row
+    expected, so_far = sent.read(row), ended.read(row).packets
     with m.If(retires):
-        ended.write(leader, packets=so_far + 1)
+        ended.write(row, packets=so_far + 1)
         require(
             m,
             "one-result",
@@ -244,15 +252,18 @@ def packet_rules(m: Module, config: TransportConfig, received: stream.Interface,
 
 @checker
 def sender_rules(m: Module, credits: int, sender: Any) -> None:
-    link = sender.tx
-    spent = outstanding(m, "spent", credits, link.valid, link.credit)
-    require(
-        m,
-        "credits-conserved",
-        "a sender spends one credit on each flit, and loses none that comes back",
-        sender.credits + link.valid + spent == credits,
-    )
-    promise(m, "credit-returns", "every credit comes back", spent.any() & ~link.credit)
+    waiting = []
+    for index, (link, held) in enumerate(zip(sender.tx, sender.credits, strict=True)):
+        spent = outstanding(m, f"spent{index}", credits, link.valid, link.credit)
+        require(
+            m,
+            "credits-conserved",
+            "a sender spends one credit on each flit, and loses none that comes back",
+            held + link.valid + spent == credits,
+        )
+        waiting.append(spent.any())
+    returns = Cat(link.credit for link in sender.tx).any()
+    promise(m, "credit-returns", "every credit comes back", Cat(waiting).any() & ~returns)
 
 
 @checker

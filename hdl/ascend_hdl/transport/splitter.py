@@ -1,121 +1,201 @@
-"""Cuts one client's transfers into packets."""
+"""Cuts the clients' transfers into packets, and decides whose packet goes next."""
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS, TAG_BITS
-from ..formats.transfer import DataType, Operation, ReduceOp, Space, Transfer
-from ..lib.fields import assign, moves
+from ..formats.transfer import TRANSFER_ID_BITS, DataType, Operation, ReduceOp, Space, Transfer
+from ..lib.arbiter import Intake
+from ..lib.fields import assign, fields_of
+from ..lib.ram import Ram
+from .flows import Flows
+from .paths import Paths, load
 from .reduce.lane import ELEMENT_BYTES
+from .routes import Routes, path_count, path_of, route_to
 from .rules import splitter_rules
-from .tracker import Retirement
 
-__all__ = ["Piece", "Splitter"]
+__all__ = ["Splitter", "piece"]
 
-Piece = data.StructLayout(
-    {
-        "transfer": Transfer,  # What is left of it, this packet included.
-        "length": LENGTH_BITS,
-        "index": TAG_BITS,  # Of the packet in its transfer. It wraps.
-        "leader": TAG_BITS,  # The tag of the first packet, unless this is it.
-        "first": 1,
-        "last": 1,
-        "unsupported": 1,
-    }
+_KEPT = ("operation", "peer", "local", "remote", "length", "reduce", "flow")
+"""The other fields matter only to short transfers, which never wait."""
+_Waiting = data.StructLayout(
+    {**{name: Transfer[name].shape for name in _KEPT}, "index": TAG_BITS, "started": 1}
 )
 
 
+def piece(config: TransportConfig, clients: int) -> data.StructLayout:
+    return data.StructLayout(
+        {
+            "transfer": Transfer,  # What is left of it, this packet included.
+            "row": range(clients << TRANSFER_ID_BITS),  # Its id, and above that its client.
+            "length": LENGTH_BITS,
+            "load": load(config),
+            "index": TAG_BITS,  # Of the packet in its transfer. It wraps.
+            "first": 1,
+            "last": 1,
+            "unsupported": 1,
+        }
+    )
+
+
 class Splitter(wiring.Component):
-    """Cuts one client's transfers into pieces, each of which becomes a packet.
+    """Cuts transfers into pieces, each of which becomes a packet.
 
-    Once a packet has failed, the next piece of its transfer is the last. A READ waits while the
-    client has its share of reads in flight.
+    It has a row of RAM for every id of every client, so no transfer waits at a client's port for
+    another to end. A short one, of at most a beat, goes at once. A longer one waits behind those
+    of its flow, and then takes turns in its path, a packet at a time. Once a packet has failed,
+    the next piece of its transfer is the last.
 
-    Latency: 1 cycle, at a piece a cycle and with no gap between transfers.
+    Latency: 1 cycle, and 1 more if the last transfer was another client's. It takes a transfer in
+    every other cycle.
 
     Ports:
-        transfers: From the client.
-        valid, piece: The piece on offer.
-        take, tag: It is issued, under this tag.
-        retired: A packet of any client has ended.
+        routes: The links and their allowances.
+        transfers: From the clients.
+        valid, piece, take: The piece on offer, and that it is issued.
+        ended: A packet has ended.
+        asking, asked, has_failed: Asks whether a packet of this row's transfer has failed. The
+            answer comes in the next cycle, and holds.
+        busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, client: int) -> None:
-        self._config, self._client = config, client
+    def __init__(self, config: TransportConfig, clients: int) -> None:
+        self._config, self._rows = config, clients << TRANSFER_ID_BITS
         super().__init__(
             {
-                "transfers": In(stream.Signature(Transfer)),
-                "piece": Out(Piece),
+                "routes": In(Routes(config)),
+                "transfers": In(stream.Signature(Transfer)).array(clients),
+                "piece": Out(piece(config, clients)),
                 "valid": Out(1),
                 "take": In(1),
-                "tag": In(TAG_BITS),
-                "retired": In(stream.Signature(Retirement, always_ready=True)),
+                "ended": In(stream.Signature(load(config), always_ready=True)),
+                "asking": Out(1),
+                "asked": Out(range(self._rows)),
+                "has_failed": In(1),
+                "busy": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        config, piece, retired = self._config, self.piece, self.retired.payload
-        size = config.packet_bytes
-        rest = Signal(Transfer, reset_less=True)
-        active = Signal()
-        started = Signal()
-        failed = Signal()
-        index = Signal(TAG_BITS)
-        leader = Signal(TAG_BITS)
-        reading = Signal(range((config.read_packets + 1) * size))
-        packets_reading = reading[size.bit_length() - 1 :]
-        fits = Signal()
-        unsupported = Signal()
-        is_read = rest.operation == Operation.READ
+        config, piece, size = self._config, self.piece, self._config.packet_bytes
+        m.submodules.paths = paths = Paths(config, self._rows)
+        m.submodules.flows = flows = Flows(config, len(self.transfers))
+        m.submodules.waiting = waiting = Ram(width=_Waiting.size, depth=self._rows)
+        wiring.connect(m, wiring.flipped(self.routes), paths.routes)
+        wiring.connect(m, wiring.flipped(self.ended), paths.ended)
         m.d.comb += [
-            self.valid.eq(active & ~(is_read & (packets_reading >= config.read_packets))),
-            self.transfers.ready.eq(~active | (self.take & piece.last)),
+            waiting.read[0].enable.eq(paths.calling),
+            waiting.read[0].address.eq(paths.row),
+            self.asking.eq(paths.calling),
+            self.asked.eq(paths.row),
+        ]
+
+        # One transfer is in hand at a time, so each sees all that the one before it has changed.
+        sources = [*self.transfers, paths.called]
+        m.submodules.intake = intake = Intake(len(sources))
+        in_hand, done = intake.holds, intake.done
+        work = Signal(self._work_layout(), reset_less=True)
+        new = self._offered(m, intake.chosen, paths.called, waiting.read[0].data)
+        m.d.comb += [
+            intake.valid.eq(Cat(port.valid for port in sources)),
+            Cat(port.ready for port in sources).eq(intake.ready),
+            intake.closed.eq(flows.busy),
+            flows.look.eq(intake.takes),
+            *assign(flows.sought, row=new.row, flow=new.rest.flow),
+        ]
+        with m.If(intake.takes):
+            m.d.sync += work.eq(new)
+
+        rest, is_behind = work.rest, ~work.was_called & flows.is_taken
+        may_start = ~is_behind & paths.clear.bit_select(work.path, 1)
+        m.d.comb += [
+            self.valid.eq(in_hand & (work.is_short | work.was_called | may_start)),
+            done.eq(self.take | (in_hand & ~self.valid)),
             *assign(
                 piece,
                 transfer=rest,
-                length=Mux(fits, rest.length, size),
-                index=index,
-                leader=leader,
-                first=~started,
-                last=fits | failed | unsupported | (rest.operation == Operation.REGISTER),
-                unsupported=unsupported,
+                length=Mux(work.fits, rest.length, size),
+                first=~work.started,
+                last=work.fits | work.is_short | work.has_failed,
+                **fields_of(work, "row", "index", "unsupported"),
             ),
+            piece.load.path.eq(work.path),
+            piece.load.beats.eq(Mux(work.is_short, 0, piece.length[config.lane_bits :])),
+            paths.sent.valid.eq(self.take),
+            paths.sent.payload.eq(piece.load),
         ]
 
-        ours = self.retired.valid & (retired.client == self._client)
-        asked, answered = Mux(self.take & is_read, piece.length, 0), Mux(ours, retired.read, 0)
-        m.d.sync += reading.eq(reading + asked - answered)
-        with m.If(ours & retired.failed & started & (retired.leader == leader)):
-            m.d.sync += failed.eq(1)
-
-        with m.If(self.take & piece.last):
-            m.d.sync += [active.eq(0), started.eq(0), failed.eq(0), index.eq(0)]
-        with m.Elif(self.take):
-            m.d.sync += [
-                started.eq(1),
-                index.eq(index + 1),
-                leader.eq(Mux(started, leader, self.tag)),
-                fits.eq(rest.length <= 2 * size),
-                rest.length.eq(rest.length - size),
-                rest.local.address.eq(rest.local.address + size),
-                rest.remote.address.eq(rest.remote.address + size),
-            ]
-        new = self.transfers.payload
-        is_unsupported = _is_unsupported(m, new)
-        with m.If(moves(self.transfers)):
-            m.d.sync += [
-                active.eq(1),
-                rest.eq(new),
-                fits.eq(new.length <= size),
-                unsupported.eq(is_unsupported),
-            ]
-        splitter_rules(m, config, self)
+        goes_on = done & ~(self.valid & piece.last)
+        m.d.comb += [
+            waiting.write.lanes.eq(goes_on),
+            waiting.write.address.eq(work.row),
+            waiting.write.data.eq(self._what_is_left(m, work)),
+            flows.path.eq(work.path),
+            flows.enters.eq(goes_on & ~work.was_called),
+            flows.leaves.eq(self.take & piece.last & work.was_called),
+            paths.joins.valid.eq((goes_on & ~is_behind) | (flows.leaves & flows.has_next)),
+            paths.joins.payload.eq(Mux(flows.leaves, flows.next_row, work.row)),
+            paths.path.eq(Mux(flows.leaves, flows.next_path, work.path)),
+        ]
+        m.d.comb += self.busy.eq(intake.valid.any() | in_hand | paths.busy | flows.busy)
+        splitter_rules(m, config, self, self._rows)
         return m
+
+    def _work_layout(self) -> data.StructLayout:
+        flags = ("started", "was_called", "has_failed", "fits", "is_short", "unsupported")
+        return data.StructLayout(
+            {
+                "rest": Transfer,
+                "row": range(self._rows),
+                "path": range(path_count(self._config)),
+                "index": TAG_BITS,
+                **dict.fromkeys(flags, 1),
+            }
+        )
+
+    def _offered(self, m: Module, chosen: Value, called: stream.Interface, stored: Value) -> Any:
+        """The chosen client's transfer, or else what is left of the one that is called up."""
+        config, new = self._config, Signal(self._work_layout())
+        transfer, old = Signal(Transfer), _Waiting(stored)
+        with m.Switch(chosen):
+            for client, port in enumerate(self.transfers):
+                with m.Case(client):
+                    m.d.comb += transfer.eq(port.payload)
+                    m.d.comb += new.row.eq(client << TRANSFER_ID_BITS | port.payload.id)
+            with m.Default():
+                m.d.comb += assign(transfer, id=called.payload, **fields_of(old, *_KEPT))
+                m.d.comb += assign(new, row=called.payload, **fields_of(old, "index", "started"))
+                m.d.comb += assign(new, was_called=1, has_failed=old.started & self.has_failed)
+        way = route_to(m, config, self.routes, transfer.peer)
+        is_register = transfer.operation == Operation.REGISTER
+        unsupported = Signal()
+        m.d.comb += unsupported.eq(_is_unsupported(m, transfer))
+        is_short = is_register | unsupported | (transfer.length <= config.data_bytes)
+        m.d.comb += assign(
+            new,
+            rest=transfer,
+            path=path_of(way, transfer.operation == Operation.READ),
+            fits=transfer.length <= config.packet_bytes,
+            is_short=is_short & (chosen != len(self.transfers)),
+            unsupported=unsupported,
+        )
+        return new
+
+    def _what_is_left(self, m: Module, work: Any) -> Any:
+        left, rest, size = Signal(_Waiting), work.rest, self._config.packet_bytes
+        m.d.comb += assign(left, **fields_of(rest, *_KEPT))
+        with m.If(self.valid):
+            m.d.comb += [
+                *assign(left, length=rest.length - size, index=work.index + 1, started=1),
+                left.local.address.eq(rest.local.address + size),
+                left.remote.address.eq(rest.remote.address + size),
+            ]
+        return left
 
 
 def _is_unsupported(m: Module, transfer: data.View) -> Value:

@@ -68,32 +68,36 @@ class PacketArbiter(wiring.Component):
 
 
 class PacketMerge(wiring.Component):
-    """Joins two streams of packets. A payload is a flit, or has a ``flit``.
+    """Joins ``count`` streams of packets. A payload is a flit, or has a ``flit``.
 
     Latency: none.
 
     Ports:
-        i: The two streams.
+        i: The streams.
         o: Their packets, each whole.
+        source: Which of ``i`` is on ``o``.
     """
 
-    def __init__(self, layout: data.StructLayout) -> None:
+    def __init__(self, layout: data.StructLayout, count: int = 2) -> None:
         self._is_flit = "last" in layout.members
-        super().__init__(
-            {"i": In(stream.Signature(layout)).array(2), "o": Out(stream.Signature(layout))}
-        )
+        port = stream.Signature(layout)
+        super().__init__({"i": In(port).array(count), "o": Out(port), "source": Out(range(count))})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.arbiter = arbiter = PacketArbiter(2)
+        m.submodules.arbiter = arbiter = PacketArbiter(len(self.i))
         flit = self.o.payload if self._is_flit else self.o.payload.flit
         m.d.comb += [
             arbiter.requests.eq(Cat(port.valid for port in self.i)),
             arbiter.ready.eq(self.o.ready),
             arbiter.last.eq(flit.last),
             self.o.valid.eq(arbiter.valid),
-            self.o.payload.eq(Mux(arbiter.source, self.i[1].payload, self.i[0].payload)),
+            self.source.eq(arbiter.source),
         ]
+        with m.Switch(arbiter.source):
+            for index, port in enumerate(self.i):
+                with m.Case(index) if index < len(self.i) - 1 else m.Default():
+                    m.d.comb += self.o.payload.eq(port.payload)
         for index, port in enumerate(self.i):
             m.d.comb += port.ready.eq(self.o.ready & (arbiter.source == index))
         return m

@@ -7,63 +7,50 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
-from ..formats.packet import LENGTH_BITS, TAG_BITS
+from ..formats.packet import TAG_BITS
 from ..formats.transfer import TRANSFER_ID_BITS, Completion, Status
-from ..lib.arbiter import lowest_set
 from ..lib.fields import assign, moves
-from ..lib.queue import Queue, Stage
+from ..lib.queue import FreeList, Queue, Stage
 from . import layouts
+from .paths import load
 from .rules import tracker_rules
 from .streams import any_valid, steer
 
-__all__ = ["MAX_CLIENTS", "Retirement", "Tracker"]
-
-MAX_CLIENTS = 7
-"""Fewer than the fewest tags, since each client can hold one while it waits for another."""
-
-_CLIENT_BITS = MAX_CLIENTS.bit_length()
-
-_Issue = data.StructLayout(
-    {
-        "client": _CLIENT_BITS,
-        "id": TRANSFER_ID_BITS,
-        "leader": TAG_BITS,
-        "index": TAG_BITS,
-        "last": 1,
-        "read": LENGTH_BITS,  # Bytes that the packet asks to read.
-    }
-)
-
-Retirement = data.StructLayout(
-    {"client": _CLIENT_BITS, "leader": TAG_BITS, "read": LENGTH_BITS, "failed": 1}
-)
-"""A packet has ended."""
+__all__ = ["Tracker"]
 
 
 class Tracker(wiring.Component):
     """Gives each packet a tag, and completes a transfer once all its packets have results.
 
-    A transfer keeps the tag of its first packet, the leader, until it completes, and its progress
-    is stored under that tag. So there is no table by client and id, and nothing to sweep.
+    A transfer is known by its row, which is its id with its client above that.
 
     Latency: 3 cycles from a transfer's last result to its completion.
 
     Ports:
         issues, tag: A packet goes out, under this tag.
         results: Exactly one for each packet, in any order.
-        retired: A packet has ended.
+        ended: A packet has ended.
+        asking, asked, has_failed: Whether a packet of this row has failed, from the next cycle on.
+            It holds only for a transfer whose first packet went out at least 2 cycles before.
         completions: For each client.
         busy: High while it needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, clients: int) -> None:
-        self._config = config
+        self._config, self._rows = config, clients << TRANSFER_ID_BITS
+        row = range(self._rows)
+        self._issue = data.StructLayout(
+            {"row": row, "load": load(config), "index": range(config.tags), "first": 1, "last": 1}
+        )
         super().__init__(
             {
-                "issues": In(stream.Signature(_Issue)),
+                "issues": In(stream.Signature(self._issue)),
                 "tag": Out(TAG_BITS),
                 "results": In(stream.Signature(layouts.Result)),
-                "retired": Out(stream.Signature(Retirement, always_ready=True)),
+                "ended": Out(stream.Signature(load(config), always_ready=True)),
+                "asking": In(1),
+                "asked": In(row),
+                "has_failed": Out(1),
                 "completions": Out(stream.Signature(Completion)).array(clients),
                 "busy": Out(1),
             }
@@ -71,24 +58,23 @@ class Tracker(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        tags = self._config.tags
-        m.submodules.packets = packets = memory.Memory(shape=_Issue.size, depth=tags, init=[])
+        tags, issue = self._config.tags, self._issue
+        m.submodules.free = free = FreeList(tags)
+        m.submodules.packets = packets = memory.Memory(shape=issue.size, depth=tags, init=[])
         m.submodules.arrived = arrived = Queue(layouts.Result, 2)
         m.submodules.found = found = Stage(
-            data.StructLayout({"result": layouts.Result, "packet": _Issue})
+            data.StructLayout({"result": layouts.Result, "packet": issue})
         )
         m.submodules.done = done = Queue(
-            data.StructLayout({"client": _CLIENT_BITS, "completion": Completion}), 2
+            data.StructLayout({"client": range(len(self.completions)), "completion": Completion}), 2
         )
         wiring.connect(m, wiring.flipped(self.results), arrived.i)
 
-        free = Signal(tags, init=(1 << tags) - 1)
-        released = Signal(tags)
         record, lookup = packets.write_port(), packets.read_port(domain="comb")
-        m.d.sync += free.eq(Mux(moves(self.issues), free & (free - 1), free) | released)
         m.d.comb += [
-            self.issues.ready.eq(free.any()),
-            self.tag.eq(lowest_set(m, free)),
+            self.issues.ready.eq(free.lend.valid),
+            self.tag.eq(free.lend.payload),
+            free.lend.ready.eq(moves(self.issues)),
             record.addr.eq(self.tag),
             record.data.eq(self.issues.payload),
             record.en.eq(moves(self.issues)),
@@ -96,69 +82,68 @@ class Tracker(wiring.Component):
             found.i.valid.eq(arrived.o.valid),
             arrived.o.ready.eq(found.i.ready),
             *assign(found.i.payload, result=arrived.o.payload, packet=lookup.data),
-            found.o.ready.eq(done.i.ready),
-            self.busy.eq(any_valid(self.results, arrived.o, found.o, done.o) | record.en),
+            free.take_back.valid.eq(moves(found.o)),
+            free.take_back.payload.eq(found.o.payload.result.tag),
+            self.ended.valid.eq(moves(found.o)),
+            self.ended.payload.eq(found.o.payload.packet.load),
         ]
-        self._retire(m, found.o, done.i, released)
+        opening = self._count(m, found, done.i)
+        m.d.comb += self.busy.eq(
+            any_valid(self.results, arrived.o, found.o, done.o) | record.en | opening
+        )
 
         head = done.o.payload
         steer(m, done.o, *((head.client == n, port) for n, port in enumerate(self.completions)))
         m.d.comb += [port.payload.eq(head.completion) for port in self.completions]
-        tracker_rules(m, tags, self, moves(found.o), found.o.payload.result.tag, done.i.valid)
+        retired_tag = found.o.payload.result.tag
+        tracker_rules(m, tags, self._rows, self, moves(found.o), retired_tag, done.i.valid)
         return m
 
-    def _retire(
-        self, m: Module, found: stream.Interface, done: stream.Interface, released: Signal
-    ) -> None:
-        tags = self._config.tags
+    def _count(self, m: Module, found: Stage, done: stream.Interface) -> Signal:
+        """Returns whether a row is being cleared, for a transfer of several packets."""
         # The last packet subtracts the number of those before it, and each of those adds one. At
         # most tags - 1 of them can be missing, so the balance may wrap.
-        layout = data.StructLayout({"balance": range(tags), "has_last": 1, "status": Status})
-        m.submodules.progress = progress = memory.Memory(shape=layout.size, depth=tags, init=[])
-        store, load = progress.write_port(), progress.read_port(domain="comb")
-        in_progress = Signal(tags)
-        before = Signal(layout)
-        after = Signal(layout)
+        layout = data.StructLayout(
+            {"balance": range(self._config.tags), "has_last": 1, "status": Status}
+        )
+        m.submodules.progress = progress = memory.Memory(
+            shape=layout.size, depth=self._rows, init=[]
+        )
+        store = progress.write_port()
+        fetch, inquiry = progress.read_port(transparent_for=[store]), progress.read_port()
+        issue, result, packet = self.issues.payload, found.o.payload.result, found.o.payload.packet
+        opening, opened = Signal(), Signal.like(issue.row, name="opened")
+        m.d.sync += [
+            opening.eq(moves(self.issues) & issue.first & ~issue.last),
+            opened.eq(issue.row),
+        ]
 
-        result, packet, retires = found.payload.result, found.payload.packet, moves(found)
-        own_bit = Signal(tags)
-        leader_bit = Signal(tags)
-        complete = Signal()
+        before, after = Signal(layout), Signal(layout)
+        is_alone = packet.first & packet.last
         m.d.comb += [
-            own_bit.eq(retires << result.tag[: len(load.addr)]),
-            leader_bit.eq(retires << load.addr),
-            load.addr.eq(packet.leader),
-            before.eq(Mux(in_progress.bit_select(load.addr, 1), load.data, 0)),
+            fetch.en.eq(moves(found.i)),
+            fetch.addr.eq(found.i.payload.packet.row),
+            before.eq(Mux(is_alone, 0, fetch.data)),
             *assign(
                 after,
                 balance=before.balance + Mux(packet.last, -packet.index, 1),
                 has_last=before.has_last | packet.last,
                 status=Mux(before.status == Status.OK, result.status, before.status),
             ),
-            store.addr.eq(packet.leader),
-            store.data.eq(after),
-            store.en.eq(retires),
-            complete.eq(after.has_last & (after.balance == 0)),
-            released.eq(Mux(complete, own_bit | leader_bit, own_bit & ~leader_bit)),
-        ]
-        m.d.sync += in_progress.eq((in_progress | leader_bit) & ~released)
-
-        has_value = packet.last & (packet.leader == result.tag) & (result.status == Status.OK)
-        m.d.comb += [
-            done.valid.eq(found.valid & complete),
-            done.payload.client.eq(packet.client),
+            found.o.ready.eq(done.ready & ~opening),
+            store.en.eq(opening | moves(found.o)),
+            store.addr.eq(Mux(opening, opened, packet.row)),
+            store.data.eq(Mux(opening, 0, after)),
+            inquiry.en.eq(self.asking),
+            inquiry.addr.eq(self.asked),
+            self.has_failed.eq(layout(inquiry.data).status != Status.OK),
+            done.valid.eq(found.o.valid & ~opening & after.has_last & (after.balance == 0)),
+            done.payload.client.eq(packet.row[TRANSFER_ID_BITS:]),
             *assign(
                 done.payload.completion,
-                id=packet.id,
+                id=packet.row,
                 status=after.status,
-                value=Mux(has_value, result.value, 0),
-            ),
-            self.retired.valid.eq(retires),
-            *assign(
-                self.retired.payload,
-                client=packet.client,
-                leader=packet.leader,
-                read=packet.read,
-                failed=result.status != Status.OK,
+                value=Mux(is_alone & (result.status == Status.OK), result.value, 0),
             ),
         ]
+        return opening

@@ -14,16 +14,20 @@ from ..formats.transport import TRANSPORT_PORTS
 from ..lib.axi import ReadPort, WritePort
 from ..lib.axi_rules import axi_rules
 from ..lib.interfaces import Link, TransferPort, WindowReadPort, WindowWritePort
+from ..lib.queue import Queue
+from . import layouts
 from .collector import Collector
 from .guard import RegionTable
 from .plane import Plane
 from .requester import Requester
 from .responder import Responder
+from .routes import RouteTable
 from .rules import client_rules
-from .tracker import MAX_CLIENTS
 from .writer import Writer
 
 __all__ = ["Transport"]
+
+_MOST_CLIENTS = 7
 
 
 class Transport(wiring.Component):
@@ -38,18 +42,20 @@ class Transport(wiring.Component):
         pe: The number of this PE.
         clients: The transfers of the bridge, UDMA and the CCU, and their completions.
         region: Writes the table of tokens and bounds.
+        links: Says which direct links there are, and sets their allowances.
         source_memory, source_window: Read what this PE's WRITEs send.
         serve_memory, serve_window: Read what READs ask for.
         sink_write, sink_window: Write whatever arrives.
         sink_read: Reads the old data for a reduction or an atomic.
         register_writes: The peers' writes to the CCU's registers.
-        request_tx, request_rx, response_tx, response_rx: The links to the two planes of the switch.
+        request_tx, request_rx, response_tx, response_rx: The links of the two planes. Link 0
+            leads to the switch, and link n to the PE whose number is this one's XOR n.
         request_sent, response_sent: Traces of the packets that it sends.
         busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
     def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:
-        require_range("clients", clients, 1, MAX_CLIENTS)
+        require_range("clients", clients, 1, _MOST_CLIENTS)
         self._config, self._has_window = config, window
         width = config.data_bytes
         window_ports = {
@@ -67,10 +73,10 @@ class Transport(wiring.Component):
                 "sink_read": Out(ReadPort(width)),
                 "sink_write": Out(WritePort(width)),
                 **(window_ports if window else {}),
-                "request_tx": Out(Link(width)),
-                "request_rx": In(Link(width)),
-                "response_tx": Out(Link(width)),
-                "response_rx": In(Link(width)),
+                "request_tx": Out(Link(width)).array(config.links),
+                "request_rx": In(Link(width)).array(config.links),
+                "response_tx": Out(Link(width)).array(config.links),
+                "response_rx": In(Link(width)).array(config.links),
                 **members(TRANSPORT_PORTS),
                 "busy": Out(1),
                 "reduce_busy": Out(1),
@@ -81,37 +87,42 @@ class Transport(wiring.Component):
         m = Module()
         config, window = self._config, self._has_window
         m.submodules.region_table = table = RegionTable(config)
+        m.submodules.route_table = route_table = RouteTable(config)
         m.submodules.requester = requester = Requester(
             config, clients=len(self.clients), window=window
         )
-        m.submodules.requests = requests = Plane(config, window=window, parcel_depth=8)
+        m.submodules.requests = requests = Plane(config, window=window)
         m.submodules.responder = responder = Responder(config, window=window)
         # READs wait here for their turn, rather than on the link, where they would block others.
-        m.submodules.responses = responses = Plane(config, window=window, parcel_depth=config.tags)
+        m.submodules.reads = reads = Queue(layouts.Parcel, config.tags)
+        m.submodules.responses = responses = Plane(config, window=window)
         m.submodules.collector = collector = Collector(config)
         m.submodules.writer = writer = Writer(config, window=window)
 
         joins = [
             *zip(map(flipped, self.clients), requester.clients, strict=True),
             (flipped(self.region), table.write),
+            (flipped(self.links), route_table.write),
+            *((route_table.routes, block.routes) for block in (requester, requests, responses)),
             (table.regions, requester.regions),
             (table.regions, responder.regions),
             (requester.parcels, requests.parcels),
             (requester.bare, requests.bare),
             (requester.landings, collector.landings),
             (requests.memory, flipped(self.source_memory)),
-            (requests.tx, flipped(self.request_tx)),
+            *zip(requests.tx, map(flipped, self.request_tx), strict=True),
             (requests.trace, flipped(self.request_sent)),
-            (flipped(self.request_rx), requests.rx),
+            *zip(map(flipped, self.request_rx), requests.rx, strict=True),
             (requests.received, responder.requests),
             (responder.writes, writer.requests),
             (writer.written, responder.written),
-            (responder.parcels, responses.parcels),
+            (responder.parcels, reads.i),
+            (reads.o, responses.parcels),
             (responder.bare, responses.bare),
             (responses.memory, flipped(self.serve_memory)),
-            (responses.tx, flipped(self.response_tx)),
+            *zip(responses.tx, map(flipped, self.response_tx), strict=True),
             (responses.trace, flipped(self.response_sent)),
-            (flipped(self.response_rx), responses.rx),
+            *zip(map(flipped, self.response_rx), responses.rx, strict=True),
             (responses.received, collector.responses),
             (collector.acks, requester.acks),
             (collector.writes, writer.responses),
@@ -129,13 +140,12 @@ class Transport(wiring.Component):
         for source, sink in joins:
             wiring.connect(m, source, sink)
 
-        addressed = (requester, requests, responder, responses)
-        busy = [writer.busy, collector.busy, *(block.busy for block in addressed)]
+        blocks = (requester, requests, responder, responses, collector, writer)
+        commanded = self.region.valid | self.links.valid
         m.d.comb += [
-            *(block.pe.eq(self.pe) for block in addressed),
-            requester.parcel_room.eq(requests.parcel_room),
-            requester.bare_room.eq(requests.bare_room),
-            self.busy.eq(Cat(self.region.valid, *busy).any()),
+            route_table.pe.eq(self.pe),
+            responder.pe.eq(self.pe),
+            self.busy.eq(Cat(commanded, *(block.busy for block in blocks)).any()),
             self.reduce_busy.eq(writer.reduce_busy),
         ]
         client_rules(m, self.clients)

@@ -10,10 +10,11 @@ from ..config import UdmaConfig
 from ..formats.udma import CQ_SNOOP, FETCHED, INDEX_BITS, SETUP, WARNING, Anomaly
 from ..formats.udma_rings import CqeStatus, PlaceOrder
 from ..lib.fields import assign, fields_of
+from ..lib.queue import FreeList
 from ..lib.storage import Table
 from .records import ConsumerCount, Finished, Job, Released, Rewind, Work, notice
 from .rules import admit_rules
-from .storage import BitSet, FreeList
+from .storage import BitSet
 
 __all__ = ["Admit"]
 

@@ -11,7 +11,7 @@ from ..formats.transfer import PE_BITS, TRANSFER_ID_BITS, Guard, Operation, Spac
 from ..formats.udma import INDEX_BITS, ISSUED, LENGTH_BITS, QUEUE_BITS, Role
 from ..formats.udma_rings import SIGNAL_BYTES, CqeStatus
 from ..lib.fields import assign, fields_of
-from ..lib.queue import Queue, Stage
+from ..lib.queue import FreeList, Queue, Stage
 from ..lib.storage import Table
 from .records import (
     MAX_PIECES,
@@ -24,7 +24,6 @@ from .records import (
     Skipped,
     notice,
 )
-from .storage import FreeList
 
 __all__ = ["Issue"]
 
@@ -102,6 +101,7 @@ class Issue(wiring.Component):
                     transfer,
                     id=ids.lend.payload,
                     length=piece.length,
+                    flow=work.queue,
                     **fields_of(work, "operation", "peer", "reduce"),
                 ),
                 *assign(

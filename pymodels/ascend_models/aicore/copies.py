@@ -233,6 +233,7 @@ class Copy:
             far, near = (to, start) if self._outward else (start, to)
             self._core.bridge.submit(
                 self._burst_done,
+                flow=2 * self._core.number + self._outward,
                 kind=AccessKind.STORE if self._outward else AccessKind.LOAD,
                 address=far,
                 core_address=near,

@@ -73,7 +73,7 @@ class CoreProcess(Process):
         """The physical core's, which keeps its content from one kernel to the next."""
         mapped = self.pe.state(_no_core_memory)
         if self.number not in mapped:
-            mapped[self.number] = self.pe.memory.map(self._base, _CORE_STRIDE)
+            mapped[self.number] = self.pe.memory.map(self._base, _CORE_STRIDE, in_core=True)
         return mapped[self.number]
 
     @cached_property

@@ -13,14 +13,18 @@ _MOST_WAITS = 10
 
 @dataclass(frozen=True)
 class LinkUse:
-    """What one PE sent on one plane of the switch."""
+    """What one PE sent on one plane of one link."""
 
     pe: int
     plane: str
     """``request`` carries writes, and ``response`` the data of reads."""
     payload_flits: int
     cycles: int
-    """From its first payload flit to its last. A link moves one flit of 64 B a cycle."""
+    """From its first payload flit to its last."""
+    peer: int | None = None
+    """At the far end of a direct link, or ``None`` for the link to the switch."""
+    busy_cycles: int = 0
+    """For which it had the wire, headers included. A link's two planes share that."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_hdl.formats.transfer import TRANSFER_ID_BITS, DataType, ReduceOp, Status
+from ascend_hdl.formats.transfer import FLOW_BITS, TRANSFER_ID_BITS, DataType, ReduceOp, Status
 from ascend_hdl.formats.transport import ACCESS, ACCESS_REPLY, HEAP_WINDOW, AccessKind
 
 from ..base.errors import Fault
@@ -17,12 +17,16 @@ from ..base.memory import LINE, Allocation
 from ..engine.process import Process
 from ..engine.world import Pe
 from .driver import Driver
+from .links import Links
 
 __all__ = ["Bridge", "failure", "reduce_fields"]
 
 Done = Callable[[Status, int], None]
 
 _INLINE_BYTES = 8
+_SCALAR_FLOW = (1 << FLOW_BITS) - 1
+_RESERVED_IDS = 96
+"""For flows that have nothing in flight, so that no core waits for another's many bursts."""
 
 _REDUCE_TYPES = {
     "int8": DataType.INT8,
@@ -64,10 +68,13 @@ class Bridge(Driver):
 
     def __init__(self, pe: Pe) -> None:
         super().__init__(pe)
+        pe.world.state(Links)
         self._window = range(0)
         self._free_ids = deque(range(1 << TRANSFER_ID_BITS))
-        self._in_flight: dict[int, Done] = {}
-        self._backlog: deque[tuple[dict[str, int], Done]] = deque()
+        self._in_flight: dict[int, tuple[int, Done]] = {}
+        self._ids_held: Counter[int] = Counter()
+        self._backlogs: dict[int, deque[tuple[dict[str, int], Done]]] = {}
+        """By flow, in the order of their turns."""
         self._listen(ACCESS_REPLY, _Reply, self._on_reply)
 
     @property
@@ -88,14 +95,12 @@ class Bridge(Driver):
             message = f"{allocation.name} on PE {allocation.pe} is not in the symmetric heap"
             raise Fault(f"{message}, so no other PE's core can reach it", Kind.ACCESS_FAULT)
 
-    def submit(self, done: Done, **fields: int) -> None:
+    def submit(self, done: Done, flow: int = _SCALAR_FLOW, **fields: int) -> None:
         """Start an access with these fields of ``ACCESS``. ``done`` gets its status and value."""
-        if not self._free_ids:
-            self._backlog.append((fields, done))
-            return
-        number = self._free_ids.popleft()
-        self._in_flight[number] = done
-        self._send(ACCESS, id=number, **fields)
+        if flow in self._backlogs or not self._has_id_for(flow):
+            self._backlogs.setdefault(flow, deque()).append((fields, done))
+        else:
+            self._start(flow, fields, done)
 
     def perform(
         self,
@@ -143,10 +148,23 @@ class Bridge(Driver):
             start = last
         memory.write(allocation.region, start, data[start - address :])
 
+    def _has_id_for(self, flow: int) -> bool:
+        has_some = flow != _SCALAR_FLOW and self._ids_held[flow]
+        return len(self._free_ids) > (_RESERVED_IDS if has_some else 0)
+
+    def _start(self, flow: int, fields: dict[str, int], done: Done) -> None:
+        number = self._free_ids.popleft()
+        self._in_flight[number] = flow, done
+        self._ids_held[flow] += 1
+        self._send(ACCESS, id=number, flow=flow, **fields)
+
     def _on_reply(self, reply: _Reply) -> None:
-        done = self._in_flight.pop(reply.id)
+        flow, done = self._in_flight.pop(reply.id)
+        self._ids_held[flow] -= 1
         self._free_ids.append(reply.id)
-        if self._backlog:
-            fields, waiting = self._backlog.popleft()
-            self.submit(waiting, **fields)
+        while (turn := next(filter(self._has_id_for, self._backlogs), None)) is not None:
+            backlog = self._backlogs.pop(turn)
+            self._start(turn, *backlog.popleft())
+            if backlog:
+                self._backlogs[turn] = backlog
         done(reply.status, reply.value)

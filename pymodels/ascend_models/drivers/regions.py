@@ -6,6 +6,7 @@ from ascend_hdl.formats.transport import REGION
 from ..base.errors import Fault
 from ..engine.world import Pe
 from .driver import Driver
+from .links import Links
 
 __all__ = ["RegionTable"]
 
@@ -15,6 +16,7 @@ class RegionTable(Driver):
 
     def __init__(self, pe: Pe) -> None:
         super().__init__(pe)
+        pe.world.state(Links)
         self._size = pe.world.chip.config.transport.regions
         self._free = list(range(self._size))
 

@@ -54,14 +54,14 @@ class Memory:
         self._store_hooks: dict[int, Callable[[Store], None]] = {}
         self._contended: set[int] = set()
 
-    def map(self, address: int, size: int) -> Region:
+    def map(self, address: int, size: int, in_core: bool = False) -> Region:
         """Back these addresses with zeroed memory. Pages that stay untouched cost nothing."""
         refusal = f"there is no room to map {size >> 10} KiB more for PE {self.pe}"
         left = room()
         if left is not None and left < size + size // LINE + _SPARE_BYTES:
             raise MemoryLimit(refusal)  # The hardware also keeps a byte for each line.
         try:
-            region = Region(address, self._hardware.map(self.pe, address, size))
+            region = Region(address, self._hardware.map(self.pe, address, size, in_core))
         except OSError as error:
             raise MemoryLimit(f"{refusal} ({error.strerror})") from None
         self._regions.append(region)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from greenlet import getcurrent, greenlet
@@ -106,12 +106,9 @@ class Pe(HoldsState):
         """Whether its host has returned from the program."""
         self.memory = Memory(number, world.hardware, world.events)
         rate = world.chip.bytes_a_cycle(world.timing.memory_rate)
-        self.bandwidth = Bandwidth(world.scheduler, rate, self.engine_bytes)
+        engine_bytes = partial(world.hardware.memory_traffic, number)
+        self.bandwidth = Bandwidth(world.scheduler, rate, engine_bytes)
         self.combining = Combining(world.scheduler)
-
-    def engine_bytes(self) -> int:
-        """All that the RTL has moved to and from this PE's global memory, once it reports that."""
-        return 0
 
     @cached_property
     def device_memory(self) -> Allocator:

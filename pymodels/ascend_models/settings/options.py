@@ -76,6 +76,11 @@ class Options(OptionModel):
         metavar="OPERATION:BYTES",
         help="What the program moves, such as allgather:size, for sweep's bandwidths.",
     )
+    topology: str = option(
+        "board",
+        help="How the PEs are joined: as in the chip's own servers, or all through one switch.",
+        choices=("board", "switch"),
+    )
     rtl: Mapping[str, object] = option(
         {}, metavar="UNIT.FIELD=N", help="Set a parameter of the RTL; `list` shows them."
     )

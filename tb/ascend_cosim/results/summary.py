@@ -67,10 +67,11 @@ def describe(finding: Finding) -> Text:
 def _where_the_cycles_went(result: RunRecord) -> Text:
     text = Text()
     if result.links:
-        link = max(result.links, key=lambda link: link.payload_flits)
+        link = max(result.links, key=lambda link: (link.busy_cycles, link.payload_flits))
+        far_end = "the switch" if link.peer is None else f"PE {link.peer}"
         text.append("\nBusiest link: ", "dim").append(
-            f"PE {link.pe}'s {link.plane}s, {counted(link.payload_flits, 'payload flit')} in "
-            f"{counted(link.cycles, 'cycle')} ({link.payload_flits / link.cycles:.0%})"
+            f"PE {link.pe}'s {link.plane}s to {far_end}, "
+            f"{counted(link.payload_flits, 'payload flit')} in {counted(link.cycles, 'cycle')}"
         )
     if result.waits:
         text.append("\nLongest waits, in cycles:", "dim")

@@ -1,14 +1,21 @@
 """The streams between a PE and the runtime, and their numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-__all__ = ["SLOTS", "Channel", "ChannelKind", "ChannelTable"]
+from ascend_hdl.config.topology import PLANES, Topology
+
+__all__ = ["SLOTS", "Channel", "ChannelKind", "ChannelTable", "banks_of"]
 
 SLOTS = 32
-"""Channels in a clock domain. A channel's number is its domain's times this, plus its slot."""
+"""Channels in a bank. A channel's number is its bank's times this, plus its slot."""
+
+
+def banks_of(topology: Topology) -> dict[str, str]:
+    """The clock domain of each bank, in order. The links of a plane fill a bank by themselves."""
+    links = {f"{plane}_links": "transport" for plane in PLANES}
+    return {domain: domain for domain in topology.domains} | links
 
 
 class ChannelKind(IntEnum):
@@ -38,36 +45,39 @@ class Channel(NamedTuple):
     number: int
     kind: int
     name: str
-    domain: str
-    partner: int
-    """For ``FLIT_OUT``, the number of the ``FLIT_IN`` at the cable's far end."""
-    beat_bytes: int
+    bank: str
+    partner: int = 0
+    """For flits, the number of the channel at the cable's other end."""
+    beat_bytes: int = 0
     """The data in a memory beat or a flit, which the other fields follow."""
+    link: int = 0
+    """That other end belongs to the PE whose number is this one's XOR ``link``. The switch's ports
+    count as their PEs', so its cables have 0."""
 
 
 class ChannelTable:
-    """Hands out the slots of each domain in order."""
+    """Hands out the slots of each bank in order."""
 
-    def __init__(self, domains: Sequence[str]) -> None:
-        self._domains = domains
+    def __init__(self, topology: Topology) -> None:
+        self._banks = list(banks_of(topology))
         self.channels: list[Channel] = []
         self._used: Counter[str] = Counter()
 
-    def add(
-        self, domain: str, kind: ChannelKind, name: str, partner: int = 0, beat_bytes: int = 0
-    ) -> int:
-        if self._used[domain] == SLOTS:
-            raise ValueError(f"{domain} has more than {SLOTS} streams")
-        number = self._domains.index(domain) * SLOTS + self._used[domain]
-        self._used[domain] += 1
-        self.channels.append(Channel(number, kind, name, domain, partner, beat_bytes))
+    def add(self, bank: str, kind: ChannelKind, name: str, **rest: int) -> int:
+        if self._used[bank] == SLOTS:
+            raise ValueError(f"{bank} has more than {SLOTS} streams")
+        number = self._banks.index(bank) * SLOTS + self._used[bank]
+        self._used[bank] += 1
+        self.channels.append(Channel(number, kind, name, bank, **rest))
         return number
 
     def add_cable(
-        self, sender: tuple[str, str], receiver: tuple[str, str], flit_bytes: int
+        self, sender: tuple[str, str], receiver: tuple[str, str], flit_bytes: int, link: int = 0
     ) -> None:
-        """Both ends of a link, each given as a domain and a name."""
-        far_end = self.add(receiver[0], ChannelKind.FLIT_IN, receiver[1], beat_bytes=flit_bytes)
+        """Both ends of a cable, each given as a bank and a name."""
+        index, shared = len(self.channels), {"beat_bytes": flit_bytes, "link": link}
+        far_end = self.add(receiver[0], ChannelKind.FLIT_IN, receiver[1], **shared)
         self.add(receiver[0], ChannelKind.CREDIT_OUT, receiver[1])
-        self.add(sender[0], ChannelKind.FLIT_OUT, sender[1], far_end)
+        near_end = self.add(sender[0], ChannelKind.FLIT_OUT, sender[1], partner=far_end, **shared)
         self.add(sender[0], ChannelKind.CREDIT_IN, sender[1])
+        self.channels[index] = self.channels[index]._replace(partner=near_end)

@@ -5,6 +5,8 @@ import mmap
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
+from math import inf
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,13 +19,15 @@ from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 from ascend_models.base.hardware_fault import BrokenRule, HardwareFault
 from ascend_models.base.wait_times import LinkUse
+from ascend_models.drivers.links import LinkPlan
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
+from ascend_models.settings.programs import Settings
 
 from .assertions import fault_of
 from .channels import SLOTS, ChannelKind
 from .differences import Comparison
 from .notes import NOTE_CHARACTERS
-from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, runtime
+from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, STEP_PARTS, runtime
 
 __all__ = [
     "HardwareSettings",
@@ -40,7 +44,7 @@ _Result = TypeVar("_Result")
 _PAYLOAD_BYTES = MAX_PORT_BITS // 8
 _EVENT = struct.Struct(f"{EVENT_HEAD.format}{_PAYLOAD_BYTES}s")
 _LONGEST_IDLE = 100_000
-"""The most cycles that a watching test is shown of a stretch in which the RTL has no work."""
+"""The most steps that a watching test is shown of a stretch in which the RTL has no work."""
 _MAP_NORESERVE = 0x4000  # Python has a name for it from 3.13.
 
 _commanded: set[str] = set()
@@ -54,6 +58,30 @@ class HardwareSettings:
     seed: int = 0
     memory_latency: int = 10
     link_latency: int = 20
+    steps: int = 1
+    """Clock edges of the RTL in each cycle."""
+    link_bytes: float = inf
+    switch_bytes: float = inf
+    """In each cycle, on a direct link and on one to the switch; but a flit a step at most."""
+    link_room: int = 96
+    """The flits that a cable can hold while they wait for the wire, or for the receiver."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> "HardwareSettings":
+        timing, config = settings.timing, settings.chip.config.transport
+        links = LinkPlan.of(settings)
+        # A cable has room for a whole allowance, and a short packet for each tag.
+        allowance = max(links.direct_allowance, links.switch_allowance) + 2 * config.packet_bytes
+        return cls(
+            pes=settings.pes,
+            seed=settings.seed,
+            memory_latency=timing.memory_latency,
+            link_latency=timing.link_latency,
+            steps=timing.rtl_steps,
+            link_bytes=links.link_bytes,
+            switch_bytes=links.switch_bytes,
+            link_room=allowance // config.data_bytes + 2 * config.tags,
+        )
 
 
 async def drive(
@@ -90,7 +118,8 @@ def add_note(pe: int, slot: int, cycle: int, text: str) -> None:
         text = f"{text[: NOTE_CHARACTERS - 10]}..{text[-8:]}"  # The end has the line number.
     characters = text.encode("ascii", "replace").ljust(NOTE_CHARACTERS)
     bits = slot << MAX_PORT_BITS - 32 | int.from_bytes(characters, "big")
-    runtime().library.cosim_add_note(pe, cycle, bits.to_bytes(_PAYLOAD_BYTES, "little"))
+    step = cycle * runtime().state.steps
+    runtime().library.cosim_add_note(pe, step, bits.to_bytes(_PAYLOAD_BYTES, "little"))
 
 
 def commanded_units() -> set[str]:
@@ -105,13 +134,18 @@ def data_digest() -> str:
 
 def link_use(pes: int) -> tuple[LinkUse, ...]:
     """The figures of each link that carried payload in the run that has just ended."""
-    native, figures, found = runtime(), (ctypes.c_uint64 * 2)(), []
-    cables = [c for c in native.channels if c.kind == ChannelKind.FLIT_IN and c.domain in PLANES]
-    for pe in range(pes):
-        for cable in cables:
-            native.library.cosim_link_use(pe, cable.number, figures)
-            found.append(LinkUse(pe, cable.domain, *figures))
-    return tuple(link for link in found if link.payload_flits)
+    native, figures, found = runtime(), (ctypes.c_uint64 * 3)(), []
+    steps = native.state.steps
+    senders = [
+        c for c in native.channels if c.kind == ChannelKind.FLIT_OUT and c.bank not in PLANES
+    ]
+    for pe, cable in product(range(pes), senders):
+        native.library.cosim_link_use(pe ^ cable.link, cable.partner, figures)
+        flits, span, busy = figures
+        if flits:
+            plane, peer = cable.name.partition("_")[0], pe ^ cable.link if cable.link else None
+            found.append(LinkUse(pe, plane, flits, -(-span // steps), peer, -(-busy // steps)))
+    return tuple(found)
 
 
 def sparse_bytes(size: int) -> NDArray[np.uint8]:
@@ -134,7 +168,7 @@ class _SimulatedHardware:
         self._simulator = getcurrent()
         self._pes = settings.pes
         self._comparison = Comparison(native.compared) if native.compared else None
-        self._accepted = len(native.domains) * SLOTS
+        self._accepted = len(native.bank_domains) * SLOTS
         self._mapped: dict[tuple[int, int], NDArray[np.uint8]] = {}
         self._names = {channel.number: channel.name for channel in native.channels}
         by_path = {port.path: port for port in on_every_die(ALL_PORTS, native.dies)}
@@ -142,11 +176,18 @@ class _SimulatedHardware:
         self._channels = {port: number for number, port in self._ports.items()}
 
         self._state.pes, self._state.seed = settings.pes, settings.seed % 2**64
-        self._state.memory_latency = settings.memory_latency
-        self._state.link_latency = settings.link_latency
+        self._state.steps = self._steps = steps = settings.steps
+        self._state.memory_latency = settings.memory_latency * steps
+        self._state.link_latency = settings.link_latency * steps
+        self._state.link_room = settings.link_room
+        flit = next(c.beat_bytes for c in native.channels if c.kind == ChannelKind.FLIT_IN)
+        self._state.direct_flit_time, self._state.switch_flit_time = (
+            round(STEP_PARTS * max(1, flit * steps / rate))
+            for rate in (settings.link_bytes, settings.switch_bytes)
+        )
         for channel in native.channels:
             self._library.cosim_declare(
-                channel.number, channel.kind, channel.partner, channel.beat_bytes
+                channel.number, channel.kind, channel.partner, channel.beat_bytes, channel.link
             )
         self._library.cosim_reset()
 
@@ -159,7 +200,8 @@ class _SimulatedHardware:
             return self._run(until)
         events = []
         if self._state.visible:
-            self._state.now = self.now = max(self.now, until - _LONGEST_IDLE)
+            self.now = max(self.now, until - _LONGEST_IDLE // self._steps)
+            self._state.now = self.now * self._steps
             try:
                 while self.now < until:
                     events += self._run(until)
@@ -172,16 +214,16 @@ class _SimulatedHardware:
 
     def _run(self, until: int) -> list[HardwareEvent]:
         state = self._state
-        if self._library.cosim_run(until):
+        if self._library.cosim_run(until * self._steps):
             self._simulator.switch(getcurrent())
-        self.now, self.idle = state.now, bool(state.idle)
+        self.now, self.idle = -(-state.now // self._steps), bool(state.idle)
         events = self._take_events() if state.event_count else []
         if self._comparison:
             self._comparison.check_for_missing(self.now, at_rest=self.idle)
         if state.unknown_channel:
             channel = state.unknown_channel - 1
             text = f"a valid payload on {self._names[channel]} has no X in it"
-            unit = runtime().domains[channel // SLOTS]
+            unit = runtime().bank_domains[channel // SLOTS]
             raise HardwareFault(BrokenRule(self.now, state.unknown_pe, unit, "no-x", text))
         if state.broken:
             raise fault_of(self._library.cosim_failures().decode(errors="replace"))
@@ -204,7 +246,7 @@ class _SimulatedHardware:
         return events
 
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
-        self._state.now, self.idle = self.now, False
+        self._state.now, self.idle = self.now * self._steps, False
         _commanded.add(port.unit)
         bits = payload.to_bytes(_PAYLOAD_BYTES, "little")
         self._library.cosim_send(self._checked(pe), self._channels[port], bits, ticket)
@@ -212,11 +254,13 @@ class _SimulatedHardware:
     def subscribe(self, port: Port) -> None:
         self._library.cosim_subscribe(self._channels[port])
 
-    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
+    def map(self, pe: int, address: int, size: int, in_core: bool = False) -> NDArray[np.uint8]:
         if (address | size) % LINE_BYTES or not 0 <= address < address + size <= 1 << ADDRESS_BITS:
             raise ValueError(f"cannot map {size} bytes at {address:#x}: not whole lines in 48 bits")
         array = sparse_bytes(size)
-        if not self._library.cosim_map(self._checked(pe), address, size, array.ctypes.data):
+        if not self._library.cosim_map(
+            self._checked(pe), address, size, array.ctypes.data, in_core
+        ):
             raise ValueError(f"cannot map {size} bytes at {address:#x} on PE {pe}: already in use")
         self._mapped[pe, address] = array
         return array
@@ -224,6 +268,9 @@ class _SimulatedHardware:
     def unmap(self, pe: int, address: int) -> None:
         del self._mapped[pe, address]
         self._library.cosim_unmap(pe, address)
+
+    def memory_traffic(self, pe: int) -> int:
+        return int(self._library.cosim_memory_traffic(pe))
 
     def watch(self, pe: int, address: int, size: int) -> None:
         self._library.cosim_watch(self._checked(pe), address, size)

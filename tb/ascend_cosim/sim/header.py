@@ -6,9 +6,9 @@ import json
 from ascend_hdl.config.topology import MAX_PES, PLANES, Topology
 from ascend_hdl.formats.port import MAX_PORT_BITS
 
-from .channels import SLOTS, ChannelKind
+from .channels import SLOTS, ChannelKind, banks_of
 from .islands import ISLANDS, Clocks
-from .runtime import CYCLE_FS, EVENT_HEAD, LINE_BYTES, State
+from .runtime import CYCLE_FS, EVENT_HEAD, LINE_BYTES, STEP_PARTS, State
 
 __all__ = ["HEADER", "system_header"]
 
@@ -27,16 +27,19 @@ def system_header(topology: Topology) -> str:
     It does not depend on the number of PEs, so one compiled runtime serves them all.
     """
     clocks = Clocks.of(topology)
+    bank_domains = [topology.domains.index(each) for each in banks_of(topology).values()]
     constants = {
         "MAX_PES": MAX_PES,
         "ISLANDS": ISLANDS,
         "PE_DOMAINS": len(topology.pe_domains),
         "DOMAINS": len(topology.domains),
+        "BANKS": len(bank_domains),
         "SLOTS": SLOTS,
         "PAYLOAD_WORDS": MAX_PORT_BITS // 32,
         "EVENT_HEAD_BYTES": EVENT_HEAD.size,
         "LINE_BYTES": LINE_BYTES,
         "CYCLE_FS": CYCLE_FS,
+        "STEP_PARTS": STEP_PARTS,
         "CONTROL_CLOCK": 1 << clocks.control,
     }
     lines = [
@@ -44,6 +47,7 @@ def system_header(topology: Topology) -> str:
         "#include <stdint.h>",
         *(f"enum {{ {name} = {value} }};" for name, value in constants.items()),
         f"#define PLANE_NAMES {{{', '.join(map(json.dumps, PLANES))}}}",
+        f"#define BANK_DOMAINS {{{', '.join(map(str, bank_domains))}}}",
         f"typedef uint{clocks.bits}_t Clocks;",
         "typedef enum {",
         *(f"    {kind.name} = {kind.value}," for kind in ChannelKind),

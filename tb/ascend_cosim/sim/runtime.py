@@ -21,6 +21,7 @@ __all__ = [
     "MANIFEST",
     "OWN_EVENTS",
     "RUNTIME_MODULE",
+    "STEP_PARTS",
     "Runtime",
     "State",
     "runtime",
@@ -35,6 +36,7 @@ LINE_BYTES = 64
 OWN_EVENTS = 2
 """The events that belong to no port. They are numbered after the channels."""
 CYCLE_FS = 1_000_000
+STEP_PARTS = 1 << 12
 EVENT_HEAD = struct.Struct("<QII")
 """What comes before an event's payload: its cycle, its PE and its channel."""
 
@@ -43,12 +45,16 @@ class State(ctypes.Structure):
     """The variables that Python and the runtime share. The C struct is generated from this."""
 
     _fields_ = (
-        ("now", c_uint64),
+        ("now", c_uint64),  # The runtime counts all time in steps, which are the RTL's edges.
         ("seed", c_uint64),
         ("data_digest", c_uint64),  # Of every line that the RTL has written, in any order.
         ("pes", c_uint32),
+        ("steps", c_uint32),  # In each cycle of the cores.
         ("memory_latency", c_uint32),
         ("link_latency", c_uint32),
+        ("direct_flit_time", c_uint32),  # That a flit takes of a wire, in 1 / STEP_PARTS of a step.
+        ("switch_flit_time", c_uint32),
+        ("link_room", c_uint32),  # The flits that a cable can hold, besides those on the wire.
         ("link_credits", c_uint32),
         ("visible", c_uint32),  # A test watches, so no cycle is skipped.
         ("paused", c_uint32),  # It is Python's turn.
@@ -62,14 +68,15 @@ class State(ctypes.Structure):
 
 
 _PROTOTYPES = {
-    "declare": (None, c_int, c_int, c_int, c_int),
+    "declare": (None, c_int, c_int, c_int, c_int, c_int),
     "reset": (None,),
     "stop": (None,),
     "run": (c_bool, c_uint64),
     "send": (None, c_int, c_int, c_char_p, c_uint64),
     "subscribe": (None, c_int),
     "clear_events": (None,),
-    "map": (c_bool, c_int, c_uint64, c_uint64, c_void_p),
+    "map": (c_bool, c_int, c_uint64, c_uint64, c_void_p, c_bool),
+    "memory_traffic": (c_uint64, c_int),
     "unmap": (None, c_int, c_uint64),
     "add_note": (None, c_int, c_uint64, c_char_p),
     "show_notes": (None,),
@@ -86,7 +93,7 @@ class Runtime:
         manifest = json.loads((build / MANIFEST).read_text())
         self.built_pes: int = manifest["pes"]
         self.dies: int = manifest["dies"]
-        self.domains: list[str] = manifest["domains"]
+        self.bank_domains: list[str] = manifest["bank_domains"]
         self.channels = [Channel(*fields) for fields in manifest["channels"]]
         self.view: list[list[Any]] = manifest["view"]
         """The fields of each ``ViewSignal``."""

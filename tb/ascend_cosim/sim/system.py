@@ -20,7 +20,7 @@ from . import verilog, wrapper
 from .assertions import reporting
 from .beside import beside
 from .changes import Changes
-from .channels import SLOTS
+from .channels import SLOTS, banks_of
 from .compilers import Design, compile_design, digest
 from .generate import as_reference, generated
 from .header import HEADER, system_header
@@ -96,7 +96,7 @@ class SystemMaker:
         manifest = {
             "pes": topology.pes,
             "dies": topology.dies,
-            "domains": topology.domains,
+            "bank_domains": [*banks_of(topology).values()],
             "channels": self._channels,
             "link_credits": topology.chip.transport.link_credits,
             "view": self._signals,
@@ -154,7 +154,7 @@ class SystemMaker:
         if unit.name not in self.changes.compared:
             return {}, []
         files = self.changes.compared[unit.name] or generated(unit, self.progress, rules=False)
-        first_channel = len(self.topology.domains) * SLOTS + OWN_EVENTS + 2 * len(self._compared)
+        first_channel = len(banks_of(self.topology)) * SLOTS + OWN_EVENTS + 2 * len(self._compared)
         self._compared += [(unit.name, each.name, each.shape) for each in streams_of(unit.block)]
         return as_reference(unit, files), beside(unit, first_channel)
 

@@ -6,6 +6,7 @@ Under Verilator a PE is several nodes, one for each unit, with further ports for
 """
 
 from collections.abc import Container, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from ascend_hdl.config.topology import MAX_PES, PE_BITS, PLANES, Topology
@@ -13,7 +14,7 @@ from ascend_hdl.formats.chip import ports_of
 from ascend_hdl.lib import axi
 
 from . import verilog
-from .channels import SLOTS, Channel, ChannelKind, ChannelTable
+from .channels import SLOTS, Channel, ChannelKind, ChannelTable, banks_of
 from .islands import ISLANDS, Clocks
 from .joins import Joins
 from .units import Island, Unit
@@ -41,7 +42,7 @@ class Extras(NamedTuple):
 
 
 def channels_of(topology: Topology, node: Island) -> list[Channel]:
-    table = ChannelTable(topology.domains)
+    table = ChannelTable(topology)
     for port in ports_of(topology.chip):
         table.add(port.owner, ChannelKind[port.kind.name], port.path)
     for name, member in node.block.signature.members.items():
@@ -49,10 +50,15 @@ def channels_of(topology: Topology, node: Island) -> list[Channel]:
             unit, kind = name.partition("_")[0], ChannelKind[f"AXI_{stream.upper()}"]
             beat_bytes = member.signature.beat["data"].width // 8
             table.add(unit, kind, f"{name}__{stream}", beat_bytes=beat_bytes)
+    flit_bytes = topology.chip.transport.data_bytes
     for cable in topology.cables:
-        at_pe, at_switch = ("transport", cable.pe_port), (cable.plane, cable.switch_port)
+        at_pe = f"{cable.plane}_links", f"{cable.pe_port}__0"
+        at_switch = cable.plane, cable.switch_port
         ends = (at_pe, at_switch) if cable.to_switch else (at_switch, at_pe)
-        table.add_cable(*ends, topology.chip.transport.data_bytes)
+        table.add_cable(*ends, flit_bytes)
+    for plane, link in product(PLANES, topology.direct_links):
+        sender, receiver = ((f"{plane}_links", f"{plane}_{end}__{link}") for end in ("tx", "rx"))
+        table.add_cable(sender, receiver, flit_bytes, link)
     return table.channels
 
 
@@ -71,9 +77,9 @@ class _Stream:
         self.handshake = self.valid if self.kind in _INTO_RTL else self.ready
         """The one that the wrapper drives."""
 
-    def transfer(self, pe: str, domain: str) -> list[str]:
+    def transfer(self, pe: str, bank: str) -> list[str]:
         """What a rising edge does."""
-        is_open, where = f"open[{self.slot}]", f"{pe}, {SLOTS} * ({domain}) + {self.slot}"
+        is_open, where = f"open[{self.slot}]", f"{pe}, {SLOTS} * ({bank}) + {self.slot}"
         if self.kind not in _INTO_RTL:
             gate = is_open if self.kind == ChannelKind.TRACE else self.ready or "1"
             put = f"if ({self.valid} && {gate}) `COSIM(put)({where}, {self.payload or 0});"
@@ -89,7 +95,7 @@ class _Stream:
         ]
 
 
-def _process(name: str, clock: str, pe: str, domain: str, streams: list[_Stream]) -> list[str]:
+def _process(name: str, clock: str, pe: str, bank: str, streams: list[_Stream]) -> list[str]:
     return [
         f"always @(posedge {clock}) begin : {name}_channels",
         "  reg [31:0] open;",
@@ -97,8 +103,8 @@ def _process(name: str, clock: str, pe: str, domain: str, streams: list[_Stream]
         "  if (rst) begin",
         *(f"    {stream.handshake} <= 0;" for stream in streams if stream.handshake),
         "  end else begin",
-        f"    open = `COSIM(open)({pe}, {domain});",
-        *(f"    {line}" for stream in streams for line in stream.transfer(pe, domain)),
+        f"    open = `COSIM(open)({pe}, {bank});",
+        *(f"    {line}" for stream in streams for line in stream.transfer(pe, bank)),
         "  end",
         "end",
     ]
@@ -160,20 +166,24 @@ def node_module(
     for unit in units:
         for domain in unit.domains.values():
             index = topology.pe_domains.index(domain)
-            streams = [_Stream(c, c.name, node.pins) for c in channels if c.domain == domain]
-            causes = [*(stream.valid for stream in streams), f"{domain}_busy"]
-            causes += [f"{domain}_reference_busy"] * (unit.name in extras.beside)
-            active[index] = " | ".join(causes)
+            causes = [
+                f"{domain}_busy",
+                *[f"{domain}_reference_busy"] * (unit.name in extras.beside),
+            ]
             body.append(f"wire {domain}_clk = clocks[{index}];")
-            if streams:
-                body += _process(domain, f"{domain}_clk", "pe", str(index), streams)
+            for number, (bank, clock) in enumerate(banks_of(topology).items()):
+                streams = [_Stream(c, c.name, node.pins) for c in channels if c.bank == bank]
+                if clock == domain and streams:
+                    causes += [stream.valid for stream in streams]
+                    body += _process(bank, f"{domain}_clk", "pe", str(number), streams)
+            active[index] = " | ".join(causes)
     body += [f"assign active[{index}] = {causes};" for index, causes in enumerate(active)]
     return _island("node", node, units, word, body, extras)
 
 
 def plane_module(topology: Topology, plane: Island, channels: list[Channel], extras: Extras) -> str:
-    own = [channel for channel in channels if channel.domain == PLANES[0]]
-    domain = f"{topology.domains.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
+    own = [channel for channel in channels if channel.bank == PLANES[0]]
+    bank = f"{topology.domains.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
     body, causes = (
         ["wire clk = clocks[0];"],
         ["busy", *["sync_reference_busy"] * len(extras.beside)],
@@ -181,7 +191,7 @@ def plane_module(topology: Topology, plane: Island, channels: list[Channel], ext
     for port in range(topology.switch_ports):
         streams = [_Stream(channel, f"{channel.name}__{port}", plane.pins) for channel in own]
         causes += [stream.valid for stream in streams]
-        body += _process(f"port{port}", "clk", str(port), domain, streams)
+        body += _process(f"port{port}", "clk", str(port), bank, streams)
     word = Clocks.of(topology)
     body.append(f"assign active = {{{word.bits - 1}'d0, {' | '.join(causes)}}};")
     return _island("plane", plane, plane.units, word, body, extras)

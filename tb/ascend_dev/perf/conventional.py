@@ -88,8 +88,11 @@ class _Conventional:
         self._commands[pe, port].append((payload, ticket))
         self.idle, self._quiet = False, 0
 
-    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
+    def map(self, pe: int, address: int, size: int, in_core: bool = False) -> NDArray[np.uint8]:
         return self.memories[pe].regions.setdefault(address, sparse_bytes(size))
+
+    def memory_traffic(self, pe: int) -> int:
+        return 0
 
     def unmap(self, pe: int, address: int) -> None:
         del self.memories[pe].regions[address]

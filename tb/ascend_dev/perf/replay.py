@@ -16,7 +16,7 @@ __all__ = ["replay"]
 
 async def replay(
     dut: Any,
-    pes: int,
+    system: HardwareSettings,
     memory: Mapping[tuple[int, int], NDArray[np.uint8]],
     commands: Iterable[tuple[int, int, Port, int]],
 ) -> int:
@@ -28,15 +28,15 @@ async def replay(
     def body(hardware: Any) -> int:
         native = runtime()
         for (pe, address), array in memory.items():
-            native.library.cosim_map(pe, address, len(array), array.ctypes.data)
+            native.library.cosim_map(pe, address, len(array), array.ctypes.data, False)
         for channel in native.channels:
             if channel.kind == ChannelKind.REPLY:
-                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0, 0)
+                native.library.cosim_declare(channel.number, ChannelKind.TRACE, 0, 0, 0)
         for cycle, pe, port, payload in commands:
             hardware.now = cycle
             hardware.send(pe, port, payload)
         native.state.now = hardware.now = 0
-        hardware.advance(1 << 62)
+        hardware.advance(1 << 48)
         return int(hardware.now)
 
-    return await drive(dut, HardwareSettings(pes=pes), body)
+    return await drive(dut, system, body)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from ascend_cosim.sim.hardware import HardwareSettings
 from ascend_hdl.formats.transport import ACCESS_REPLY
 from ascend_models import workloads
 
@@ -29,10 +30,11 @@ async def measure_limit(dut: Any) -> dict[str, float]:
     """The product against the same RTL and commands in a bare C++ loop."""
     allgather, tap = workloads.load("allgather"), Tap([ACCESS_REPLY])
     await tapped_run(dut, tap, allgather, **REFERENCE)
+    system = HardwareSettings.of(allgather.settings(**REFERENCE))
 
     async def bare() -> Timed:
         start = time.perf_counter()
-        cycles = await replay(dut, REFERENCE["pes"], tap.memory, tap.commands)
+        cycles = await replay(dut, system, tap.memory, tap.commands)
         if cycles < tap.records[-1].cycle:
             raise AssertionError(f"the replay stopped at cycle {cycles}, before the run did")
         return Timed(time.perf_counter() - start, cycles)

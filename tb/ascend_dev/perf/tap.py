@@ -60,8 +60,8 @@ class Tap:
         self.commands.append(Command(self._hardware.now, pe, port, payload))
         self._hardware.send(pe, port, payload, ticket)
 
-    def map(self, pe: int, address: int, size: int) -> NDArray[np.uint8]:
-        array = self.memory[pe, address] = self._hardware.map(pe, address, size)
+    def map(self, pe: int, address: int, size: int, in_core: bool = False) -> NDArray[np.uint8]:
+        array = self.memory[pe, address] = self._hardware.map(pe, address, size, in_core)
         return array
 
 
@@ -76,10 +76,10 @@ def timed(program: Program, settings: Settings, hardware: Hardware) -> Timed:
 
 async def timed_run(dut: Any, program: Program, check: bool = False, **choices: Any) -> Timed:
     settings = program.settings(check=check, **choices)
-    return await drive(dut, HardwareSettings(pes=settings.pes), partial(timed, program, settings))
+    return await drive(dut, HardwareSettings.of(settings), partial(timed, program, settings))
 
 
 async def tapped_run(dut: Any, tap: Tap, program: Program, **choices: Any) -> Timed:
     settings = program.settings(check=False, **choices)
-    system = HardwareSettings(pes=settings.pes)
+    system = HardwareSettings.of(settings)
     return await drive(dut, system, lambda hardware: timed(program, settings, tap.attach(hardware)))

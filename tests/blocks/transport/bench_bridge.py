@@ -13,7 +13,7 @@ from ascend_hdl.formats.transport import (
     AccessKind,
 )
 
-from .rig import CONFIG, NUMPY_TYPES, PACKET, PES, Place, Rig, number, reduced
+from .rig import NUMPY_TYPES, PACKET, PES, Place, Rig, number, reduced
 
 BASE, STRIDE_LOG2 = 0x1000_4000_0040, 30
 STRIDE = 1 << STRIDE_LOG2
@@ -186,18 +186,3 @@ async def every_reduce_reaches_memory(dut):
             fields |= {"address": word.address, "immediate": int.from_bytes(new, "little")}
             rig.nodes[0].bridge.issue(kind=AccessKind.STORE, inline=1, **fields)
     await rig.finish()
-
-
-@cocotb.test()
-async def only_loads_use_up_the_share_of_reads(dut):
-    rig = await Rig.start(dut)
-    word, bridge = rig.allocate(0, 8, page_offset=0), rig.nodes[0].bridge
-    value = int.from_bytes(rig.read(word, 8), "little")
-    access = {"inline": 1, "address": word.address, "length": 8}
-    for kind in (AccessKind.COMPARE_SWAP, AccessKind.STORE):
-        for _ in range(min(CONFIG.read_packets * PACKET // 8, 64)):
-            bridge.issue(kind=kind, compare=value, immediate=value, **access)
-        await rig.finish()
-        load = bridge.issue(kind=AccessKind.LOAD, **access)
-        await rig.finish()
-        assert load.completion.value == value

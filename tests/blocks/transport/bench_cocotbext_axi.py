@@ -43,8 +43,7 @@ async def transfer(clock, **fields):
     for name, value in fields.items():
         dut[f"clients_0_request_{name}"].value = value
     dut.clients_0_request_valid.value = dut.clients_0_completion_ready.value = 1
-    await clock.cycles(1)
-    assert dut.clients_0_request_ready.value
+    await clock.until(lambda: dut.clients_0_request_ready.value, 2, "the request")
     dut.clients_0_request_valid.value = 0
     await clock.until(lambda: dut.clients_0_completion_valid.value, 1000, "the completion")
     assert dut.clients_0_completion_status.value == Status.OK

@@ -5,7 +5,7 @@ import cocotb
 from ascend_hdl.formats.transfer import DataType, Operation, ReduceOp, Space
 from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
 
-from .rig import BEAT, Place, Rig
+from .rig import BEAT, PACKET, Place, Rig
 
 HOP, MEMORY = 20, 10
 KIB = 1024
@@ -13,7 +13,7 @@ LIMIT = 2000
 
 
 async def start(dut):
-    return await Rig.start(dut, latency=HOP, memory_latency=MEMORY)
+    return await Rig.start(dut, allowance=6 * PACKET, latency=HOP, memory_latency=MEMORY)
 
 
 def payload_share(records):

@@ -19,7 +19,7 @@ from ascend_hdl.formats.transfer import (
     Space,
     Status,
 )
-from ascend_hdl.formats.transport import REQUEST_SENT, RESPONSE_SENT
+from ascend_hdl.formats.transport import ALLOWANCE_BITS, REQUEST_SENT, RESPONSE_SENT
 
 from .network import CLIENTS, PLANES
 from .rig import (
@@ -68,9 +68,9 @@ def random_copy(rig, pe=None, peer=None):
 
 
 @cocotb.test()
-@cocotb.parametrize(stall=[0.0, 0.4])
-async def random_copies_and_reduces(dut, stall):
-    rig = await Rig.start(dut, stall=stall, jitter=40)
+@cocotb.parametrize((("stall", "direct"), [(0.0, False), (0.4, True)]))
+async def random_copies_and_reduces(dut, stall, direct):
+    rig = await Rig.start(dut, direct, stall=stall, jitter=40)
     expected = Counter()
     for _ in range(TRANSFERS):
         pe, peer = random.randrange(PES), random.randrange(PES)
@@ -81,10 +81,14 @@ async def random_copies_and_reduces(dut, stall):
             expected[PacketKind.DATA, number(peer), number(pe)] += fields["length"]
     await rig.finish()
     for plane, port in (("request", REQUEST_SENT), ("response", RESPONSE_SENT)):
-        assert any(node.links[plane].overtakes for node in rig.nodes)
+        assert any(link.overtakes for node in rig.nodes for link in node.links[plane].values())
         for node in rig.nodes:
             packets = [record for record in node.traces[port] if record.last]
-            assert sum(packet.flits for packet in packets) == node.links[plane].flits
+            wanted = Counter()
+            for packet in packets:
+                link = packet.peer ^ node.number
+                wanted[link if direct and link < CONFIG.links else 0] += packet.flits
+            assert wanted == Counter({n: link.flits for n, link in node.links[plane].items()})
             assert all(packet.flits == 1 + -(-packet.bytes // BEAT) for packet in packets)
             starts = [record for record in node.traces[port] if record.first]
             assert [(each.kind, each.peer, each.bytes, each.flits) for each in starts] == [
@@ -126,7 +130,7 @@ async def no_byte_past_the_end_of_a_packet_reaches_the_link(dut):
 
     def watch():
         for plane in PLANES:
-            for link in (f"pe__{pe}__{plane}_tx" for pe in range(PES)):
+            for link in (f"pe__{pe}__{plane}_tx__0" for pe in range(PES)):
                 if dut[f"{link}__valid"].value:
                     sent.add(int(dut[f"{link}__flit"].value) & (1 << 8 * BEAT) - 1)
 
@@ -143,8 +147,11 @@ async def no_byte_past_the_end_of_a_packet_reaches_the_link(dut):
 
 
 @cocotb.test()
-async def saturated_traffic_in_both_directions_drains(dut):
-    rig = await Rig.start(dut, capacity=1, memory_latency=25)
+@cocotb.parametrize(direct=[False, True])
+async def saturated_traffic_in_both_directions_drains(dut, direct):
+    rig = await Rig.start(
+        dut, direct, allowance=(1 << ALLOWANCE_BITS) - 1, capacity=1, memory_latency=25
+    )
     length = 3 * PACKET
     for pe, peer, operation in itertools.product(range(PES), range(PES), COPIES):
         rig.copy(operation, rig.allocate(pe, length), rig.allocate(peer, length), length)
@@ -163,18 +170,6 @@ async def transfers_complete_out_of_order(dut):
     await rig.finish()
     times = [each.completed_at for each in issued]
     assert times != sorted(times)
-
-
-@cocotb.test()
-async def clients_take_turns_packet_by_packet(dut):
-    rig = await Rig.start(dut)
-    length = 8 * PACKET
-    long, short = (
-        rig.copy(Operation.WRITE, rig.allocate(0, size), rig.allocate(1, size), size, client=client)
-        for client, size in enumerate((3 * length, length))
-    )
-    await rig.finish(limit=1000 + 12 * length // BEAT)
-    assert short.completed_at < long.completed_at
 
 
 @cocotb.test()
@@ -231,19 +226,6 @@ async def an_idle_reader_changes_space_at_no_cost(dut):
             await cycles(pe, space, beats * BEAT)
             times.add(await cycles(pe, Space.MEMORY, 8))
         assert len(times) == 1, times
-
-
-@cocotb.test()
-async def a_client_keeps_to_its_share_of_reads(dut):
-    rig = await Rig.start(dut, latency=150)
-    length = (CONFIG.read_packets + 2) * PACKET
-    rig.copy(Operation.READ, rig.allocate(0, length), rig.allocate(1, length), length, client=0)
-    await rig.clock.cycles(70)
-    assert len(rig.nodes[0].traces[REQUEST_SENT]) == CONFIG.read_packets
-    rig.copy(Operation.READ, rig.allocate(0, 1), rig.allocate(1, 1), 1, client=1)
-    await rig.clock.cycles(20)
-    assert len(rig.nodes[0].traces[REQUEST_SENT]) == CONFIG.read_packets + 1
-    await rig.finish(limit=1500 + 2 * length // BEAT)
 
 
 @cocotb.test()

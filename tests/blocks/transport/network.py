@@ -14,6 +14,8 @@ from ascend_hdl.lib.interfaces import Link, TransferPort
 from ascend_hdl.lib.replica import replica
 from ascend_hdl.transport import Bridge, Crossbar, Transport
 
+BEHAVIOUR = ("traffic", "faults", "bridge", "sharing")
+"""The benches that suit any configuration."""
 CLIENTS = 2  # Besides the bridge.
 PLANES = ("request", "response")
 _INTERNAL = {"pe", "clients", "request_rx", "response_rx", "busy", "reduce_busy"}
@@ -26,7 +28,7 @@ def bench_settings(config, *, pes, window, transfers, swapped=False):
 
 
 class Network(wiring.Component):
-    """The links into the switch are pins, so that the bench can delay and reorder packets."""
+    """The direct links and those into the switch are pins, for the bench to delay and reorder."""
 
     def __init__(self, config, pes, window):
         self.config = config
@@ -35,8 +37,12 @@ class Network(wiring.Component):
         ]
         own = self.transports[0].signature.members
         self.exposed = {name: own[name] for name in own if name not in _INTERNAL}
+        direct = In(Link(config.data_bytes)).array(config.links - 1)
         pe = wiring.Signature(
-            self.exposed | members(BRIDGE_PORTS) | {"clients": In(TransferPort()).array(CLIENTS)}
+            self.exposed
+            | members(BRIDGE_PORTS)
+            | {"clients": In(TransferPort()).array(CLIENTS)}
+            | {f"{plane}_direct": direct for plane in PLANES}
         )
         ports = {"pe": Out(pe).array(pes), "busy": Out(1)}
         for plane in PLANES:
@@ -53,7 +59,10 @@ class Network(wiring.Component):
             m.d.comb += getattr(self, f"{plane}_busy").eq(crossbar.busy)
             for index, transport in enumerate(self.transports):
                 connect(m, flipped(getattr(self, f"{plane}s")[index]), crossbar.rx[index])
-                connect(m, crossbar.tx[index], getattr(transport, f"{plane}_rx"))
+                direct = map(flipped, getattr(self.pe[index], f"{plane}_direct"))
+                arriving = getattr(transport, f"{plane}_rx")
+                for source, sink in zip((crossbar.tx[index], *direct), arriving, strict=True):
+                    connect(m, source, sink)
 
         for index, (pins, transport) in enumerate(zip(self.pe, self.transports, strict=True)):
             bridge = Bridge(self.config)
@@ -66,7 +75,9 @@ class Network(wiring.Component):
             )
             for block, names in ((transport, self.exposed), (bridge, members(BRIDGE_PORTS))):
                 for name in names:
-                    connect(m, getattr(block, name), flipped(getattr(pins, name)))
+                    ends = getattr(block, name), getattr(pins, name)
+                    for inner, outer in zip(*ends, strict=True) if "_tx" in name else [ends]:
+                        connect(m, inner, flipped(outer))
             clients = (*map(flipped, pins.clients), bridge.transfers)
             for client, port in zip(clients, transport.clients, strict=True):
                 connect(m, client, port)

@@ -1,13 +1,17 @@
 # amaranth: UnusedElaboratable=no
 """Harnesses for the formal proofs. Every input is free."""
 
-from amaranth import Assert, Cover, Module, Signal
+from dataclasses import replace
+
+from amaranth import Array, Assert, Assume, Cat, Cover, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from ascend_hdl.config.transport import SMALL
+from ascend_hdl.lib.arbiter import Intake
 from ascend_hdl.transport.footprints import Footprints
 from ascend_hdl.transport.link import LinkReceiver, LinkSender
+from ascend_hdl.transport.paths import Paths
 from ascend_hdl.transport.streams import PacketArbiter
 from tests.blocks.inside import look_inside
 
@@ -29,14 +33,14 @@ class CreditLoop(wiring.Component):
             sender.i.valid.eq(self.offer),
             receiver.o.ready.eq(self.accept),
             receiver.rx.valid.eq(self.deliver_flit & (flits != 0)),
-            sender.tx.credit.eq(self.deliver_credit & (credits != 0)),
+            sender.tx[0].credit.eq(self.deliver_credit & (credits != 0)),
         ]
         m.d.sync += [
-            flits.eq(flits + sender.tx.valid - receiver.rx.valid),
-            credits.eq(credits + receiver.rx.credit - sender.tx.credit),
+            flits.eq(flits + sender.tx[0].valid - receiver.rx.valid),
+            credits.eq(credits + receiver.rx.credit - sender.tx[0].credit),
         ]
-        outward = sender.tx.valid + flits + receiver.level
-        homeward = receiver.rx.credit + credits + sender.credits
+        outward = sender.tx[0].valid + flits + receiver.level
+        homeward = receiver.rx.credit + credits + sender.credits[0]
         m.d.comb += [
             Assert(outward + homeward == SMALL.link_credits),
             Cover(receiver.level == SMALL.link_credits),
@@ -109,4 +113,97 @@ class NoMissedOverlap(wiring.Component):
             with m.If((up_to_followed != 0) & (turn == (up_to_followed - 1)[:2])):
                 m.d.comb += Assert(inside[f"start{index}"] <= start)
                 m.d.comb += Assert(inside[f"end{index}"] >= end)
+        return m
+
+
+class NoClientStarves(wiring.Component):
+    """Each source holds its offer until it is taken, as a stream does."""
+
+    offer: In(4)
+    closed: In(1)
+    finish: In(1)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.intake = intake = Intake(4)
+        standing = Signal(4)
+        taken = intake.valid & intake.ready
+        m.d.comb += [
+            intake.valid.eq(self.offer | standing),
+            intake.closed.eq(self.closed),
+            intake.done.eq(intake.holds & self.finish),
+        ]
+        m.d.sync += standing.eq(intake.valid & ~intake.ready)
+        for source in range(4):
+            passed_by = Signal(4, name=f"passed_by{source}")
+            waits = intake.valid[source] & ~intake.ready[source]
+            m.d.sync += passed_by.eq(Mux(waits, passed_by | taken, 0))
+            m.d.comb += [Assert((passed_by & taken) == 0), Cover(passed_by == 15 ^ 1 << source)]
+        # And it never idles for two cycles on end while it could take an item.
+        idles = intake.valid.any() & ~intake.holds & ~self.closed & ~intake.takes
+        idled = Signal()
+        m.d.sync += idled.eq(idles)
+        m.d.comb += Assert(~(idled & idles))
+        return m
+
+
+class NoTransferStarves(wiring.Component):
+    """Follows row 0. Packets that end at any time open and close the paths."""
+
+    join: In(1)
+    row: In(2)
+    path: In(2)
+    take: In(1)
+    send: In(1)
+    end: In(1)
+    loaded_path: In(1)
+
+    def elaborate(self, platform):
+        m = Module()
+        rows, count = 3, 6
+        paths = Paths(replace(SMALL, packet_bytes=SMALL.data_bytes), rows)
+        inside = look_inside(m, paths)
+        waiting, before, full = Signal(rows), Signal(rows), Signal(count)
+        own_path, passed_by = Signal(2), Signal(count)
+        places = Array(Signal(2, name=f"place{row}") for row in range(rows))
+        joins = self.join & ~waiting.bit_select(self.row, 1)
+        called, is_full = paths.called.payload, full.bit_select(self.loaded_path, 1)
+        is_taken = paths.called.valid & paths.called.ready
+        m.d.comb += [
+            Assume((self.path < 3) & (self.row < rows)),
+            paths.joins.valid.eq(joins),
+            paths.joins.payload.eq(self.row),
+            paths.path.eq(self.path),
+            paths.called.ready.eq(self.take & ~joins),
+            paths.sent.valid.eq(self.send & ~is_full),
+            paths.ended.valid.eq(self.end & is_full),
+            own_path.eq(places[0]),
+        ]
+        for notice in (paths.sent, paths.ended):
+            m.d.comb += [notice.payload.path.eq(self.loaded_path), notice.payload.beats.eq(1)]
+        m.d.sync += full.eq(full ^ (paths.sent.valid | paths.ended.valid) << self.loaded_path)
+
+        with m.If(joins):
+            m.d.sync += [waiting.eq(waiting | 1 << self.row), places[self.row].eq(self.path)]
+            with m.If(self.row == 0):
+                in_line = Cat(place == self.path for place in places)
+                m.d.sync += before.eq(waiting & in_line)
+        with m.If(is_taken):
+            m.d.sync += [waiting.eq(waiting & ~(1 << called)), before.eq(before & ~(1 << called))]
+            m.d.comb += Assert(waiting.bit_select(called, 1))
+            with m.If(waiting[0] & (places[called] == own_path)):
+                m.d.comb += Assert(Mux(before.any(), before.bit_select(called, 1), called == 0))
+
+        may_go = waiting[0] & ~full.bit_select(own_path, 1)
+        chosen = inside["path"]
+        with m.If(~may_go | (paths.calling & (chosen == own_path))):
+            m.d.sync += passed_by.eq(0)
+        with m.Elif(paths.calling):
+            m.d.sync += passed_by.eq(passed_by | 1 << chosen)
+            m.d.comb += Assert(~passed_by.bit_select(chosen, 1))
+        m.d.comb += [
+            Assert(~may_go | paths.busy),
+            Cover(is_taken & (called == 0) & (waiting == 7)),
+            Cover(passed_by == 0b110),
+        ]
         return m

@@ -14,6 +14,7 @@ from ascend_hdl.config import TransportConfig
 from ascend_hdl.formats import transport as ports
 from ascend_hdl.formats.transfer import (
     ADDRESS_BITS,
+    FLOW_BITS,
     DataType,
     Operation,
     ReduceOp,
@@ -70,6 +71,7 @@ class Node:
         def pin(name):
             return f"pe__{index}__{name}"
 
+        self.number = index
         self.spaces = {Space.MEMORY: SparseMemory()}
         AxiMemory(
             clock,
@@ -94,13 +96,17 @@ class Node:
             for n in range(CLIENTS)
         ]
         self.bridge = Client(clock, pin("access"), pin("reply"), codec=ports.ACCESS.codec)
-        self.commands = {
-            port: StreamSource(clock, pin(port.name)) for port in (ports.REGION, ports.HEAP_WINDOW)
-        }
-        self.links = {
-            plane: LinkModel(clock, CONFIG, pin(f"{plane}_tx"), f"{plane}s__{index}", **link)
-            for plane in PLANES
-        }
+        commands = (ports.REGION, ports.LINKS, ports.HEAP_WINDOW)
+        self.commands = {port: StreamSource(clock, pin(port.name)) for port in commands}
+        self.direct = [n for n in range(1, CONFIG.links) if index ^ n < PES]
+        """The numbers of its direct links."""
+        self.links = {}
+        for plane in PLANES:
+            far_ends = {n: f"pe__{index ^ n}__{plane}_direct__{n - 1}" for n in self.direct}
+            self.links[plane] = {
+                n: LinkModel(clock, CONFIG, pin(f"{plane}_tx__{n}"), far_end, **link)
+                for n, far_end in ({0: f"{plane}s__{index}"} | far_ends).items()
+            }
         self.traces = {
             port: self._record(clock, pin(port.name), port)
             for port in (
@@ -140,8 +146,22 @@ class Rig:
         self.forget()
 
     @classmethod
-    async def start(cls, dut, **options):
-        return cls(await start(dut), **options)
+    async def start(cls, dut, direct=False, allowance=None, **options):
+        """With neither ``direct`` nor an ``allowance`` in bytes, the links stay as after reset."""
+        rig = cls(await start(dut), **options)
+        if direct or allowance is not None:
+            await rig.set_links(direct, *[4 * PACKET if allowance is None else allowance] * 3)
+        return rig
+
+    async def set_links(self, direct, direct_allowance, switch_allowance, loopback_allowance):
+        for node in self.nodes:
+            await node.command(
+                ports.LINKS,
+                direct=sum(direct << link for link in node.direct),
+                direct_allowance=direct_allowance,
+                switch_allowance=switch_allowance,
+                loopback_allowance=loopback_allowance,
+            )
 
     def forget(self):
         self.expected = {}
@@ -192,6 +212,7 @@ class Rig:
         unused = {} if operation == Operation.REGISTER else _REGISTER_FIELDS
         unused = unused | ({} if operation == Operation.COMPARE_SWAP else {"compare": 64})
         fields = {name: self.noise(bits) for name, bits in unused.items()} | fields
+        fields.setdefault("flow", random.getrandbits(FLOW_BITS))
         return (random.choice(clients) if client is None else clients[client]).issue(
             then,
             **local.endpoint("local") | remote.endpoint("remote") | fields,

@@ -3,15 +3,13 @@ from functools import partial
 from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.config.transport import SMALL
 
-from .network import Network, bench_settings
-from .proofs import CreditLoop, NoMissedOverlap, WholePackets
+from .network import BEHAVIOUR, Network, bench_settings
+from .proofs import CreditLoop, NoClientStarves, NoMissedOverlap, NoTransferStarves, WholePackets
 
 BENCHES = [
     Bench(
         partial(Network, SMALL, pes=2, window=True),
-        ",".join(
-            f"tests.blocks.transport.bench_{name}" for name in ("traffic", "faults", "bridge")
-        ),
+        ",".join(f"tests.blocks.transport.bench_{name}" for name in BEHAVIOUR),
         env=bench_settings(SMALL, pes=2, window=True, transfers=120, swapped=swapped),
         seeds=[seed],
     )
@@ -42,6 +40,23 @@ SIGNOFF = Signoff(
             cover_depth=4,
             scope="one arbiter, with 3 inputs",
             rules=["whole-packets"],
+        ),
+        Proof(
+            "no_client_starves",
+            "While one source of transfers waits, each of the others is taken at most once.",
+            NoClientStarves,
+            depth=None,
+            cover_depth=12,
+            scope="the splitter's intake alone, with 4 sources",
+        ),
+        Proof(
+            "no_transfer_starves",
+            "A waiting transfer is called once those before it in its line have been, and its "
+            "path, while it has room, before any other path has been called twice.",
+            NoTransferStarves,
+            depth=None,
+            cover_depth=16,
+            scope="the paths alone, with 3 of them in use and 3 transfers",
         ),
         Proof(
             "no_missed_overlap",

@@ -8,15 +8,14 @@ from ascend_hdl.config.transport import SMALL, TransportConfig
 from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.transport import Crossbar, Transport
 
-from .network import Network, bench_settings
+from .network import BEHAVIOUR, Network, bench_settings
 
 FULL = TransportConfig()
-BEHAVIOUR = ["traffic", "faults", "bridge"]
 CORNERS = {  # The configuration, whether it has a window, and how many random transfers.
     "small-without-window": (SMALL, False, 400),
     "full": (FULL, True, 120),
     "one-beat-packets": (
-        replace(SMALL, packet_bytes=32, buffer_beats=4, read_packets=1),
+        replace(SMALL, packet_bytes=32, buffer_beats=4, flows=2),
         True,
         400,
     ),
@@ -73,7 +72,7 @@ def test_crossbar(ports):
     [
         ("link_credits", lambda: TransportConfig(link_credits=1)),
         ("tags", lambda: TransportConfig(tags=48)),
-        ("read_packets", lambda: TransportConfig(tags=8)),
+        ("links", lambda: TransportConfig(links=3)),
         ("buffer_beats", lambda: TransportConfig(buffer_beats=2)),
         ("queue_depth", lambda: TransportConfig(queue_depth=2)),
         ("clients", lambda: Transport(SMALL, clients=8, window=False)),

@@ -37,12 +37,7 @@ async def run_request(
     seed_for_loading(request.options.seed)
     with request.target.load(request.options) as program:
         settings = request.settings(program)
-        system = HardwareSettings(
-            pes=settings.pes,
-            seed=settings.seed,
-            memory_latency=settings.timing.memory_latency,
-            link_latency=settings.timing.link_latency,
-        )
+        system = HardwareSettings.of(settings)
         counts_steps = request.notes_steps or request.delays
         choices = Seeded(settings.seed, late=request.delays if counts_steps else None)
         pictures = Pictures(outputs, settings)

@@ -27,6 +27,7 @@ void axi_request(int pe, int channel, const uint32_t *words) {
         Item *item = item_new(NEVER, 0); /* Held for axi_settle_writes; `tag` counts beats done. */
         memcpy(item->words, words, sizeof item->words);
         channel_append(pe, channel, item);
+        channel_unsettle(pe, channel - (channel_kind(channel) == AXI_W));
         return;
     }
     uint64_t due = response_due(channel_at(pe, channel));
@@ -43,7 +44,10 @@ void axi_fill_read_beat(int pe, int channel, Item *beat) {
     if (!memory_read(pe, beat->tag, beat->words, bytes)) beat->words[bytes / 4] |= DECERR;
 }
 
-void axi_answer_write(int pe, int aw) { channel_at(pe, aw)->writes.answered++; }
+void axi_answer_write(int pe, int aw) {
+    channel_at(pe, aw)->writes.answered++;
+    channel_unsettle(pe, aw);
+}
 
 /* The oldest of the beats that memory has taken becomes visible. Returns whether it ends a burst. */
 static bool show_beat(int pe, Channel *bursts, int bytes) {

@@ -9,14 +9,15 @@
 
 enum { EVENT_BATCH = 4096 };
 
-static struct { Kind kind; int partner, beat_bytes; } declared[CHANNELS];
-static uint32_t stallable[DOMAINS], always_open[DOMAINS];
-static uint32_t to_settle[DOMAINS];
+static struct { Kind kind; int partner, beat_bytes, link; } declared[CHANNELS];
+static uint32_t stallable[BANKS], always_open[BANKS];
+static const int bank_domains[BANKS] = BANK_DOMAINS;
 
 static Channel channels[MAX_PES][CHANNELS];
-static uint32_t loaded[MAX_PES][DOMAINS]; /* Slots whose queue has an item. */
-static uint64_t loaded_pes, touched_pes;
-static uint64_t stall_random[MAX_PES][DOMAINS];
+static uint32_t loaded[MAX_PES][BANKS]; /* Slots whose queue has an item. */
+static uint32_t unsettled[MAX_PES][BANKS]; /* Those that this edge has left work for. */
+static uint64_t loaded_pes, unsettled_pes;
+static uint64_t stall_random[MAX_PES][BANKS];
 static Item *spare_items;
 
 static Event *events;
@@ -38,10 +39,19 @@ static uint64_t random_word(uint64_t *state) {
 
 uint64_t random_below(uint64_t *state, uint64_t bound) { return random_word(state) % bound; }
 
+/* A cycle of the cores ends with its last step. */
+uint64_t cycle_of(uint64_t step) { return (step + cosim_state.steps - 1) / cosim_state.steps; }
+
 Channel *channel_at(int pe, int channel) { return &channels[pe][channel]; }
 Kind channel_kind(int channel) { return declared[channel].kind; }
 int channel_partner(int channel) { return declared[channel].partner; }
 int channel_beat_bytes(int channel) { return declared[channel].beat_bytes; }
+int channel_link(int channel) { return declared[channel].link; }
+
+void channel_unsettle(int pe, int channel) {
+    unsettled[pe][channel / SLOTS] |= 1u << channel % SLOTS;
+    unsettled_pes |= 1ull << pe;
+}
 
 Item *item_new(uint64_t due, uint64_t tag) {
     Item *item = spare_items ? spare_items : checked(calloc(1, sizeof *item));
@@ -89,19 +99,19 @@ static uint64_t due_cycle(int pe, int channel) {
     return queue->head->due;
 }
 
-static uint32_t due_slots(int pe, int domain) {
+static uint32_t due_slots(int pe, int bank) {
     uint32_t slots = 0;
-    EACH_BIT(slot, loaded[pe][domain])
-        slots |= (uint32_t)(due_cycle(pe, domain * SLOTS + slot) <= cosim_state.now) << slot;
+    EACH_BIT(slot, loaded[pe][bank])
+        slots |= (uint32_t)(due_cycle(pe, bank * SLOTS + slot) <= cosim_state.now) << slot;
     return slots;
 }
 
 uint64_t channels_next_due(void) {
     uint64_t next = NEVER;
     EACH_BIT(pe, loaded_pes)
-        for (int domain = 0; domain < DOMAINS; domain++)
-            EACH_BIT(slot, loaded[pe][domain]) {
-                uint64_t due = due_cycle(pe, domain * SLOTS + slot);
+        for (int bank = 0; bank < BANKS; bank++)
+            EACH_BIT(slot, loaded[pe][bank]) {
+                uint64_t due = due_cycle(pe, bank * SLOTS + slot);
                 if (due < next) next = due;
             }
     return next;
@@ -110,9 +120,10 @@ uint64_t channels_next_due(void) {
 void channels_due_clocks(Clocks *by_island) {
     EACH_BIT(pe, loaded_pes) {
         uint32_t any = 0;
-        for (int domain = 0; domain < DOMAINS; domain++) {
-            any |= loaded[pe][domain];
-            if (!due_slots(pe, domain)) continue;
+        for (int bank = 0; bank < BANKS; bank++) {
+            any |= loaded[pe][bank];
+            if (!due_slots(pe, bank)) continue;
+            int domain = bank_domains[bank];
             if (domain < PE_DOMAINS) by_island[pe] |= 1 << domain;
             else by_island[MAX_PES + domain - PE_DOMAINS] |= 1;
         }
@@ -126,7 +137,7 @@ uint32_t *event_new(int pe, int channel, bool urgent) {
         cosim_state.events = events = checked(realloc(events, event_capacity * sizeof(Event)));
     }
     Event *event = &events[cosim_state.event_count++];
-    event->cycle = cosim_state.now;
+    event->cycle = cycle_of(cosim_state.now);
     event->pe = pe;
     event->channel = channel;
     urgent_event |= urgent;
@@ -145,45 +156,49 @@ bool channels_settle(void) {
     if (cosim_state.event_count > events_settled + 1)
         qsort(events + events_settled, cosim_state.event_count - events_settled,
               sizeof(Event), by_origin);
-    EACH_BIT(pe, touched_pes)
-        for (int domain = 0; domain < DOMAINS; domain++)
-            EACH_BIT(slot, to_settle[domain]) {
-                int channel = domain * SLOTS + slot;
+    EACH_BIT(pe, unsettled_pes)
+        for (int bank = 0; bank < BANKS; bank++) {
+            EACH_BIT(slot, unsettled[pe][bank]) {
+                int channel = bank * SLOTS + slot;
                 (declared[channel].kind == AXI_AW ? axi_settle_writes : link_settle)(pe, channel);
             }
-    touched_pes = 0;
+            unsettled[pe][bank] = 0;
+        }
+    unsettled_pes = 0;
     events_settled = cosim_state.event_count;
     return urgent_event || cosim_state.event_count >= EVENT_BATCH;
 }
 
 void channels_reset(void) {
     uint64_t seeds = cosim_state.seed;
+    wires_reset();
     for (int pe = 0; pe < MAX_PES; pe++) {
         for (int channel = 0; channel < CHANNELS; channel++) {
             while (channels[pe][channel].head) channel_drop(pe, channel);
             if (declared[channel].kind == AXI_AW) axi_reset(&channels[pe][channel]);
             memset(&channels[pe][channel], 0, sizeof(Channel));
             channels[pe][channel].random = random_word(&seeds);
+            if (declared[channel].kind == FLIT_IN) link_reset(&channels[pe][channel]);
         }
-        for (int domain = 0; domain < DOMAINS; domain++) stall_random[pe][domain] = random_word(&seeds);
+        for (int bank = 0; bank < BANKS; bank++) stall_random[pe][bank] = random_word(&seeds);
     }
-    loaded_pes = touched_pes = cosim_state.unknown_channel = 0;
+    loaded_pes = cosim_state.unknown_channel = 0;
     cosim_clear_events();
 }
 
 /* ---- Called by Python ---- */
 
-void cosim_declare(int channel, Kind kind, int partner, int beat_bytes) {
+void cosim_declare(int channel, Kind kind, int partner, int beat_bytes, int link) {
+    declared[channel].link = link;
     declared[channel].kind = kind;
     declared[channel].partner = partner;
     declared[channel].beat_bytes = beat_bytes;
-    int domain = channel / SLOTS;
+    int bank = channel / SLOTS;
     uint32_t slot = 1u << channel % SLOTS;
-    always_open[domain] &= ~slot;
+    always_open[bank] &= ~slot;
     bool to_memory = kind == AXI_AR || kind == AXI_AW || kind == AXI_W;
-    if (to_memory) always_open[domain] |= slot;
-    if (to_memory || kind == AXI_R || kind == AXI_B || kind == FLIT_IN) stallable[domain] |= slot;
-    if (kind == AXI_AW || kind == FLIT_OUT) to_settle[domain] |= slot;
+    if (to_memory) always_open[bank] |= slot;
+    if (to_memory || kind == AXI_R || kind == AXI_B || kind == FLIT_IN) stallable[bank] |= slot;
 }
 
 void cosim_subscribe(int channel) { always_open[channel / SLOTS] |= 1u << channel % SLOTS; }
@@ -202,11 +217,11 @@ void cosim_clear_events(void) {
 /* ---- Called by the wrapper, at a rising edge ---- */
 
 /* A bit per slot: a source has a payload to offer, a sink is ready, or a trace is wanted. */
-int cosim_open(int pe, int domain) {
-    uint32_t open = always_open[domain] | due_slots(pe, domain);
-    if (cosim_state.seed && cosim_state.now) {
-        uint64_t a = random_word(&stall_random[pe][domain]), b = random_word(&stall_random[pe][domain]);
-        open &= ~(stallable[domain] & a & a >> 32 & b); /* One cycle in eight. */
+int cosim_open(int pe, int bank) {
+    uint32_t open = always_open[bank] | due_slots(pe, bank);
+    if (cosim_state.seed && cosim_state.now && (open & stallable[bank])) {
+        uint64_t a = random_word(&stall_random[pe][bank]), b = random_word(&stall_random[pe][bank]);
+        open &= ~(stallable[bank] & a & a >> 32 & b); /* One cycle in eight. */
     }
     return open;
 }
@@ -217,12 +232,11 @@ void cosim_put(int pe, int channel, const uint32_t *words) {
         return;
     }
     Kind kind = declared[channel].kind;
-    touched_pes |= 1ull << pe;
     if (kind >= AXI_AR) rules_note_traffic();
     if (kind == REPLY || kind == TRACE) {
         memcpy(event_new(pe, channel, kind == REPLY), words, sizeof(uint32_t[PAYLOAD_WORDS]));
     } else if (kind == FLIT_OUT) {
-        link_receive(pe, declared[channel].partner, words);
+        link_receive(pe, channel, words);
     } else if (kind == CREDIT_OUT) {
         channels[pe][channel - 1].link.credits_held--;
     } else {
@@ -233,12 +247,11 @@ void cosim_put(int pe, int channel, const uint32_t *words) {
 void cosim_get(int pe, int channel, uint32_t *words) {
     Channel *queue = &channels[pe][channel];
     Kind kind = declared[channel].kind;
-    touched_pes |= 1ull << pe;
     if (kind == COMMAND) queue->offered_ticket = queue->head->tag;
     else rules_note_traffic();
     if (kind == AXI_B) axi_answer_write(pe, channel - 2);
     if (kind == AXI_R) axi_fill_read_beat(pe, channel, queue->head);
-    if (kind == FLIT_IN) link_sent(queue);
+    if (kind == FLIT_IN) link_sent(pe, channel);
     memcpy(words, queue->head->words, sizeof queue->head->words);
     channel_drop(pe, channel);
 }

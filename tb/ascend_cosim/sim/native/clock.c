@@ -1,7 +1,8 @@
-/* Decides which cycles get an edge, and when Python runs.
+/* Decides which steps get an edge, and when Python runs.
  *
- * Cycle n rises n nanoseconds after its run began, so time in a viewer reads as cycles. Reset and
- * the RAM sweeps run on a far faster clock, inside the first nanosecond.
+ * The RTL takes a whole number of steps in each cycle of the cores, and Python runs only between
+ * cycles. The last step of cycle n rises n nanoseconds after its run began, so time in a viewer reads
+ * as cycles. Reset and the RAM sweeps run on a far faster clock, before the first step.
  */
 #include <string.h>
 
@@ -11,7 +12,7 @@ enum { RESET_HALF_FS = 4, RESET_EDGES = 3 };
 static const Clocks EVERY_CLOCK = (Clocks)-1;
 static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
-State cosim_state = {.paused = 1};
+State cosim_state = {.paused = 1, .steps = 1};
 
 /* Between the runs of a test, only its own clock ticks: it is FREE until a reset is ASKED for. */
 static enum { RESETTING, SWEEPING, RUNNING, ENDING, FREE, ASKED } phase;
@@ -36,7 +37,7 @@ static long long time_until(uint64_t since_origin, long long time) {
     return CYCLE_FS / 2;
 }
 
-/* Finds the next cycle that needs an edge. Returns whether it comes by `until`. */
+/* Finds the next step that needs an edge. Returns whether it comes by `until`. */
 static bool plan_edge(void) {
     next_edge = rtl_busy ? 0 : channels_next_due();
     cosim_state.idle = next_edge == NEVER && !rules_wait_for_a_test();
@@ -62,8 +63,8 @@ void cosim_stop(void) {
 }
 
 /* Returns whether the simulator has to run to get there. */
-bool cosim_run(uint64_t cycle) {
-    until = cycle;
+bool cosim_run(uint64_t step) {
+    until = step;
     cosim_state.paused = !plan_edge();
     if (cosim_state.paused) cosim_state.now = until;
     return !cosim_state.paused;
@@ -103,11 +104,12 @@ int cosim_pause(const Clocks *busy) {
         until = 0;
     }
     if (phase != RUNNING) return false;
+    if (urgent) until = cycle_of(cosim_state.now) * cosim_state.steps;
     bool was_idle = cosim_state.idle, has_edge = plan_edge();
     has_edge &= was_idle || !cosim_state.idle; /* Python hears of it even if the clock goes on. */
-    urgent |= rules_broken(cosim_state.idle) || cosim_state.unknown_channel;
-    if (has_edge && !urgent) return false;
-    if (!urgent && !cosim_state.idle) cosim_state.now = until;
+    bool failed = rules_broken(cosim_state.idle) || cosim_state.unknown_channel;
+    if (has_edge && !failed) return false;
+    if (!failed && !cosim_state.idle) cosim_state.now = until;
     return cosim_state.paused = resuming = true;
 }
 
@@ -115,6 +117,7 @@ int cosim_pause(const Clocks *busy) {
 void cosim_next_edge(long long time, long long *low, long long *high) {
     showing_note = phase >= RUNNING && notes_first() && notes_first()->due < next_edge;
     is_cycle = phase >= RUNNING && !showing_note;
+    uint64_t step_fs = CYCLE_FS / cosim_state.steps;
     if (phase == FREE) {
         *low = CYCLE_FS - time % CYCLE_FS;
         *high = CYCLE_FS / 2;
@@ -122,18 +125,18 @@ void cosim_next_edge(long long time, long long *low, long long *high) {
         origin = time / CYCLE_FS * CYCLE_FS;
         *low = *high = RESET_HALF_FS;
     } else if (showing_note) {
-        *low = time_until(notes_first()->due * CYCLE_FS + CYCLE_FS / 2, time);
+        *low = time_until(notes_first()->due * step_fs + step_fs / 2, time);
         *high = 1;
     } else {
         cosim_state.now = next_edge;
-        *low = time_until(next_edge * CYCLE_FS, time);
-        *high = CYCLE_FS / 2;
+        *low = time_until(next_edge * step_fs, time);
+        *high = step_fs / 2;
     }
 }
 
-/* Whether this edge starts a cycle, unlike those of the reset and of notes. */
+/* Whether this edge is a step, unlike those of the reset and of notes. */
 int cosim_is_cycle(long long *cycle) {
-    if (!showing_note) *cycle = phase == RUNNING ? cosim_state.now : 0;
+    if (!showing_note) *cycle = phase == RUNNING ? cycle_of(cosim_state.now) : 0;
     return is_cycle;
 }
 

@@ -1,20 +1,40 @@
-/* The cables between a PE and the switch, one each way. Each takes half of a hop's latency, and
- * under a seed the one towards the switch reorders whole packets.
+/* The cables: between two PEs, and between a PE and the switch, where each takes half of a hop's
+ * latency. Under a seed, those that leave a PE reorder whole packets.
  *
- * A cable holds flits and trades credits with both ends itself, as a retimer would. So a long latency
- * needs no deeper buffers in the RTL.
+ * A cable stands for a link's physical layer. It holds flits and trades credits with both ends
+ * itself, so a long latency needs no deeper buffers in the RTL. It takes flits as fast as the RTL
+ * sends them, and puts them on a wire of the link's own rate, which the two planes share. At the
+ * far end it gathers each packet, and hands it over at full speed: so the RTL serves many links.
  */
 #include <string.h>
 
 #include "runtime.h"
 
-enum { FLIT_LAST = 1 << 1, SPARE_FLITS = 96, LONG_DELAY = 256 };
+enum { FLIT_LAST = 1 << 1, LONG_DELAY = 256, TIGHT_ODDS = 8, TIGHT_ROOM = 96, MOST_FLITS = 130 };
 
-static uint64_t packet_delay(Channel *cable, bool to_switch) {
-    uint64_t hop = cosim_state.link_latency, delay = hop < 2 ? 1 : (hop + to_switch) / 2;
-    if (!cosim_state.seed || !to_switch) return delay;
+/* When each wire will have sent all that it has, in parts of a step. A PE has one for each link,
+ * and the switch one more to that PE. */
+enum { FROM_SWITCH = 8 };
+static uint64_t wire_free[MAX_PES][FROM_SWITCH + 1];
+
+void wires_reset(void) { memset(wire_free, 0, sizeof wire_free); }
+
+void link_reset(Channel *cable) {
+    cable->link.is_tight = cosim_state.seed && !random_below(&cable->random, TIGHT_ODDS);
+}
+
+static bool leaves_the_switch(int far_end) {
+    int bank = channel_partner(far_end) / SLOTS;
+    return bank >= PE_DOMAINS && bank < DOMAINS;
+}
+
+static uint64_t packet_delay(Channel *cable, int far_end) {
+    bool leaves_a_pe = !leaves_the_switch(far_end);
+    uint64_t delay = cosim_state.link_latency;
+    if (!channel_link(far_end)) delay = delay < 2 ? 1 : (delay + leaves_a_pe) / 2;
+    if (!cosim_state.seed || !leaves_a_pe) return delay;
     /* Now and then, long enough for a notify to pass the data that was sent before it. */
-    uint64_t spread = random_below(&cable->random, 4) ? 2 * delay : 8 * delay + LONG_DELAY;
+    uint64_t spread = random_below(&cable->random, 4) ? 2 * delay : 8 * delay + LONG_DELAY * cosim_state.steps;
     return delay + random_below(&cable->random, spread);
 }
 
@@ -26,46 +46,85 @@ static Item *place_for(const Channel *cable, uint64_t due) {
     return after;
 }
 
-void link_receive(int pe, int far_end, const uint32_t *words) {
+/* Returns the step in which the flit has left the sender's end. */
+static uint64_t put_on_the_wire(int pe, int far_end) {
+    int link = channel_link(far_end);
+    uint64_t *free = &wire_free[pe ^ link][leaves_the_switch(far_end) ? FROM_SWITCH : link];
+    uint64_t time = link ? cosim_state.direct_flit_time : cosim_state.switch_flit_time;
+    if (*free < cosim_state.now * STEP_PARTS) *free = cosim_state.now * STEP_PARTS;
+    *free += time;
+    channel_at(pe, far_end)->link.wire_time += time;
+    return (*free - 1) / STEP_PARTS;
+}
+
+static void carry(int pe, int far_end, Item *flit) {
     Channel *cable = channel_at(pe, far_end);
-    bool first = !cable->link.arriving;
-    if (first) cable->link.delay = packet_delay(cable, far_end / SLOTS >= PE_DOMAINS);
-    Item *flit = item_new(cosim_state.now + cable->link.delay, first);
-    memcpy(flit->words, words, sizeof flit->words);
-    channel_insert(pe, far_end, first ? place_for(cable, flit->due) : cable->link.newest, flit);
+    int before = cable->link.flits;
+    uint64_t sent = put_on_the_wire(pe, far_end);
+    if (!before) cable->link.delay = packet_delay(cable, far_end);
+    flit->due = sent + cable->link.delay;
+    flit->tag = !before;
+    channel_insert(pe, far_end, before ? cable->link.newest : place_for(cable, flit->due), flit);
     cable->link.newest = flit;
-    if (!first) {
-        if (!cable->link.payload_flits++) cable->link.first_payload = cosim_state.now;
-        cable->link.last_payload = cosim_state.now;
+    if (!before) {
+        cable->link.first = flit;
+        cable->link.first_due = flit->due;
+    } else {
+        /* The packet starts so late that its flits can follow each other without a gap. */
+        if (cable->link.first_due > cosim_state.now && flit->due - before > cable->link.first_due)
+            cable->link.first->due = cable->link.first_due = flit->due - before;
+        if (!cable->link.payload_flits++) cable->link.first_payload = sent;
+        cable->link.last_payload = sent;
     }
-    cable->link.arriving = !(words[channel_beat_bytes(far_end) / 4] & FLIT_LAST);
+    cable->link.flits = flit->words[channel_beat_bytes(far_end) / 4] & FLIT_LAST ? 0 : before + 1;
     cable->link.stored++;
     cable->link.credits_owed++;
 }
 
+void link_receive(int pe, int near_end, const uint32_t *words) {
+    int far_pe = pe ^ channel_link(near_end), far_end = channel_partner(near_end);
+    Item *flit = channel_at(far_pe, far_end)->link.entering = item_new(NEVER, 0);
+    memcpy(flit->words, words, sizeof flit->words);
+    channel_unsettle(far_pe, far_end);
+}
+
 bool link_can_send(const Channel *cable) {
-    bool awaits_rest_of_packet = cable->link.arriving && !cable->link.newest;
+    bool awaits_rest_of_packet = cable->link.flits && !cable->link.newest;
     return !awaits_rest_of_packet && cable->link.credits_held < (int)cosim_state.link_credits;
 }
 
-void link_sent(Channel *cable) {
+void link_sent(int pe, int far_end) {
+    Channel *cable = channel_at(pe, far_end);
     if (cable->link.newest == cable->head) cable->link.newest = NULL;
     cable->link.stored--;
     cable->link.credits_held++;
+    if (cable->link.credits_owed) channel_unsettle(pe, far_end);
 }
 
-void link_settle(int pe, int near_end) {
-    Channel *cable = channel_at(pe, channel_partner(near_end));
-    int capacity = cosim_state.link_latency + SPARE_FLITS;
-    while (cable->link.credits_owed && cable->link.stored - cable->link.credits_owed < capacity) {
+void link_settle(int pe, int far_end) {
+    Channel *cable = channel_at(pe, far_end);
+    if (cable->link.entering) carry(pe, far_end, cable->link.entering);
+    cable->link.entering = NULL;
+    int room = cosim_state.link_room;
+    if (cable->link.is_tight && room > TIGHT_ROOM) room = TIGHT_ROOM; /* So that senders meet back-pressure. */
+    while (cable->link.credits_owed &&
+           cable->link.stored - cable->link.credits_owed < room + (int)cosim_state.link_latency) {
         cable->link.credits_owed--;
-        channel_append(pe, near_end + 1, item_new(cosim_state.now + 1, 0));
+        channel_append(pe ^ channel_link(far_end), channel_partner(far_end) + 1, item_new(cosim_state.now + 1, 0));
     }
 }
 
-/* Called by Python: how many payload flits a cable has taken, and over how many cycles. */
+/* How long the wires can take over a packet on each of its two hops, while nothing else moves. */
+uint64_t link_longest_silence(void) {
+    return 2 * MOST_FLITS * ((uint64_t)cosim_state.direct_flit_time + cosim_state.switch_flit_time) / STEP_PARTS;
+}
+
+/* Called by Python: how many payload flits a cable has sent, over how many steps, and for how many
+ * steps it has had the wire. */
 void cosim_link_use(int pe, int far_end, uint64_t *figures) {
     const Channel *cable = channel_at(pe, far_end);
+    uint64_t time = channel_link(far_end) ? cosim_state.direct_flit_time : cosim_state.switch_flit_time;
     figures[0] = cable->link.payload_flits;
-    figures[1] = cable->link.last_payload - cable->link.first_payload + 1;
+    figures[1] = cable->link.last_payload - cable->link.first_payload + (time + STEP_PARTS - 1) / STEP_PARTS;
+    figures[2] = cable->link.wire_time / STEP_PARTS;
 }

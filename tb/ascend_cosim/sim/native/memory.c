@@ -8,9 +8,10 @@ typedef struct {
     uint64_t base, size;
     uint8_t *bytes;
     uint8_t *watched; /* One per line. */
+    bool in_core;
 } Region;
 
-static struct { Region *regions; int count; } spaces[MAX_PES];
+static struct { Region *regions; int count; uint64_t traffic; } spaces[MAX_PES];
 
 /* The number of regions that start at or below the address. */
 static int rank_of(int pe, uint64_t address) {
@@ -36,6 +37,7 @@ bool memory_read(int pe, uint64_t address, uint32_t *beat, int bytes) {
     Region *region = region_at(pe, address);
     if (region) memcpy(beat, region->bytes + (address - region->base), bytes);
     else memset(beat, 0, bytes);
+    if (region && !region->in_core) spaces[pe].traffic += bytes;
     return region;
 }
 
@@ -54,6 +56,7 @@ static uint64_t line_hash(int pe, uint64_t address, const uint8_t *line) {
 bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uint64_t strobes) {
     Region *region = region_at(pe, address);
     if (!region || !strobes) return region;
+    if (!region->in_core) spaces[pe].traffic += bytes;
     uint64_t offset = address - region->base;
     if (strobes == UINT64_MAX) {
         memcpy(region->bytes + offset, beat, LINE_BYTES);
@@ -74,7 +77,7 @@ bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uin
 /* ---- Called by Python ---- */
 
 /* Fails if the range overlaps a region, or there is no room. */
-bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes) {
+bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes, bool in_core) {
     int rank = rank_of(pe, base), count = spaces[pe].count;
     if (region_at(pe, base) || rank != rank_of(pe, base + size - 1)) return false;
     Region *regions = realloc(spaces[pe].regions, (count + 1) * sizeof(Region));
@@ -83,7 +86,7 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes) {
     uint8_t *watched = calloc(size / LINE_BYTES, 1);
     if (!watched) return false;
     memmove(regions + rank + 1, regions + rank, (count - rank) * sizeof(Region));
-    regions[rank] = (Region){base, size, bytes, watched};
+    regions[rank] = (Region){base, size, bytes, watched, in_core};
     spaces[pe].count++;
     return true;
 }
@@ -95,6 +98,8 @@ void cosim_unmap(int pe, uint64_t base) {
     memmove(region, region + 1, (end - region - 1) * sizeof(Region));
 }
 
+uint64_t cosim_memory_traffic(int pe) { return spaces[pe].traffic; }
+
 void cosim_watch(int pe, uint64_t address, uint64_t size) {
     for (uint64_t line = address & -(uint64_t)LINE_BYTES; line < address + size; line += LINE_BYTES) {
         Region *region = region_at(pe, line);
@@ -104,6 +109,8 @@ void cosim_watch(int pe, uint64_t address, uint64_t size) {
 
 void memory_reset(void) {
     cosim_state.data_digest = 0;
-    for (int pe = 0; pe < MAX_PES; pe++)
+    for (int pe = 0; pe < MAX_PES; pe++) {
+        spaces[pe].traffic = 0;
         while (spaces[pe].count) cosim_unmap(pe, spaces[pe].regions[spaces[pe].count - 1].base);
+    }
 }

@@ -28,7 +28,8 @@ static char *failures; /* A line for each: the cycle, the cycle since which it w
 
 static void add_failure(uint64_t since, const char *what) {
     char *earlier = failures;
-    if (asprintf(&failures, "%s%" PRIu64 "\t%" PRIu64 "\t%s\n", earlier ? earlier : "", cosim_state.now, since, what) < 0)
+    if (asprintf(&failures, "%s%" PRIu64 "\t%" PRIu64 "\t%s\n", earlier ? earlier : "", cycle_of(cosim_state.now),
+                 cycle_of(since), what) < 0)
         abort();
     free(earlier);
     cosim_state.broken = true;
@@ -49,6 +50,7 @@ bool rules_wait_for_a_test(void) { return cosim_state.visible && waiting_count; 
 bool rules_broken(bool at_rest) {
     uint64_t now = cosim_state.now;
     uint64_t patience = PATIENCE + PATIENCE_IN_LATENCIES * (cosim_state.link_latency + cosim_state.memory_latency);
+    patience += link_longest_silence();
     if (cosim_state.visible) patience += PATIENCE_WITH_A_TEST;
     if (cosim_state.broken || !waiting_count || !(at_rest || now - last_traffic > patience)) return cosim_state.broken;
     for (const Promise *each = promises; each < promises + promise_count; each++)

@@ -14,7 +14,7 @@
 
 #include "system.h" /* The sizes, `Clocks`, `Kind` and `State`, which header.py writes. */
 
-enum { CHANNELS = DOMAINS * SLOTS };
+enum { CHANNELS = BANKS * SLOTS };
 #define NEVER UINT64_MAX
 
 static_assert(MAX_PES <= 64 && SLOTS <= 32, "sets of PEs and of slots are the bits of one word");
@@ -40,11 +40,13 @@ typedef struct {
             bool failed;            /* The burst that is arriving. */
         } writes;
         struct {                    /* FLIT_IN */
-            Item *newest;           /* The latest flit of the arriving packet, if still here. */
-            uint64_t delay;         /* Of the arriving packet. */
-            bool arriving;
-            uint64_t payload_flits, first_payload, last_payload;
+            Item *entering;         /* The flit that the sender has put on it at this edge. */
+            Item *first, *newest;   /* Of the arriving packet. The newest is NULL once it has left. */
+            uint64_t delay, first_due; /* Of the arriving packet. */
+            int flits;              /* Of it so far, or 0 between packets. */
+            uint64_t payload_flits, first_payload, last_payload, wire_time;
             int stored, credits_owed, credits_held;
+            bool is_tight;
         } link;
     };
 } Channel;
@@ -60,10 +62,13 @@ static_assert(sizeof(Event) == EVENT_HEAD_BYTES + 4 * PAYLOAD_WORDS, "Python unp
 extern State cosim_state;
 
 /* channels.c */
+uint64_t cycle_of(uint64_t step);
 Channel *channel_at(int pe, int channel);
 Kind channel_kind(int channel);
 int channel_partner(int channel);
 int channel_beat_bytes(int channel);
+int channel_link(int channel);
+void channel_unsettle(int pe, int channel);
 Item *item_new(uint64_t due, uint64_t tag);
 void item_free(Item *item);
 void channel_insert(int pe, int channel, Item *after, Item *item);
@@ -91,10 +96,13 @@ void axi_answer_write(int pe, int aw);
 void axi_settle_writes(int pe, int aw);
 
 /* link.c */
-void link_receive(int pe, int far_end, const uint32_t *words);
+void wires_reset(void);
+void link_reset(Channel *cable);
+void link_receive(int pe, int near_end, const uint32_t *words);
 bool link_can_send(const Channel *cable);
-void link_sent(Channel *cable);
-void link_settle(int pe, int near_end);
+void link_sent(int pe, int far_end);
+void link_settle(int pe, int far_end);
+uint64_t link_longest_silence(void);
 
 /* rules.c */
 void rules_reset(void);
@@ -113,7 +121,7 @@ int cosim_is_cycle(long long *cycle);
 void cosim_take_busy(const Clocks *busy);
 void cosim_clocks(Clocks *by_island);
 int cosim_in_reset(void);
-int cosim_open(int pe, int domain);
+int cosim_open(int pe, int bank);
 void cosim_put(int pe, int channel, const uint32_t *words);
 void cosim_get(int pe, int channel, uint32_t *words);
 void cosim_note(uint32_t *words);

@@ -1,0 +1,116 @@
+"""How transfers share the links: flows, paths and allowances."""
+
+import itertools
+import random
+
+import cocotb
+
+from ascend_cosim.bench import cover
+from ascend_hdl.formats.transfer import Operation
+from ascend_hdl.formats.transport import REQUEST_SENT
+
+from .network import CLIENTS
+from .rig import BEAT, CONFIG, COPIES, PACKET, Rig, number
+
+FAR = 150
+"""A latency in which nothing comes back before a test has counted what was sent."""
+
+
+def copy(rig, length, operation=Operation.WRITE, pe=0, peer=1, **fields):
+    ends = rig.allocate(pe, length), rig.allocate(peer, length)
+    return rig.copy(operation, *ends, length, **{"client": 0} | fields)
+
+
+def packets_sent(rig):
+    return sum(record.last for record in rig.nodes[0].traces[REQUEST_SENT])
+
+
+async def drain(rig, packets):
+    await rig.finish(limit=500 + packets * (FAR + 6 * PACKET // BEAT))
+
+
+@cocotb.test()
+@cocotb.parametrize((("client", "flow"), [(1, 0), (0, 1)]))
+async def flows_take_turns_packet_by_packet(dut, client, flow):
+    rig = await Rig.start(dut)
+    long = copy(rig, 24 * PACKET, flow=0)
+    short = copy(rig, 6 * PACKET, client=client, flow=flow)
+    await drain(rig, 30)
+    # It soon has every other packet, so it ends with about the 16th of the 30.
+    assert short.completed_at - long.accepted_at < 0.7 * (long.completed_at - long.accepted_at)
+    cover("flows take turns")
+
+
+@cocotb.test()
+async def a_flow_sends_its_transfers_in_order(dut):
+    rig = await Rig.start(dut, allowance=PACKET)
+    for client in range(CLIENTS):
+        flow = random.randrange(CONFIG.flows)
+        sizes = (5 * PACKET, 2 * PACKET, PACKET + BEAT, 2 * BEAT)
+        issued = [copy(rig, size, client=client, flow=flow) for size in sizes]
+        signal = copy(rig, 8, client=client, flow=flow)
+        await drain(rig, 12)
+        times = [each.completed_at for each in (signal, *issued)]
+        assert times == sorted(times)
+    cover("a short transfer passes its flow")
+
+
+@cocotb.test()
+async def one_flow_can_change_paths(dut):
+    rig = await Rig.start(dut, direct=True, allowance=0)
+    for pe in (0, 1):
+        ways = list(itertools.product(COPIES, (0, 1))) * 2
+        random.shuffle(ways)
+        for operation, peer in ways:
+            copy(rig, random.randint(BEAT + 1, 2 * PACKET), operation, pe, peer, flow=0)
+    await drain(rig, 32)
+
+
+@cocotb.test()
+@cocotb.parametrize(direct=[False, True])
+async def a_path_keeps_to_its_allowance_and_holds_up_no_other(dut, direct):
+    rig = await Rig.start(dut, latency=FAR + 10 * PACKET // BEAT)
+    allowance = 3 if direct else 2
+    await rig.set_links(direct, 3 * PACKET, 2 * PACKET, PACKET)
+    for count, operation in enumerate(COPIES, 1):
+        copy(rig, 5 * PACKET, operation, flow=count)
+        await rig.clock.cycles(30 + 5 * PACKET // BEAT)
+        assert packets_sent(rig) == count * allowance
+    copy(rig, 4)
+    local = copy(rig, 2 * PACKET, peer=0, flow=0)
+    await rig.clock.until(lambda: local.completion, 2 * FAR, "the copy within the PE")
+    assert packets_sent(rig) == 2 * allowance + 1
+    await drain(rig, 16)
+    cover("a full allowance")
+
+
+@cocotb.test()
+async def no_clock_runs_while_transfers_wait_for_their_allowance(dut):
+    rig = await Rig.start(dut, allowance=PACKET, latency=FAR)
+    for flow in range(3):
+        copy(rig, 2 * PACKET, Operation.READ, flow=flow)
+    await rig.clock.cycles(30)
+    assert packets_sent(rig) == 1 and not dut.any_busy.value
+    await drain(rig, 12)
+
+
+@cocotb.test()
+async def a_client_never_waits_for_its_earlier_transfers_to_end(dut):
+    rig = await Rig.start(dut, allowance=0)
+    issued = [copy(rig, 2 * BEAT, peer=0) for _ in range(40)]
+    await drain(rig, 40)
+    assert issued[-1].accepted_at - issued[0].accepted_at < 3 * len(issued)
+
+
+@cocotb.test()
+async def a_direct_link_that_is_down_leaves_its_packets_to_the_switch(dut):
+    rig = await Rig.start(dut)
+    link = number(0) ^ number(1)
+    for direct in (True, False):
+        await rig.set_links(direct, *[random.getrandbits(20) for _ in range(3)])
+        requests = rig.nodes[0].links["request"]
+        before = {n: each.flits for n, each in requests.items()}
+        copy(rig, 4)
+        await rig.finish()
+        assert [n for n, each in requests.items() if each.flits > before[n]] == [link * direct]
+    cover("direct link")
