@@ -169,7 +169,7 @@ class Observer:
     """Receives a run's events, in an order that agrees with happens-before. Each does nothing."""
 
     shows_time = False
-    """Set it to get ``reached`` and ``spent``."""
+    """Set it to get ``reached``, ``spent`` and ``used``."""
 
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
         """All that ``agent`` did or knows goes into ``point``. Name the user's call, if any."""
@@ -384,6 +384,9 @@ class Observer:
         self, agent: Agent, origin: Origin, start: int, track: str = "", waiting: bool = False
     ) -> None:
         """An operation of a pipe or a unit ran from cycle ``start`` until now."""
+
+    def used(self, pe: int, part: str, start: float, cycles: float) -> None:
+        """Since ``start`` a pipe, memory or a link has done so many cycles' work at its peak."""
 
     def finish(self, completed: bool) -> None:
         """The run is over; ``completed`` if every host and kernel came to its end."""

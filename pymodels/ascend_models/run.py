@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from .base.agents import Agent, AgentKind, reader_of
@@ -14,8 +14,10 @@ from .base.findings import Finding, Frame, Kind, Severity
 from .base.hardware_fault import HardwareFault
 from .base.origin import Origin
 from .base.report import Report
+from .base.time_use import TimeUse
 from .base.wait_times import Wait
 from .check import Checker
+from .drivers.gauges import Gauges
 from .drivers.pe import DrivenPe
 from .engine.choices import Choices, Seeded
 from .engine.deadlock import report_deadlock, unfinished
@@ -31,6 +33,7 @@ from .frontends.python.unrun import Strays, call_plain
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
 from .host.host import Host, device_cycles
+from .host.time_use import time_use
 from .settings.delays import Delay
 from .settings.programs import Program, Settings
 
@@ -57,6 +60,7 @@ class Outcome:
     """The googletest tests that were chosen. If there are several, none was run."""
     skipped: str | None = None
     """Why the one test was skipped, if it was."""
+    time_use: TimeUse = field(default_factory=TimeUse)
 
     @property
     def passed(self) -> bool:
@@ -90,6 +94,8 @@ def run_program(
         listeners.append(Checker(report, lambda trial: forks.run(trial)))
     world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
     forks = Forks(world)
+    if world.timed:
+        world.state(Gauges)
     world.state(ToolShelf).tools = cpp_tools
     if settings.pdb:
         report.on_error = partial(_debug_once, world)
@@ -128,6 +134,7 @@ def run_program(
         world.waits.longest(),
         world.state(Suite).chosen,
         world.state(Suite).skipped,
+        time_use(world),
     )
 
 

@@ -12,7 +12,7 @@ from .base.memory import Allocation
 from .base.origin import Origin
 from .events import Observer, Semaphore, SyncPoint, Update
 
-__all__ = ["Arrow", "Moment", "Slice", "Timeline"]
+__all__ = ["Arrow", "Load", "Moment", "Slice", "Timeline"]
 
 _CKE_BITS = range(16)
 _RECENT_WRITES = 8
@@ -45,14 +45,24 @@ class Arrow(NamedTuple):
     wait: Moment
 
 
+class Load(NamedTuple):
+    """Between two cycles, a part did what takes it ``cycles`` at its peak rate."""
+
+    start: float
+    end: float
+    cycles: float
+
+
 class Timeline(Observer):
-    """An observer that gathers a run's slices and arrows."""
+    """An observer that gathers a run's slices, arrows and loads."""
 
     shows_time = True
 
     def __init__(self, now: Callable[[], int]) -> None:
         self.slices: list[Slice] = []
         self.arrows: list[Arrow] = []
+        self.loads: dict[tuple[int, str], list[Load]] = defaultdict(list)
+        """By PE and part."""
         self._now = now
         self._open: dict[Agent, Slice] = {}
         self._releases: dict[SyncPoint, Moment] = {}
@@ -79,6 +89,9 @@ class Timeline(Observer):
         self, agent: Agent, origin: Origin, start: int, track: str = "", waiting: bool = False
     ) -> None:
         self.slices.append(Slice(agent, track or agent.name, origin, start, self._now(), waiting))
+
+    def used(self, pe: int, part: str, start: float, cycles: float) -> None:
+        self.loads[pe, part].append(Load(start, max(self._now(), start + cycles), cycles))
 
     def finish(self, completed: bool) -> None:
         for agent in list(self._open):

@@ -58,12 +58,21 @@ def test_missions_have_tracks_whose_slices_never_overlap(cli):
         assert all(start + length <= after for (start, length), (after, _) in pairwise(own))
 
 
-def test_the_summary_says_where_the_cycles_went(cli):
-    status, out, _ = cli("run", "allgather", "--pes", 2, "-p", "size=64K", "--out", ".")
-    result = Result.read(".")
-    assert status == 0 and "Busiest link: PE 0's requests, 1,024 payload flits" in out
-    assert [link.payload_flits for link in result.links if link.plane == "request"] == [1024, 1024]
-    assert result.waits[0].call == "udma_quiet" and 1024 < result.waits[0].cycles < 1400
+def test_the_summary_and_the_counters_say_where_the_cycles_went(cli):
+    status, out, _ = cli("run", "allgather", "--pes", 2, "-p", "size=64K", "--trace", "--out", ".")
+    result, events = Result.read("."), Trace(".").events
+    requests = [link for link in result.links if link.plane == "request"]
+    assert status == 0 and "Bottleneck: the link from PE " in out
+    assert [link.payload_flits for link in requests] == [1024, 1024]
+    assert result.waits[0].call == result.critical_path[0].call == "udma_quiet"
+
+    def area(name):
+        own = [e for e in events if (e["ph"], e["pid"], e["name"]) == ("C", 1000, name)]
+        return sum(a["args"]["% of peak"] / 100 * (b["ts"] - a["ts"]) for a, b in pairwise(own))
+
+    link = sum(each.busy_cycles for each in result.links if each.pe == 0)
+    (memory,) = (each.busy_cycles for each in result.busy if (each.pe, each.name) == (0, "memory"))
+    assert (area("link to PE 1"), area("memory")) == pytest.approx((link, memory), rel=0.03)
 
 
 @pytest.mark.parametrize("picture", ["--trace", "--waves"])

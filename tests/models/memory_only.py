@@ -4,7 +4,7 @@ import mmap
 
 import numpy as np
 
-from ascend_hdl.formats import ffts
+from ascend_hdl.formats import ffts, transport
 from ascend_models import Program, acl, kernel, program
 from ascend_models.run import run_program
 
@@ -20,6 +20,8 @@ class MemoryOnly:
         return []
 
     def send(self, pe, port, payload, ticket=0):
+        if port is transport.LINKS:
+            return
         framing = (ffts.Op.LAUNCH, ffts.Op.START, ffts.Op.FINISH)
         assert port is ffts.COMMAND, f"{port.path} needs the RTL"
         assert port.codec.unpack(payload).op in framing, "flags need the RTL"

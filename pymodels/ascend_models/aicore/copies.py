@@ -13,6 +13,7 @@ from ..base.errors import Fault
 from ..base.memory import UNIT, MemorySpace
 from ..base.origin import Origin
 from ..base.reduction import reduced
+from ..base.time_use import Cause
 from ..base.trial import Seen
 from ..drivers.bridge import failure, reduce_fields
 from ..engine.bandwidth import Flow
@@ -151,6 +152,7 @@ class Copy:
         self._latency = cost.latency + core.world.choices.delay("a copy", cost.latency)
         self._earliest_end = scheduler.now + cost.streaming + self._latency
         self._gap_end = scheduler.now + cost.gap
+        self._busy = max(cost.streaming, cost.gap)
         self._flow: Flow | None = None
         queue.hold()
         scheduler.after(cost.streaming, self._pipe_has_streamed)
@@ -164,12 +166,24 @@ class Copy:
             self._flow = core.pe.bandwidth.open(memory_bytes(core.timing, addresses, self._length))
 
     def _pipe_has_streamed(self) -> None:
-        if self._flow is None or not self._core.pe.bandwidth.holds_up(self._flow, self._streamed):
-            self._streamed()
+        if self._flow is None or not self._core.pe.bandwidth.holds_up(
+            self._flow, self._memory_has_streamed
+        ):
+            self._streamed(Cause.TRANSFER if self._by_rtl else Cause.PIPE)
 
-    def _streamed(self) -> None:
-        if not self._by_rtl:
-            self._core.scheduler.after(self._latency, self._land)
+    def _memory_has_streamed(self) -> None:
+        self._streamed(Cause.MEMORY)
+
+    def _streamed(self, cause: Cause) -> None:
+        core, queue, start = self._core, self._queue, self._work.began[1]
+        queue.note(self._origin, cause)
+        queue.count_use(self._busy, start)
+        if self._by_rtl:
+            core.pe.busy_with_remote_copies[queue.agent.name] += self._busy
+        else:
+            core.scheduler.after(self._latency, self._land)
+        if self._flow is not None and core.timed:
+            core.events.used(core.pe.number, "memory", start, self._flow.cycles)
         if not self._is_flag or self._outward:  # What follows a flag's read depends on its value.
             self._no_sooner_than(self._gap_end, self._queue.resume)
 
@@ -207,6 +221,7 @@ class Copy:
 
     def _land(self) -> None:
         memory, region = self._core.pe.memory, self._target.region
+        self._queue.note(self._origin, Cause.LATENCY)
         if self._outward and self._could_be_undone():
             self._hand_to_bridge()
             return
@@ -226,6 +241,9 @@ class Copy:
         return self._addresses[0][0], self._addresses[-1][0] + self._length
 
     def _hand_to_bridge(self) -> None:
+        self._trail = self._core.path.trail
+        if self._outward:
+            self._core.path.will_write(self._target.pe, self._addresses[0][0])
         if self._reduce:
             self._core.world.pes[self._target.pe].combining.begin(self, *self._target_range())
         self._outstanding = len(self._addresses)
@@ -254,10 +272,12 @@ class Copy:
                 self._data = [read(to, self._length) for to, _ in self._addresses]
             elif self._reduce:
                 self._core.world.pes[self._target.pe].combining.end(self)
+            self._core.path.trail = self._trail
             self._no_sooner_than(self._earliest_end, self._finish)
 
     def _finish(self) -> None:
         core, queue = self._core, self._queue
+        queue.note(self._origin, Cause.TRANSFER)
         for burst, address, size in self._pads:
             filler = (self._pad_value or self._data[burst][: self._element_size]) * 2 * UNIT
             self._target.region.write(address, filler[:size])
@@ -331,6 +351,8 @@ def submit_compute(
 
     def land(data: Sequence[bytes], origin: Origin, start: int) -> None:
         queue.show(origin, start)
+        queue.note(origin, Cause.COMPUTE)
+        queue.count_use(cycles, start)
         for (pointer, _), part in zip(targets, data, strict=True):
             pointer.allocation.region.write(pointer.address, part)
         queue.resume()

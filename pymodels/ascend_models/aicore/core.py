@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.origin import Origin
+from ..base.time_use import Cause
 from ..drivers.pe import DrivenPe
 from ..engine import process
 from ..engine.state import HoldsState
@@ -103,7 +104,8 @@ class AiCore(CoreProcess, HoldsState):
         self.events.fence(self.agent)
 
     def _run(self) -> None:
-        launch, events = self.launch, self.events
+        launch, events, began = self.launch, self.events, self.time
+        self.path.note(launch.stream.agent, launch.origin, Cause.LATENCY, began)
         events.acquire(self.agent, launch.started)
         launch.body()
         self.origin = self.origin._replace(call=f"the end of {launch.name}, launched")
@@ -113,6 +115,8 @@ class AiCore(CoreProcess, HoldsState):
             events.atomic_mode_left(self.agent, mode.origin)
         self.cache.clean_all()
         self.sync()
+        self.note(Cause.COMPUTE)
+        self.pe.busy[f"{self.agent.name}.S"] += self.time - began - self.idle_cycles
         events.release(self.agent, launch.finished, self.origin)
         for agent in (self.agent, *(queue.agent for queue in self.pipes.values())):
             events.end(agent)

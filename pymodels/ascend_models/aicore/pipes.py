@@ -10,6 +10,7 @@ from functools import partial
 from ..base.agents import Agent, AgentKind
 from ..base.errors import Fault
 from ..base.origin import Origin
+from ..base.time_use import Cause
 from ..engine.polling import Description
 from ..events import Semaphore, SyncPoint
 from .process import CoreProcess
@@ -138,6 +139,16 @@ class PipeQueue:
         if self.core.timed:
             self.core.events.spent(self.agent, origin, start, waiting=waiting)
 
+    def note(self, origin: Origin, cause: Cause) -> None:
+        """Put the time until now on the critical path, as this pipe's."""
+        self.core.path.note(self.agent, origin, cause, self.core.scheduler.now)
+
+    def count_use(self, cycles: int, start: int) -> None:
+        """Since ``start`` it has done what takes so many cycles at its peak rate."""
+        self.core.pe.busy[self.agent.name] += cycles
+        if self.core.timed:
+            self.core.events.used(self.agent.pe, self.agent.name, start, cycles)
+
     def after_earlier_work(self, callback: Callable[[], None]) -> None:
         if self._started:
             self._started.append(Work(True, callback))
@@ -152,6 +163,8 @@ class PipeQueue:
     def resume(self) -> None:
         if self.waiting:
             self.show(self.waiting[0], self._held_since, waiting=True)
+            if self.core.scheduler.now > self._held_since:
+                self.note(self.waiting[0], Cause.LATENCY)
         self._held, self.waiting = False, None
         self._pump()
         self._progress()

@@ -7,6 +7,7 @@ from ..base.agents import Agent
 from ..base.errors import Fault
 from ..base.memory import Allocation, MemorySpace, Region
 from ..base.origin import Origin
+from ..base.time_use import Cause
 from ..drivers.pe import DrivenPe
 from ..engine.pointer import Pointer
 from ..engine.polling import Description
@@ -20,6 +21,8 @@ CORE_MEMORY = 0x1100_0000_0000
 IDLE_STEP_LIMIT = 1_000_000
 """One core's steps in a row that change nothing make a livelock, unless the user set a limit."""
 _STEPS_OF_A_LOOP = 10_000
+_LEAST_NOTED = 8
+"""Fewer cycles than this count towards the next step of the critical path."""
 _CORE_STRIDE = 1 << 20
 _L0C_OFFSET = 512 << 10
 _STAGING_OFFSET = 768 << 10
@@ -48,6 +51,8 @@ class CoreProcess(Process):
         self.is_cube = is_cube
         self.has_read_the_clock = False
         """If so, its loop may end at a deadline, and only the cycle limit stops it."""
+        self.idle_cycles = 0
+        """Those in which its scalar unit has waited, be it only for its cache."""
         self.bridge = pe.bridge
         self._base = CORE_MEMORY + number * _CORE_STRIDE
         self._buffers: dict[MemorySpace, Allocation] = {}
@@ -61,11 +66,21 @@ class CoreProcess(Process):
 
     def sleep(self, cycles: int) -> None:
         self.spend(cycles)
+        if (unnoted := self.time - self.path.trail[0]) >= _LEAST_NOTED:
+            self.note(Cause.LATENCY if 2 * cycles > unnoted else Cause.COMPUTE)
+        self.idle_cycles += cycles - 1
         self.sync()
+
+    def note(self, cause: Cause) -> None:
+        """Put its time until now on the critical path, at the line that it is at."""
+        self.path.note(self.agent, self.here(), cause, self.time)
 
     def suspend(self, description: Description) -> None:
         start, origin = self.scheduler.now, self.here()
+        self.path.note(self.agent, origin, Cause.COMPUTE, start)
         super().suspend(description)
+        self.path.note(self.agent, origin, Cause.TRANSFER, self.scheduler.now)
+        self.idle_cycles += self.scheduler.now - start
         self.world.waits.add(self.pe.number, self.agent.name, origin, self.scheduler.now - start)
 
     @cached_property

@@ -17,6 +17,7 @@ from ..aicore.pipes import Pipe
 from ..base.arguments import integer
 from ..base.errors import Fault
 from ..base.memory import UNIT, Allocation, MemorySpace
+from ..base.time_use import Cause
 from ..base.vocabulary import allocation_name
 from ..engine.element import element_of
 from ..engine.pointer import Pointer
@@ -360,6 +361,7 @@ def spend(cycles: int, pipe: Pipe = Pipe.S) -> None:
     core, cycles = current_core(), integer("cycles", cycles)
     if require_pipe(pipe, Pipe.ALL) is Pipe.S:
         core.spend(cycles)
+        core.note(Cause.COMPUTE)
     else:
         submit_compute(core.pipe(pipe), cycles)
 

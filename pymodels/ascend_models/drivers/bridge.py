@@ -118,8 +118,12 @@ class Bridge(Driver):
         combining = self.world.pes[allocation.pe].combining
         if combines := kind is AccessKind.COMPARE_SWAP or "reduce_op" in fields:
             combining.begin(process, address, address + length)
+        path, trail = process.path, process.path.trail
+        if kind is not AccessKind.LOAD:
+            path.will_write(allocation.pe, address)
 
         def done(status: Status, value: int) -> None:
+            path.trail = trail
             if combines:
                 combining.end(process)
             replies.append((status, value))

@@ -10,7 +10,7 @@ from ascend_hdl.formats.transport import ALLOWANCE_BITS, LINKS
 from ..engine.world import World
 from ..settings.programs import Settings
 
-__all__ = ["LinkPlan", "Links"]
+__all__ = ["LinkPlan", "Links", "direct_links"]
 
 _STEPS_IN_THE_UNITS = 96
 """Of a round trip, apart from the time that its packet's own flits take."""
@@ -52,6 +52,12 @@ class LinkPlan(NamedTuple):
         )
 
 
+def direct_links(settings: Settings) -> range:
+    """Link n joins the PEs whose numbers differ by XOR n."""
+    has_mesh = settings.topology == "board" and settings.chip.family != "910_93"
+    return range(1, settings.chip.config.transport.links if has_mesh else 1)
+
+
 class Links:
     """Sets up every PE at once, since one that only answers needs its links too."""
 
@@ -61,8 +67,6 @@ class Links:
         allowances = {
             name: getattr(plan, name) for name in plan._fields if name.endswith("allowance")
         }
-        has_mesh = settings.topology == "board" and settings.chip.family != "910_93"
-        links = range(1, settings.chip.config.transport.links if has_mesh else 1)
         for pe in world.pes:
-            direct = sum(1 << link for link in links if pe.number ^ link < pes)
+            direct = sum(1 << link for link in direct_links(settings) if pe.number ^ link < pes)
             pe.send(LINKS, LINKS.codec.pack(direct=direct, **allowances))

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable
 
+from .critical_path import Trail
 from .scheduler import Scheduler
 
 __all__ = ["Bandwidth", "Flow"]
@@ -18,9 +19,12 @@ _ROUNDING = 1e-3
 class Flow:
     """The bytes of one copy, on their way through memory."""
 
-    __slots__ = ("is_done", "on_done")
+    __slots__ = ("cycles", "is_done", "on_done", "trail")
 
-    def __init__(self) -> None:
+    def __init__(self, cycles: float, trail: Trail) -> None:
+        self.cycles = cycles
+        """Those that it would take with memory to itself."""
+        self.trail = trail
         self.is_done = False
         self.on_done: Callable[[], None] | None = None
 
@@ -37,7 +41,7 @@ class Bandwidth:
         self._scheduler = scheduler
         self._rate = rate
         self._engine_bytes = engine_bytes
-        self._engines_moved = self._updated = 0
+        self._cores_moved = self._engines_moved = self._updated = 0
         self._given = 0.0
         self._flows: list[tuple[float, int, Flow]] = []
         """A heap, by the value of ``_given`` at which each is done."""
@@ -45,9 +49,15 @@ class Bandwidth:
         self._awaited = 0
         self._next_look: int | None = None
 
+    @property
+    def busy_cycles(self) -> int:
+        """Those that all the bytes so far would take at its full rate."""
+        return round((self._cores_moved + self._engine_bytes()) / self._rate)
+
     def open(self, size: int) -> Flow:
         self._update()
-        flow = Flow()
+        self._cores_moved += size
+        flow = Flow(size / self._rate, self._scheduler.path.trail)
         heapq.heappush(self._flows, (self._given + size, next(self._order), flow))
         return flow
 
@@ -73,7 +83,7 @@ class Bandwidth:
             flow.is_done = True
             if flow.on_done is not None:
                 self._awaited -= 1
-                self._scheduler.after(0, flow.on_done)
+                self._scheduler.follow(flow.trail, flow.on_done)
         self._given = self._given + left / len(flows) if flows else 0.0
 
     def _plan_a_look(self) -> None:

@@ -17,6 +17,7 @@ from ..base.origin import Origin, Waivers
 from ..base.trial import Instead, Seen
 from ..base.vocabulary import spell
 from ..events import AccessMode
+from .critical_path import START
 from .element import Element
 from .polling import Description, PollDetector
 from .world import Pe, World
@@ -81,6 +82,7 @@ class Process:
         self.pe = pe
         self.world = world = pe.world
         self.scheduler = world.scheduler
+        self.path = world.scheduler.path
         self.timing = world.timing
         self.events = world.events
         self.observed = world.observed
@@ -160,7 +162,10 @@ class Process:
         self.waiting = description
         if self.timed:
             self._show(waiting=True)
+        own_trail = self.path.trail
         self._yield()
+        if self.path.trail is START:  # The RTL has woken it, for no cause that is known.
+            self.path.trail = own_trail
         self.time = max(self.time, self.scheduler.now)
 
     def wake(self, delay: int = 0) -> None:

@@ -10,8 +10,11 @@ from ascend_hdl.formats.port import Port, PortKind
 from ..base.origin import Origin
 from ..hardware import Accepted, Hardware, HardwareEvent, Record
 from .choices import Choices
+from .critical_path import START, CriticalPath, Trail
 
 __all__ = ["Scheduler"]
+
+_Entry = tuple[int, int, Callable[[], object], Trail]
 
 
 class Scheduler:
@@ -28,7 +31,12 @@ class Scheduler:
         self.holds_back = choices.lateness is not None
         """Whether ``late`` wants to hear of each step."""
         self._rtl_active = not hardware.idle
-        self._heap: list[tuple[int, int, Callable[[], object]]] = []
+        self._heap: list[_Entry] = []
+        self.path = CriticalPath()
+        self._commanded: dict[tuple[int, str], Trail] = {}
+        """By PE and unit, the trail of its last command. Its replies are taken to follow that."""
+        self.on_advance: Callable[[int], None] | None = None
+        """Called when the RTL has run, with the cycle from which it did."""
         self._order = itertools.count(1)
         self._handlers: dict[Port, list[Callable[[Record], None]]] = defaultdict(list)
         self._tickets: dict[int, Callable[[], None]] = {}
@@ -48,10 +56,16 @@ class Scheduler:
 
     def at(self, cycle: int, callback: Callable[[], object]) -> None:
         """Call back at ``cycle``, which must not be past. Ties go by arrival, or by a choice."""
-        heapq.heappush(self._heap, (cycle, next(self._order), callback))
+        heapq.heappush(self._heap, (cycle, next(self._order), callback, self.path.trail))
 
     def after(self, cycles: int, callback: Callable[[], object]) -> None:
-        heapq.heappush(self._heap, (self.now + cycles, next(self._order), callback))
+        heapq.heappush(
+            self._heap, (self.now + cycles, next(self._order), callback, self.path.trail)
+        )
+
+    def follow(self, trail: Trail, callback: Callable[[], object]) -> None:
+        """Call back in this cycle, as the sequel of ``trail`` and not of the running callback."""
+        heapq.heappush(self._heap, (self.now, next(self._order), callback, trail))
 
     def late(self, pe: int, actor: str, origin: Origin) -> int:
         """The cycles by which this run holds an actor's next step back. The limit moves with it."""
@@ -80,6 +94,7 @@ class Scheduler:
             if self._hardware.now < self.now:
                 self._deliver(self._hardware.advance(self.now))
             self._rtl_active = True
+        self._commanded[pe, port.unit] = self.path.trail
         ticket = 0
         if accepted is not None:
             ticket = next(self._order) & 0x3FFF_FFFF or 1 << 30
@@ -94,24 +109,28 @@ class Scheduler:
 
     def run(self) -> bool:
         """Run until nothing is left to do. Returns ``False`` if a limit comes first."""
-        heap, hardware = self._heap, self._hardware
+        heap, hardware, path = self._heap, self._hardware, self.path
         reorders = self._choices.record.reorders
         while (heap or self._rtl_active) and not self.stopped:
             due = heap[0][0] if heap else self.limit + 1
             if self._rtl_active and self.now < min(due, self.limit):
                 events = hardware.advance(min(due, self.limit))
-                self.now = hardware.now
+                began, self.now = self.now, hardware.now
+                if self.on_advance:
+                    self.on_advance(began)
                 self._rtl_active = not hardware.idle
                 self._deliver(events)
             elif due > self.limit:
                 self.now = self.limit
                 return False
             else:
-                self.now, _, callback = self._pick() if reorders else heapq.heappop(heap)
+                self.now, _, callback, path.trail = (
+                    self._pick() if reorders else heapq.heappop(heap)
+                )
                 callback()
         return not self.stopped
 
-    def _pick(self) -> tuple[int, int, Callable[[], object]]:
+    def _pick(self) -> _Entry:
         """Take any one of the callbacks that are due first."""
         heap = self._heap
         ready = [heapq.heappop(heap)]
@@ -123,13 +142,17 @@ class Scheduler:
         return chosen
 
     def _deliver(self, events: list[HardwareEvent]) -> None:
+        path, own_trail = self.path, self.path.trail
         for event in events:
             self._event_cycle = event.cycle
             if isinstance(event, Record):
+                path.trail = self._commanded.get((event.pe, event.port.unit), START)
                 for handler in self._handlers.get(event.port, ()):
                     handler(event)
             elif isinstance(event, Accepted):
+                path.trail = START
                 self._tickets.pop(event.ticket)()
             else:
+                path.trail = path.writer_of(event.pe, event.address)
                 self.on_written(event.pe, event.address)
-        self._event_cycle = None
+        self._event_cycle, path.trail = None, own_trail

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -109,6 +110,9 @@ class Pe(HoldsState):
         engine_bytes = partial(world.hardware.memory_traffic, number)
         self.bandwidth = Bandwidth(world.scheduler, rate, engine_bytes)
         self.combining = Combining(world.scheduler)
+        self.busy: Counter[str] = Counter()
+        """By pipe, the cycles that its work takes at its peak rate."""
+        self.busy_with_remote_copies: Counter[str] = Counter()
 
     @cached_property
     def device_memory(self) -> Allocator:

@@ -9,8 +9,10 @@ from typing import NamedTuple, cast
 
 from ..base.agents import Agent, AgentKind
 from ..base.origin import Origin
+from ..base.time_use import Cause
 from ..base.vocabulary import spell
 from ..drivers.pe import DrivenPe
+from ..engine.critical_path import START
 from ..engine.process import Process, current
 from ..events import SyncPoint
 
@@ -79,6 +81,8 @@ class Stream(Submitter):
         """The running one first."""
         self.span: range | None = None
         """The cycles from the start of its first task to the end of its last, waits aside."""
+        self.trail = START
+        """What the end of that span waited for."""
         self.start()
 
     @property
@@ -117,8 +121,11 @@ class Stream(Submitter):
             self.events.acquire(self.agent, task.queued)
             self.launches_ended |= task.launches_ended
             began = self.time
+            self.path.skip_hosts_time(began)
             task.run()
             self.sync()
             if task.name not in ("marker", "stream_wait_event"):
                 self.span = range(self.span.start if self.span else began, self.time)
+                self.path.note(self.agent, task.origin, Cause.LATENCY, self.time)
+                self.trail = self.path.trail
             self.tasks.popleft()

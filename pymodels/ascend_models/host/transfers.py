@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 from ..base.errors import Fault
 from ..base.memory import Allocation
+from ..base.time_use import Cause
 from ..drivers.pe import DrivenPe
 from ..engine.process import Process
 from ..events import AccessMode, content
@@ -102,7 +103,11 @@ def _queue(
 
     def run() -> None:
         rows = begin()
+        stream.path.note(
+            stream.agent, stream.origin, Cause.LATENCY, stream.time + stream.timing.launch
+        )
         stream.sleep(stream.timing.launch + size // stream.timing.copy_in_bytes)
+        stream.path.note(stream.agent, stream.origin, Cause.PIPE, stream.time)
         target.write(stream, rows)
         stream.launches_ended[stream] += 1
         ended_as.append(stream.launches_ended[stream])

@@ -39,7 +39,7 @@ _EVERY_CHIP = {
 }
 
 _A2_AND_A3 = {
-    **_measured(memory_rate=1490, copy_gap=21, burst_gap=5, write_back=212, link_latency=200),
+    **_measured(memory_rate=1490, copy_gap=21, burst_gap=5, write_back=212, link_latency=217),
     **_measured(copy_in_latency=580, copy_in_bytes=143, copy_out_latency=107, copy_out_bytes=44),
     **_nominal(memory_line=512, switch_rate=196),
     **_chosen(l1_in_latency=580, launch=2200, block_gap=25, rtl_steps=2),
@@ -53,7 +53,7 @@ _FAMILIES = {
         **_measured(memory_rate=1627, copy_gap=39, copy_in_latency=670, launch=2000, block_gap=25),
         **_nominal(memory_line=128, link_rate=56),
         **_chosen(copy_in_bytes=128, copy_out_latency=107, copy_out_bytes=64, l1_in_latency=670),
-        **_chosen(burst_gap=5, write_back=212, link_latency=200, switch_rate=448, rtl_steps=4),
+        **_chosen(burst_gap=5, write_back=212, link_latency=217, switch_rate=448, rtl_steps=4),
     },
 }
 

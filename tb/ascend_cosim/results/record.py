@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ascend_models.base.findings import Finding, Severity
+from ascend_models.base.time_use import PathLine, Use
 from ascend_models.base.wait_times import LinkUse, Wait
+
+from .bottleneck import Bottleneck
 
 __all__ = ["CaseRecord", "RunRecord"]
 
@@ -53,6 +56,11 @@ class RunRecord:
     """Each link that carried payload."""
     waits: tuple[Wait, ...] = ()
     """The lines with the longest waits, longest first."""
+    bottleneck: Bottleneck | None = None
+    critical_path: tuple[PathLine, ...] = ()
+    """The lines with most cycles on it, longest first."""
+    busy: tuple[Use, ...] = ()
+    """For each PE: its memory, its transport, and the busiest pipe of each name."""
     tests: tuple[CaseRecord, ...] = ()
     """Of a googletest suite. The cycles and the findings above are then those of all its tests."""
     returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)

@@ -48,6 +48,9 @@ class Result(RunRecord):
             "waived": [asdict(each, dict_factory=_present) for each in self.waived],
             "links": [asdict(each) for each in self.links],
             "waits": [asdict(each, dict_factory=_present) for each in self.waits],
+            "bottleneck": self.bottleneck and asdict(self.bottleneck),
+            "critical_path": [asdict(each, dict_factory=_present) for each in self.critical_path],
+            "busy": [asdict(each) for each in self.busy],
             **({"tests": tests} if tests else {}),
         }
 

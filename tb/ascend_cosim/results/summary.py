@@ -1,6 +1,7 @@
 """A result in words, for the terminal."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
@@ -8,14 +9,31 @@ from rich.text import Text
 
 from ascend_models.base.findings import Finding, Severity, Site
 from ascend_models.base.origin import call_path, callers
+from ascend_models.base.time_use import PathLine
+from ascend_models.base.wait_times import Wait
 
 from ..support.files import source_line
+from .bottleneck import link_uses
 from .record import CaseRecord, RunRecord
 
 __all__ = ["counted", "describe", "place", "short_path", "summarise"]
 
 _MOST_PLACES = 6
 _MOST_WAITS = 3
+_MOST_PATH_LINES = 4
+_ADVICE = {
+    "latency": ("latency", "Take fewer steps that wait for each other, or overlap them."),
+    "link": ("the link from {}", "Send less over it, or spread the data over more links."),
+    "transport": ("the transport of {}", "Let cores make the copies that stay within the PE."),
+    "memory": (
+        "the memory of {}",
+        "Move fewer bytes, in aligned bursts; more cores will not help.",
+    ),
+    "pipe": ("the copies of {}", "Use more cores, or fewer and longer copies."),
+    "compute": ("the compute of {}", "Use more cores, or overlap it with copies."),
+    "one core": ("one slow core, {}", "It has over twice the work of most: share that out."),
+    "host": ("the hosts", "The device waits for their calls: queue work earlier."),
+}
 _PAST = {"pass": "passed", "fail": "failed", "skip": "skipped", "crash": "crashed"}
 
 
@@ -64,24 +82,49 @@ def describe(finding: Finding) -> Text:
     return text
 
 
-def _where_the_cycles_went(result: RunRecord) -> Text:
+def _bottleneck(result: RunRecord) -> Text:
+    if (found := result.bottleneck) is None:
+        return Text()
+    name, advice = _ADVICE["one core" if found.is_one_core else found.kind]
+    total = sum(found.cycles.values())
+    shares = (f"{kind} {n / total:.0%}" for kind, n in found.cycles.items() if 200 * n > total)
+    text = Text.assemble(
+        ("\nBottleneck: ", "dim"), (name.format(found.where), "bold"), f". {advice}"
+    )
+    text.append(f"\nCritical path of {counted(total, 'cycle')}: ", "dim").append(", ".join(shares))
+    lines = [each for each in result.critical_path if 100 * each.cycles >= total]
+    return text.append(_lines(lines[:_MOST_PATH_LINES]))
+
+
+def _busiest(result: RunRecord) -> Text:
+    """Each share is of the whole time on the device."""
+    links = [(f"PE {each.pe} to {each.name}", each) for each in link_uses(result.links)]
+    memories = [(f"PE {each.pe}", each) for each in result.busy if each.name == "memory"]
+    pipes = [(f"PE {each.pe} {each.name}", each) for each in result.busy if "." in each.name]
     text = Text()
-    if result.links:
-        link = max(result.links, key=lambda link: (link.busy_cycles, link.payload_flits))
-        far_end = "the switch" if link.peer is None else f"PE {link.peer}"
-        text.append("\nBusiest link: ", "dim").append(
-            f"PE {link.pe}'s {link.plane}s to {far_end}, "
-            f"{counted(link.payload_flits, 'payload flit')} in {counted(link.cycles, 'cycle')}"
-        )
-    if result.waits:
-        text.append("\nLongest waits, in cycles:", "dim")
-    for wait in result.waits[:_MOST_WAITS]:
-        text.append(f"\n  {wait.cycles:>9,}  ").append(place(wait.site), "cyan")
-        text.append(f"  {wait.call}".rstrip()).append(
-            f" (PE {wait.site.pe} {wait.site.agent})", "dim"
-        )
-        for frame in callers(wait.site.stack)[:1]:
+    for kind, parts in {"link": links, "memory": memories, "pipe": pipes}.items():
+        if parts and result.device_cycles:
+            name, use = max(parts, key=lambda part: part[1].busy_cycles)
+            share = use.busy_cycles / result.device_cycles
+            text.append(f"\nBusiest {kind}: ", "dim").append(f"{name}, at {share:.0%} of its peak")
+    return text
+
+
+def _lines(lines: Sequence[Wait | PathLine]) -> Text:
+    text = Text()
+    for each in lines:
+        text.append(f"\n  {each.cycles:>9,}  ").append(place(each.site), "cyan")
+        text.append(f"  {each.call}".rstrip())
+        text.append(f" (PE {each.site.pe} {each.site.agent})", "dim")
+        for frame in callers(each.site.stack)[:1]:
             text.append(f", called from {short_path(frame.file)}:{frame.line}", "dim")
+    return text
+
+
+def _where_the_cycles_went(result: RunRecord) -> Text:
+    text = _bottleneck(result).append(_busiest(result))
+    if result.waits:
+        text.append("\nLongest waits, in cycles:", "dim").append(_lines(result.waits[:_MOST_WAITS]))
     return text
 
 

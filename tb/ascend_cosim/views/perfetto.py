@@ -16,6 +16,7 @@ from ascend_models.base.origin import Origin
 from ascend_models.timeline import Arrow, Moment, Slice, Timeline
 
 from ..support.files import source_line, write_whole
+from .counters import counters
 
 __all__ = ["label", "write_trace"]
 
@@ -40,6 +41,9 @@ def write_trace(file: Path, timeline: Timeline, findings: Sequence[Finding]) -> 
         for phase, (at, time) in zip("sf", ends, strict=True):
             flow = {"ph": phase, "id": number, "name": "signal", "cat": "signal", "bp": "e"}
             events.append(flow | {"ts": time} | threads[id(at)])
+    for pe, part, cycle, percent in counters(timeline.loads):
+        counter = {"ph": "C", "name": part, "pid": _pid(pe), "ts": cycle}
+        events.append(counter | {"args": {"% of peak": percent}})
     for finding in findings:
         mark = {"ph": "i", "s": "g", "name": str(finding.kind), "pid": _pid(0), "tid": 0}
         events.append(mark | {"ts": finding.cycle or 0, "args": {"message": finding.message}})

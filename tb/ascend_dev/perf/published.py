@@ -15,7 +15,7 @@ _A2, _950 = "910B1", "950PR_9589"
 _MATRIX_BYTES, _PITCH = 2 * 12288 * 12288, 2 * 12288
 _VECTOR_BYTES = 2 * 8192 * 8192
 
-Use = Literal["fitted", "held out", "nominal", "not modelled"]
+Use = Literal["fitted", "held out", "nominal", "not modelled", "traffic only"]
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,20 @@ def _gets() -> Iterator[Figure]:
 def _link(what: str, source: str, chip: str, use: Use, rate: int, pes: int) -> Figure:
     """As the time of 1 MB."""
     cores, tile = 14, 8 * KIB
-    params, scale = {"cores": cores, "tile": tile}, 1e6 / (cores * tile)
+    params, scale = (
+        {"cores": cores, "tile": tile, "senders": 1 if use == "nominal" else pes},
+        1e6 / (cores * tile),
+    )
     title = f"1 MB {what}, at {rate} GB/s"
     return Figure(title, source, chip, use, 1000 / rate, probes.put, params, scale, 3, pes)
+
+
+def _all_reduce(chip: str, pes: int, us: float) -> Figure:
+    """The source pads its matrix to 516 pieces of 32 KiB."""
+    what, params = f"All-reduce of 5416 x 1408 halves on {pes} PEs", {"cores": 24, "tile": 32 * KIB}
+    return Figure(
+        what, "GEMM", chip, "traffic only", us, probes.all_reduce, params, 516 / 24, 1, pes
+    )
 
 
 FIGURES = (
@@ -182,4 +193,8 @@ FIGURES = (
     _link("to seven peers", "ARCH", _A2, "nominal", 196, 8),
     _link("through the switch", "ARCH", "910_9391", "nominal", 196, 2),
     _link("to one peer", "COST", _950, "nominal", 56, 2),
+    _link("of an MoE dispatch among 8", "DEEP", "910_9391", "traffic only", 146, 8),
+    _link("of an MoE combine among 8", "DEEP", "910_9391", "traffic only", 125, 8),
+    _all_reduce(_A2, 8, 437.3),
+    _all_reduce(_950, 2, 530.8),
 )

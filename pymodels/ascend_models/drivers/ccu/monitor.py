@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import BUFFER_BYTES, Opcode
@@ -20,7 +21,9 @@ from ...base.defects import Defect
 from ...base.findings import Kind
 from ...base.memory import MemorySpace
 from ...base.origin import Origin
+from ...base.time_use import Cause
 from ...base.vocabulary import spell
+from ...engine.critical_path import START
 from ...engine.process import Process
 from ...engine.world import Pe
 from ...events import AccessMode, SyncPoint
@@ -85,6 +88,9 @@ class Monitor(Driver):
         """For each CKE, the completed operations whose bits no wait has seen yet."""
         self._set_again: dict[int, tuple[int, Origin]] = {}
         """For each CKE, the bits that its last wait both cleared and set."""
+        self._path = pe.world.scheduler.path
+        self._trail = self.launch_trail = START
+        """One trail stands for all its contexts: that of the wait that ended last."""
         self._listen(ports.WAIT, WaitTry, self._on_wait)
         if self.world.observed:
             self._listen(ports.ISSUE, Issue, self._on_issue)
@@ -106,6 +112,8 @@ class Monitor(Driver):
         if previous := self._missions.get(mission):  # A mission runs one SQE at a time.
             self.events.acquire(agent, previous.done)
         self._missions[mission] = _Mission(agent, self._now())
+        self._path.note(process.agent, process.origin, Cause.LATENCY, self._now())
+        self._trail = self.launch_trail = self._path.trail
 
     def failure(self, mission: int) -> str:
         """What the mission's first failed transfer was doing, if that is known."""
@@ -113,6 +121,8 @@ class Monitor(Driver):
 
     def ended(self, process: Process, number: int, clean: bool) -> None:
         mission = self._missions[number]
+        self._path.trail = self._trail
+        self._path.note(mission.agent, process.origin, Cause.TRANSFER, self._now())
         for operation in list(mission.unawaited):
             if clean and not operation.told_peer:
                 self.events.abandoned(operation.agent, operation.origin)
@@ -160,6 +170,7 @@ class Monitor(Driver):
         if start is not None:
             name = self._image.context_name(wait.context)
             self.world.waits.add(self._pe, name, origin, self._now() - start)
+            self._note_wait(Agent(self._pe, name, AgentKind.CCU), origin, wait.cke, start)
         if not (self.world.observed and wait.mask) or wait.cke == self._image.ones:
             return
         agent = self._contexts[wait.context]
@@ -173,6 +184,16 @@ class Monitor(Driver):
                 self._retire(operation)
             else:
                 self._setters[wait.cke].append((mask, operation))
+
+    def _note_wait(self, agent: Agent, origin: Origin, cke: int, start: int) -> None:
+        """A wait for a peer is blamed on the last launch that came while it waited, if any did."""
+        self._path.trail = self._trail
+        if cke in self._image.cke_roles:
+            latest = max((peer.launch_trail for peer in self.peers.values()), key=itemgetter(0))
+            if start < latest[0] <= self._now():
+                self._path.trail = latest
+        self._path.note(agent, origin, Cause.TRANSFER, self._now())
+        self._trail = self._path.trail
 
     def _check_set_again(self, agent: Agent, wait: WaitTry, origin: Origin) -> None:
         """Our RTL clears first and sets last. The vendor's models do the opposite."""

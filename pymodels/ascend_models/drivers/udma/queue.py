@@ -28,7 +28,7 @@ from ...events import AccessMode, SyncPoint
 from .compiled import CompiledPoster
 from .records import Amiss, Fetched, Issued, Retired
 from .work import ATOMICS, Intent, Posting, Transfers
-from .wqe import combined_address, decode
+from .wqe import WorkRequest, combined_address, decode
 
 __all__ = ["INDEX_MASK", "RINGS_BYTES", "Queue", "status_text"]
 
@@ -119,9 +119,16 @@ class Queue:
             intents = compiled.intents(self._head, added) if compiled else repeat(posting.intent)
             for index, intent in zip(range(self._head, self._head + added), intents, strict=False):
                 self._postings[index % self._depth] = posting._replace(intent=intent)
+                if intent is not None and intent.request.opcode != Opcode.READ:
+                    self._note_writes(intent.request)
             for index in range(self._head, self._head + added):
                 self._note_combining(self.sq.address + index % self._depth * BLOCK_BYTES)
             self._head = store.value & INDEX_MASK
+
+    def _note_writes(self, request: WorkRequest) -> None:
+        for target in (request.remote, request.signal and request.signal[0]):
+            if target is not None:
+                self._world.scheduler.path.will_write(self._peer, target.address)
 
     def _note_combining(self, block: int) -> None:
         """A later block of a WQE may pass for a first one. That errs on the safe side."""

@@ -18,6 +18,7 @@ from ascend_models.run import Outcome, run_program
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.programs import Program
 
+from ...results.bottleneck import busiest_of_each_kind, find_bottleneck, path_lines
 from ...results.record import CaseRecord
 from ...results.result import Result
 from ...results.wave_commands import with_wave_commands
@@ -51,6 +52,7 @@ async def run_request(
                 cpp_tools=tools,
             )
             outcome = await drive(dut, system, partial(_to_the_last_cycle, run))
+    links, time_use = link_use(settings.pes), outcome.time_use
     result = Result(
         target=request.target.name,
         chip=settings.chip.name,
@@ -65,8 +67,11 @@ async def run_request(
         replay=request.replay,
         findings=with_wave_commands(outcome.findings, request.replay),
         waived=outcome.waived,
-        links=link_use(settings.pes),
+        links=links,
         waits=outcome.waits,
+        bottleneck=find_bottleneck(time_use, links, outcome.device_cycles),
+        critical_path=path_lines(time_use.path),
+        busy=busiest_of_each_kind(time_use.uses),
         returns=outcome.returns,
         tests=tuple(_test(request.with_test(name), outcome) for name in outcome.tests),
     )
