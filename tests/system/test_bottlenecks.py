@@ -94,6 +94,11 @@ def test_the_bottleneck_and_its_line(cosim, body, blocks, chip, named, text, tim
     assert sum(result.bottleneck.cycles.values()) == pytest.approx(result.device_cycles, rel=0.01)
 
 
+def test_links_that_are_full_one_after_another_are_no_latency(cosim):
+    result = cosim.run("mte-allgather", pes=4, params={"size": "64K"})
+    assert (result.bottleneck.kind, result.bottleneck.links_take_turns) == ("link", True)
+
+
 def test_a_saturated_part_is_near_its_peak(cosim):
     memory = run(cosim, reads, 48)
     (busy,) = [each.busy_cycles for each in memory.busy if (each.pe, each.name) == (0, "memory")]

@@ -46,7 +46,7 @@ class Use:
 
     pe: int
     name: str
-    """``memory``, ``transport``, or a pipe such as ``aiv3.MTE2``. ``S`` is the scalar unit."""
+    """``memory``, ``transport``, ``links``, or a pipe: ``aiv3.MTE2``, or the scalar ``aiv3.S``."""
     busy_cycles: int
 
 

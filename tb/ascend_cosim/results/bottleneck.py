@@ -24,6 +24,9 @@ _KINDS: dict[Cause, Kind] = {
     Cause.TRANSFER: "latency",
 }
 
+_CARRIERS: dict[str, Kind] = {"links": "link", "transport": "transport"}
+_MOST_OF_THE_TIME = 0.6
+
 
 @dataclass(frozen=True)
 class Bottleneck:
@@ -36,6 +39,8 @@ class Bottleneck:
     """The whole path, by kind, the longest first."""
     is_one_core: bool = False
     """Whether that core has over twice the work of the median core of its kind."""
+    links_take_turns: bool = False
+    """Whether that PE keeps some link busy, but no one link for most of that time."""
 
 
 def link_uses(links: Iterable[LinkUse]) -> list[Use]:
@@ -59,8 +64,7 @@ def find_bottleneck(
     totals["host"] = device_cycles - totals.total()
 
     # Of the time in the RTL, the busiest carrier accounts for as much as it was busy.
-    carriers: list[tuple[Kind, Use]] = [("link", each) for each in link_uses(links)]
-    carriers += [("transport", each) for each in use.uses if each.name == "transport"]
+    carriers = [(_CARRIERS[each.name], each) for each in use.uses if each.name in _CARRIERS]
     carriers += [("pipe", each) for each in use.remote_uses]
     if carriers:
         kind, carrier = max(carriers, key=lambda each: each[1].busy_cycles)
@@ -76,7 +80,12 @@ def find_bottleneck(
     (pe, name), _ = places[kind].most_common(1)[0]
     if kind in ("pipe", "compute"):
         return Bottleneck(kind, f"PE {pe} {name}", cycles_by_kind, _stands_out(pe, name, use.uses))
-    return Bottleneck(kind, f"PE {pe} to {name}" if kind == "link" else f"PE {pe}", cycles_by_kind)
+    if kind != "link":
+        return Bottleneck(kind, f"PE {pe}", cycles_by_kind)
+    busiest = link_uses(links)[:1]
+    if busiest and busiest[0].busy_cycles > _MOST_OF_THE_TIME * cycles_by_kind[kind]:
+        return Bottleneck(kind, f"PE {busiest[0].pe} to {busiest[0].name}", cycles_by_kind)
+    return Bottleneck(kind, f"PE {pe}", cycles_by_kind, links_take_turns=True)
 
 
 def _kind_of(name: str) -> str:
@@ -93,7 +102,7 @@ def _stands_out(pe: int, agent: str, uses: Sequence[Use]) -> bool:
 
 
 def busiest_of_each_kind(uses: Iterable[Use]) -> tuple[Use, ...]:
-    """For each PE: its memory, its transport, and the busiest pipe of each name."""
+    """For each PE: its memory, its transport, its links, and the busiest pipe of each name."""
     found: dict[tuple[int, str], Use] = {}
     for each in sorted(uses, key=lambda each: (each.pe, -each.busy_cycles)):
         found.setdefault((each.pe, _kind_of(each.name)), each)

@@ -60,7 +60,7 @@ class RunRecord:
     critical_path: tuple[PathLine, ...] = ()
     """The lines with most cycles on it, longest first."""
     busy: tuple[Use, ...] = ()
-    """For each PE: its memory, its transport, and the busiest pipe of each name."""
+    """For each PE: its memory, its transport, its links, and the busiest pipe of each name."""
     tests: tuple[CaseRecord, ...] = ()
     """Of a googletest suite. The cycles and the findings above are then those of all its tests."""
     returns: tuple[Any, ...] = field(default=(), compare=False, repr=False)

@@ -24,6 +24,7 @@ _MOST_PATH_LINES = 4
 _ADVICE = {
     "latency": ("latency", "Take fewer steps that wait for each other, or overlap them."),
     "link": ("the link from {}", "Send less over it, or spread the data over more links."),
+    "turns": ("the links of {}, one at a time", "Keep several peers' links busy at once."),
     "transport": ("the transport of {}", "Let cores make the copies that stay within the PE."),
     "memory": (
         "the memory of {}",
@@ -85,7 +86,8 @@ def describe(finding: Finding) -> Text:
 def _bottleneck(result: RunRecord) -> Text:
     if (found := result.bottleneck) is None:
         return Text()
-    name, advice = _ADVICE["one core" if found.is_one_core else found.kind]
+    special = "one core" if found.is_one_core else "turns" if found.links_take_turns else None
+    name, advice = _ADVICE[special or found.kind]
     total = sum(found.cycles.values())
     shares = (f"{kind} {n / total:.0%}" for kind, n in found.cycles.items() if 200 * n > total)
     text = Text.assemble(

@@ -18,6 +18,7 @@ from ascend_hdl.formats.chip import ALL_PORTS, on_every_die
 from ascend_hdl.formats.port import MAX_PORT_BITS, Port
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 from ascend_models.base.hardware_fault import BrokenRule, HardwareFault
+from ascend_models.base.time_use import Use
 from ascend_models.base.wait_times import LinkUse
 from ascend_models.drivers.links import LinkPlan
 from ascend_models.hardware import Accepted, Hardware, HardwareEvent, Record, Written
@@ -32,6 +33,7 @@ from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, STEP_PARTS, runtime
 __all__ = [
     "HardwareSettings",
     "add_note",
+    "any_link_use",
     "commanded_units",
     "data_digest",
     "drive",
@@ -146,6 +148,13 @@ def link_use(pes: int) -> tuple[LinkUse, ...]:
             plane, peer = cable.name.partition("_")[0], pe ^ cable.link if cable.link else None
             found.append(LinkUse(pe, plane, flits, -(-span // steps), peer, -(-busy // steps)))
     return tuple(found)
+
+
+def any_link_use(pes: int) -> tuple[Use, ...]:
+    """For each PE, the cycles in which at least one of its links was busy, in either direction."""
+    native = runtime()
+    busy = (native.library.cosim_any_link_use(pe) // native.state.steps for pe in range(pes))
+    return tuple(Use(pe, "links", cycles) for pe, cycles in enumerate(busy) if cycles)
 
 
 def sparse_bytes(size: int) -> NDArray[np.uint8]:

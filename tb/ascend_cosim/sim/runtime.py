@@ -81,6 +81,7 @@ _PROTOTYPES = {
     "add_note": (None, c_int, c_uint64, c_char_p),
     "show_notes": (None,),
     "link_use": (None, c_int, c_int, c_void_p),
+    "any_link_use": (c_uint64, c_int),
     "failures": (c_char_p,),
     "watch": (None, c_int, c_uint64, c_uint64),
 }

@@ -22,7 +22,7 @@ from ...results.bottleneck import busiest_of_each_kind, find_bottleneck, path_li
 from ...results.record import CaseRecord
 from ...results.result import Result
 from ...results.wave_commands import with_wave_commands
-from ...sim.hardware import HardwareSettings, data_digest, drive, link_use
+from ...sim.hardware import HardwareSettings, any_link_use, data_digest, drive, link_use
 from ...views.outputs import Outputs
 from ...views.pictures import Pictures
 from ..request import Request
@@ -53,6 +53,7 @@ async def run_request(
             )
             outcome = await drive(dut, system, partial(_to_the_last_cycle, run))
     links, time_use = link_use(settings.pes), outcome.time_use
+    time_use = replace(time_use, uses=time_use.uses + any_link_use(settings.pes))
     result = Result(
         target=request.target.name,
         chip=settings.chip.name,

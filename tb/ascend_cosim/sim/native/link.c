@@ -17,7 +17,19 @@ enum { FLIT_LAST = 1 << 1, LONG_DELAY = 256, TIGHT_ODDS = 8, TIGHT_ROOM = 96, MO
 enum { FROM_SWITCH = 8 };
 static uint64_t wire_free[MAX_PES][FROM_SWITCH + 1];
 
-void wires_reset(void) { memset(wire_free, 0, sizeof wire_free); }
+/* For each PE: when all its wires, out and in, will be free, and for how long any has been busy. */
+static struct { uint64_t free, busy; } any_wire[MAX_PES];
+
+void wires_reset(void) {
+    memset(wire_free, 0, sizeof wire_free);
+    memset(any_wire, 0, sizeof any_wire);
+}
+
+static void a_wire_is_busy(int pe, uint64_t from, uint64_t until) {
+    if (until <= any_wire[pe].free) return;
+    any_wire[pe].busy += until - (from > any_wire[pe].free ? from : any_wire[pe].free);
+    any_wire[pe].free = until;
+}
 
 void link_reset(Channel *cable) {
     cable->link.is_tight = cosim_state.seed && !random_below(&cable->random, TIGHT_ODDS);
@@ -52,6 +64,8 @@ static uint64_t put_on_the_wire(int pe, int far_end) {
     uint64_t *free = &wire_free[pe ^ link][leaves_the_switch(far_end) ? FROM_SWITCH : link];
     uint64_t time = link ? cosim_state.direct_flit_time : cosim_state.switch_flit_time;
     if (*free < cosim_state.now * STEP_PARTS) *free = cosim_state.now * STEP_PARTS;
+    a_wire_is_busy(pe, *free, *free + time);
+    a_wire_is_busy(pe ^ link, *free, *free + time);
     *free += time;
     channel_at(pe, far_end)->link.wire_time += time;
     return (*free - 1) / STEP_PARTS;
@@ -128,3 +142,6 @@ void cosim_link_use(int pe, int far_end, uint64_t *figures) {
     figures[1] = cable->link.last_payload - cable->link.first_payload + (time + STEP_PARTS - 1) / STEP_PARTS;
     figures[2] = cable->link.wire_time / STEP_PARTS;
 }
+
+/* Called by Python: the steps in which at least one wire from or to this PE was busy. */
+uint64_t cosim_any_link_use(int pe) { return any_wire[pe].busy / STEP_PARTS; }
