@@ -127,7 +127,7 @@ def test_a_small_message_to_an_idle_peer_waits_for_no_bulk(cosim, bulk, engine):
 
 @pytest.mark.parametrize("topology", ["board", "switch"])
 @pytest.mark.parametrize(
-    "pes", [1, 3, *(pytest.param(n, marks=pytest.mark.long) for n in (9, 16, 21, 64))]
+    "pes", [2, 3, *(pytest.param(n, marks=pytest.mark.long) for n in (9, 16, 21, 64))]
 )
 def test_every_pe_reaches_every_other(cosim, pes, topology):
     for seed in (0, 1):

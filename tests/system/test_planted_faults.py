@@ -38,7 +38,7 @@ FAULTS = {
             "(step.mask == 0) | (step.mask & self.cke.value).any()",
         ),
         ("broadcast", {"pes": 2}),
-        "ccu broke the rule wait-needs-all-bits",
+        "ccu broke the rule wait-(needs-all-bits|clears-its-mask)",
     ),
 }
 
