@@ -25,6 +25,7 @@ def measurement(size, more=""):
     return f'[[measurement]]\ntarget = "k.py"\nus = {us}\n{options}\n'
 
 
+@pytest.mark.long
 def test_a_fit_finds_the_devices_values_and_predicts_a_held_out_run(cli, write_program):
     Path("lab").mkdir()
     write_program(STORE, "lab/k.py", "size=64")
@@ -45,10 +46,15 @@ def test_a_fit_finds_the_devices_values_and_predicts_a_held_out_run(cli, write_p
     assert us == pytest.approx(8110 / 1850, rel=0.01) and f"{us:.2f} us on the device" in out
 
 
-def test_the_default_profile_gives_no_microseconds(cli, write_program):
+def test_only_the_device_profile_gives_microseconds(cli, write_program):
     write_program(STORE, parameters="size=64")
     assert " us " not in cli("run", "k.py", "--sim=icarus").out
     assert json.loads(Path("build/run/k/result.json").read_text())["device_us"] is None
+
+    out = cli("run", "k.py", "--sim=icarus", "--timing=device").out
+    result = Result.read("build/run/k")
+    assert result.device_us == pytest.approx(result.device_cycles / 1850, abs=1e-4)
+    assert f"{result.device_us:.2f} us on the device" in out
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from ascend_cosim.regression.sweep import Axis, measure
 from ascend_cosim.runs.request import make_request
+from ascend_cosim.runs.target import find_target
 from ascend_models.settings.options import Options
 from tests.cli.test_regression import ICARUS, made_up
 
@@ -129,3 +130,12 @@ def test_refusals(cli, write_program, arguments, cause):
     write_program("pass", parameters=PARAMETERS)
     status, _, err = cli("sweep", "k.py", *arguments.split())
     assert status == 2 and cause in err
+
+
+def test_a_cpp_project_declares_its_traffic():
+    Path("k.cpp").write_text("int main() {}")
+    settings = 'args = "{count}"\nparams = { count = 3 }\ntraffic = "allreduce:4*count"'
+    Path("cosim.toml").write_text(f'sources = ["k.cpp"]\n{settings}')
+    with find_target("cosim.toml").load(Options()) as program:
+        found = program.settings()
+    assert found.traffic.size(found.params, found.pes) == 12

@@ -48,7 +48,7 @@ def link_uses(links: Iterable[LinkUse]) -> list[Use]:
     busy: Counter[tuple[int, str]] = Counter()
     for link in links:
         busy[link.pe, "the switch" if link.peer is None else f"PE {link.peer}"] += link.busy_cycles
-    return [Use(*key, cycles) for key, cycles in busy.most_common()]
+    return [Use(*key, cycles) for key, cycles in busy.most_common() if cycles]
 
 
 def find_bottleneck(
