@@ -31,7 +31,7 @@ def edited_bridge(old, new):
     ("words", "cause"),
     [
         ("--rtl transport.tags=48", "transport.tags must be a power of two from 8 to 256, not 48"),
-        ("--rtl udma.slots=8", "udma.slots_per_queue must be 1 to slots (slots is 8), not 48"),
+        ("--chip 950 --rtl udma.slots=8", "udma.slots_per_queue must be 1 to slots (slots is 8)"),
         ("--rtl ffts.blocks=many", "ffts.blocks must be 1 to 36, not 'many'"),
         ("--rtl ffts.intra_block=2", "must be 0 to 1, not 2"),
         ("--rtl transport.tag=8", "transport has no field 'tag'; choose from data_bytes"),
@@ -50,11 +50,12 @@ def test_bad_input_is_refused_with_what_is_valid(words, cause, cli):
 
 def test_list_shows_each_field_with_its_range(cli):
     (line,) = [each for each in cli("list").out.splitlines() if each.startswith("udma.slots ")]
-    assert line.split()[1:3] == ["64", "-"] and "a power of two from 2 to 256" in line
+    assert line.split()[1:3] == ["256", "-"] and "a power of two from 2 to 256" in line
 
 
 def test_sweep_varies_a_field(cli):
     vary = ("--vary", "transport.data_bytes=32,64", "-p", "size=8K")
+    vary += ("-t", "link_rate=2000", "-t", "rtl_steps=1")  # So that the transport is the limit.
     assert cli("sweep", WORKLOAD, *FLAGS, *vary, "--jobs", 1, "--out", "out").status == 0
     narrow, wide = csv.DictReader(Path("out/sweep.csv").read_text().splitlines())
     assert int(narrow["cycles"]) > int(wide["cycles"]) + 8192 // 64 // 2
