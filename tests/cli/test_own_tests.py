@@ -22,7 +22,7 @@ def test_a_test_watches_and_forces_and_gets_the_cycles_of_a_plain_run(sim, cli, 
     done = cli("test", BENCH, "--chip", "910B", "--sim", sim, "--seed", 3, "--out", "out")
     assert done.status == 0 and "PASS 9 tests" in done.out
     assert len(outcomes("out")) == 9
-    plain = cosim.run(f"{BENCH}:swap", chip="910B", pes=2, sim="icarus", seed=3)
+    plain = cosim.run(f"{BENCH}:swap", chip="910B", pes=2, sim="icarus", seed=3, topology="switch")
     watched = json.loads(Path("watched/result.json").read_text())
     assert (watched["cycles"], watched["data_digest"]) == (plain.cycles, plain.data_digest)
 
