@@ -99,7 +99,8 @@ def run_corners(rtl, number, folder, *options):
     (folder / "fault.hex").write_text(f"{number:x}\n")
     command = [sys.executable, "-m", "ascend_cosim", "run", "corners", "--out", folder, *options]
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(rtl), *sys.path])}
-    status = subprocess.run(command, env=env).returncode
+    # Icarus reads the number only after the simulator has gone to the caller's folder.
+    status = subprocess.run(command, env=env, cwd=folder).returncode
     return status, Result.read(folder)
 
 
