@@ -58,7 +58,7 @@ def test_a_core_prints_with_its_own_label(cosim, tmp_path, capsys):
         ("", "*new int = 1;  // here", "error: undefined reference to `operator new"),
         ("", "*new int = 1;  // here", "a kernel has no heap"),
         ("#include <mpi.h>\nint sum = MPI_Allreduce();  // here", "", "does not model MPI_All"),
-        ('#include "utils/prof/shmemi_prof.h"  // here', "", "does not model utils/prof/"),
+        ('#include "aclnn/acl_meta.h"  // here', "", "does not model aclnn/"),
         ("", "AscendC::Matmul(data);  // here", "scope\nnote: ascend-cosim does not model Matmul"),
         ("using namespace AscendC;", "Mmad(data);  // here", "ascend-cosim does not model Mmad"),
         ("void f() { aclrtCmoAsync(); }  // here", "", "does not model aclrtCmoAsync"),

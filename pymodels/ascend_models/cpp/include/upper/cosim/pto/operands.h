@@ -7,8 +7,8 @@
 
 namespace cosim::tiles {
 
-// What a local pointer holds if nothing has set it.
-constexpr uint64_t kUninitialised = 0xAAAA'AAAA'AAAA'AAAA;
+// What a local pointer holds if nothing has set it, less the tag that a cast may drop.
+constexpr uint32_t kUninitialised = 0xAAAA'AAAA;
 
 template <typename Global, typename = typename Global::Stride>
 __aicore__ inline void describe(Global& tensor) {
@@ -27,7 +27,7 @@ __aicore__ inline void describe_tile(Tile& tile) {
                   "ascend-cosim does not model an instruction on a Tile outside UB, or in boxes");
     static_assert(Tile::PadVal == pto::PadValue::Null,
                   "ascend-cosim does not model the PadValue of a Tile");
-    if ((uint64_t)tile.data() == kUninitialised) {
+    if ((uint32_t)(uint64_t)tile.data() == kUninitialised) {
         refuse("a Tile has no address: give it one with TASSIGN");
     }
     const int64_t shapes[] = {Tile::Rows, Tile::Cols, tile.GetValidRow(), tile.GetValidCol()};
