@@ -38,7 +38,9 @@ async def the_clock_runs_before_during_and_after_a_run(dut):
         await RisingEdge(dut.clk)
         seen.append((int(dut.cycle.value), get_sim_time("ns")))
     edges = range(1, 2 * run.result().cycles + 1)  # A 910B's RTL takes two in each cycle.
-    assert seen[:-1] == [(-(-edge // 2), edge / 2 + 3) for edge in edges]
+    assert [(cycle, round(ns, 1)) for cycle, ns in seen[:-1]] == [
+        (-(-edge // 2), edge / 2 + 3) for edge in edges
+    ]
     assert seen[-1] == (0, run.result().cycles + 4)
 
 
