@@ -305,12 +305,14 @@ class Observer:
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
         polling: bool = False,
+        insists: bool = False,
     ) -> None:
         """Acquire from the earliest write that ``satisfies`` the wait, or that gave ``seen``.
 
         Unless the value is ``used``, nobody need have written it. An author's own loop is
         ``polling``: it may well go round again, and only a trial can tell its condition.
-        A library's test, which may be in such a loop, gives both.
+        A library's test, which may be in such a loop, gives both. A library's wait ``insists``
+        if no other word can end it.
         """
 
     def went_round(self, agent: Agent) -> None:

@@ -125,6 +125,7 @@ class Timeline(Observer):
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
         polling: bool = False,
+        insists: bool = False,
     ) -> None:
         for offset in range(0, len(seen), 4):
             if writes := self._words.get((allocation.pe, address + offset)):

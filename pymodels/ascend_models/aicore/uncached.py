@@ -193,5 +193,6 @@ def poll_until(
             data,
             core.here(),
             lambda written: satisfied(element.unpack(written)),
+            insists=True,
         )
     return value

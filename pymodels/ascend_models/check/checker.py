@@ -391,13 +391,14 @@ class Checker(Observer):
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
         polling: bool = False,
+        insists: bool = False,
     ) -> None:
         actor = self._actors[agent]
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
         earliest = None
         if polling:
             earliest = self._waits.look_at_flag(read, Seen(allocation, address, seen), satisfies)
-        self._flags_of(allocation.pe).read(read, seen, satisfies, used, earliest)
+        self._flags_of(allocation.pe).read(read, seen, satisfies, used, earliest, insists)
         self._accesses.line_vouched_for(actor, address)
 
     def went_round(self, agent: Agent) -> None:

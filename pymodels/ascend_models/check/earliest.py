@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 from ..base.agents import Agent
@@ -13,6 +13,7 @@ __all__ = ["Budget", "Earliest"]
 
 _CHANGES_ALWAYS_TRIED = 32
 _REPEATS_TRIED = 4
+_BYTES_COMPARED = 4
 
 
 class Budget:
@@ -21,6 +22,10 @@ class Budget:
     def __init__(self) -> None:
         self._changes: set[int] = set()
         self._repeats = self._falls = 0
+        self.probes = 0
+        self.is_exact: bool | None = None
+        """Whether the line waits for one value and no other. ``None`` until that is known."""
+        self.refuses_zero = False
 
     def allows(self, previous: bytes, value: bytes) -> bool:
         changes, change = self._changes, hash((previous, value))
@@ -62,6 +67,38 @@ class Earliest:
         self._is_passed_on = False
         index = self._first(address, older)
         return index, self._is_passed_on and not self._is_marked
+
+    def refusal(self, start: int, end: int) -> Callable[[bytes], bool] | None:
+        """For a read that ends its loop: tells values of these bytes that surely would not have."""
+        budget, word = self._budget, self._seen.part(start, min(end, start + _BYTES_COMPARED))
+        size = len(word.data)
+        if (budget.is_exact is not None and not (budget.is_exact or budget.refuses_zero)) or (
+            budget.is_exact is None and budget.probes >= _REPEATS_TRIED
+        ):
+            return None
+        if budget.is_exact is None:
+            if not any(word.data):
+                return None
+            budget.probes += 1
+            if self._usual.only_goes_round:
+                return None
+            value = int.from_bytes(word.data, "little")
+            near = (value + 1, value - 1, value ^ 0x40, value ^ 0x40 << 8 * (size - 1))
+            others = ((each % (1 << 8 * size)).to_bytes(size, "little") for each in near)
+            budget.is_exact = all(self._holds_up(word._replace(data=each)) for each in others)
+            zeros = self._seen._replace(address=start, data=bytes(end - start))
+            budget.refuses_zero = self._holds_up(zeros)
+        return lambda data: bool(
+            (budget.is_exact and data[:size] != word.data)
+            or (budget.refuses_zero and any(word.data) and not any(data))
+        )
+
+    def _holds_up(self, word: Seen) -> bool:
+        """Whether the reader would wait for ever on these bytes, whatever else may change."""
+        watched = self._seen._replace(data=self._seen.under(word))
+        trial = Trial(self._reader, watched.data, watched, until=Until.EFFECT)
+        trace = self._trials(trial)
+        return trace.spins and not trace.effects and not trace.others
 
     def _first(self, address: int, older: Sequence[bytes]) -> int:
         end, first = address + len(older[0]), 0

@@ -19,6 +19,7 @@ from .clocks import NOTHING, AgentClock, Clock
 from .counts import Add, Count
 from .earliest import Earliest
 from .explain import Explainer
+from .overwrites import Overwrites
 from .shadow import BLOCK, Access, Ranges, Role, Shadow, Write
 
 __all__ = ["Flags"]
@@ -83,6 +84,7 @@ class _Word:
         "end",
         "entries",
         "garbage",
+        "overwrites",
         "repeats",
         "rivals",
         "taken",
@@ -95,6 +97,7 @@ class _Word:
         """Whether nobody had written it before its first entry."""
         self.entries: list[_Entry] = []
         self.count: Count | None = None
+        self.overwrites: Overwrites | None = None
         self.by_chain: dict[int, list[int]] = {}
         """The indices of each chain's entries."""
         self.rivals: dict[_Part, dict[int, _Entry]] = {part: {} for part in _Part}
@@ -109,6 +112,8 @@ class _Word:
     def append(self, entry: _Entry) -> None:
         self.by_chain.setdefault(entry.write.chain, []).append(len(self.entries))
         self.entries.append(entry)
+        if self.overwrites is not None:
+            self.overwrites.written(entry.write, entry.data)
 
     def latest_known(self, actor: AgentClock) -> int:
         """The index of the latest entry that is known to ``actor``, or -1."""
@@ -154,6 +159,7 @@ class Flags:
     ) -> None:
         self._shadows, self._shadow = shadows, shadows[pe]
         self._counts: dict[_Word, Count] = {}
+        self._overwrites: dict[_Word, Overwrites] = {}
         self._defined = defined
         self._explain = explain
         self._report = report
@@ -165,13 +171,16 @@ class Flags:
             words = self._lines[line]
             for start, end in list(words):
                 if start < allocation.end and allocation.address < end:
-                    self._counts.pop(words.pop((start, end)), None)
+                    self._counts.pop(word := words.pop((start, end)), None)
+                    self._overwrites.pop(word, None)
                     self._words_read.clear()
 
     def settle(self) -> None:
         """Before memory loses its history, and at the end."""
         for count in self._counts.values():
             count.settle()
+        for overwrites in self._overwrites.values():
+            overwrites.settle()
 
     def plain_write(self, write: Write) -> None:
         """An unmarked write still orders those who wait on its bytes."""
@@ -190,13 +199,17 @@ class Flags:
         satisfies: Callable[[bytes], bool] | None,
         used: bool,
         earliest: Earliest | None = None,
+        insists: bool = False,
     ) -> None:
-        """A library's wait says what ``satisfies`` it. For the author's own, ask ``earliest``."""
+        """A library's wait says what ``satisfies`` it. For the author's own, ask ``earliest``.
+
+        One that ``insists`` has no other way to end.
+        """
         garbage = not self._defined.covers(read.address, read.address + read.size)
         if read.allocation.checked:  # A library's wait for its own CQE is no wait for a signal.
             read.actor.note_wait(read.origin, None)
         for word in self._overlapping(read.address, read.size):
-            garbage |= self._acquire(word, read, seen, satisfies, earliest)
+            garbage |= self._acquire(word, read, seen, satisfies, earliest, insists)
         if used and garbage and read.size <= _WORD_BYTES and read.allocation.checked:
             self._explain.uninitialised(read)
 
@@ -322,6 +335,7 @@ class Flags:
         seen: bytes,
         satisfies: Callable[[bytes], bool] | None,
         earliest: Earliest | None,
+        insists: bool,
     ) -> bool:
         """Returns whether the read may have found the word before anybody wrote it."""
         actor, entries = read.actor, word.entries
@@ -352,6 +366,13 @@ class Flags:
             return word.garbage and known < 0
         if earliest is not None and earliest.gives_up:
             return False
+        refuses: Callable[[bytes], bool] | None = None
+        if insists and satisfies is not None:
+            refuses = partial(_fails, satisfies, seen[:first], seen[last:])
+        elif earliest is not None and index > known:
+            refuses = earliest.refusal(start, end)
+        if refuses is not None and read.allocation.checked:
+            self._expose(word, read, index, lambda data: refuses(data[part]))
         if earliest is not None and index > known:
             # What nobody has written since it was allocated may well be zeros.
             values = {-1: bytes(last - first)} if known < 0 else {}
@@ -385,6 +406,16 @@ class Flags:
                 word.taken[waiter] = entry
                 word.repeats.pop(waiter, None)
         return word.garbage and known < 0
+
+    def _expose(
+        self, word: _Word, read: Access, index: int, refuses: Callable[[bytes], bool]
+    ) -> None:
+        """The wait has ended on the entry at ``index``, which later writes may replace."""
+        if word.overwrites is None:
+            word.overwrites = self._overwrites[word] = Overwrites(self._report)
+        latest = word.entries[-1]
+        unneeded = (latest.write, latest.data) if index < len(word.entries) - 1 else None
+        word.overwrites.waited(read, refuses, unneeded)
 
     def _earliest(
         self,
@@ -438,6 +469,10 @@ class Flags:
         self._explain.early_wait(later.clock, wait.chain, wait.tick, wait.origin, signal)
         word.taken[key] = later
         return True
+
+
+def _fails(satisfies: Callable[[bytes], bool], before: bytes, after: bytes, data: bytes) -> bool:
+    return not satisfies(before + data + after)
 
 
 def _adds_among(entries: list[_Entry]) -> Iterator[Add]:

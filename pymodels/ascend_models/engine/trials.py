@@ -203,6 +203,7 @@ class _Tracer(Observer):
         satisfies: Callable[[bytes], bool] | None = None,
         used: bool = True,
         polling: bool = False,
+        insists: bool = False,
     ) -> None:
         if not self._follows(agent):
             return

@@ -55,7 +55,7 @@ class Condition(NamedTuple):
         took_signal(core)
         return seen
 
-    def look(self, polling: bool = False) -> tuple[bool, Seen]:
+    def look(self, polling: bool = False, insists: bool = False) -> tuple[bool, Seen]:
         """Read the word once. If the condition holds, what follows comes after its writer."""
         core, word = current_core(), self.word
         allocation, address = word.allocation, word.address
@@ -66,7 +66,12 @@ class Condition(NamedTuple):
             if self._is_met_by(seen.data):
                 took_signal(core)
                 core.events.flag_read(
-                    core.agent, *seen, core.here(), self._is_met_by, polling=polling
+                    core.agent,
+                    *seen,
+                    core.here(),
+                    self._is_met_by,
+                    polling=polling,
+                    insists=insists,
                 )
             elif polling and core.observed:
                 core.events.flag_missed(core.agent, seen, core.here())

@@ -44,7 +44,7 @@ def twait(signal: GlobalTensor | Pointer, value: int, cmp: Cmp | str) -> None:
     """Wait until one pass over the elements finds that each compares so with ``value``."""
     while True:
         for each in _conditions(signal, value, cmp):
-            holds, seen = each.look()
+            holds, seen = each.look(insists=True)
             if not holds:
                 now = each.word.element.unpack(seen.data)
                 wanted = f"for {each.describe()}, and sees {now}"

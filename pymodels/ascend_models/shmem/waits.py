@@ -55,7 +55,7 @@ def _wait_for(conditions: dict[int, Condition], only_first: bool) -> list[int]:
     while conditions:
         matches, unmatched = [], []
         for index, each in conditions.items():
-            holds, seen = each.look()
+            holds, seen = each.look(insists=len(conditions) == 1)
             if holds and only_first:
                 return [index]
             if holds:
