@@ -202,20 +202,22 @@ def test_masks_strides_selections_and_reductions(cosim, chip):
 
 @pytest.mark.parametrize(
     ("case", "refusal"),
-    enumerate(
-        [
-            ("access-fault", "Add", "bytes 32..2079 of the TBuf"),
-            ("access-fault", "Adds", "bytes 1792..2303 of the TBuf"),
-            ("access-fault", "Gather", "bytes 2048..2051 of the TBuf"),
-            ("misuse", "Add", "a source must be 32 B aligned"),
-            ("misuse", "Add", "Add takes float16, float32, int16, int32, and not int8"),
-            ("misuse", "Abs", "a repeat has 64 such elements"),
-            ("misuse", "Cast", "and not CAST_NONE"),
-            ("misuse", "Cast", "has no Cast from float32 to int8"),
-            ("misuse", "Compare", "leaves out the last 6"),
-            ("uninitialised-read", "Add", ""),
-            ("uninitialised-read", "ReduceSum", "ReduceSum"),
-        ]
+    list(
+        enumerate(
+            [
+                ("access-fault", "Add", "bytes 32..2079 of the TBuf"),
+                ("access-fault", "Adds", "bytes 1792..2303 of the TBuf"),
+                ("access-fault", "Gather", "bytes 2048..2051 of the TBuf"),
+                ("misuse", "Add", "a source must be 32 B aligned"),
+                ("misuse", "Add", "Add takes float16, float32, int16, int32, and not int8"),
+                ("misuse", "Abs", "a repeat has 64 such elements"),
+                ("misuse", "Cast", "and not CAST_NONE"),
+                ("misuse", "Cast", "has no Cast from float32 to int8"),
+                ("misuse", "Compare", "leaves out the last 6"),
+                ("uninitialised-read", "Add", ""),
+                ("uninitialised-read", "ReduceSum", "ReduceSum"),
+            ]
+        )
     ),
 )
 def test_what_a_910b_refuses_is_named(cosim, case, refusal):
