@@ -114,7 +114,7 @@ class Scoreboard:
         expected, number = wqe.expected, len(wqe.issued)
         assert not wqe.doomed, f"{wqe} moves data behind a failed WQE"
         if number < len(expected.pieces):
-            role, fields = Role.DATA, expected.pieces[number]
+            role, fields = Role.DATA, expected.pieces[number] | {"flow": record.queue}
         else:
             assert expected.follow_up and number == len(expected.pieces), f"{record} is extra"
             assert wqe.completed == number and not wqe.fault, f"{record} is ahead of its data"
