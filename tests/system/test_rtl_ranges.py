@@ -17,7 +17,7 @@ WORKLOADS = {
     "ccu-allgather": {"size": 2500},
     "ccu-allreduce": {"size": 2500},
 }
-LACK = re.compile(r"is out of \w|needs ffts.intra_block=1|can register at most")
+LACK = re.compile(r"out of [a-z ]+: wanted \d|needs ffts.intra_block=1|can register at most")
 
 
 def drawn(choose):
