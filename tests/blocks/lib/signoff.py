@@ -5,6 +5,7 @@ from ascend_dev.signoff import Bench, Proof, Signoff
 from ascend_hdl.lib.queue import Queue
 
 from .funnel import Funnel
+from .lender import Lender
 
 DEPTH = 4
 
@@ -28,12 +29,15 @@ class QueueLevel(wiring.Component):
         return m
 
 
-BENCH = Bench(Funnel, "tests.blocks.lib.bench_streams")
+BENCHES = [
+    Bench(Funnel, "tests.blocks.lib.bench_streams"),
+    Bench(Lender, "tests.blocks.lib.bench_loans"),
+]
 
 SIGNOFF = Signoff(
     sources=["lib/queue.py", "lib/arbiter.py"],
-    coverage=[BENCH],
-    mutation=[BENCH],
+    coverage=BENCHES,
+    mutation=BENCHES[:1],
     mutants=10,
     proofs=[
         Proof(
