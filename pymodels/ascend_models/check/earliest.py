@@ -69,19 +69,17 @@ class Earliest:
         return index, self._is_passed_on and not self._is_marked
 
     def refusal(self, start: int, end: int) -> Callable[[bytes], bool] | None:
-        """For a read that ends its loop: tells values of these bytes that surely would not have."""
+        """If this read ends its loop: tells values of these bytes that surely would not have."""
         budget, word = self._budget, self._seen.part(start, min(end, start + _BYTES_COMPARED))
         size = len(word.data)
-        if (budget.is_exact is not None and not (budget.is_exact or budget.refuses_zero)) or (
-            budget.is_exact is None and budget.probes >= _REPEATS_TRIED
-        ):
+        is_lenient = budget.is_exact is False and not budget.refuses_zero
+        most = _CHANGES_ALWAYS_TRIED if budget.is_exact else 2 * _REPEATS_TRIED
+        if is_lenient or budget.probes >= most or not any(word.data):
+            return None
+        budget.probes += 1
+        if self._held(word).retries:  # It may want another value yet, or wait for other words.
             return None
         if budget.is_exact is None:
-            if not any(word.data):
-                return None
-            budget.probes += 1
-            if self._usual.only_goes_round:
-                return None
             value = int.from_bytes(word.data, "little")
             near = (value + 1, value - 1, value ^ 0x40, value ^ 0x40 << 8 * (size - 1))
             others = ((each % (1 << 8 * size)).to_bytes(size, "little") for each in near)
@@ -90,15 +88,17 @@ class Earliest:
             budget.refuses_zero = self._holds_up(zeros)
         return lambda data: bool(
             (budget.is_exact and data[:size] != word.data)
-            or (budget.refuses_zero and any(word.data) and not any(data))
+            or (budget.refuses_zero and not any(data))
         )
 
     def _holds_up(self, word: Seen) -> bool:
         """Whether the reader would wait for ever on these bytes, whatever else may change."""
-        watched = self._seen._replace(data=self._seen.under(word))
-        trial = Trial(self._reader, watched.data, watched, until=Until.EFFECT)
-        trace = self._trials(trial)
+        trace = self._held(word)
         return trace.spins and not trace.effects and not trace.others
+
+    def _held(self, word: Seen) -> Trace:
+        watched = self._seen._replace(data=self._seen.under(word))
+        return self._trials(Trial(self._reader, watched.data, watched, until=Until.EFFECT))
 
     def _first(self, address: int, older: Sequence[bytes]) -> int:
         end, first = address + len(older[0]), 0

@@ -61,5 +61,38 @@ def test_a_later_value_that_ends_the_wait_too_is_harmless(wait):
 
 
 @pytest.mark.parametrize("wait", EXACT)
+def test_the_values_before_the_awaited_one_are_harmless(wait):
+    def producer(data):
+        for value in range(1, 10):
+            cce.spend(PAUSE)
+            put(data + FLAG, value)
+            if value % 3 == 0:
+                shmem.signal_wait_until(data + ACK, shmem.CMP_GE, value)
+
+    def consumer(data):
+        for value in (3, 6, 9):
+            wait(data + FLAG, value)
+            put(data + ACK, value)
+
+    assert not two_cores(producer, consumer).findings
+
+
+@pytest.mark.parametrize("wait", EXACT)
+def test_a_flag_that_goes_up_and_down_in_turns_is_harmless(wait):
+    def player(mine, theirs, starts):
+        def play(data):
+            for value in (1, 0, 1, 0):
+                if starts:
+                    put(data + mine, value)
+                wait(data + theirs, value)
+                if not starts:
+                    put(data + mine, value)
+
+        return play
+
+    assert not two_cores(player(FLAG, ACK, True), player(ACK, FLAG, False)).findings
+
+
+@pytest.mark.parametrize("wait", EXACT)
 def test_a_value_that_comes_back_by_itself_is_harmless(wait):
     assert not exchange(wait, (1, 2, 1), awaited=[1]).findings
