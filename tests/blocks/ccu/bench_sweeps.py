@@ -29,6 +29,7 @@ async def every_channel_keeps_its_own_peer(dut):
         bench.sent["remote"] = []
         assert await status_of(bench, *(put(bench, channelId=each) for each in others)) == Code.OK
         assert [transfer.peer for transfer in bench.sent["remote"]] == peers
+        assert [each.flow % 16 for each in bench.sent["remote"]] == [peer % 16 for peer in peers]
 
     spare, *others = channels
     bench.send(*(ports.write_channel(each, None) for each in others))
@@ -57,6 +58,7 @@ async def every_mission_waits_stalls_and_ends(dut):
             bench.complete(port, each)
         assert sorted(row[:2] for row in await bench.endings()) == [(m, Code.OK) for m in missions]
         assert await states(bench) == {}
+        assert {each.flow // 16 for each in bench.sent[port]} == set(missions)
 
 
 @cocotb.test()

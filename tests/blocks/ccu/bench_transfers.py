@@ -137,8 +137,8 @@ async def a_full_port_does_not_block_the_other(dut):
         make = {"remote": put, "local": load}
         bench.completes_at_once, bench.sent[full] = {other}, []
         bench.launch(0, 0, *[make[full](bench)] * count)
-        bench.launch(1, 100, *[make[other](bench)] * count)
-        assert await bench.endings() == [(1, Code.OK, 1, 100 + count)]
+        bench.launch(1, count, *[make[other](bench)] * count)
+        assert await bench.endings() == [(1, Code.OK, 1, 2 * count)]
         assert fields((await bench.contexts())[0], "state pc") == (ContextState.STALLED, count - 2)
         assert sorted(each.id for each in bench.sent[full]) == list(range(count - 2))
         bench.completes_at_once = {full}

@@ -5,7 +5,15 @@ import random
 import cocotb
 import numpy as np
 
-from ascend_hdl.formats.transfer import ADDRESS_BITS, PE_BITS, DataType, ReduceOp, Space, Status
+from ascend_hdl.formats.transfer import (
+    ADDRESS_BITS,
+    FLOW_BITS,
+    PE_BITS,
+    DataType,
+    ReduceOp,
+    Space,
+    Status,
+)
 from ascend_hdl.formats.transport import (
     ACCESS_DONE,
     ACCESS_ISSUED,
@@ -13,7 +21,7 @@ from ascend_hdl.formats.transport import (
     AccessKind,
 )
 
-from .rig import NUMPY_TYPES, PACKET, PES, Place, Rig, number, reduced
+from .rig import BEAT, NUMPY_TYPES, PACKET, PES, Place, Rig, number, reduced
 
 BASE, STRIDE_LOG2 = 0x1000_4000_0040, 30
 STRIDE = 1 << STRIDE_LOG2
@@ -128,9 +136,30 @@ async def loads_and_stores_move_a_cores_bytes(dut):
         source, target = (heap, core) if kind == AccessKind.LOAD else (core, heap)
         rig.expect(target, rig.read(source, length))
         rig.nodes[pe].bridge.issue(
-            kind=kind, core_address=core.address, address=heap.address, length=length
+            kind=kind,
+            core_address=core.address,
+            address=heap.address,
+            length=length,
+            flow=random.getrandbits(FLOW_BITS),
         )
     await rig.finish()
+
+
+@cocotb.test()
+@cocotb.parametrize(same=[True, False])
+async def a_store_waits_only_for_those_of_its_own_flow(dut, same):
+    rig, flow = await Rig.start(dut, allowance=0), random.getrandbits(FLOW_BITS)
+    stores = []
+    for packets, own in ((6, flow), (1, flow if same else ~flow % (1 << FLOW_BITS))):
+        length = packets * PACKET + 1
+        core, heap = rig.allocate(0, length), rig.allocate(0, length)
+        rig.expect(heap, rig.read(core, length))
+        ends = {"core_address": core.address, "address": heap.address}
+        store = rig.nodes[0].bridge.issue(kind=AccessKind.STORE, length=length, flow=own, **ends)
+        stores.append(store)
+    await rig.finish(limit=1000 + 60 * PACKET // BEAT)
+    long, short = stores
+    assert (long.completed_at < short.completed_at) == same
 
 
 @cocotb.test()
