@@ -172,7 +172,9 @@ class Waits:
             return
         site.attempts += 1
         stale = self._trials(Trial(reader, old, seen._replace(data=old)))
-        if stale.retries and not stale.spins:
+        if stale.spins:
+            site.attempts = _ATTEMPTS
+        elif stale.retries:
             fresh = self._trials(Trial(reader, seen.data, seen))
             site.gives_up = not fresh.retries and self._gives_up(read, stale, fresh)
 
