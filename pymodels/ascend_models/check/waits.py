@@ -56,8 +56,6 @@ class _Site(Doubts):
         self.decides: bool | None = None
         """Whether its value matters to a loop that was undecided. ``None`` until that shows."""
         self.budget = Budget()
-        self.goes_round: dict[tuple[bytes, bytes], _Verdict] = {}
-        """By old and new value. Other cores and later turns need no trial to show it again."""
 
 
 class _Polled(NamedTuple):
@@ -204,7 +202,7 @@ class Waits:
         if is_quiet and site.was_tried_quietly:
             return False
         site.was_tried_quietly |= is_quiet
-        verdict = min(self._judge_once(site, read, seen, change) for change in changes)
+        verdict = min(self._judge(read, seen, change) for change in changes)
         if verdict is _Verdict.GOES_ON:
             site.attempts += not is_quiet
             site.decides = False
@@ -259,13 +257,6 @@ class Waits:
             }
         for piece in sorted(pieces):
             yield _Change(old.part(*piece), new.part(*piece).data)
-
-    def _judge_once(self, site: _Site, read: Access, seen: Seen, change: _Change) -> _Verdict:
-        values = change.old.data, change.new
-        verdict = site.goes_round.get(values) or self._judge(read, seen, change)
-        if verdict in (_Verdict.GOES_ROUND, _Verdict.REPEATS):
-            site.goes_round[values] = verdict
-        return verdict
 
     def _judge(self, read: Access, seen: Seen, change: _Change) -> _Verdict:
         reader, compared = reader_of(read.actor.agent), partial(self._compared, read)
