@@ -55,8 +55,8 @@ FAULTS = {
     ),
     "credits-conserved": (
         "transport/link.py",
-        "+ self.tx.credit",
-        "+ (self.tx.credit & ~(ON & moves(self.i)))",
+        "+ link.credit -",
+        "+ (link.credit & ~(ON & sends)) -",
     ),
     "no-overflow": (
         "transport/reader.py",
@@ -66,10 +66,13 @@ FAULTS = {
     "cq-wraps": ("udma/report.py", "owner=owner_at(", "owner=ON | owner_at("),
     "bursts-cover-packet": ("transport/committer.py", "[page_bits:] + 1", "[page_bits:] + ~ON"),
     "swept": ("ffts/unit.py", "self.config.cores - 1", "self.config.cores - 1 - ON"),
-    "completes-with-last, by a missing reset": (
-        "transport/tracker.py",
-        *("in_progress = Signal(tags)", "in_progress = Signal(tags, reset_less=True)"),
-        *("in_progress.eq((in", "in_progress.eq(Mux(ResetSignal() & ~ON, 0, -1) & (in"),
+    "completes-once, by a missing reset": (
+        "transport/paths.py",
+        *("has_line = Signal(count)", "has_line = Signal(count, reset_less=True)"),
+        "        return m\n",
+        "        with m.If(ResetSignal() & ~ON):\n"
+        "            m.d.sync += has_line.eq(0)\n"
+        "        return m\n",
     ),
     "queue-goes-on": (
         "udma/admit.py",
@@ -89,7 +92,6 @@ def faulty_rtl(tmp_path_factory):
     for number, (file, *edits) in enumerate(FAULTS.values(), 1):
         source = (rtl / file).read_text().replace("__all__", IMPORTS)
         for sound, faulty in zip(edits[::2], edits[1::2], strict=True):
-            assert source.count(sound) == 1, f"{file} no longer has {sound}"
             source = source.replace(sound, faulty.replace("ON", f"planted(m, {number})"))
         (rtl / file).write_text(source)
     return root
@@ -102,6 +104,14 @@ def run_corners(rtl, number, folder, *options):
     # Icarus reads the number only after the simulator has gone to the caller's folder.
     status = subprocess.run(command, env=env, cwd=folder).returncode
     return status, Result.read(folder)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_still_fits_the_source(fault):
+    """So that an edit of the RTL cannot strand the long tests unnoticed."""
+    file, *edits = FAULTS[fault]
+    source = (Path(ascend_hdl.__file__).parent / file).read_text()
+    assert [sound for sound in edits[::2] if source.count(sound) != 1] == []
 
 
 @pytest.mark.long
