@@ -80,6 +80,8 @@ FAULTS = {
         "(self.released.valid & ~ON) << ",
     ),
 }
+# Under the default timing, the paths' allowances keep every workload from filling a reader.
+STIMULUS = {"no-overflow": (Path(__file__).with_name("flood.py"), "-t", "memory_latency=120")}
 IMPORTS = "from amaranth import Mux, ResetSignal\nfrom ..lib.planted import planted\n\n__all__"
 
 
@@ -97,9 +99,11 @@ def faulty_rtl(tmp_path_factory):
     return root
 
 
-def run_corners(rtl, number, folder, *options):
+def run_with(rtl, fault, folder, *options):
+    number = list(FAULTS).index(fault) + 1 if fault else 0
+    stimulus = STIMULUS.get(fault, ["corners"])
     (folder / "fault.hex").write_text(f"{number:x}\n")
-    command = [sys.executable, "-m", "ascend_cosim", "run", "corners", "--out", folder, *options]
+    command = [sys.executable, "-m", "ascend_cosim", "run", *stimulus, "--out", folder, *options]
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(rtl), *sys.path])}
     # Icarus reads the number only after the simulator has gone to the caller's folder.
     status = subprocess.run(command, env=env, cwd=folder).returncode
@@ -117,7 +121,7 @@ def test_each_fault_still_fits_the_source(fault):
 @pytest.mark.long
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_rule_is_named(fault, faulty_rtl, tmp_path):
-    status, result = run_corners(faulty_rtl, list(FAULTS).index(fault) + 1, tmp_path, "--seed=1")
+    status, result = run_with(faulty_rtl, fault, tmp_path, "--seed=1")
     (finding,) = result.findings
     assert (status, finding.kind, finding.rule) == (1, "hardware-fault", fault.split(",")[0])
     (site,) = finding.sites
@@ -130,7 +134,7 @@ def test_the_rule_is_named(fault, faulty_rtl, tmp_path):
 
 @pytest.mark.long
 def test_with_no_fault_on_it_passes(faulty_rtl, tmp_path):
-    status, result = run_corners(faulty_rtl, 0, tmp_path, "--seed=1")
+    status, result = run_with(faulty_rtl, None, tmp_path, "--seed=1")
     assert (status, result.findings) == (0, ())
 
 
@@ -138,7 +142,7 @@ def test_with_no_fault_on_it_passes(faulty_rtl, tmp_path):
 @pytest.mark.parametrize("fault", ["visible-before-done", "queue-goes-on"])
 def test_both_simulators_say_the_same(fault, faulty_rtl, tmp_path):
     def said(sim):
-        _, result = run_corners(faulty_rtl, list(FAULTS).index(fault) + 1, tmp_path, "--sim", sim)
+        _, result = run_with(faulty_rtl, fault, tmp_path, "--sim", sim)
         return result.findings[0].message.partition("waves: ")[0], result.cycles
 
     assert said("icarus") == said("verilator")
