@@ -19,6 +19,7 @@ from tests.blocks.reduce.operands import related
 
 ROUNDS = int(os.environ["FOLD_ROUNDS"])
 BUFFER = 4096
+BUFFERS = int(os.environ.get("FOLD_BUFFERS", "1024"))
 ADD, MAX, MIN = ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN
 TYPES = {0: "FP32", 1: "FP16", 2: "BF16", 6: "INT8", 7: "UINT8", 8: "INT16", 9: "INT32"}
 SUMS = [(0, 0), (1, 1), (2, 2), (6, 0), (6, 1), (6, 2), (7, 0), (8, 0), (9, 0)]  # Type and cast.
@@ -32,7 +33,7 @@ class Job:
     cast: int
     count: int
     length: int
-    buffers: list = field(default_factory=lambda: random.sample(range(1024), 8))
+    buffers: list = field(default_factory=lambda: random.sample(range(BUFFERS), 8))
     id: int = field(default_factory=lambda: random.getrandbits(8))
 
     @property

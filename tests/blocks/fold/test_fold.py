@@ -2,10 +2,13 @@ import pytest
 
 from ascend_cosim.bench import run_bench
 from ascend_hdl.ccu.fold import Fold
+from ascend_hdl.lib.interfaces import BEAT_INDEX_BITS
 
 
 def bench(data_bytes, rounds, **options):
-    env = {"FOLD_ROUNDS": str(rounds)}
+    # The index of a narrow beat reaches fewer buffers.
+    buffers = min(1024, (data_bytes << BEAT_INDEX_BITS) // 4096)
+    env = {"FOLD_ROUNDS": str(rounds), "FOLD_BUFFERS": str(buffers)}
     run_bench(Fold(data_bytes), "tests.blocks.fold.bench_fold", env=env, **options)
 
 
