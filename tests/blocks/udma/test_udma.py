@@ -42,7 +42,7 @@ def test_other_memory_widths_are_refused():
 
 
 @pytest.mark.parametrize(
-    "fields", [{"queues": 3}, {"slots": 512}, {"slots_per_queue": 65}, {"prefetch_blocks": 1}]
+    "fields", [{"queues": 3}, {"slots": 512}, {"slots_per_queue": 257}, {"prefetch_blocks": 1}]
 )
 def test_a_bad_parameter_is_named(fields):
     with pytest.raises(ValueError, match=f"^{next(iter(fields))} must be"):
