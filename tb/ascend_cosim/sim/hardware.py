@@ -225,7 +225,12 @@ class _SimulatedHardware:
         state = self._state
         if self._library.cosim_run(until * self._steps):
             self._simulator.switch(getcurrent())
-        self.now, self.idle = -(-state.now // self._steps), bool(state.idle)
+        self.now = -(-state.now // self._steps)
+        # The RTL may come to rest within a cycle, and a test still gets that cycle's other edges.
+        is_early = state.now % self._steps and not (state.broken or state.unknown_channel)
+        if is_early and state.visible and self._library.cosim_run(self.now * self._steps):
+            self._simulator.switch(getcurrent())
+        self.idle = bool(state.idle)
         events = self._take_events() if state.event_count else []
         if self._comparison:
             self._comparison.check_for_missing(self.now, at_rest=self.idle)
