@@ -67,7 +67,11 @@ def test_it_orders_what_came_before_the_value_that_it_waits_for(cosim, way):
     assert hang.kind == "deadlock" and "nothing can progress" in hang.message
 
 
-@pytest.mark.parametrize("options", [{"sim": "icarus"}, {"waves": True}, {"check": False}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"sim": "icarus"}, pytest.param({"waves": True}, marks=pytest.mark.long), {"check": False}],
+    ids=str,
+)
 def test_trials_leave_the_run_as_it_was(cosim, tmp_path, options):
     usual = cosim.run(main, params={"way": 2})
     other = cosim.run(main, params={"way": 2}, out=tmp_path, **options)
