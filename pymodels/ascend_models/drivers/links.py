@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import ceil
 from typing import NamedTuple
 
+from ascend_hdl.config import Topology
 from ascend_hdl.formats.transport import ALLOWANCE_BITS, LINKS
 
 from ..engine.world import World
@@ -53,20 +54,21 @@ class LinkPlan(NamedTuple):
 
 
 def direct_links(settings: Settings) -> range:
-    """Link n joins the PEs whose numbers differ by XOR n."""
+    """Those of the topology's that this run uses."""
     has_mesh = settings.topology == "board" and settings.chip.family != "910_93"
-    return range(1, settings.chip.config.transport.links if has_mesh else 1)
+    return Topology(settings.chip.config, settings.pes).direct_links if has_mesh else range(0)
 
 
 class Links:
     """Sets up every PE at once, since one that only answers needs its links too."""
 
     def __init__(self, world: World) -> None:
-        settings, pes = world.settings, len(world.pes)
-        plan = LinkPlan.of(settings)
-        allowances = {
-            name: getattr(plan, name) for name in plan._fields if name.endswith("allowance")
-        }
+        plan, links = LinkPlan.of(world.settings), direct_links(world.settings)
         for pe in world.pes:
-            direct = sum(1 << link for link in direct_links(settings) if pe.number ^ link < pes)
-            pe.send(LINKS, LINKS.codec.pack(direct=direct, **allowances))
+            command = LINKS.codec.pack(
+                direct=sum(1 << link for link in links if pe.number ^ link < len(world.pes)),
+                direct_allowance=plan.direct_allowance,
+                switch_allowance=plan.switch_allowance,
+                loopback_allowance=plan.loopback_allowance,
+            )
+            pe.send(LINKS, command)
