@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, connect, flipped
 
 from .ccu import Ccu
 from .config import ChipConfig
-from .config.topology import CABLES, domains_of
+from .config.topology import CABLES, domains_of, instance_name
 from .ffts import Ffts
 from .formats.chip import ports_of
 from .formats.transfer import PE_BITS
@@ -45,15 +45,19 @@ class Chip(wiring.Component):
 
     def __init__(self, config: ChipConfig) -> None:
         self.config = config
-        self.recipes = _recipes_of(config)
+        recipes = _recipes_of(config)
+        self.kinds = {instance_name(*key): key for key in recipes}
+        """Each unit's kind and instance: ``ccu1`` is the ``ccu`` of die 1."""
+        self.recipes = {name: recipes[key] for name, key in self.kinds.items()}
         """What makes each unit."""
         self._units = {name: make() for name, make in self.recipes.items()}
-        self.domains = tuple(domain for name in self._units for domain in domains_of(name))
+        self.domains = tuple(domain for key in recipes for domain in domains_of(*key))
         self._exported = {port.path: (port.owner, port.name) for port in ports_of(config)}
         self._exported |= {cable.pe_port: ("transport", cable.pe_port) for cable in CABLES}
-        for name in self._units:
+        for name, (kind, instance) in self.kinds.items():
             self._exported[f"{name}_busy"] = (name, "busy")
-            self._exported |= {f"{d}_busy": (name, f"{d}_busy") for d in domains_of(name)[1:]}
+            for inner in domains_of(kind)[1:]:
+                self._exported[f"{instance_name(inner, instance)}_busy"] = (name, f"{inner}_busy")
             self._exported |= {
                 f"{name}_{port}": (name, port) for port in _MEMORY_PORTS.get(name, ())
             }
@@ -66,8 +70,10 @@ class Chip(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         for name, unit in self._units.items():
-            domains = ("sync", *domains_of(name)[1:])
-            m.submodules[name] = DomainRenamer(name)(replica(platform, name, unit, domains))
+            kind, instance = self.kinds[name]
+            domains = ("sync", *domains_of(kind)[1:])
+            rename = DomainRenamer(dict(zip(domains, domains_of(kind, instance), strict=True)))
+            m.submodules[name] = rename(replica(platform, kind, unit, domains))
             if "pe" in unit.signature.members:
                 m.d.comb += unit.pe.eq(self.pe)
         for outer, (name, inner) in self._exported.items():
@@ -85,26 +91,28 @@ class Chip(wiring.Component):
         clients = [self._units["bridge"].transfers]
         if udma := self._units.get("udma"):
             clients.append(udma.transfers)
-        if ccu := self._units.get("ccu"):
+        for die in range(self.config.dies if self.config.ccu else 0):
+            ccu = self._units[instance_name("ccu", die)]
             clients += [ccu.remote, ccu.local]
             for port in ("source_window", "serve_window", "sink_window", "register_writes"):
-                connect(m, getattr(transport, port), getattr(ccu, port))
+                connect(m, getattr(transport, port)[die], getattr(ccu, port))
         for client, port in zip(clients, transport.clients, strict=True):
             connect(m, client, port)
         return m
 
 
-def _recipes_of(config: ChipConfig) -> dict[str, partial[wiring.Component]]:
-    if config.ccu and config.dies > 1:
-        raise ValueError(f"the transport reaches one CCU, so dies must be 1, not {config.dies}")
-    clients = 1 + bool(config.udma) + 2 * bool(config.ccu)
-    recipes: dict[str, partial[wiring.Component]] = {
-        "ffts": partial(Ffts, config.ffts),
-        "bridge": partial(Bridge, config.transport),
-        "transport": partial(Transport, config.transport, clients=clients, window=bool(config.ccu)),
+def _recipes_of(config: ChipConfig) -> dict[tuple[str, int], partial[wiring.Component]]:
+    """By kind of unit, and instance."""
+    dies = config.dies if config.ccu else 0
+    clients = 1 + bool(config.udma) + 2 * dies
+    recipes: dict[tuple[str, int], partial[wiring.Component]] = {
+        ("ffts", 0): partial(Ffts, config.ffts),
+        ("bridge", 0): partial(Bridge, config.transport),
+        ("transport", 0): partial(Transport, config.transport, clients=clients, dies=dies),
     }
     if config.udma:  # Its memory ports are its own, and move one block of a ring in a beat.
-        recipes["udma"] = partial(Udma, config.udma, data_bytes=BLOCK_BYTES)
+        recipes["udma", 0] = partial(Udma, config.udma, data_bytes=BLOCK_BYTES)
     if config.ccu:
-        recipes["ccu"] = partial(Ccu, config.ccu, data_bytes=config.transport.data_bytes)
+        ccu = partial(Ccu, config.ccu, data_bytes=config.transport.data_bytes)
+        recipes |= {("ccu", die): ccu for die in range(dies)}
     return recipes

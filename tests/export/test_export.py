@@ -88,7 +88,7 @@ def test_assertions_can_be_left_out_and_leave_no_file_behind(bridge, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_a_field_called_valid_is_not_the_handshake():
-    pinned = Pinned(Transport(SMALL, clients=1, window=False))
+    pinned = Pinned(Transport(SMALL, clients=1, dies=0))
     names = [wire.name for wire in pinned.wires]
     assert len(set(names)) == len(names) and "region_payload_valid" in names
 

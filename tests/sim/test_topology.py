@@ -7,7 +7,6 @@ import pytest
 from cocotb_tools.check_results import get_results
 
 from ascend_cosim.sim import build_system
-from ascend_hdl.chip import Chip
 from ascend_hdl.config import ASCEND_910B, ASCEND_950, Topology
 from ascend_hdl.formats.ccu_ports import COMMAND
 from ascend_hdl.formats.chip import ports_of
@@ -29,7 +28,6 @@ def test_a_second_die_has_its_own_domains_and_ports():
     [
         (lambda: Topology(ASCEND_950, 65), "pes must be 1 to 64, not 65"),
         (lambda: replace(ASCEND_950, dies=0), "dies must be 1 to 2"),
-        (lambda: Chip(TWO_DIES), "reaches one CCU"),
     ],
 )
 def test_what_cannot_be_built_is_refused(make, cause):

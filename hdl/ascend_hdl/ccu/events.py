@@ -67,6 +67,7 @@ class Events(wiring.Component):
         m.d.comb += [
             step.kind.eq(Kind.PEER),
             step.peer.eq(arrival.source),
+            step.die.eq(write.source_die),
             step.id.eq(arrival.id),
             step.file.eq(write.file),
             step.index.eq(write.index),
@@ -121,6 +122,7 @@ class Events(wiring.Component):
                 step.opcode.eq(Opcode.TransLocMSToRmtMS),
                 step.operation.eq(Operation.REGISTER),
                 step.peer.eq(record.peer),
+                step.die.eq(record.die),
                 step.notify.cke.eq(record.notify.cke),
                 step.notify.mask.eq(record.notify.mask),
                 step.done.cke.eq(record.done.cke),

@@ -9,13 +9,22 @@ from amaranth.lib.wiring import In, Out
 from ..config import CcuConfig
 from ..formats.ccu import (
     BUFFER_BYTES,
+    BUFFER_DIE_BIT,
     MAX_FOLD_INPUTS,
     MAX_LOCAL_BUFFER_BYTES,
     MissionStatus,
     TokenWord,
 )
 from ..formats.ccu_ports import Channel, Engine
-from ..formats.transfer import ADDRESS_BITS, MAX_TRANSFER_BYTES, PE_BITS, Guard, RegisterFile, Space
+from ..formats.transfer import (
+    ADDRESS_BITS,
+    DIE_ADDRESS_BIT,
+    MAX_TRANSFER_BYTES,
+    PE_BITS,
+    Guard,
+    RegisterFile,
+    Space,
+)
 from ..lib.fields import bundle, copy
 from ..lib.storage import Table
 from .registers import Operands, RegisterStore
@@ -50,7 +59,7 @@ class Execute(wiring.Component):
     Latency: 3 cycles from ``i`` to ``o``.
 
     Ports:
-        pe: The number of this PE.
+        pe, die: The numbers of this PE, and of this CCU's die.
         channel: Writes the table of each channel's peer.
         i, operands: The decoded step, and the values of its registers.
         chainable: ``i`` is a register instruction that cannot fail.
@@ -66,6 +75,7 @@ class Execute(wiring.Component):
         super().__init__(
             {
                 "pe": In(PE_BITS),
+                "die": In(1),
                 "channel": In(ChannelWrite),
                 "i": In(Step),
                 "operands": In(Operands),
@@ -147,19 +157,19 @@ class Execute(wiring.Component):
                         findings.token_valid[port].eq(token.valid),
                     ]
 
-        connected, peer = self._channel(m, step.channel)
+        connected, far_end = self._channel(m, step.channel)
+        is_local = step.engine == Engine.LOCAL
         with m.If(step.kind.matches(Kind.TRANSFER, Kind.SYNC)):
             m.d.sync += [
-                out.peer.eq(peer),
-                findings.connected.eq(
-                    connected & ((step.engine != Engine.LOCAL) | (peer == self.pe))
-                ),
+                out.peer.eq(far_end.peer),
+                out.die.eq(Mux(is_local, self.die, far_end.die)),
+                findings.connected.eq(connected & (~is_local | (far_end.peer == self.pe))),
             ]
         buffers = Cat(side.space == Space.BUFFER for side in (step.local, step.remote))
         limit = Signal(_LENGTH_BITS, init=BUFFER_BYTES)
         with m.If((step.kind == Kind.TRANSFER) & ~buffers.any()):
             m.d.comb += limit.eq(MAX_TRANSFER_BYTES)
-        with m.Elif((step.engine == Engine.LOCAL) & ~buffers.all()):
+        with m.Elif(is_local & ~buffers.all()):
             m.d.comb += limit.eq(MAX_LOCAL_BUFFER_BYTES)
         with m.If(step.kind.matches(Kind.TRANSFER, Kind.FOLD)):
             m.d.sync += [
@@ -170,16 +180,17 @@ class Execute(wiring.Component):
                 ),
             ]
 
-    def _channel(self, m: Module, index: Value) -> tuple[Value, Value]:
-        """Whether the channel is connected, and its peer."""
+    def _channel(self, m: Module, index: Value) -> tuple[Value, Any]:
+        """Whether the channel is connected, and its peer and die."""
         count, update = self._config.channels, self.channel
-        peers = Table(m, "peers", count, PE_BITS)
+        peers = Table(m, "peers", count, peer=PE_BITS, die=1)
         write, read = peers.write_port, peers.read_port()
         connected, chosen = Signal(count), Signal(count)
         m.d.comb += [
             write.en.eq(update.valid & (update.index < count)),
             write.addr.eq(update.index),
-            write.data.eq(update.entry.peer),
+            write.data.peer.eq(update.entry.peer),
+            write.data.die.eq(update.entry.die),
             chosen.eq(1 << write.addr),
             read.addr.eq(index),
         ]
@@ -202,7 +213,8 @@ class Execute(wiring.Component):
             with m.Case(Kind.FOLD):
                 last_output = (findings.last_byte[:_BUFFER_BITS] << step.widening)[_BUFFER_BITS:]
                 past = Cat(
-                    ((step.count > index) | (last_output >= index)) & (buffer >= config.buffers)
+                    ((step.count > index) | (last_output >= index))
+                    & (buffer ^ self.die << BUFFER_DIE_BIT >= config.buffers)
                     for index, buffer in enumerate(step.buffers)
                 )
                 fail(m, out, past.any(), MissionStatus.BAD_BUFFER)
@@ -224,13 +236,15 @@ class Execute(wiring.Component):
             check_cke(step.notify.cke, step.notify.mask)
 
     def _check_sides(self, m: Module, step: Any, findings: Any, out: Any) -> None:
-        for port, side in enumerate((step.local, step.remote)):
+        for port, (side, die) in enumerate([(step.local, self.die), (step.remote, step.die)]):
             last = side.address + findings.last_byte
             at_peer = (step.engine == Engine.REMOTE) & (side is step.remote)
             denied = Mux(at_peer, MissionStatus.REMOTE_ACCESS, MissionStatus.LOCAL_TOKEN)
             fail(m, out, (side.guard == Guard.TOKEN) & ~findings.token_valid[port], denied)
             with m.If(side.space == Space.BUFFER):
-                fail(m, out, last >= self._config.buffers * BUFFER_BYTES, MissionStatus.BAD_BUFFER)
+                on_other_die = side.address[DIE_ADDRESS_BIT] != die
+                is_past = last ^ die << DIE_ADDRESS_BIT >= self._config.buffers * BUFFER_BYTES
+                fail(m, out, on_other_die | is_past, MissionStatus.BAD_BUFFER)
             with m.Else():
                 too_high = findings.too_high[port] | last[ADDRESS_BITS]
                 fail(m, out, too_high, MissionStatus.BAD_ADDRESS)

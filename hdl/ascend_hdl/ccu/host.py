@@ -30,6 +30,7 @@ class Host(wiring.Component):
 
     Ports:
         command: From software.
+        die: The number of this CCU's die, as software has set it.
         instruction, channel, arg: Write an instruction, a channel's peer, and an argument of a
             mission.
         request: Asks for a HOST step. Its ``action`` holds for the whole command, so it also says
@@ -45,6 +46,7 @@ class Host(wiring.Component):
         super().__init__(
             {
                 "command": In(stream.Signature(COMMAND.layout)),
+                "die": Out(1),
                 "instruction": Out(InstructionWrite),
                 "channel": Out(ChannelWrite),
                 "arg": Out(ArgWrite),
@@ -90,6 +92,9 @@ class Host(wiring.Component):
                 m.d.comb += [self.channel.valid.eq(1), finished.eq(1)]
             with m.Case(Action.SET_KEY):
                 m.d.sync += key.eq(command.data)
+                m.d.comb += finished.eq(1)
+            with m.Case(Action.SET_DIE):
+                m.d.sync += self.die.eq(command.data)
                 m.d.comb += finished.eq(1)
             with m.Case(Action.LAUNCH):
                 with m.If(progress == SQE_ARGS):

@@ -32,6 +32,7 @@ _Record = data.StructLayout(
         "bounds_only": 1,
         "done": _Flags,
         "peer": PE_BITS,
+        "die": 1,
         "notify": _Flags,  # Still to be set at the peer.
     }
 )
@@ -53,6 +54,7 @@ class Operations(wiring.Component):
     Latency: 1 cycle from ``dispatch`` to the engine, and 2 from a completion to ``finished``.
 
     Ports:
+        die: The number of this CCU's die.
         step, dispatch: The committing step, and whether it starts an operation.
         room: A bit for each engine that has a free id.
         remote, local: To the transport.
@@ -65,6 +67,7 @@ class Operations(wiring.Component):
         self._ids = dict.fromkeys(Engine, config.operations) | {Engine.FOLD: _FOLDS}
         super().__init__(
             {
+                "die": In(1),
                 "step": In(Step),
                 "dispatch": In(Dispatch),
                 "room": Out(len(Engine)),
@@ -144,6 +147,8 @@ class Operations(wiring.Component):
             transfer.register.value.eq(step.value),
             transfer.register.cke.eq(step.notify.cke),
             transfer.register.mask.eq(self.dispatch.notify_mask),
+            transfer.register.die.eq(step.die),
+            transfer.register.source_die.eq(self.die),
         ]
         return transfer
 
@@ -178,6 +183,7 @@ class Operations(wiring.Component):
             record.done.cke.eq(step.done.cke),
             record.done.mask.eq(step.done.mask),
             record.peer.eq(step.peer),
+            record.die.eq(step.die),
             record.notify.cke.eq(step.notify.cke),
             record.notify.mask.eq(Mux(step.kind == Kind.TRANSFER, step.notify.mask, 0)),
             read.addr.eq(Cat(done.id[:id_bits], merge.source)),

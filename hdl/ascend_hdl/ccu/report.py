@@ -134,6 +134,7 @@ class Report(wiring.Component):
             step.kind.matches(*actors) & (step.set | step.clear).any() | (step.kind == Kind.PEER),
             actor=actor,
             source=step.peer,
+            source_die=step.die,
             cleared=step.clear,
             before=outcome.cke_value,
         )

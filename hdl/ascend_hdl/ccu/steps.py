@@ -143,6 +143,7 @@ Step = bundle(
     operation=Operation,
     channel=16,
     peer=PE_BITS,
+    die=1,  # Of the peer.
     local=_Side,
     remote=_Side,
     length=64,

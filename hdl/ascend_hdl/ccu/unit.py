@@ -149,6 +149,8 @@ class Ccu(wiring.Component):
             decoder.dying.eq(commit.dying),
             registers.mission.eq(decoder.step.mission),
             execute.pe.eq(self.pe),
+            execute.die.eq(host.die),
+            operations.die.eq(host.die),
             execute.chained.eq(fetch.chain.taken),
             execute.bad_loop.eq(loops.bad_loop),
             ckes.index.eq(execute.gathered.cke),

@@ -21,7 +21,7 @@ class ChipConfig:
     udma: UdmaConfig | None = None
     ccu: CcuConfig | None = None
     dies: int = 1
-    """Each has clock domains and ports for a CCU of its own. ``Chip`` can join only one CCU."""
+    """Each has a CCU of its own, if the chip has any."""
 
     def __post_init__(self) -> None:
         require_range("dies", self.dies, 1, 2)

@@ -11,6 +11,7 @@ from .enums import IntEnum
 
 __all__ = [
     "BUFFER_BYTES",
+    "BUFFER_DIE_BIT",
     "INSTRUCTION_BYTES",
     "LAYOUTS",
     "LOOP_PARAM",
@@ -36,6 +37,8 @@ __all__ = [
 
 INSTRUCTION_BYTES = 32
 BUFFER_BYTES = 4096
+BUFFER_DIE_BIT = 15
+"""This bit of a buffer's id is the number of its die."""
 MAX_LOCAL_BUFFER_BYTES = 32768
 """The most that TransLocMemToLocMS and TransLocMSToLocMem move; they run on into later buffers."""
 SQE_ARGS = 13

@@ -55,6 +55,7 @@ __all__ = [
     "read_context",
     "read_gsa",
     "read_xn",
+    "set_die",
     "set_key",
     "write_channel",
     "write_cke",
@@ -84,6 +85,7 @@ class Action(IntEnum, shape=4):
     READ_CKE = 11
     READ_CONTEXT = 12
     DUMP_CONTEXTS = 13
+    SET_DIE = 14
 
 
 class Engine(IntEnum, shape=2):
@@ -102,7 +104,7 @@ class Actor(IntEnum, shape=2):
     OPERATION = 1
     """The completion of ``engine``'s operation ``id``, which ``context`` issued at ``pc``."""
     PEER = 2
-    """Operation ``id`` of the REMOTE engine of the PE ``source``, which may be this one."""
+    """Operation ``id`` of the REMOTE engine of ``source_die`` in the PE ``source``."""
     HOST = 3
 
 
@@ -136,7 +138,7 @@ class Flow(IntEnum, shape=3):
     END = 5
 
 
-Channel = data.StructLayout({"peer": PE_BITS, "connected": 1})
+Channel = data.StructLayout({"peer": PE_BITS, "connected": 1, "die": 1})
 
 Sqe = data.StructLayout(
     {"instStartId": 16, "instCnt": 16, "key": 32, "args": data.ArrayLayout(64, SQE_ARGS)}
@@ -208,6 +210,7 @@ TRANSFER = _port(
     opcode=Opcode,
     **_OPERATION,
     peer=PE_BITS,
+    die=1,
     source=_PLACE,
     destination=_PLACE,
     length=MAX_TRANSFER_BYTES.bit_length(),
@@ -222,6 +225,7 @@ SYNC = _port(
     opcode=Opcode,
     id=TRANSFER_ID_BITS,
     peer=PE_BITS,
+    die=1,
     file=RegisterFile,
     index=16,
     cke=16,
@@ -257,6 +261,7 @@ CKE = _port(
     **_WHO,
     **_OPERATION,
     source=PE_BITS,
+    source_die=1,
     file=RegisterFile,
     index=16,
     cke=16,
@@ -292,10 +297,18 @@ def write_instruction(index: int, instruction: bytes) -> int:
     return _command(Action.WRITE_INSTRUCTION, index, int.from_bytes(instruction, "little"))
 
 
-def write_channel(channel: int, peer: int | None) -> int:
-    """Connect a channel, or with ``None`` disconnect it. The loopback's peer is the PE itself."""
-    entry = 0 if peer is None else _CHANNEL.pack(peer=peer, connected=1)
+def write_channel(channel: int, peer: int | None, die: int = 0) -> int:
+    """Connect a channel to one die of a peer, or with ``None`` disconnect it.
+
+    The loopback's peer is the PE itself. Its signals go to ``die``, and its copies stay here.
+    """
+    entry = 0 if peer is None else _CHANNEL.pack(peer=peer, connected=1, die=die)
     return _command(Action.WRITE_CHANNEL, channel, entry)
+
+
+def set_die(die: int) -> int:
+    """Tell the CCU which die it is on. It is 0 after reset."""
+    return _command(Action.SET_DIE, value=die, bits=1)
 
 
 def set_key(key: int) -> int:

@@ -7,6 +7,7 @@ from .enums import IntEnum
 
 __all__ = [
     "ADDRESS_BITS",
+    "DIE_ADDRESS_BIT",
     "FLOW_BITS",
     "MAX_TRANSFER_BYTES",
     "PE_BITS",
@@ -31,6 +32,8 @@ ADDRESS_BITS = 48
 TRANSFER_ID_BITS = 8
 FLOW_BITS = 8
 MAX_TRANSFER_BYTES = 1 << 28
+DIE_ADDRESS_BIT = 27
+"""In an address of the spaces BUFFER and XN, this bit says whose CCU has the bytes."""
 
 
 class Operation(IntEnum, shape=2):
@@ -124,9 +127,17 @@ Endpoint = data.StructLayout(
 Reduce = data.StructLayout({"op": ReduceOp, "dtype": DataType})
 
 RegisterWrite = data.StructLayout(
-    {"file": RegisterFile, "index": 16, "value": 64, "cke": 16, "mask": 16}
+    {
+        "file": RegisterFile,
+        "index": 16,
+        "value": 64,
+        "cke": 16,
+        "mask": 16,
+        "die": 1,
+        "source_die": 1,
+    }
 )
-"""Write the register, if any, and then OR ``mask`` into the CKE."""
+"""In the CCU of ``die``, write the register, if any, and then OR ``mask`` into the CKE."""
 
 RemoteRegisterWrite = data.StructLayout(
     {"write": RegisterWrite, "source": PE_BITS, "id": TRANSFER_ID_BITS}

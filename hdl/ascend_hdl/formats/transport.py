@@ -46,6 +46,7 @@ REGION = Port(
             "base": ADDRESS_BITS,
             "limit": ADDRESS_BITS + 1,  # The first address past the region.
             "token": Token,
+            "die": 1,  # Whose XN file that is.
         }
     ),
     "Write one entry of the region table. It holds from the cycle after it is accepted.",

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import LENGTH_BITS
-from ..formats.transfer import ADDRESS_BITS, Endpoint, Guard, Space, Status, Token
+from ..formats.transfer import ADDRESS_BITS, DIE_ADDRESS_BIT, Endpoint, Guard, Space, Status, Token
 from ..formats.transport import REGION
 from ..lib.fields import assign
 from ..lib.interfaces import BEAT_INDEX_BITS
@@ -34,6 +34,7 @@ class Regions(wiring.Signature):
             {
                 "valid": Out(count),
                 "is_xn": Out(count),
+                "die": Out(count),
                 "base": Out(ADDRESS_BITS).array(count),
                 "limit": Out(ADDRESS_BITS + 1).array(count),
                 "token": Out(Token.size).array(count),
@@ -59,7 +60,11 @@ class RegionTable(wiring.Component):
         entry, regions = self.write.payload, self.regions
         chosen = Signal.like(regions.valid, name="chosen")
         m.d.comb += [self.write.ready.eq(1), chosen.eq(self.write.valid << entry.index)]
-        for bits, value in ((regions.valid, entry.valid), (regions.is_xn, entry.space == Space.XN)):
+        for bits, value in (
+            (regions.valid, entry.valid),
+            (regions.is_xn, entry.space == Space.XN),
+            (regions.die, entry.die),
+        ):
             m.d.sync += bits.eq(Mux(value, bits | chosen, bits & ~chosen))
         for index in range(len(chosen)):
             with m.If(chosen[index]):
@@ -86,9 +91,9 @@ class AccessCheck(wiring.Component):
     """
 
     def __init__(
-        self, config: TransportConfig, cargo: data.Layout, *, window: bool, denied: Status
+        self, config: TransportConfig, cargo: data.Layout, *, dies: int, denied: Status
     ) -> None:
-        self._config, self._has_window, self._denied = config, window, denied
+        self._config, self._dies, self._denied = config, dies, denied
         # The widest field is first, so that a simulator copies it without a shift.
         access = {"cargo": cargo, "endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1}
         verdict = {"cargo": cargo, "extent": layouts.Extent, "status": Status}
@@ -152,16 +157,16 @@ class AccessCheck(wiring.Component):
         ]
         with m.If(in_memory & redirecting.any()):
             m.d.comb += extent.space.eq(Space.XN)
-            if self._has_window:
+            if self._dies:
                 bits, first = BEAT_INDEX_BITS + self._config.lane_bits, redirecting & -redirecting
                 bases = (Mux(first[n], base[:bits], 0) for n, base in enumerate(self.regions.base))
                 m.d.comb += extent.address.eq((endpoint.address - reduce(or_, bases))[:bits])
+                m.d.comb += extent.address[DIE_ADDRESS_BIT].eq((first & self.regions.die).any())
 
         in_window = extent.space.matches(Space.BUFFER, Space.XN)
         with m.If(in_memory & (endpoint.guard != Guard.NONE) & ~granting.any()):
             m.d.comb += verdict.status.eq(self._denied)
         with m.Elif(access.atomic & (extent.space != Space.MEMORY)):
             m.d.comb += verdict.status.eq(Status.UNSUPPORTED)
-        if not self._has_window:
-            with m.Elif(in_window):
-                m.d.comb += verdict.status.eq(Status.UNSUPPORTED)
+        with m.Elif(in_window & (extent.address[DIE_ADDRESS_BIT] >= self._dies)):
+            m.d.comb += verdict.status.eq(Status.UNSUPPORTED)

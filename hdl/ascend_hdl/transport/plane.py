@@ -18,7 +18,7 @@ from .link import LinkReceiver, LinkSender, LinkTracer
 from .reader import Reader, reader_ports
 from .routes import Routes, route, route_to
 from .rules import packet_rules
-from .streams import PacketMerge, any_valid, steer
+from .streams import PacketMerge, any_valid, join, steer
 
 __all__ = ["Plane"]
 
@@ -37,15 +37,15 @@ class Plane(wiring.Component):
     Ports:
         routes: The number of this PE, and its links.
         parcels, bare: The packets to send.
-        memory, window: Read the payloads: by AXI4, and from the CCU if there is one.
+        memory, window: Read the payloads: by AXI4, and from the CCU of each die.
         tx, rx: The links: first that of the switch, and then the direct ones.
         received: The flits for this PE, from the links and the loopback in turn.
         trace: What is sent on the links.
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, window: bool) -> None:
-        self._config, self._has_window = config, window
+    def __init__(self, config: TransportConfig, *, dies: int) -> None:
+        self._config, self._dies = config, dies
         super().__init__(
             {
                 "routes": In(Routes(config)),
@@ -54,7 +54,7 @@ class Plane(wiring.Component):
                 "received": Out(stream.Signature(layouts.received_flit(config))),
                 "tx": Out(Link(config.data_bytes)).array(config.links),
                 "rx": In(Link(config.data_bytes)).array(config.links),
-                **reader_ports(config, window),
+                **reader_ports(config, dies),
                 "trace": REQUEST_SENT.member,
                 "busy": Out(1),
             }
@@ -66,7 +66,7 @@ class Plane(wiring.Component):
         m.submodules.bare = bare = Queue(
             data.StructLayout({"header": Header, "route": route(config)}), _BARE_DEPTH
         )
-        m.submodules.reader = reader = Reader(config, window=self._has_window)
+        m.submodules.reader = reader = Reader(config, dies=self._dies)
         m.submodules.framer = framer = _Framer(config)
         m.submodules.to_link = to_link = PacketMerge(flit)
         m.submodules.to_self = to_self = PacketMerge(flit)
@@ -85,8 +85,7 @@ class Plane(wiring.Component):
             (to_self.o, loopback.i),
         ):
             wiring.connect(m, source, sink)
-        for name in reader_ports(config, self._has_window):
-            wiring.connect(m, getattr(reader, name), wiring.flipped(getattr(self, name)))
+        join(m, reader, self, reader_ports(config, self._dies))
 
         way = route_to(m, config, self.routes, self.bare.payload.destination)
         m.d.comb += [

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
-from ..formats.transfer import ADDRESS_BITS, Space
+from ..formats.transfer import ADDRESS_BITS, DIE_ADDRESS_BIT, Space
 from ..lib.axi import FAILURES, ReadPort
 from ..lib.fields import assign, moves
 from ..lib.interfaces import WindowReadPort
@@ -21,33 +21,33 @@ __all__ = ["Reader", "reader_ports"]
 _LONGEST_BURST = 16
 
 
-def reader_ports(config: TransportConfig, window: bool) -> dict[str, wiring.Member]:
+def reader_ports(config: TransportConfig, dies: int) -> dict[str, wiring.Member]:
     ports = {"memory": Out(ReadPort(config.data_bytes))}
-    return ports | ({"window": Out(WindowReadPort(config.data_bytes))} if window else {})
+    return ports | ({"window": Out(WindowReadPort(config.data_bytes)).array(dies)} if dies else {})
 
 
 class Reader(wiring.Component):
     """Gives the bytes of each extent in order, packed from byte 0 and padded with zeros.
 
     From an AXI error on, the flits of that extent are poisoned. Extents overlap in time, so memory
-    latency is paid once, and again only on a change between memory and window.
+    latency is paid once, and again only on a change from one port to another.
 
     Latency: 2 cycles from an extent to its first read, and at least 2 from the data to ``o``.
 
     Ports:
         extents: The runs of bytes to read.
         o: Their bytes, as flits.
-        memory, window: AXI4, and the CCU's buffers and registers if there are any.
+        memory, window: AXI4, and the buffers and registers of each die's CCU.
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, window: bool) -> None:
-        self._config, self._has_window = config, window
+    def __init__(self, config: TransportConfig, *, dies: int) -> None:
+        self._config, self._dies = config, dies
         super().__init__(
             {
                 "extents": In(stream.Signature(layouts.Extent)),
                 "o": Out(stream.Signature(layouts.flit(config))),
-                **reader_ports(config, window),
+                **reader_ports(config, dies),
                 "busy": Out(1),
             }
         )
@@ -100,14 +100,22 @@ class Reader(wiring.Component):
             beats.payload.data.eq(memory.r.payload.data),
             beats.payload.poison.eq(memory.r.valid & memory.r.payload.resp.matches(*FAILURES)),
         ]
-        if not self._has_window:
+        if not self._dies:
             steer(m, reads, (Const(1), memory.ar))
             return
-        window, in_memory = self.window, read.space == Space.MEMORY
-        steer(m, reads, (in_memory, memory.ar), (~in_memory, window.request))
-        m.d.comb += assign(window.request.payload, space=read.space, beat=read.beat)
-        with m.If(window.response.valid):
-            m.d.comb += [beats.valid.eq(1), beats.payload.data.eq(window.response.payload)]
+        port = _port_of(self._config, read)
+        requests = (memory.ar, *(window.request for window in self.window))
+        steer(m, reads, *((port == index, request) for index, request in enumerate(requests)))
+        for window in self.window:
+            m.d.comb += assign(window.request.payload, space=read.space, beat=read.beat)
+            with m.If(window.response.valid):
+                m.d.comb += [beats.valid.eq(1), beats.payload.data.eq(window.response.payload)]
+
+
+def _port_of(config: TransportConfig, read: data.View) -> Value:
+    """0 for memory, and then one for the window of each die."""
+    die = read.beat[DIE_ADDRESS_BIT - config.lane_bits]
+    return Mux(read.space == Space.MEMORY, 0, Cat(~die, die))
 
 
 class _Fetcher(wiring.Component):
@@ -146,15 +154,15 @@ class _Fetcher(wiring.Component):
         reserved, awaited = (
             Signal(range(config.buffer_beats + 1), name=n) for n in ("reserved", "awaited")
         )
-        awaiting_memory = Signal()
+        port, awaited_port = _port_of(config, rest), Signal(2)
         last = Signal()
         # A burst ends at a multiple of the longest one, so it never crosses a page.
         burst = min(_LONGEST_BURST, config.buffer_beats // 4)
         in_memory = rest.space == Space.MEMORY
         most = Mux(in_memory, ~rest.beat & (burst - 1), 0)[: burst.bit_length()]
         beats = Signal(range(burst + 1))
-        # The two ports answer into one buffer, so only one may have reads outstanding.
-        keeps_order = (awaited == 0) | (awaiting_memory == in_memory)
+        # The ports answer into one buffer, so only one may have reads outstanding.
+        keeps_order = (awaited == 0) | (awaited_port == port)
         m.d.comb += [
             last.eq(rest.len <= most),
             *assign(
@@ -170,7 +178,7 @@ class _Fetcher(wiring.Component):
             awaited.eq(awaited + beats - self.arrived),
         ]
         with m.If(moves(queue.i)):
-            m.d.sync += [active.eq(~last), awaiting_memory.eq(in_memory)]
+            m.d.sync += [active.eq(~last), awaited_port.eq(port)]
             m.d.sync += assign(rest, beat=rest.beat + most + 1, len=rest.len - most - 1)
         with m.If(moves(self.extents)):
             m.d.sync += active.eq(1)

@@ -46,8 +46,8 @@ class Requester(wiring.Component):
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:
-        self._config, self._has_window = config, window
+    def __init__(self, config: TransportConfig, *, clients: int, dies: int) -> None:
+        self._config, self._dies = config, dies
         super().__init__(
             {
                 "routes": In(Routes(config)),
@@ -69,7 +69,7 @@ class Requester(wiring.Component):
         m.submodules.results = results = Merge(layouts.Result, 3)
         m.submodules.refusals = refusals = Queue(layouts.Result, 2)
         m.submodules.check = check = AccessCheck(
-            config, _Request, window=self._has_window, denied=Status.LOCAL_DENIED
+            config, _Request, dies=self._dies, denied=Status.LOCAL_DENIED
         )
         wiring.connect(m, wiring.flipped(self.regions), check.regions)
         wiring.connect(m, wiring.flipped(self.acks), results.i[0])

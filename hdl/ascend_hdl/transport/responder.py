@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -32,14 +32,14 @@ class Responder(wiring.Component):
         regions: The table that requests are checked against.
         requests: The flits from the request plane.
         writes, written: Payloads to the writer, and the end of each.
-        register_writes: To the CCU, if there is one.
+        register_writes: To the CCU of each die.
         parcels, bare: The answers: DATA packets, whose payload has still to be read, and ACKs.
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, window: bool) -> None:
-        self._config, self._has_window = config, window
-        registers = {"register_writes": Out(stream.Signature(RemoteRegisterWrite))}
+    def __init__(self, config: TransportConfig, *, dies: int) -> None:
+        self._config, self._dies = config, dies
+        registers = {"register_writes": Out(stream.Signature(RemoteRegisterWrite)).array(dies)}
         super().__init__(
             {
                 "pe": In(PE_BITS),
@@ -49,7 +49,7 @@ class Responder(wiring.Component):
                 "written": In(stream.Signature(layouts.Written)),
                 "parcels": Out(stream.Signature(layouts.Parcel)),
                 "bare": Out(stream.Signature(Header)),
-                **(registers if window else {}),
+                **(registers if dies else {}),
                 "busy": Out(1),
             }
         )
@@ -59,7 +59,7 @@ class Responder(wiring.Component):
         config = self._config
         checked, checking = self._check(m)
         m.submodules.write_acks = write_acks = Queue(layouts.Written, config.queue_depth)
-        m.submodules.acks = acks = Merge(layouts.Written, 3 if self._has_window else 2)
+        m.submodules.acks = acks = Merge(layouts.Written, 3 if self._dies else 2)
         m.submodules.refused = refused = Queue(layouts.Written, 2)
         refusals = refused.i
         wiring.connect(m, wiring.flipped(self.written), write_acks.i)
@@ -72,7 +72,8 @@ class Responder(wiring.Component):
         with m.If(header.destination != self.pe):
             m.d.comb += status.eq(Status.REMOTE_UNMAPPED)
         with m.Elif(header.kind == PacketKind.REGISTER):
-            m.d.comb += status.eq(Status.OK if self._has_window else Status.UNSUPPORTED)
+            is_there = header.body.register.write.die < self._dies
+            m.d.comb += status.eq(Mux(is_there, Status.OK, Status.UNSUPPORTED))
         with m.Else():
             m.d.comb += status.eq(checked.payload.status)
 
@@ -83,7 +84,7 @@ class Responder(wiring.Component):
             (is_bare & allowed & (header.kind == PacketKind.READ), self.parcels),
         ]
         busy = checking | any_valid(self.written, acks.o)
-        if self._has_window:
+        if self._dies:
             registers, writing_registers = self._write_registers(m, header, acks.i[2])
             routes.append((is_bare & allowed & (header.kind == PacketKind.REGISTER), registers))
             busy |= writing_registers
@@ -133,7 +134,7 @@ class Responder(wiring.Component):
         m.submodules.check = check = AccessCheck(
             self._config,
             layouts.received_flit(self._config),
-            window=self._has_window,
+            dies=self._dies,
             denied=Status.REMOTE_DENIED,
         )
         wiring.connect(m, wiring.flipped(self.regions), check.regions)
@@ -159,14 +160,15 @@ class Responder(wiring.Component):
         )
         m.submodules.register_acks = accepted = Queue(layouts.Written, 2)
         wiring.connect(m, accepted.o, acks)
-        body, head, port = header.body.register, registers.o.payload, self.register_writes
+        body, head = header.body.register, registers.o.payload
+        for die, port in enumerate(self.register_writes):
+            is_next = registers.o.valid & (head.write.write.die == die)
+            m.d.comb += [port.valid.eq(is_next & accepted.i.ready), port.payload.eq(head.write)]
         m.d.comb += [
             registers.i.payload.tag.eq(header.tag),
             *assign(registers.i.payload.write, write=body.write, source=header.source, id=body.id),
-            port.valid.eq(registers.o.valid & accepted.i.ready),
-            port.payload.eq(head.write),
-            registers.o.ready.eq(moves(port)),
-            accepted.i.valid.eq(moves(port)),
+            registers.o.ready.eq(Cat(map(moves, self.register_writes)).any()),
+            accepted.i.valid.eq(registers.o.ready),
             *assign(accepted.i.payload.ticket, source=head.write.source, tag=head.tag),
         ]
         return registers.i, registers.o.valid

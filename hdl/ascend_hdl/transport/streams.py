@@ -1,5 +1,6 @@
 """Shorthand for wiring streams, and arbitration that keeps packets whole."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -10,7 +11,7 @@ from ..formats.packet import Header
 from ..lib.arbiter import RoundRobin
 from .rules import arbiter_rules
 
-__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "steer"]
+__all__ = ["PacketArbiter", "PacketMerge", "any_valid", "header_of", "join", "steer"]
 
 
 def any_valid(*ports: stream.Interface) -> Value:
@@ -19,6 +20,15 @@ def any_valid(*ports: stream.Interface) -> Value:
 
 def header_of(flit: data.View) -> data.View:
     return data.View(Header, flit.data[: Header.size])
+
+
+def join(m: Module, inner: Any, outer: Any, names: Iterable[str]) -> None:
+    """Make these ports of a block, which may be arrays, the ports of its parent."""
+    for name in names:
+        ends = getattr(inner, name), getattr(outer, name)
+        is_array = inner.signature.members[name].dimensions
+        for ours, theirs in zip(*ends, strict=True) if is_array else [ends]:
+            wiring.connect(m, ours, wiring.flipped(theirs))
 
 
 def steer(m: Module, source: stream.Interface, *routes: tuple[Value, stream.Interface]) -> None:

@@ -33,30 +33,31 @@ _MOST_CLIENTS = 7
 class Transport(wiring.Component):
     """Carries out its clients' transfers, and serves those of every PE.
 
-    With ``window`` it reaches the CCU's buffers and registers too. The parent declares a clock
-    domain ``reduce``, synchronous with ``sync``.
+    It also reaches the buffers and registers of the CCUs of ``dies`` dies, through an array of each
+    window port. The parent declares a clock domain ``reduce``, synchronous with ``sync``.
 
     Latency: that of its blocks, the links and memory. docs/hardware/transport.md has the figures.
 
     Ports:
         pe: The number of this PE.
-        clients: The transfers of the bridge, UDMA and the CCU, and their completions.
+        clients: The transfers of the bridge, UDMA and the CCUs, and their completions.
         region: Writes the table of tokens and bounds.
         links: Says which direct links there are, and sets their allowances.
         source_memory, source_window: Read what this PE's WRITEs send.
         serve_memory, serve_window: Read what READs ask for.
         sink_write, sink_window: Write whatever arrives.
         sink_read: Reads the old data for a reduction or an atomic.
-        register_writes: The peers' writes to the CCU's registers.
+        register_writes: The peers' writes to the CCUs' registers.
         request_tx, request_rx, response_tx, response_rx: The links of the two planes. Link 0
             leads to the switch, and link n to the PE whose number is this one's XOR n.
         request_sent, response_sent: Traces of the packets that it sends.
         busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, clients: int, window: bool) -> None:
+    def __init__(self, config: TransportConfig, *, clients: int, dies: int) -> None:
         require_range("clients", clients, 1, _MOST_CLIENTS)
-        self._config, self._has_window = config, window
+        require_range("dies", dies, 0, 2)
+        self._config, self._dies = config, dies
         width = config.data_bytes
         window_ports = {
             "source_window": Out(WindowReadPort(width)),
@@ -72,7 +73,7 @@ class Transport(wiring.Component):
                 "serve_memory": Out(ReadPort(width)),
                 "sink_read": Out(ReadPort(width)),
                 "sink_write": Out(WritePort(width)),
-                **(window_ports if window else {}),
+                **{name: port.array(dies) for name, port in window_ports.items() if dies},
                 "request_tx": Out(Link(width)).array(config.links),
                 "request_rx": In(Link(width)).array(config.links),
                 "response_tx": Out(Link(width)).array(config.links),
@@ -85,19 +86,17 @@ class Transport(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        config, window = self._config, self._has_window
+        config, dies = self._config, self._dies
         m.submodules.region_table = table = RegionTable(config)
         m.submodules.route_table = route_table = RouteTable(config)
-        m.submodules.requester = requester = Requester(
-            config, clients=len(self.clients), window=window
-        )
-        m.submodules.requests = requests = Plane(config, window=window)
-        m.submodules.responder = responder = Responder(config, window=window)
+        m.submodules.requester = requester = Requester(config, clients=len(self.clients), dies=dies)
+        m.submodules.requests = requests = Plane(config, dies=dies)
+        m.submodules.responder = responder = Responder(config, dies=dies)
         # READs wait here for their turn, rather than on the link, where they would block others.
         m.submodules.reads = reads = Queue(layouts.Parcel, config.tags)
-        m.submodules.responses = responses = Plane(config, window=window)
+        m.submodules.responses = responses = Plane(config, dies=dies)
         m.submodules.collector = collector = Collector(config)
-        m.submodules.writer = writer = Writer(config, window=window)
+        m.submodules.writer = writer = Writer(config, dies=dies)
 
         joins = [
             *zip(map(flipped, self.clients), requester.clients, strict=True),
@@ -130,12 +129,12 @@ class Transport(wiring.Component):
             (writer.old_memory, flipped(self.sink_read)),
             (writer.memory, flipped(self.sink_write)),
         ]
-        if window:
+        for die in range(dies):
             joins += [
-                (requests.window, flipped(self.source_window)),
-                (responses.window, flipped(self.serve_window)),
-                (writer.window, flipped(self.sink_window)),
-                (responder.register_writes, flipped(self.register_writes)),
+                (requests.window[die], flipped(self.source_window[die])),
+                (responses.window[die], flipped(self.serve_window[die])),
+                (writer.window[die], flipped(self.sink_window[die])),
+                (responder.register_writes[die], flipped(self.register_writes[die])),
             ]
         for source, sink in joins:
             wiring.connect(m, source, sink)

@@ -18,7 +18,7 @@ from .committer import Committer, committer_ports
 from .footprints import Footprints
 from .reader import Reader
 from .rules import writer_rules
-from .streams import PacketMerge, any_valid, steer
+from .streams import PacketMerge, any_valid, join, steer
 
 __all__ = ["Writer"]
 
@@ -38,12 +38,12 @@ class Writer(wiring.Component):
         requests, written: The payloads of WRITE requests, and the end of each.
         responses, landed: The data of this PE's READs, and the end of each.
         old_memory: AXI4, to read what a reduction or an atomic combines with.
-        memory, window: AXI4, and the CCU's buffers and registers if there are any.
+        memory, window: AXI4, and the buffers and registers of each die's CCU.
         busy, reduce_busy: High while ``sync``, and ``reduce``, needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig, *, window: bool) -> None:
-        self._config, self._has_window = config, window
+    def __init__(self, config: TransportConfig, *, dies: int) -> None:
+        self._config, self._dies = config, dies
         super().__init__(
             {
                 "requests": In(stream.Signature(layouts.write_beat(config))),
@@ -51,7 +51,7 @@ class Writer(wiring.Component):
                 "written": Out(stream.Signature(layouts.Written)),
                 "landed": Out(stream.Signature(layouts.Result)),
                 "old_memory": Out(ReadPort(config.data_bytes)),
-                **committer_ports(config, window),
+                **committer_ports(config, dies),
                 "busy": Out(1),
                 "reduce_busy": Out(1),
             }
@@ -63,18 +63,17 @@ class Writer(wiring.Component):
         m.submodules.admitted = admitted = Queue(_Admitted, 4)
         m.submodules.payload = payload = Queue(layouts.flit(config), config.buffer_beats)
         m.submodules.footprints = footprints = Footprints(config.queue_depth)
-        m.submodules.old = old = Reader(config, window=False)
+        m.submodules.old = old = Reader(config, dies=0)
         m.submodules.recipes = recipes = Queue(Recipe, config.queue_depth, reserved=True)
         m.submodules.combiner = combiner = Combiner(config)
         m.submodules.aligner = aligner = Aligner(config)
-        m.submodules.committer = committer = Committer(config, window=self._has_window)
+        m.submodules.committer = committer = Committer(config, dies=self._dies)
         wiring.connect(m, old.memory, wiring.flipped(self.old_memory))
         wiring.connect(m, recipes.o, combiner.recipes)
         wiring.connect(m, payload.o, combiner.payload)
         wiring.connect(m, old.o, combiner.old)
         wiring.connect(m, combiner.outcomes, committer.outcomes)
-        for name in committer_ports(config, self._has_window):
-            wiring.connect(m, getattr(committer, name), wiring.flipped(getattr(self, name)))
+        join(m, committer, self, committer_ports(config, self._dies))
         self._admit(m, admitted.i, payload.i)
 
         # The footprints count the jobs inside, so the queues that a job is copied to have room.

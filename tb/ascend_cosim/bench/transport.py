@@ -8,7 +8,13 @@ from typing import Any
 
 from ascend_hdl.config import TransportConfig
 from ascend_hdl.formats.codec import Codec
-from ascend_hdl.formats.transfer import TRANSFER_ID_BITS, Completion, Space, Transfer
+from ascend_hdl.formats.transfer import (
+    DIE_ADDRESS_BIT,
+    TRANSFER_ID_BITS,
+    Completion,
+    Space,
+    Transfer,
+)
 from ascend_hdl.lib.interfaces import Link, WindowReadPort, WindowWritePort
 
 from .axi import SparseMemory
@@ -183,18 +189,20 @@ class LinkModel:
 
 
 class WindowModel:
-    """Serves the window ports named in ``read`` and ``write`` from ``spaces``."""
+    """Serves the window ports named in ``read`` and ``write``, which are those of one die."""
 
     def __init__(
         self,
         clock: BenchClock,
         data_bytes: int,
+        spaces: Mapping[Space, SparseMemory],
         *,
+        die: int = 0,
         read: Sequence[str],
         write: str,
         stall: float = 0.0,
     ) -> None:
-        self.spaces = {Space.BUFFER: SparseMemory(), Space.XN: SparseMemory()}
+        self._spaces, self._origin = spaces, die << DIE_ADDRESS_BIT
         self._size = data_bytes
         self._reads = _request_codec(WindowReadPort(data_bytes))
         self._writes = _request_codec(WindowWritePort(data_bytes))
@@ -207,14 +215,15 @@ class WindowModel:
 
         def answer(payload: int) -> None:
             request = self._reads.unpack(payload)
-            beat = self.spaces[request.space].read(request.beat * self._size, self._size)
+            address = self._origin + request.beat * self._size
+            beat = self._spaces[request.space].read(address, self._size)
             responses.send(int.from_bytes(beat, "little"))
 
         StreamSink(clock, f"{name}__request", stall, answer)
 
     def _write(self, payload: int) -> None:
         request = self._writes.unpack(payload)
-        space, address = self.spaces[request.space], request.beat * self._size
+        space, address = self._spaces[request.space], self._origin + request.beat * self._size
         old, new = space.read(address, self._size), request.data.to_bytes(self._size, "little")
         space.write(
             address, bytes((new if request.strobe >> i & 1 else old)[i] for i in range(self._size))

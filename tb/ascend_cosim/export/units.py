@@ -65,7 +65,9 @@ UNITS = {
     ),
     "transport": ExportedUnit(
         "transport",
-        lambda c, small: Transport(c.transport, clients=2 if small else 4, window=True),
+        lambda c, small: Transport(
+            c.transport, clients=2 if small else 2 + 2 * c.dies, dies=c.dies
+        ),
         transport.TRANSPORT_PORTS,
     ),
     "bridge": ExportedUnit("transport", lambda c, _: Bridge(c.transport), transport.BRIDGE_PORTS),

@@ -7,6 +7,7 @@ import cocotb
 
 from ascend_hdl.formats.transfer import (
     ADDRESS_BITS,
+    DIE_ADDRESS_BIT,
     MAX_TRANSFER_BYTES,
     PE_BITS,
     DataType,
@@ -22,7 +23,7 @@ from .rig import (
     BEAT,
     CONFIG,
     COPIES,
-    HAS_WINDOW,
+    DIES,
     NUMPY_TYPES,
     PACKET,
     PAGE,
@@ -225,9 +226,9 @@ async def malformed_transfers_change_nothing(dut):
         refuse(operation, local, remote, 8, reduce_op=ReduceOp.ADD, reduce_dtype=15)
         for length in (9, PACKET + 4):
             refuse(operation, IMMEDIATE, remote, length)
-        if not HAS_WINDOW:
-            refuse(operation, local, buffer, 4)
-            refuse(operation, buffer._replace(pe=0), remote, 4)
+        for absent in (buffer.plus(die << DIE_ADDRESS_BIT) for die in range(DIES, 2)):
+            refuse(operation, local, absent, 4)
+            refuse(operation, absent._replace(pe=0), remote, 4)
     await rig.finish()
 
 
@@ -251,19 +252,21 @@ async def an_xn_region_reaches_the_window(dut, side):
     owner = int(side == "remote")
     size = 1 << WINDOW_BITS
     bases = [Place(owner, Space.MEMORY, random.getrandbits(ADDRESS_BITS - 1)) for _ in range(4)]
-    for index, base in enumerate(bases):
-        await grant(rig, index, base, size, space=Space.XN)
+    dies = [0, 1, 1, 0] if owner else [1, 0, 0, 1]
+    for index, (base, die) in enumerate(zip(bases, dies, strict=True)):
+        await grant(rig, index, base, size, space=Space.XN, die=die)
 
-    for base, operation, guard in itertools.product(bases, COPIES, Guard):
-        other = rig.allocate(1 - owner, 40)
-        registers = rig.allocate(owner, 40, Space.XN) if HAS_WINDOW else base._replace(address=0)
-        mapped = base.plus(registers.address)
-        fields = guarded(side, guard)
-        if HAS_WINDOW:
-            ends = (other, registers) if owner else (registers, other)
-            fields |= mapped.endpoint(side)
-            rig.copy(operation, *ends, 40, **fields)
+    for (base, die), operation, guard in itertools.product(
+        zip(bases, dies, strict=True), COPIES, Guard
+    ):
+        other, fields = rig.allocate(1 - owner, 40), guarded(side, guard)
+        if die < DIES:
+            registers = rig.allocate(owner, 40, Space.XN, die=die)
+            fields |= base.plus(registers.address % size).endpoint(side)
+            rig.copy(
+                operation, *((other, registers) if owner else (registers, other)), 40, **fields
+            )
         else:
-            ends = (other, mapped) if owner else (mapped, other)
+            ends = (other, base) if owner else (base, other)
             rig.refuse(Status.UNSUPPORTED, operation, *ends, 40, **fields)
     await rig.finish()

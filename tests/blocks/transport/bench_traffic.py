@@ -26,7 +26,7 @@ from .rig import (
     BEAT,
     CONFIG,
     COPIES,
-    HAS_WINDOW,
+    DIES,
     NUMPY_TYPES,
     PACKET,
     PARTS,
@@ -37,7 +37,7 @@ from .rig import (
 )
 
 TRANSFERS = int(os.environ["TRANSFERS"])
-SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if HAS_WINDOW else (Space.MEMORY,)
+SPACES = (Space.MEMORY, Space.MEMORY, Space.BUFFER) if DIES else (Space.MEMORY,)
 ROUND_TRIP = 80 + 4 * PACKET // BEAT  # Cycles that do for a packet, even with no other in flight.
 INTEGERS = [dtype for dtype in NUMPY_TYPES if dtype != DataType.FP32]
 
@@ -311,11 +311,13 @@ async def a_register_write_completes_once_it_is_accepted(dut):
             "file": random.choice(list(RegisterFile)),
             "value": random.getrandbits(64),
             **{name: random.getrandbits(16) for name in ("index", "cke", "mask")},
+            "die": n >> 1 & 1,
+            "source_die": random.getrandbits(1),
         }
-        for _ in range(10)
+        for n in range(12)
     ]
-    if HAS_WINDOW:
-        sink = rig.nodes[1].register_writes
+    sinks = rig.nodes[1].register_writes
+    for sink in sinks:
         sink.stall = 1.0
     issued = [
         rig.nodes[n % 2]
@@ -329,23 +331,24 @@ async def a_register_write_completes_once_it_is_accepted(dut):
         )
         for n, write in enumerate(writes)
     ]
-    if not HAS_WINDOW:
-        await rig.finish()
-        assert {each.completion.status for each in issued} == {Status.UNSUPPORTED}
-        return
     await rig.clock.cycles(60)
-    assert not any(each.completion for each in issued)
-    sink.stall = 0.3
+    sent = list(zip(issued, writes, strict=True))
+    assert not any(each.completion for each, write in sent if write["die"] < DIES)
+    for sink in sinks:
+        sink.stall = 0.3
     await rig.finish()
-    assert {each.completion.status for each in issued} == {Status.OK}
-    assert sorted(sink.items) == sorted(
-        Codec(RemoteRegisterWrite).pack(
-            source=number(n % 2),
-            id=each.completion.id,
-            **{f"write_{name}": value for name, value in write.items()},
+    for each, write in sent:
+        assert each.completion.status == (Status.OK if write["die"] < DIES else Status.UNSUPPORTED)
+    for die, sink in enumerate(sinks):
+        assert sorted(sink.items) == sorted(
+            Codec(RemoteRegisterWrite).pack(
+                source=number(n % 2),
+                id=each.completion.id,
+                **{f"write_{name}": value for name, value in write.items()},
+            )
+            for n, (each, write) in enumerate(sent)
+            if write["die"] == die
         )
-        for n, (each, write) in enumerate(zip(issued, writes, strict=True))
-    )
 
 
 @cocotb.test()

@@ -13,6 +13,7 @@ from ascend_hdl.formats.transport import BRIDGE_PORTS
 from ascend_hdl.lib.interfaces import Link, TransferPort
 from ascend_hdl.lib.replica import replica
 from ascend_hdl.transport import Bridge, Crossbar, Transport
+from ascend_hdl.transport.streams import join
 
 BEHAVIOUR = ("traffic", "faults", "bridge", "sharing")
 """The benches that suit any configuration."""
@@ -21,20 +22,18 @@ PLANES = ("request", "response")
 _INTERNAL = {"pe", "clients", "request_rx", "response_rx", "busy", "reduce_busy"}
 
 
-def bench_settings(config, *, pes, window, transfers, swapped=False):
+def bench_settings(config, *, pes, dies, transfers, swapped=False):
     """The environment from which the benches learn what they run on."""
-    settings = {"config": asdict(config), "pes": pes, "window": window, "swapped": swapped}
+    settings = {"config": asdict(config), "pes": pes, "dies": dies, "swapped": swapped}
     return {"NETWORK": json.dumps(settings), "TRANSFERS": str(transfers)}
 
 
 class Network(wiring.Component):
     """The direct links and those into the switch are pins, for the bench to delay and reorder."""
 
-    def __init__(self, config, pes, window):
+    def __init__(self, config, pes, dies):
         self.config = config
-        self.transports = [
-            Transport(config, clients=CLIENTS + 1, window=window) for _ in range(pes)
-        ]
+        self.transports = [Transport(config, clients=CLIENTS + 1, dies=dies) for _ in range(pes)]
         own = self.transports[0].signature.members
         self.exposed = {name: own[name] for name in own if name not in _INTERNAL}
         direct = In(Link(config.data_bytes)).array(config.links - 1)
@@ -73,11 +72,8 @@ class Network(wiring.Component):
             m.submodules[f"bridge{index}"] = DomainRenamer(f"bridge{index}")(
                 replica(platform, "bridge", bridge)
             )
-            for block, names in ((transport, self.exposed), (bridge, members(BRIDGE_PORTS))):
-                for name in names:
-                    ends = getattr(block, name), getattr(pins, name)
-                    for inner, outer in zip(*ends, strict=True) if "_tx" in name else [ends]:
-                        connect(m, inner, flipped(outer))
+            join(m, transport, pins, self.exposed)
+            join(m, bridge, pins, members(BRIDGE_PORTS))
             clients = (*map(flipped, pins.clients), bridge.transfers)
             for client, port in zip(clients, transport.clients, strict=True):
                 connect(m, client, port)

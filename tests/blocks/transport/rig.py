@@ -14,6 +14,7 @@ from ascend_hdl.config import TransportConfig
 from ascend_hdl.formats import transport as ports
 from ascend_hdl.formats.transfer import (
     ADDRESS_BITS,
+    DIE_ADDRESS_BIT,
     FLOW_BITS,
     DataType,
     Operation,
@@ -29,7 +30,7 @@ from .network import CLIENTS, PLANES
 _SETTINGS = json.loads(os.environ["NETWORK"])
 CONFIG = TransportConfig(**_SETTINGS["config"])
 PES = _SETTINGS["pes"]
-HAS_WINDOW = _SETTINGS["window"]
+DIES = _SETTINGS["dies"]
 WINDOW_BITS = BEAT_INDEX_BITS + CONFIG.lane_bits
 BEAT, PACKET, PAGE = CONFIG.data_bytes, CONFIG.packet_bytes, 4096
 
@@ -52,6 +53,10 @@ class Place(NamedTuple):
     pe: int
     space: Space
     address: int
+
+    @property
+    def die(self):
+        return self.address >> DIE_ADDRESS_BIT & 1
 
     def plus(self, offset):
         return self._replace(address=self.address + offset)
@@ -82,12 +87,14 @@ class Node:
             latency=memory_latency,
             stall=stalls["memory"],
         )
-        if HAS_WINDOW:
+        if DIES:
+            self.spaces |= {Space.BUFFER: SparseMemory(), Space.XN: SparseMemory()}
+        self.register_writes = []
+        for die in range(DIES):
             stall = stalls["window"]
-            reads = [pin("source_window"), pin("serve_window")]
-            window = WindowModel(clock, BEAT, read=reads, write=pin("sink_window"), stall=stall)
-            self.spaces |= window.spaces
-            self.register_writes = StreamSink(clock, pin("register_writes"), stall)
+            *read, write = (pin(f"{name}_window__{die}") for name in ("source", "serve", "sink"))
+            WindowModel(clock, BEAT, self.spaces, die=die, read=read, write=write, stall=stall)
+            self.register_writes.append(StreamSink(clock, pin(f"register_writes__{die}"), stall))
         stall = stalls["clients"]
         self.clients = [
             Client(
@@ -180,7 +187,7 @@ class Rig:
         self.nodes[place.pe].spaces[place.space].write(place.address, content)
         self.expect(place, content)
 
-    def allocate(self, pe, length, space=Space.MEMORY, page_offset=None):
+    def allocate(self, pe, length, space=Space.MEMORY, page_offset=None, die=None):
         """Fresh random bytes between random guard bytes, ``page_offset`` from the edge of a page.
 
         The edge is a multiple of a random power of two, so that carries reach every address bit.
@@ -191,12 +198,15 @@ class Rig:
             ADDRESS_BITS if space == Space.MEMORY else WINDOW_BITS,
             self.expected[pe, space],
         )
+        origin = 0
+        if space != Space.MEMORY:
+            origin = (random.randrange(DIES) if die is None else die) << DIE_ADDRESS_BIT
         while True:
             zeros = random.randrange(12, bits)
-            address = (random.getrandbits(bits - zeros) << zeros) + page_offset
+            address = origin + (random.getrandbits(bits - zeros) << zeros) + page_offset
             first, last = (address - _MARGIN) // PAGE, (address + length + _MARGIN) // PAGE
             is_free = not any(page in used.pages for page in range(first, last + 1))
-            if is_free and first >= 0 and last < (1 << bits) // PAGE:
+            if is_free and first >= origin // PAGE and last < (origin + (1 << bits)) // PAGE:
                 break
         place = Place(pe, space, address)
         self.fill(place.plus(-_MARGIN), random.randbytes(length + 2 * _MARGIN))
@@ -250,6 +260,7 @@ class Rig:
             cover("several packets", length > PACKET)
             cover("both ends misaligned", source.address % BEAT and target.address % BEAT)
             for end, place in (("source", source), ("target", target)):
+                cover(f"{end} on die 1", place.space == Space.BUFFER and place.die)
                 cover(f"{end} crosses a page", place.address % PAGE + length > PAGE)
 
         return self.issue(operation, local, remote, length, then=check, **fields)

@@ -8,9 +8,9 @@ from .proofs import CreditLoop, NoClientStarves, NoMissedOverlap, NoTransferStar
 
 BENCHES = [
     Bench(
-        partial(Network, SMALL, pes=2, window=True),
+        partial(Network, SMALL, pes=2, dies=2),
         ",".join(f"tests.blocks.transport.bench_{name}" for name in BEHAVIOUR),
-        env=bench_settings(SMALL, pes=2, window=True, transfers=120, swapped=swapped),
+        env=bench_settings(SMALL, pes=2, dies=2, transfers=120, swapped=swapped),
         seeds=[seed],
     )
     for seed, swapped in ((1, False), (2, True))

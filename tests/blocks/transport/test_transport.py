@@ -11,24 +11,24 @@ from ascend_hdl.transport import Crossbar, Transport
 from .network import BEHAVIOUR, Network, bench_settings
 
 FULL = TransportConfig()
-CORNERS = {  # The configuration, whether it has a window, and how many random transfers.
-    "small-without-window": (SMALL, False, 400),
-    "full": (FULL, True, 120),
+CORNERS = {  # The configuration, how many dies have a CCU, and how many random transfers.
+    "small-without-window": (SMALL, 0, 400),
+    "full": (FULL, 2, 120),
     "one-beat-packets": (
         replace(SMALL, packet_bytes=32, buffer_beats=4, flows=2),
-        True,
+        1,
         400,
     ),
-    "page-packets": (replace(SMALL, packet_bytes=4096, tags=256, regions=63), True, 40),
+    "page-packets": (replace(SMALL, packet_bytes=4096, tags=256, regions=63), 2, 40),
 }
 
 
-def run(benches, config, *, pes=2, window=True, transfers=80, **options):
+def run(benches, config, *, pes=2, dies=2, transfers=80, **options):
     config = configured(config)
     run_bench(
-        Network(config, pes, window),
+        Network(config, pes, dies),
         ",".join(f"tests.blocks.transport.bench_{name}" for name in benches),
-        env=bench_settings(config, pes=pes, window=window, transfers=transfers),
+        env=bench_settings(config, pes=pes, dies=dies, transfers=transfers),
         **options,
     )
 
@@ -44,12 +44,12 @@ def test_full_configuration():
 @pytest.mark.long
 @pytest.mark.parametrize("corner", CORNERS)
 def test_three_pes_at_length(corner):
-    config, window, transfers = CORNERS[corner]
-    run(BEHAVIOUR, config, pes=3, window=window, transfers=transfers, seed=2)
+    config, dies, transfers = CORNERS[corner]
+    run(BEHAVIOUR, config, pes=3, dies=dies, transfers=transfers, seed=2)
 
 
 def test_against_cocotbext_axi():
-    transport = Transport(SMALL, clients=1, window=False)
+    transport = Transport(SMALL, clients=1, dies=0)
     run_bench(Pinned(transport), "tests.blocks.transport.bench_cocotbext_axi")
 
 
@@ -75,7 +75,8 @@ def test_crossbar(ports):
         ("links", lambda: TransportConfig(links=3)),
         ("buffer_beats", lambda: TransportConfig(buffer_beats=2)),
         ("queue_depth", lambda: TransportConfig(queue_depth=2)),
-        ("clients", lambda: Transport(SMALL, clients=8, window=False)),
+        ("clients", lambda: Transport(SMALL, clients=8, dies=0)),
+        ("dies", lambda: Transport(SMALL, clients=1, dies=3)),
         ("ports", lambda: Crossbar(SMALL, 65)),
     ],
 )

@@ -15,6 +15,7 @@ from ascend_hdl.formats.transfer import (
     Guard,
     Operation,
     ReduceOp,
+    RegisterWrite,
     RemoteRegisterWrite,
     Space,
     Status,
@@ -145,8 +146,7 @@ class ModelTransport:
         yield from self._pause()
         status = Status.OK
         if transfer.operation == Operation.REGISTER:
-            fields = ("file", "index", "value", "cke", "mask")
-            write = {f"write_{name}": getattr(transfer, f"register_{name}") for name in fields}
+            write = {f"write_{n}": getattr(transfer, f"register_{n}") for n, _ in RegisterWrite}
             payload = _REGISTER.pack(source=pe, id=transfer.id, **write)
             yield from self._deliver(self.pins[transfer.peer].registers, payload)
         else:
