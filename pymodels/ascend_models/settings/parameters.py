@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, Literal
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
-
 from ..base.errors import UsageError
 
 __all__ = ["Parameter", "Range", "parameters_of", "parse_size"]
@@ -75,7 +73,7 @@ class Parameter:
             return None
         try:
             value = self._convert(given)
-        except (ValueError, ValidationError, PydanticUserError):
+        except ValueError:
             valid = self.valid
             if self.range is not None and self.type is int:
                 valid = f"an integer from {valid}"
@@ -94,7 +92,13 @@ class Parameter:
             return parse_size(given)
         if type(given) is self.type:
             return given
-        return TypeAdapter(self.type).validate_python(given)
+        # Most runs never get here, and this import would be a tenth of their start-up.
+        from pydantic import PydanticUserError, TypeAdapter
+
+        try:
+            return TypeAdapter(self.type).validate_python(given)
+        except PydanticUserError as error:
+            raise ValueError from error
 
 
 def _spelling(choice: object) -> str:

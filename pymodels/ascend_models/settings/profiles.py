@@ -84,4 +84,4 @@ def profile_values(name: str, chip: Chip) -> dict[str, Value]:
 
 def find_timing(name: str, chip: Chip) -> Timing:
     numbers = {key: value.number for key, value in profile_values(name, chip).items()}
-    return Timing.model_validate({"name": name.lower(), "profile": name.lower(), **numbers})
+    return Timing(name=name.lower(), profile=name.lower(), **numbers)

@@ -1,20 +1,25 @@
 """The keys of a run's timing: delays in core cycles, and rates."""
 
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
-
-__all__ = ["SPECIAL_CASES", "TIMING_KEYS", "Timing"]
-
-
-def _key(about: str, low: int = 1, high: int = 100_000) -> Any:
-    return Field(ge=low, le=high, description=about)
+__all__ = ["KEYS", "SPECIAL_CASES", "TIMING_KEYS", "Key", "Timing"]
 
 
-class Timing(BaseModel):
+class Key(NamedTuple):
+    """What a key means, and the values that it takes."""
+
+    about: str
+    values: range | tuple[int, ...]
+
+
+def _key(about: str, low: int = 1, high: int = 100_000, choices: tuple[int, ...] = ()) -> Any:
+    return field(metadata={"key": Key(about, choices or range(low, high + 1))})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
     """The values for one chip. ``profiles.find_timing`` makes one."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
     profile: str
@@ -22,7 +27,7 @@ class Timing(BaseModel):
     link_latency: int = _key("cycles of one hop between PEs", high=4000)
     link_rate: int = _key("GB/s each way of a direct link between two chips", high=2000)
     switch_rate: int = _key("GB/s each way of a chip's link to the switch", high=2000)
-    rtl_steps: Literal[1, 2, 4, 8] = Field(description="clock edges of the RTL in a core cycle")
+    rtl_steps: int = _key("clock edges of the RTL in a core cycle", choices=(1, 2, 4, 8))
     memory_rate: int = _key("GB/s of a PE's memory, for all its cores and engines together")
     memory_line: int = _key("bytes that a misaligned burst costs memory beyond its own", low=32)
     memory_latency: int = _key("cycles for the RTL to reach its memory", high=1000)
@@ -50,7 +55,8 @@ class Timing(BaseModel):
     cycle_limit: int = _key("the default limit of a run", high=1 << 40)
 
 
-TIMING_KEYS = tuple(key for key in Timing.model_fields if key not in ("name", "profile"))
+KEYS: dict[str, Key] = {each.name: each.metadata["key"] for each in fields(Timing) if each.metadata}
+TIMING_KEYS = tuple(KEYS)
 
 SPECIAL_CASES = {
     "copy_in_latency": ("l1_in_latency", "in_core_latency"),

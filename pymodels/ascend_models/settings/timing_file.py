@@ -2,16 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import cast, get_args
-
-from annotated_types import Ge, Le
+from typing import Any
 
 from ..base.errors import UsageError
 from .chips import Chip
 from .profiles import PROFILES, find_timing
-from .timing import SPECIAL_CASES, TIMING_KEYS, Timing
+from .timing import KEYS, SPECIAL_CASES, TIMING_KEYS, Timing
 
 __all__ = ["limits_of", "load_timing", "with_assignments"]
 
@@ -23,7 +22,7 @@ def load_timing(choice: str, chip: Chip) -> Timing:
     try:
         values = tomllib.loads(Path(choice).read_text(encoding="utf-8-sig"))
         base = find_timing(str(values.pop("profile", "default")), chip)
-        return _with_values(base, values).model_copy(update={"name": Path(choice).stem})
+        return replace(_with_values(base, values), name=Path(choice).stem)
     except OSError as error:
         raise UsageError(
             f"cannot read the timing file {choice!r} ({error.strerror}); "
@@ -43,7 +42,7 @@ def with_assignments(timing: Timing, values: Mapping[str, object]) -> Timing:
     return _with_values(timing, {key: number(value) for key, value in values.items()})
 
 
-def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
+def _with_values(timing: Timing, values: dict[str, Any]) -> Timing:
     for key, value in values.items():
         if key not in TIMING_KEYS:
             likely = get_close_matches(key, TIMING_KEYS, 1)
@@ -52,24 +51,20 @@ def _with_values(timing: Timing, values: dict[str, object]) -> Timing:
             raise UsageError(f"unknown timing key {key!r}{hint}; choose from {keys}")
         _require_valid(key, value)
     implied = {case: value for key, value in values.items() for case in SPECIAL_CASES.get(key, ())}
-    return timing.model_copy(update=implied | values)
+    return replace(timing, **(implied | values))
 
 
 def limits_of(key: str) -> tuple[int, int]:
     """The least and the greatest value of a key that takes a range."""
-    limits = Timing.model_fields[key].metadata
-    low = next(limit.ge for limit in limits if isinstance(limit, Ge))
-    high = next(limit.le for limit in limits if isinstance(limit, Le))
-    return cast(tuple[int, int], (low, high))
+    values = KEYS[key].values
+    return values[0], values[-1]
 
 
 def _require_valid(key: str, value: object) -> None:
-    field = Timing.model_fields[key]
-    if choices := get_args(field.annotation):
-        is_valid, valid = value in choices, f"one of {', '.join(map(str, choices))}"
+    values = KEYS[key].values
+    if isinstance(values, range):
+        valid = f"an integer from {values[0]} to {values[-1]}"
     else:
-        low, high = limits_of(key)
-        is_valid = isinstance(value, int) and low <= value <= high
-        valid = f"an integer from {low} to {high}"
-    if type(value) is not int or not is_valid:
+        valid = f"one of {', '.join(map(str, values))}"
+    if type(value) is not int or value not in values:
         raise UsageError(f"{key} must be {valid}, not {value!r}")

@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -18,39 +19,40 @@ import typer
 from ascend_models.base.errors import CompileError, UsageError
 
 from ..support.errors import ToolchainError, blaming_memory_limits
-from . import (
-    calibrate,
-    disasm,
-    doctor,
-    explore,
-    export,
-    listing,
-    own_tests,
-    regress,
-    run,
-    sweep,
-    waves,
-)
 from .options import output_path
 from .status import Status
 
-__all__ = ["app", "main"]
+__all__ = ["execute", "main"]
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(run.run)
-app.command("test")(own_tests.run_own_tests)
-app.command()(waves.waves)
-app.command()(explore.explore)
-app.command()(sweep.sweep)
-app.command()(regress.regress)
-app.command()(calibrate.calibrate)
-app.command("list")(listing.list_all)
-app.command()(disasm.disasm)
-app.command()(export.export)
-app.command()(doctor.doctor)
+_COMMANDS = {
+    "run": "run:run",
+    "test": "own_tests:run_own_tests",
+    "waves": "waves:waves",
+    "explore": "explore:explore",
+    "sweep": "sweep:sweep",
+    "regress": "regress:regress",
+    "calibrate": "calibrate:calibrate",
+    "list": "listing:list_all",
+    "disasm": "disasm:disasm",
+    "export": "export:export",
+    "doctor": "doctor:doctor",
+}
+"""Each one's module and function."""
 
 
-@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+def _app(arguments: list[str]) -> typer.Typer:
+    """Typer is slow to prepare a command's options, so only the chosen command gets its own."""
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    helps = {"help_option_names": ["-h", "--help"]}
+    app.callback(invoke_without_command=True, context_settings=helps)(_top)
+    chosen = next((word for word in arguments if not word.startswith("-")), None)
+    for name in [chosen] if chosen in _COMMANDS and chosen == arguments[0] else _COMMANDS:
+        module, function = _COMMANDS[name].split(":")
+        command = getattr(import_module(f".{module}", __name__), function)
+        app.command(name, help=command.__doc__)(command if name == chosen else lambda: None)
+    return app
+
+
 def _top(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
@@ -87,6 +89,7 @@ def execute(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
     try:
         with blaming_memory_limits():
+            app = _app(arguments)
             return int(app(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
     except typer.TyperException as error:
         _withdraw_last_verdict(arguments)
@@ -109,7 +112,7 @@ def _withdraw_last_verdict(arguments: list[str]) -> None:
     name, *words = arguments or [""]
     if name not in ("run", "test", "explore", "sweep", "regress"):
         return
-    commands: Any = typer.main.get_command(app)
+    commands: Any = typer.main.get_command(_app(arguments))
     lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
     given = commands.commands[name].make_context(name, words, **lenient).params
     named = given.get("target") or given.get("targets") or ()

@@ -11,7 +11,7 @@ from ascend_models.settings.chips import CHIPS, find_chip
 from ascend_models.settings.option_model import plain_value
 from ascend_models.settings.options import Options
 from ascend_models.settings.profiles import profile_values
-from ascend_models.settings.timing import TIMING_KEYS, Timing
+from ascend_models.settings.timing import KEYS
 
 from ..runs.target import find_target
 
@@ -60,9 +60,8 @@ def _timing_table() -> Iterator[Text]:
     columns = {"default, 950": profile_values("default", chips[-1])}
     columns |= {f"device, {chip.family}": profile_values("device", chip) for chip in chips}
     yield Text(f"\n{'Timing key':<18}" + "".join(f"{name:>15}" for name in columns), "bold")
-    for key in TIMING_KEYS:
+    for key, (about, _) in KEYS.items():
         values = (column[key] for column in columns.values())
         cells = "".join(f"{number:>13} {basis[0]}" for number, basis in values)
-        about = Timing.model_fields[key].description or ""
         yield Text.assemble(f"{key:<18}{cells}  ", (about, "dim"))
     yield Text("m: measured on a device; n: nominal; c: chosen", "dim")

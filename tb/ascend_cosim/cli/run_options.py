@@ -10,6 +10,7 @@ import typer
 from ascend_models.base.errors import UsageError
 from ascend_models.settings.option_model import Option, OptionModel
 
+from ..support.start_up import import_amaranth
 from .status import Status
 
 __all__ = ["with_run_options"]
@@ -42,6 +43,7 @@ def with_run_options(
                 options = model().changed(**given)
             except UsageError as error:  # As for any other flag, the command never starts.
                 raise typer.TyperException(str(error)) from None
+            import_amaranth()
             return command(options=options, **arguments)
 
         parameters = [

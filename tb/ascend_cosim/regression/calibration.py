@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,9 @@ class Calibration:
             if not self.keys or not self._improve(errors, slopes):
                 return
 
+    def _changed(self, values: dict[str, Any]) -> Timing:
+        return replace(self.timing, **values)
+
     def _slopes(self, errors: NDArray[np.float64]) -> NDArray[np.float64]:
         """By measurement and key."""
         probes, steps = [], []
@@ -74,7 +78,7 @@ class Calibration:
             value = getattr(self.timing, key)
             other = int(value * _PROBE)
             other = other if other >= max(limits_of(key)[0], 1) else max(value, 1) * 2
-            probes.append(self.timing.model_copy(update={key: other}))
+            probes.append(self._changed({key: other}))
             steps.append(np.log(other / max(value, 1)))
         return np.asarray((self._errors(probes) - errors).T / steps)
 
@@ -90,7 +94,7 @@ class Calibration:
                 )
                 for key, factor in zip(self.keys, np.exp(size * step), strict=True)
             }
-            tried = self.timing.model_copy(update=values)
+            tried = self._changed(values)
             left = self._errors([tried])[0]
             if (gain := np.linalg.norm(errors) - np.linalg.norm(left)) > 0:
                 self.timing = tried

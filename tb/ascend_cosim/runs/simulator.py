@@ -46,6 +46,7 @@ _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
 # cocotb's own, with the garbage collector off until the test module has been imported.
 _ENTRY_POINTS = (
     "gc:disable",
+    "ascend_cosim.support.start_up:import_amaranth",
     "cocotb.logging:_configure",
     "cocotb._init:init_package_from_simulation",
     "cocotb.regression:_run_regression",
