@@ -61,6 +61,8 @@ class Until(Enum):
     """For a reader that may have much other work to do before it comes back."""
     EFFECT = auto()
     """At the first thing that others could see."""
+    TURN = auto()
+    """Likewise, or when it reads the watched bytes again. That shows whether it ``retries``."""
     RETRY = auto()
     """When it reads the watched bytes again, if it has touched no other global memory."""
 

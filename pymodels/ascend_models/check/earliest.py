@@ -77,8 +77,8 @@ class Earliest:
         if is_lenient or budget.probes >= most or not any(word.data):
             return None
         budget.probes += 1
-        if self._held(word).retries:  # It may want another value yet, or wait for other words.
-            return None
+        if self._held(word, Until.TURN).retries:
+            return None  # It may want another value yet, or wait for other words.
         if budget.is_exact is None:
             value = int.from_bytes(word.data, "little")
             near = (value + 1, value - 1, value ^ 0x40, value ^ 0x40 << 8 * (size - 1))
@@ -93,12 +93,12 @@ class Earliest:
 
     def _holds_up(self, word: Seen) -> bool:
         """Whether the reader would wait for ever on these bytes, whatever else may change."""
-        trace = self._held(word)
+        trace = self._held(word, Until.EFFECT)
         return trace.spins and not trace.effects and not trace.others
 
-    def _held(self, word: Seen) -> Trace:
+    def _held(self, word: Seen, until: Until) -> Trace:
         watched = self._seen._replace(data=self._seen.under(word))
-        return self._trials(Trial(self._reader, watched.data, watched, until=Until.EFFECT))
+        return self._trials(Trial(self._reader, watched.data, watched, until=until))
 
     def _first(self, address: int, older: Sequence[bytes]) -> int:
         end, first = address + len(older[0]), 0

@@ -164,6 +164,8 @@ class Waits:
         last = self._readers[reader].get((seen.allocation.pe, seen.address))
         if last is not None and len(last.data) == len(seen.data):
             old = last.data
+        elif self._has_landed(read):
+            return
         else:
             old = seen.under(next(self._changes(read, seen)).old)
         if old == seen.data or (satisfies is not None and satisfies(old)):
@@ -175,6 +177,12 @@ class Waits:
         elif stale.retries:
             fresh = self._trials(Trial(reader, seen.data, seen))
             site.gives_up = not fresh.retries and self._gives_up(read, stale, fresh)
+
+    def _has_landed(self, read: Access) -> bool:
+        """Whether one write gave all these bytes, and the reader can find no older ones."""
+        start, shadow = read.address, self._shadows[read.allocation.pe]
+        writes = shadow.writes_of(start, start + read.size)
+        return bool(writes) and writes[-1].lands_before(read)
 
     def _gives_up(self, read: Access, stale: Trace, fresh: Trace) -> bool:
         """Whether the reader, after its last try in vain, acts as if the signal had come."""
@@ -229,7 +237,7 @@ class Waits:
                 continue
             if self._trials(Trial(reader, before, old)).spins:
                 site.decides = True
-            elif self._trials(Trial(reader, seen.data, old, False, Until.EFFECT)).retries:
+            elif self._trials(Trial(reader, seen.data, old, False, Until.TURN)).retries:
                 # It is data that the loop reads on every turn, and will now read in good order.
                 del undecided[site]
                 site.undecided = 0

@@ -6,11 +6,10 @@ That is several times as quick as the real run, which it leaves as it was.
 from __future__ import annotations
 
 import os
-import warnings
 from typing import Protocol
 
-from ..base.confinement import confine
 from ..events import Observer
+from .alone import fork_alone
 from .source import Source
 from .world import World
 
@@ -41,14 +40,14 @@ class LookAhead:
 
         In the fork it returns ``False``, so that the loop runs on.
         """
-        with process.source.duplicated() as descriptors:
-            with warnings.catch_warnings(action="ignore"):  # No other thread holds a lock of ours.
-                fork = os.fork()
-            if not fork:
-                self._become(process, descriptors)
-                self.goal = goal
-                process.source.hurry(goal - repeats)
-        return bool(fork) and os.waitpid(fork, 0)[1] == _GOES_ON
+        world = self._world
+        if fork := fork_alone(world, process, Observer(), cpu_seconds=_CPU_SECONDS):
+            return os.waitpid(fork, 0)[1] == _GOES_ON
+        world.cleanup.callback(os._exit, _ENDS)
+        world.observed = world.timed = process.observed = process.timed = False
+        self.goal = goal
+        process.source.hurry(goal - repeats)
+        return False
 
     def counted(self, repeats: int) -> None:
         if repeats >= self.goal:
@@ -57,14 +56,3 @@ class LookAhead:
     def loop_ended(self) -> None:
         if self.goal:
             os._exit(_ENDS)
-
-    def _become(self, process: Looper, descriptors: dict[int, int]) -> None:
-        world = self._world
-        world.cleanup.callback(os._exit, _ENDS)
-        confine(descriptors, _CPU_SECONDS)
-        world.alone, world.report.on_error = process, None
-        world.observed = world.timed = process.observed = process.timed = False
-        deaf = Observer()
-        for name, member in vars(Observer).items():
-            if callable(member):
-                setattr(world.events, name, getattr(deaf, name))

@@ -8,17 +8,17 @@ from __future__ import annotations
 import os
 import pickle
 import select
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
 from ..base.agents import Agent, AgentKind
-from ..base.confinement import confine, renew_cpu_time
+from ..base.confinement import renew_cpu_time
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.trial import MOST_POLLED_BYTES, Ending, Instead, Seen, Trace, Trial, Until
 from ..events import AccessMode, Computed, Extent, Observer, SyncPoint
+from .alone import fork_alone
 from .process import Process, live_processes
 from .world import World
 
@@ -46,12 +46,10 @@ class Forks:
         if reader is None:
             return Trace()
         answer, answering = os.pipe()
-        with reader.source.duplicated() as descriptors:
-            with warnings.catch_warnings(action="ignore"):  # No other thread holds a lock of ours.
-                fork = os.fork()
-            if not fork:
-                self._become(_Tracer(trial, reader, answering), descriptors)
-        if not fork:
+        tracer = _Tracer(trial, reader, answering)
+        if not (fork := fork_alone(world, reader, tracer, kept=[answering])):
+            self._tracer = tracer
+            reader.polls.reset()  # It must not fall asleep on what earlier turns have proved.
             raise Instead(trial.first)
         os.close(answering)
         with os.fdopen(answer, "rb") as pipe:
@@ -71,15 +69,6 @@ class Forks:
         finally:
             if self._tracer is not None:
                 self._tracer.answer()
-
-    def _become(self, tracer: _Tracer, descriptors: dict[int, int]) -> None:
-        self._tracer, world = tracer, self._world
-        confine({**descriptors, tracer.pipe: tracer.pipe})
-        world.alone, world.report.on_error = tracer.reader, None
-        tracer.reader.polls.reset()  # It must not fall asleep on what earlier turns have proved.
-        for name, member in vars(Observer).items():
-            if callable(member):
-                setattr(world.events, name, getattr(tracer, name))
 
 
 class _Tracer(Observer):
@@ -226,6 +215,9 @@ class _Tracer(Observer):
         if origin is not None and self._follows(agent):
             self._effect(origin, 0, 0, None)
 
+    def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
+        self.release(agent, point, origin)
+
     def end(self, agent: Agent) -> None:
         if agent is self.reader.agent:
             self.answer(Ending.GONE)
@@ -246,7 +238,8 @@ class _Tracer(Observer):
         if is_fresh and len(trace.returns) < _RETURNS_OF_A_LOOP:
             self._work_at_return = self._work
         self._step(origin, read.address, len(read.data), trace.returns if is_fresh else None)
-        if trial.until is Until.RETRY and is_fresh and not (trace.others or trace.effects):
+        is_bare_retry = trial.until is Until.RETRY and not (trace.others or trace.effects)
+        if is_fresh and (is_bare_retry or trial.until is Until.TURN):
             self.answer(Ending.STUCK)
         if trial.is_held:
             raise Instead(read.under(trial.watched))
@@ -257,7 +250,7 @@ class _Tracer(Observer):
 
     def _effect(self, origin: Origin, address: int, size: int, value: Hashable) -> None:
         self._step(origin, address, size, self._trace.effects, value)
-        if self._trial.until is Until.EFFECT:
+        if self._trial.until in (Until.EFFECT, Until.TURN):
             self.answer(Ending.CUT_SHORT)
 
     def _step(
