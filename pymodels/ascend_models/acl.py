@@ -15,12 +15,12 @@ from .base.trial import Seen
 from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
-from .events import AccessMode, content
+from .events import AccessMode, content, filling
 from .host.events import Event, Latch
 from .host.host import DEFAULT_STREAM, Host, current_host, stream_of
 from .host.pinned import HostArray
 from .host.stream import Marker, Stream
-from .host.transfers import Rows, queue_copy, queue_fill, store
+from .host.transfers import Rows, fill, queue_copy, queue_fill, store
 from .settings.chips import Chip
 
 __all__ = [
@@ -129,7 +129,17 @@ def memset(pointer: Pointer, value: int, size: int) -> None:
     """Set ``size`` bytes to ``value``. It waits for no stream."""
     host, size = current_host(), integer("the size", size)
     host.check_bounds(_own(host, pointer), size)
-    write(pointer, np.full(size, integer("the value", value, -128, 255) & 0xFF, np.uint8))
+    byte = integer("the value", value, -128, 255) & 0xFF
+    if host.flagging or not size:
+        write(pointer, bytes([byte]) * size)
+        return
+    allocation, address = pointer.allocation, pointer.address
+    host.call()
+    host.check_bounds(pointer, size)  # Another thread may have freed it meanwhile.
+    host.polls.reset()
+    origin, written = host.here(), filling(byte, size)
+    host.events.access(host.agent, AccessMode.WRITE, allocation, address, size, origin, written)
+    fill(host, allocation, address, size, byte)
 
 
 def read(pointer: Pointer, count: int) -> NDArray[Any]:

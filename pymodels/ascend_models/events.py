@@ -54,6 +54,7 @@ __all__ = [
     "announce_fetch",
     "content",
     "digest",
+    "filling",
 ]
 
 _KEPT_BYTES = 512
@@ -179,6 +180,17 @@ class Observer:
 
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
         """What ``agent`` does next comes after the releases into ``point``."""
+
+    def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
+        """A core enters a library's barrier, whose own flags are hidden from the checker.
+
+        It releases into ``point`` what a flag's store would.
+        """
+
+    def passed(
+        self, agent: Agent, point: SyncPoint, origin: Origin, signal: tuple[Agent, Origin]
+    ) -> None:
+        """All have ``arrived``, and this core has seen the last flag that it needs, ``signal``."""
 
     def drain(self, agent: Agent) -> None:
         """The agent's overlapping accesses and posted writes have finished."""
@@ -433,6 +445,11 @@ def content(data: bytes | memoryview) -> bytes | Pattern | None:
         return None
     words = np.frombuffer(data, np.uint64)
     return Pattern(bytes(data[:8])) if words.min() == words.max() else None
+
+
+def filling(byte: int, size: int) -> bytes | Pattern | None:
+    """The ``content`` of so many equal bytes."""
+    return content(bytes([byte]) * min(size, _KEPT_BYTES + 8 + size % 8))
 
 
 def digest(data: bytes) -> Hashable:

@@ -71,6 +71,7 @@ class Hardware(Protocol):
         """Back these addresses with zeroed memory, which the RTL shares with the returned array.
 
         ``address`` and ``size`` are multiples of 64. Only pages that are touched take up room.
+        The pages are private to this process, so that ``Region.fill`` can give them back.
         ``in_core`` is for a core's UB and L1, which are no part of global memory.
         """
 

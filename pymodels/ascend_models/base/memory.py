@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import mmap
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -16,6 +18,10 @@ LINE = 64
 """Bytes in a line of the scalar cache."""
 UNIT = 32
 """Bytes in the unit of a copy, to which its side in the core is aligned."""
+
+_LEAST_GIVEN_BACK = 1 << 16
+"""Fewer zeros in a row than this are simply written."""
+_libc = ctypes.CDLL(None)
 
 
 def lines_of(address: int, size: int) -> range:
@@ -51,6 +57,31 @@ class Region:
     def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
         start = address - self.address
         self.view[start : start + len(data)] = data
+
+    def fill(self, address: int, size: int, byte: int) -> None:
+        """Whole pages of zeros go back to the system, and cost nothing until they are written."""
+        part = self.array[address - self.address :][:size]
+        if not byte and size >= _LEAST_GIVEN_BACK:
+            head = -part.ctypes.data % mmap.PAGESIZE
+            length = (len(part) - head) & -mmap.PAGESIZE
+            first = ctypes.c_void_p(part.ctypes.data + head)
+            if not _libc.madvise(first, ctypes.c_size_t(length), mmap.MADV_DONTNEED):
+                part[:head] = part[head + length :] = 0
+                return
+        part[:] = byte
+
+    def write_sparsely(self, address: int, data: memoryview) -> None:
+        """As ``write``, but long runs of zeros are a ``fill``."""
+        whole, start = len(data) & -_LEAST_GIVEN_BACK, 0
+        if whole:
+            blocks = np.frombuffer(data[:whole], np.uint64).reshape(-1, _LEAST_GIVEN_BACK // 8)
+            is_zero = blocks.max(axis=1) == 0
+            edges = np.flatnonzero(np.diff(is_zero, prepend=False, append=False))
+            for first, end in (edges.reshape(-1, 2) * _LEAST_GIVEN_BACK).tolist():
+                self.write(address + start, data[start:first])
+                self.fill(address + first, end - first, 0)
+                start = end
+        self.write(address + start, data[start:])
 
 
 UNMAPPED = Region(0, np.zeros(0, np.uint8))

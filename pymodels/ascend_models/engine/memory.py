@@ -199,7 +199,7 @@ class Allocator:
         rest = [(start, address), (address + taken, end)]
         self._free[index : index + 1] = [(low, high) for low, high in rest if low < high]
         if zeroed and address < self._used_up_to:
-            self._region.write(address, bytes(min(size, self._used_up_to - address)))
+            self._region.fill(address, min(size, self._used_up_to - address), 0)
         self._used_up_to = max(self._used_up_to, address + taken)
         pe, region = self._memory.pe, self._region
         return self._memory.add(

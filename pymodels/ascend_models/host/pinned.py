@@ -47,6 +47,9 @@ class Pinned:
     def write(self, offset: int, data: bytes) -> None:
         raise NotImplementedError
 
+    def fill(self, offset: int, size: int, byte: int) -> None:
+        self.write(offset, bytes([byte]) * size)
+
     def lend(self, span: range, mode: AccessMode, is_back: Callable[[Host], bool]) -> None:
         """A stream has these bytes until ``is_back``, which is for a host that has waited."""
 
@@ -75,6 +78,9 @@ class _InNumpy(Pinned):
 
     def write(self, offset: int, data: bytes) -> None:
         self.bytes[offset : offset + len(data)] = np.frombuffer(data, np.uint8)
+
+    def fill(self, offset: int, size: int, byte: int) -> None:
+        Region(0, self.bytes).fill(offset, size, byte)
 
 
 class HostArray:

@@ -1,21 +1,24 @@
 """The copies and fills that a stream makes for its host."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, cast
 
 from ..base.errors import Fault
-from ..base.memory import Allocation
+from ..base.memory import LINE, Allocation
 from ..base.time_use import Cause
 from ..drivers.pe import DrivenPe
 from ..engine.process import Process
-from ..events import AccessMode, content
+from ..events import AccessMode, filling
 from .host import Host
 from .pinned import Pinned
 from .stream import Stream
 
-__all__ = ["Rows", "queue_copy", "queue_fill", "store"]
+__all__ = ["Rows", "fill", "queue_copy", "queue_fill", "store"]
 
 _READ, _WRITE = AccessMode.READ, AccessMode.WRITE
+_Landing = Callable[[], None]
+"""Puts a transfer's bytes in place."""
 
 
 class Rows(NamedTuple):
@@ -52,6 +55,13 @@ class Rows(NamedTuple):
             else:
                 store(stream, self.memory, self.memory.address + offset, memoryview(data))
 
+    def fill(self, stream: Stream, byte: int) -> None:
+        for offset in self.offsets:
+            if isinstance(self.memory, Pinned):
+                self.memory.fill(offset, self.width, byte)
+            else:
+                fill(stream, self.memory, self.memory.address + offset, self.width, byte)
+
 
 def store(process: Process, allocation: Allocation, address: int, data: memoryview) -> None:
     """Put a host's bytes into device memory."""
@@ -59,7 +69,21 @@ def store(process: Process, allocation: Allocation, address: int, data: memoryvi
     if pe.memory.is_contended(address, len(data)):
         pe.bridge.write_among_atomics(process, allocation, address, data)
     else:
-        pe.memory.write(allocation.region, address, data)
+        allocation.region.write_sparsely(address, data)
+        pe.memory.written(address, len(data))
+
+
+def fill(process: Process, allocation: Allocation, address: int, size: int, byte: int) -> None:
+    """As ``store`` of ``size`` equal bytes, which are never made: they may be gigabytes."""
+    memory, start, end = process.world.pes[allocation.pe].memory, address, address + size
+    for line in [*sorted(memory.contended_lines(address, size)), end]:
+        first, last = max(line, address), min(line + LINE, end)
+        if start < first:
+            allocation.region.fill(start, first - start, byte)
+            memory.written(start, first - start)
+        if first < last:
+            store(process, allocation, first, memoryview(bytes([byte]) * (last - first)))
+        start = last
 
 
 def queue_copy(host: Host, stream: Stream, target: Rows, source: Rows) -> None:
@@ -68,7 +92,7 @@ def queue_copy(host: Host, stream: Stream, target: Rows, source: Rows) -> None:
         raise Fault("a stream cannot copy from host memory to host memory; copy it yourself")
     events, size = stream.events, target.width
 
-    def begin() -> list[bytes]:
+    def begin() -> _Landing:
         agent, origin = stream.agent, stream.origin
         for to, start in zip(target.addresses, source.addresses, strict=True):
             if any(on_host):  # Host memory counts as written, so it carries no mark of garbage.
@@ -77,24 +101,24 @@ def queue_copy(host: Host, stream: Stream, target: Rows, source: Rows) -> None:
                 events.access(agent, _WRITE, target.allocation, to, size, origin)
             else:
                 events.copy(agent, target.allocation, to, source.allocation, start, size, origin)
-        return source.read()
+        return partial(target.write, stream, source.read())
 
     _queue(host, stream, "memcpy_async", begin, target, source)
 
 
 def queue_fill(host: Host, stream: Stream, target: Rows, byte: int) -> None:
-    def begin() -> list[bytes]:
+    def begin() -> _Landing:
         (address,) = target.addresses
         agent, allocation = stream.agent, target.allocation
-        data, origin = bytes([byte]) * target.width, stream.origin
-        stream.events.access(agent, _WRITE, allocation, address, len(data), origin, content(data))
-        return [data]
+        value = filling(byte, target.width)
+        stream.events.access(agent, _WRITE, allocation, address, target.width, stream.origin, value)
+        return partial(target.fill, stream, byte)
 
     _queue(host, stream, "memset_async", begin, target)
 
 
 def _queue(
-    host: Host, stream: Stream, name: str, begin: Callable[[], list[bytes]], *sides: Rows
+    host: Host, stream: Stream, name: str, begin: Callable[[], _Landing], *sides: Rows
 ) -> None:
     """The first of the ``sides`` is the target. Its bytes land together, at the end."""
     target = sides[0]
@@ -102,13 +126,13 @@ def _queue(
     ended_as: list[int] = []
 
     def run() -> None:
-        rows = begin()
+        land = begin()
         stream.path.note(
             stream.agent, stream.origin, Cause.LATENCY, stream.time + stream.timing.launch
         )
         stream.sleep(stream.timing.launch + size // stream.timing.copy_in_bytes)
         stream.path.note(stream.agent, stream.origin, Cause.PIPE, stream.time)
-        target.write(stream, rows)
+        land()
         stream.launches_ended[stream] += 1
         ended_as.append(stream.launches_ended[stream])
 
