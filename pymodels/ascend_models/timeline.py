@@ -103,6 +103,14 @@ class Timeline(Observer):
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
         self._point(self._releases.get(point), agent, None)
 
+    def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
+        self.release(agent, point, origin)
+
+    def passed(
+        self, agent: Agent, point: SyncPoint, origin: Origin, signal: tuple[Agent, Origin]
+    ) -> None:
+        self._point(self._releases[point], agent, origin)
+
     def flag_write(
         self,
         agent: Agent,

@@ -41,8 +41,8 @@ class ScalarCache:
             self.lines.move_to_end(address)
             return line
         core = self._core
-        if len(self.lines) >= self._capacity:
-            self.clean(next(iter(self.lines)))
+        if self.is_full:
+            self.evict()
         if allocation.pe == core.pe.number:
             core.sleep(core.timing.cache_miss)
             data = core.polls.fetch(allocation, address, LINE)
@@ -50,6 +50,18 @@ class ScalarCache:
             self._transfer(AccessKind.LOAD, allocation, address)
             data = core.local_memory.read(core.staging, LINE)
             core.polls.fetched(allocation, address, data)
+        return self.fill(allocation, address, data)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.lines) >= self._capacity
+
+    def evict(self) -> None:
+        self.clean(next(iter(self.lines)))
+
+    def fill(self, allocation: Allocation, address: int, data: bytes) -> Line:
+        """These bytes have come from memory, and there is room for them."""
+        core = self._core
         core.events.line_filled(core.agent, allocation.pe, address)
         line = self.lines[address] = Line(allocation, data)
         return line

@@ -1,6 +1,6 @@
 """What the parts of a core share: its time, the limits on an idle loop, and its buffers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from ..base.agents import Agent
@@ -14,7 +14,10 @@ from ..engine.polling import Description
 from ..engine.process import Process
 from ..engine.world import Pe
 
-__all__ = ["CORE_MEMORY", "CoreProcess"]
+__all__ = ["CORE_MEMORY", "CoreProcess", "Step"]
+
+Step = int | Callable[[], object]
+"""Cycles to sleep, or a call that may block."""
 
 CORE_MEMORY = 0x1100_0000_0000
 """Where the cores' buffers are in a PE's address space, for the bridge to reach."""
@@ -23,6 +26,7 @@ IDLE_STEP_LIMIT = 1_000_000
 _STEPS_OF_A_LOOP = 10_000
 _LEAST_NOTED = 8
 """Fewer cycles than this count towards the next step of the critical path."""
+_LATENCY, _COMPUTE = Cause.LATENCY, Cause.COMPUTE  # An enum is slow to give its members.
 _CORE_STRIDE = 1 << 20
 _L0C_OFFSET = 512 << 10
 _STAGING_OFFSET = 768 << 10
@@ -66,10 +70,44 @@ class CoreProcess(Process):
 
     def sleep(self, cycles: int) -> None:
         self.spend(cycles)
-        if (unnoted := self.time - self.path.trail[0]) >= _LEAST_NOTED:
-            self.note(Cause.LATENCY if 2 * cycles > unnoted else Cause.COMPUTE)
-        self.idle_cycles += cycles - 1
+        self._note_sleep(cycles)
         self.sync()
+
+    def take_steps(self, steps: Iterator[Step]) -> None:
+        """As a loop that sleeps for each number and makes each call, in a third of the time.
+
+        The scheduler runs the iterator, and switches to this core's stack only for the calls. So
+        the iterator itself must not block or raise, and the core must be ``staying_at`` a line.
+        """
+        self._end_if_a_fault_was_caught()
+        scheduler, world = self.scheduler, self.world
+        call: Callable[[], object] | None = None
+
+        def go_on(is_called_back: bool = True) -> bool:
+            """Returns whether it has come to a call or to the end."""
+            nonlocal call
+            if world.alone is not None and world.alone is not self:
+                return False
+            for step in steps:
+                if not isinstance(step, int):
+                    call = step
+                    break
+                self.time += step
+                self._note_sleep(step)
+                if self.time > scheduler.now and not self._skip_ahead(go_on):
+                    return False
+            else:
+                call = None
+            if is_called_back:
+                self._resume()
+            return True
+
+        while True:
+            if not go_on(is_called_back=False):
+                self._yield()
+            if call is None:
+                return
+            call()
 
     def note(self, cause: Cause) -> None:
         """Put its time until now on the critical path, at the line that it is at."""
@@ -136,6 +174,12 @@ class CoreProcess(Process):
     def require_950(self, what: str) -> None:
         if not self.world.chip.is_950:
             raise Fault(f"{what} needs a 950 chip, and this is {self.world.chip.name}")
+
+    def _note_sleep(self, cycles: int) -> None:
+        if (unnoted := self.time - self.path.trail[0]) >= _LEAST_NOTED:
+            cause = _LATENCY if 2 * cycles > unnoted else _COMPUTE
+            self.path.note(self.agent, self.staying_at or self.here(), cause, self.time)
+        self.idle_cycles += cycles - 1
 
     def _meet_a_limit(self) -> None:
         steps = self.polls.idle_steps

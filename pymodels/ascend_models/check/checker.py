@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from ..base.agents import Agent, AgentKind, reader_of
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
-from ..base.report import Report
+from ..base.report import Place, Report
 from ..base.trial import Seen, Trials
 from ..events import (
     AccessMode,
@@ -20,7 +20,7 @@ from ..events import (
     Update,
 )
 from .accesses import Accesses
-from .clocks import NOTHING, AgentClock, Chains
+from .clocks import AgentClock, Chains, merged
 from .explain import Explainer
 from .flags import Flags
 from .leftovers import Leftovers
@@ -88,14 +88,23 @@ class Checker(Observer):
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
         if (released := self._points.take(point)) is None:
             return
-        actor = self._actors[agent]
-        actor.learn(released.clock)
+        actor, (clock, first) = self._actors[agent], released
+        actor.learn(clock)
         if actor.issuer is None and agent.issuer is not None:
             # A core can end before its WQE starts, and is then known only through the point.
-            by_issuer = released.first.agent is agent.issuer
-            actor.issuer = released.first if by_issuer else self._actors.get(agent.issuer)
+            actor.issuer = first if first.agent is agent.issuer else self._actors.get(agent.issuer)
         if actor.issuer is not None and actor.issuer.chain >= 0:
-            actor.issued = max(actor.issued, released.clock.tick_of(actor.issuer.chain))
+            actor.issued = max(actor.issued, clock.tick_of(actor.issuer.chain))
+
+    def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
+        actor = self._actors[agent]
+        actor.note_sync(origin)
+        actor.fence()
+        self._points.put(point, actor.issue(), actor)
+
+    def passed(self, agent: Agent, point: SyncPoint, origin: Origin, signal: Place) -> None:
+        self.acquire(agent, point)
+        self._actors[agent].note_wait(origin, signal)
 
     def drain(self, agent: Agent) -> None:
         actor = self._actors[agent]
@@ -433,9 +442,7 @@ class Checker(Observer):
         mode: int,
         origin: Origin,
     ) -> None:
-        clock = NOTHING
-        for point in sets:
-            clock = clock.joined(self._points.clock_of(point))
+        clock = merged([self._points.clock_of(point) for point in sets])
         if len(counters) > RECEIVERS_BEFORE_FOLDING:
             clock = clock.folded()
         self._semaphores.count_up(counters, clock, mode, (agent, origin))

@@ -8,7 +8,7 @@ chain, so clocks grow with the agents that overlap, and not with the length of t
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -18,10 +18,11 @@ from ..base.agents import Agent, reader_of
 from ..base.origin import Origin
 from ..base.report import Place
 
-__all__ = ["NOTHING", "AgentClock", "Batch", "Chains", "Clock", "Ticks", "Waited"]
+__all__ = ["NOTHING", "AgentClock", "Batch", "Chains", "Clock", "Ticks", "Waited", "merged"]
 
 _CHAINS_TRIED = 32
 _MOST_RECENT = 24
+_MAXIMA_KEPT = 128
 _SYNCS_KEPT = 32
 
 Ticks = NDArray[np.int32]
@@ -73,18 +74,47 @@ _clock = tuple.__new__
 NOTHING = Clock(np.zeros(0, np.int32), {})
 
 
+def merged(clocks: Sequence[Clock]) -> Clock:
+    """All of them joined. Each distinct ``base`` is looked at once, however many share it."""
+    if len(clocks) == 1:
+        return clocks[0]
+    base = NOTHING.base
+    recent: dict[int, int] = {}
+    for each in {id(clock.base): clock.base for clock in clocks}.values():
+        base = _maximum(base, each)
+    for clock in clocks:
+        for chain, tick in clock.recent.items():
+            if recent.get(chain, 0) < tick:
+                recent[chain] = tick
+    clock = Clock(base, recent)
+    return clock.folded() if len(recent) > _MOST_RECENT else clock
+
+
 def _widened(ticks: Ticks, length: int) -> Ticks:
     wider = np.zeros(length, np.int32)
     wider[: len(ticks)] = ticks
     return wider
 
 
+_maxima: dict[tuple[int, int], tuple[Ticks, Ticks, Ticks]] = {}
+"""By the ``id`` of two arrays: their maximum, and the two, so that those ids stay theirs."""
+
+
 def _maximum(ours: Ticks, theirs: Ticks) -> Ticks:
+    """The cores that leave a barrier all join the same two arrays, and get the same result."""
+    if not len(ours) or not len(theirs):
+        return ours if len(ours) else theirs
+    if (known := _maxima.get(key := (id(ours), id(theirs)))) is None:
+        if len(_maxima) >= _MAXIMA_KEPT:
+            _maxima.clear()
+        known = _maxima[key] = _compute_maximum(ours, theirs), ours, theirs
+    return known[0]
+
+
+def _compute_maximum(ours: Ticks, theirs: Ticks) -> Ticks:
     """One of the two itself, if it holds the other."""
     if len(ours) != len(theirs):
         short, long = sorted((ours, theirs), key=len)
-        if not len(short):
-            return long
         ours, theirs = _widened(short, len(long)), long
     result = np.maximum(ours, theirs)
     contents = result.tobytes()

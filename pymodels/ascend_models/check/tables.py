@@ -5,12 +5,13 @@ from weakref import WeakKeyDictionary
 
 from ..base.agents import Agent
 from ..events import SyncPoint
-from .clocks import AgentClock, Chains, Clock
+from .clocks import AgentClock, Chains, Clock, merged
 
-__all__ = ["RECEIVERS_BEFORE_FOLDING", "AgentClocks", "Points", "Released"]
+__all__ = ["RECEIVERS_BEFORE_FOLDING", "AgentClocks", "Points"]
 
 RECEIVERS_BEFORE_FOLDING = 3
 """A clock that this many agents join is likely to be a barrier's, which many more will."""
+_MOST_UNJOINED = 128
 
 
 class AgentClocks(dict[Agent, AgentClock]):
@@ -25,32 +26,42 @@ class AgentClocks(dict[Agent, AgentClock]):
 
 
 @dataclass(slots=True)
-class Released:
+class _Released:
     """All that has gone into one sync point."""
 
-    clock: Clock
+    clocks: list[Clock]
+    """They are joined only when somebody asks, since that is quicker for many at once."""
     first: AgentClock
     """Who released into it first."""
     takers: int = 0
+
+    def joined(self) -> Clock:
+        if len(self.clocks) > 1:
+            self.clocks = [merged(self.clocks)]
+        return self.clocks[0]
 
 
 class Points:
     """An entry lasts as long as its point does, since nobody can name the point after that."""
 
     def __init__(self) -> None:
-        self._released: WeakKeyDictionary[SyncPoint, Released] = WeakKeyDictionary()
+        self._released: WeakKeyDictionary[SyncPoint, _Released] = WeakKeyDictionary()
 
     def put(self, point: SyncPoint, clock: Clock, actor: AgentClock) -> None:
-        new = Released(clock, actor)
+        new = _Released([clock], actor)
         if (released := self._released.setdefault(point, new)) is not new:
-            released.clock = released.clock.joined(clock)
+            released.clocks.append(clock)
+            if len(released.clocks) > _MOST_UNJOINED:
+                released.joined()
 
-    def take(self, point: SyncPoint) -> Released | None:
-        if (released := self._released.get(point)) is not None:
-            released.takers += 1
-            if released.takers == RECEIVERS_BEFORE_FOLDING:
-                released.clock = released.clock.folded()
-        return released
+    def take(self, point: SyncPoint) -> tuple[Clock, AgentClock] | None:
+        """All that has gone into it, and who released into it first."""
+        if (released := self._released.get(point)) is None:
+            return None
+        released.takers += 1
+        if released.takers == RECEIVERS_BEFORE_FOLDING:
+            released.clocks = [released.joined().folded()]
+        return released.joined(), released.first
 
     def clock_of(self, point: SyncPoint) -> Clock:
-        return self._released[point].clock
+        return self._released[point].joined()

@@ -19,7 +19,8 @@ from ..engine.process import current
 from ..engine.world import Pe
 from ..frontends.cpp.context import Context
 from ..host.host import current_host
-from ..shmem.barriers import handle_wait_in_kernel, software_core_barrier
+from ..shmem.barriers import handle_wait_in_kernel
+from ..shmem.core_barrier import software_core_barrier
 from ..shmem.library import DataOpEngine, local
 from ..shmem.queues import require_udma
 from ..shmem.teams import team_of

@@ -40,11 +40,15 @@ class CriticalPath:
 
     def note(self, agent: Agent, origin: Origin, cause: Cause, cycle: int) -> None:
         """The cycles from the trail's end until ``cycle`` went on this step."""
-        trail = self.trail
-        if cycle > trail[0]:
-            if trail[1] >= _LONGEST_TRAIL:
-                trail = (trail[0], 0, None, _totals(trail))
-            self.trail = (cycle, trail[1] + 1, trail, (agent, origin, cause))
+        end, length, before, last = trail = self.trail
+        if cycle <= end:
+            return
+        if type(last) is tuple and last[1] is origin and last[0] is agent and last[2] is cause:
+            self.trail = (cycle, length, before, last)
+            return
+        if length >= _LONGEST_TRAIL:
+            trail, length = (end, 0, None, _totals(trail)), 0
+        self.trail = (cycle, length + 1, trail, (agent, origin, cause))
 
     def skip_hosts_time(self, cycle: int) -> None:
         if cycle > (trail := self.trail)[0]:

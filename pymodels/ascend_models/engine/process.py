@@ -92,6 +92,8 @@ class Process:
         """Stands for its actions while none of the user's code is on its stack."""
         self.time = self.scheduler.now
         self.waivers: Waivers = origin.waivers
+        self.staying_at: Origin | None = None
+        """A long library call sets it, to spare ``here`` the search of the stack at each step."""
         self.waiting: Description | None = None
         self.flagging = False
         """Whether it is inside ``cce.flag_access()``."""
@@ -128,17 +130,11 @@ class Process:
 
     def sync(self) -> None:
         """Let everything else catch up with this process."""
-        scheduler = self.scheduler
         if get_ident() != self.thread:
             raise Fault(OTHER_THREAD)
         if self._fault:
             self._end_if_a_fault_was_caught()
-        if scheduler.holds_back and self.time > scheduler.now:  # Only where others may run anyway.
-            self._be_late()
-        if self.timed and self.time > scheduler.now:
-            self._show(waiting=False)
-        if self.time > scheduler.now and not scheduler.skip_to(self.time):
-            scheduler.at(self.time, self._resume)
+        if self.time > self.scheduler.now and not self._skip_ahead(self._resume):
             self._yield()
 
     def sleep(self, cycles: int) -> None:
@@ -176,6 +172,8 @@ class Process:
 
     def here(self) -> Origin:
         """The user's line that this process, which must be the running one, is at."""
+        if self.staying_at is not None:
+            return self.staying_at
         origin = self.source.here() or self.origin
         return self._waived(origin) if self.waivers else origin
 
@@ -268,6 +266,15 @@ class Process:
             self.greenlet.throw(GreenletExit)
         finally:
             running = _NOBODY
+
+    def _skip_ahead(self, otherwise: Callable[[], object]) -> bool:
+        """Bring the scheduler to this process's time, or else have it call back at that time."""
+        scheduler = self.scheduler
+        if scheduler.holds_back:  # Only here, where others may run anyway.
+            self._be_late()
+        if self.timed:
+            self._show(waiting=False)
+        return scheduler.skip_to(self.time, otherwise)
 
     def _be_late(self) -> None:
         if cycles := self.scheduler.late(self.agent.pe, self.agent.name, self.here()):

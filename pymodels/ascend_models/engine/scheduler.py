@@ -78,11 +78,11 @@ class Scheduler:
         """End the run once the present callback returns."""
         self.stopped = True
 
-    def skip_to(self, cycle: int) -> bool:
-        """Move on to ``cycle`` at once, if nothing can happen until then."""
-        if self._rtl_active or (self._heap and self._heap[0][0] <= cycle):
-            return False
-        if cycle > self.limit:
+    def skip_to(self, cycle: int, otherwise: Callable[[], object]) -> bool:
+        """Move on to ``cycle`` at once, if nothing can happen until then. If not, call back."""
+        heap = self._heap
+        if self._rtl_active or (heap and heap[0][0] <= cycle) or cycle > self.limit:
+            heapq.heappush(heap, (cycle, next(self._order), otherwise, self.path.trail))
             return False
         self.now = cycle
         return True

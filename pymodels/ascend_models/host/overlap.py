@@ -69,12 +69,14 @@ def meets_whole_launch(core: AiCore) -> None:
         return
     origin, chip = core.here(), core.world.chip
     beside = core.pe.state(_meeting_launches).enter(core, origin)
+    if not beside:
+        return
     launches = [core.launch, *(use.launch for use in beside)]
     for kind, wanted, present in (
         ("cube", sum(each.blocks * each.cubes for each in launches), chip.cubes),
         ("vector", sum(each.blocks * each.vectors for each in launches), chip.vectors),
     ):
-        if beside and wanted > present:
+        if wanted > present:
             names = " and ".join(f"{each.name} on {each.stream.agent.name}" for each in launches)
             what = (
                 f"{origin.named('the call')} waits for every core of its launch. {names} each "

@@ -1,7 +1,5 @@
 """Barriers among PEs. None of them waits for UDMA, or cleans any line but its own flags."""
 
-import numpy as np
-
 from ascend_hdl.formats.udma_rings import Opcode
 
 from .. import acl, cce
@@ -12,13 +10,11 @@ from ..base.findings import Kind
 from ..base.memory import LINE
 from ..drivers.udma.wqe import WorkRequest
 from ..engine.pointer import Pointer
-from ..engine.process import Process, current
-from ..engine.world import Pe
+from ..engine.process import current
 from ..host.host import Host, current_host, stream_of
-from ..host.overlap import Users, meets_whole_launch
 from ..host.stream import Stream
 from ..pto.hard import sync_all as sync_all_cores
-from . import defects
+from .core_barrier import software_core_barrier
 from .hosted import launch
 from .library import DeviceCall, local
 from .lifecycle import util_get_ffts_config, util_set_ffts_config
@@ -28,7 +24,6 @@ from .teams import TEAM_INVALID, TEAM_WORLD, Team, team_of
 
 _WORDS_PER_LINE = LINE // 4
 _MOST_POLLERS = 8
-_CORES_OF_THE_POOL = 48
 
 
 def barrier(team: int) -> None:
@@ -148,52 +143,6 @@ def _core_barrier(core: AiCore, vectors_only: bool) -> None:
         sync_all_cores(core, vectors_only)
     else:
         software_core_barrier(core)
-
-
-def _core_pools(pe: Pe) -> dict[tuple[Process, int], tuple[Pointer, Pointer]]:
-    return {}
-
-
-def _pool_users(pe: Pe) -> Users:
-    return Users()
-
-
-def _check_core_pool(core: AiCore, cores: int) -> None:
-    """Upstream has one pool of flags for a PE, and it was sized for a 910B."""
-    if cores > _CORES_OF_THE_POOL and not core.index:
-        what = f"joins {cores} vector cores, and the library has flags for {_CORES_OF_THE_POOL}"
-        defects.warn(defects.TOO_MANY_CORES, what)
-    for use in core.pe.state(_pool_users).enter(core, core.here()):
-        what = (
-            f"can run at the same time as the barrier of {use.launch.name}, launched at "
-            f"{use.launch.origin.place}. Vector-only kernels share one set of flags for their cores"
-        )
-        defects.warn(defects.ONE_CORE_POOL, what, use.place)
-
-
-def software_core_barrier(core: AiCore) -> None:
-    """A dissemination barrier of the vector cores, through global memory. It drains no pipe."""
-    cores = core.launch.blocks * core.launch.vectors
-    if core.is_cube or cores == 1:
-        return
-    meets_whole_launch(core)
-    _check_core_pool(core, cores)
-    rounds = (cores - 1).bit_length()
-    pools, key = core.pe.state(_core_pools), (core.launch.stream, cores)
-    if key not in pools:  # One for each stream, so that kernels on different teams can overlap.
-        allocate, name = core.pe.device_memory.allocate, "the core barrier's flags"
-        pools[key] = (
-            Pointer(allocate(cores * rounds * LINE, name, zeroed=True)).cast(np.int32),
-            Pointer(allocate(LINE, name, zeroed=True, checked=False)).cast(np.int32),
-        )
-    flags, counter = pools[key]
-    count = counter[0] + 1
-    for step in range(rounds):
-        ahead = (core.index + (1 << step)) % cores
-        set_flag_word(flags + (ahead * rounds + step) * _WORDS_PER_LINE, count)
-        own = flags + (core.index * rounds + step) * _WORDS_PER_LINE
-        _await(core, own, count, f"the launch's other vector cores to reach core barrier {count}")
-    counter[0] = count
 
 
 def handle_wait_in_kernel(team: Team) -> None:

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
-from ascend_models.check.clocks import NOTHING, AgentClock, Chains
+from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
 from ascend_models.check.shadow import Ranges
 
 
@@ -35,6 +35,20 @@ def test_clocks_match_dictionaries(seed):
         ticks = {c: max(ours.get(c, 0), theirs.get(c, 0)) for c in ours | theirs} | {chain: tick}
         assert all(clock.tick_of(c) == ticks.get(c, 0) for c in range(200))
         pool[rng.randrange(8)] = (clock, ticks)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_clocks_merge_as_dictionaries_do(seed):
+    rng, pool = random.Random(seed), [(NOTHING, {})] * 60
+    for tick in range(1, 200):
+        members = rng.sample(range(60), rng.choice([1, 2, 5, 40]))
+        met = merged([pool[member][0] for member in members])
+        ticks = {c: max(pool[member][1].get(c, 0) for member in members) for c in range(150)}
+        for member in members[: rng.randint(1, len(members))]:
+            chain = rng.randrange(150)
+            pool[member] = pool[member][0].joined(met).stamped(chain, tick), ticks | {chain: tick}
+        clock, known = pool[members[0]]
+        assert all(clock.tick_of(c) == known[c] for c in range(150))
 
 
 @pytest.mark.parametrize("window", [1, 100, 600])
