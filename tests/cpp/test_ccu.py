@@ -12,7 +12,7 @@ from ascend_models import acl, ccu, cpp, program, shmem
 from .harness import PROGRAMS, marked
 
 OWN, BESIDE = PROGRAMS / "ccu" / "kernels.cpp", PROGRAMS / "ccu" / "beside_a_checkout.cpp"
-HOST = PROGRAMS / "ccu" / "host.cpp"
+HOST, DIES = PROGRAMS / "ccu" / "host.cpp", PROGRAMS / "ccu" / "two_dies.cpp"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cpp" / "ccu-broadcast"
 ROWS, ROW_BYTES = 9, 64
 
@@ -32,7 +32,8 @@ def run(cosim, function, number=1, dtype=np.uint64, **parameters):
         data = rows(shmem.my_pe(), dtype)
         buffer = acl.malloc(data.nbytes)
         acl.write(buffer, data)
-        kernel = ccu.register(function, ccu.mesh_channels(), dtype=dtype, **parameters)
+        channels = ccu.mesh_channels(parameters.get("die", 0) % 2)
+        kernel = ccu.register(function, channels, dtype=dtype, **parameters)
         kernel(buffer, ccu.get_mem_token(buffer), number)
         acl.synchronize_device()
         return acl.read(buffer, data.nbytes).view(dtype).reshape(data.shape)
@@ -51,15 +52,15 @@ def only_finding(result, file, mark, text):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "op", "fold"),
+    ("dtype", "op", "fold", "die"),
     [
-        (np.int32, "sum", np.add),
-        (np.float16, ccu.ReduceOp.MAX, np.maximum),
-        (ml_dtypes.bfloat16, "min", np.minimum),
+        (np.int32, "sum", np.add, 0),
+        (np.float16, ccu.ReduceOp.MAX, np.maximum, 1),
+        (ml_dtypes.bfloat16, "min", np.minimum, 0),
     ],
 )
-def test_each_transfer_moves_its_data(cosim, dtype, op, fold):
-    result = run(cosim, kernels.transfers, dtype=dtype, op=op)
+def test_each_transfer_moves_its_data(cosim, dtype, op, fold, die):
+    result = run(cosim, kernels.transfers, dtype=dtype, op=op, die=die)
     assert not result.findings, result.summary()
     for pe, got in enumerate(result.returns):
         before, peers = rows(pe, dtype), rows(1 - pe, dtype)[0]
@@ -97,7 +98,7 @@ def test_a_loop_group_runs_its_copies(cosim):
         ("has_a_lone_do", "misuse", "a CCU_WHILE must come directly after"),
         ("wants_too_many_buffers", "misuse", "out of buffers: wanted 2048"),
         ("never_returns", "misuse", "over 50000 statements or objects"),
-        ("signals_another_die", "misuse", "A second die, which is not modelled"),
+        ("signals_nobody", "misuse", "must wait for it, and not 0"),
         ("reads_no_parameter", "misuse", "the parameter absent, but ccu.register gave it dtype"),
     ],
 )
@@ -124,7 +125,7 @@ def test_what_the_vendor_miscompiles_is_warned_of(cosim, name, text):
     ("name", "parameters", "text"),
     [
         ("gives_up", {}, "gives_up returned 4, and not CCU_SUCCESS"),
-        ("loops", {"die": 1}, "does not model two dies"),
+        ("loops", {"die": 2}, "die must be 0 to 1, not 2"),
         ("loops", {"scale": 0.5}, "scale must be an integer"),
     ],
 )
@@ -155,13 +156,15 @@ def test_a_finding_looks_through_a_checkouts_wrappers(cosim):
 def test_a_cpp_host_shares_an_instance_and_hands_over_plain_pointers(cosim, capfd):
     result = cosim.run(HOST, pes=1, args="none")
     assert not result.findings, result.summary()
-    assert "it needs 1800 buffers, and its instance has 1000" in "".join(capfd.readouterr())
+    assert "it needs 1800 buffers of die 0, and its instance has 1000" in "".join(
+        capfd.readouterr()
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("die", "does not model two dies"),
+        ("die", "the die must be 0 to 1, not 2"),
         ("outside", "belongs in a kernel's function"),
         ("open", "still needs its HcommCcuKernelRegisterEnd"),
         ("early", "cannot be launched before HcommCcuKernelRegisterEnd"),
@@ -172,6 +175,17 @@ def test_a_cpp_host_shares_an_instance_and_hands_over_plain_pointers(cosim, capf
 )
 def test_a_cpp_hosts_mistake_names_its_line(cosim, name, text):
     assert only_finding(cosim.run(HOST, pes=1, args=name), HOST, name, text).kind == "misuse"
+
+
+@pytest.mark.parametrize("instance", ["own", "communicators"])
+def test_a_cpp_host_runs_a_kernel_on_each_die(cosim, instance):
+    result = cosim.run(DIES, pes=2, args=f"{{pe}} {instance}")
+    assert not result.findings, result.summary()
+
+
+def test_a_channel_of_the_other_die_is_refused(cosim):
+    result = cosim.run(DIES, pes=2, args="{pe} crossed")
+    only_finding(result, DIES, "crossed", "belongs to die 1, but the kernel is being registered")
 
 
 @pytest.mark.parametrize("target", [EXAMPLE, EXAMPLE / "from_python.py"], ids=["C++", "Python"])

@@ -35,6 +35,12 @@ def test_every_form_of_assertion_reports(written, reported):
     assert reporting({"u.sv": written})["u.sv"].split("\n", 2)[2] == reported
 
 
+@pytest.mark.parametrize("scope", ["die1.node.chip.ccu", "node.chip.ccu1"])
+def test_a_rule_of_die_1_names_that_die_under_either_simulator(scope):
+    (site,) = fault_of(f"70\t70\tsystem.pe3.{scope}.fold\tu.sv:9\tno room\n").finding.sites
+    assert (site.pe, site.agent) == (3, "ccu1")
+
+
 def test_an_assertion_of_the_users_names_its_own_line():
     failure = "70\t70\tsystem.pe3.node.chip.ffts.check\tu.sv:9\tno room\n"
     finding = fault_of(failure).finding

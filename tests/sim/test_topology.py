@@ -11,13 +11,13 @@ from ascend_hdl.config import ASCEND_910B, ASCEND_950, Topology
 from ascend_hdl.formats.ccu_ports import COMMAND
 from ascend_hdl.formats.chip import ports_of
 
-TWO_DIES = replace(ASCEND_950, dies=2)
+ONE_DIE = replace(ASCEND_950, dies=1)
 
 
 def test_a_second_die_has_its_own_domains_and_ports():
-    one, two = (Topology(chip, 2).pe_domains for chip in (ASCEND_950, TWO_DIES))
+    one, two = (Topology(chip, 2).pe_domains for chip in (ONE_DIE, ASCEND_950))
     assert set(two) - set(one) == {"ccu1", "fold1"} and len(two) == 9
-    added = set(ports_of(TWO_DIES)) - set(ports_of(ASCEND_950))
+    added = set(ports_of(ASCEND_950)) - set(ports_of(ONE_DIE))
     assert {port.owner for port in added} == {"ccu1"}
     assert COMMAND.on(1) in added and COMMAND.on(0) is COMMAND
     assert COMMAND.on(1).path == "ccu1_command"

@@ -37,7 +37,7 @@ FAULTS = {
             "(step.mask & ~self.cke.value) == 0",
             "(step.mask == 0) | (step.mask & self.cke.value).any()",
         ),
-        ("broadcast", {"pes": 2}),
+        ("ccu-allreduce", {"pes": 2, "params": {"size": 64}}),
         "ccu broke the rule wait-(needs-all-bits|clears-its-mask)",
     ),
 }

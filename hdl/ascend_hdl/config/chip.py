@@ -33,5 +33,10 @@ ASCEND_910B = ChipConfig(
     transport=TransportConfig(),
 )
 ASCEND_950 = ChipConfig(
-    name="950", ffts=FftsConfig(), transport=TransportConfig(), udma=UdmaConfig(), ccu=CcuConfig()
+    name="950",
+    ffts=FftsConfig(),
+    transport=TransportConfig(),
+    udma=UdmaConfig(),
+    ccu=CcuConfig(),
+    dies=2,
 )

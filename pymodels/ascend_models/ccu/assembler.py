@@ -145,7 +145,7 @@ class Assembler:
         self._lease = Lease(pool, mission)
         self.here = here
         self.hazards = Hazards()
-        self.recorded_tags: list[tuple[str, int, Origin]] = []
+        self.recorded_tags: list[tuple[str, int, Label]] = []
         self.awaited_tags: dict[str, int] = {}
         """The named events that it sets and waits for, each with its mask."""
         self._origin = here()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
 
-from ascend_hdl.formats.ccu import BUFFER_BYTES, Opcode
+from ascend_hdl.formats.ccu import BUFFER_BYTES, BUFFER_DIE_BIT, Opcode
 
 from ..drivers.ccu.resources import Resource
 from ..engine.pointer import Pointer
@@ -99,6 +99,10 @@ class Buffer(_Handle):
 
     __slots__ = ()
     resource = Resource.BUFFER
+
+    @property
+    def id(self) -> int:
+        return super().id | current().pool.die << BUFFER_DIE_BIT
 
     @property
     def bytes_ahead(self) -> int:

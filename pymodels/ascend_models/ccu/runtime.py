@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
 from ascend_hdl.formats.ccu import TOKEN
-from ascend_hdl.formats.transfer import Space
 
 from ..base.errors import Fault
 from ..base.memory import MemorySpace, Region
-from ..base.origin import Origin
 from ..drivers.ccu.disassembler import listing
 from ..drivers.ccu.microcode import Microcode, Sqe
-from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW, Exhausted, Pool
 from ..drivers.pe import DrivenPe
 from ..engine.pointer import Pointer
 from ..engine.world import DEVICE_MEMORY, World
 from ..host.host import Host, current_host, stream_of
 from ..host.stream import Stream
 from .assembler import Assembler, BuildError, whole
+from .dies import Die
+from .named_events import NamedEvents, Signal
 from .operands import Immediate, immediate
-from .sync import Channel, ChannelEnd
+from .sync import Channel
 
 __all__ = [
     "Kernel",
@@ -43,7 +41,7 @@ _TOKEN_ID = 0xCC000
 class Watcher(Protocol):
     """Hears of each launch as its stream runs it."""
 
-    def starting(self, runtime: Runtime, sqes: Sequence[Sqe]) -> None: ...
+    def starting(self, runtime: Runtime, stream: Stream, die: int, sqes: Sequence[Sqe]) -> None: ...
 
     def finished(self, runtime: Runtime) -> None: ...
 
@@ -57,46 +55,31 @@ class Runtime:
 
     def __init__(self, pe: DrivenPe) -> None:
         self.pe = pe
-        self.device = pe.ccus[0]
-        self.pool = Pool(self.device.image.config)
         self.token = TOKEN.pack(
             tokenValue=_TOKEN_VALUE + pe.number, tokenId=_TOKEN_ID + pe.number, valid=1
         )
-        self.missions: set[int] = set()
-        self.waiters: Counter[str] = Counter()
-        """For each named event, how many kernels wait for it."""
+        self.named_events = NamedEvents()
+        """Those that the next kernel to be registered shares."""
         self.regions: list[Region] = []
-        self._asked: Counter[int] = Counter()
-        self._ends: dict[tuple[int, int], ChannelEnd] = {}
-        self.device.image.ones = self.pool.ones
-        self.device.connect(LOOPBACK, pe.number)
-        self.device.expose(XN_WINDOW, XN_BYTES * self.device.image.config.xns, self.token, Space.XN)
+        self.dies: dict[int, Die] = {}
+        """Those that are in use."""
+        self.die(0)
 
-    def channel(self, peer: int) -> Channel:
-        """Whichever side asks first sets up both ends, so neither has to wait for the other."""
-        other = self.pe.peers[peer].state(Runtime)
-        serial = self._asked[peer]
-        channel = Channel(peer, self.end(peer, serial), other.end(self.pe.number, serial))
-        self._asked[peer] += 1
-        return channel
+    def die(self, number: object, name: str = "die") -> Die:
+        number = whole(name, number, 0, self.pe.world.chip.config.dies - 1)
+        if number not in self.dies:
+            self.dies[number] = Die(self.pe, number, self.token)
+        return self.dies[number]
 
-    def end(self, peer: int, serial: int) -> ChannelEnd:
-        """This PE's side of its ``serial``-th channel to ``peer``."""
-        if (peer, serial) not in self._ends:
-            try:
-                end = self._ends[peer, serial] = ChannelEnd.allocate(self.pool)
-            except Exhausted as error:
-                raise BuildError(f"PE {self.pe.number} is {error}") from None
-            self.device.connect(end.id, peer)
-            for index, cke in enumerate(end.ckes):
-                self.device.image.cke_roles[cke] = f"notify {index} from PE {peer}"
-        return self._ends[peer, serial]
+    def channel(self, peer: int, die: int, peer_die: int | None) -> Channel:
+        own, other = self.die(die), self.pe.peers[peer].state(Runtime)
+        return own.channel(other.die(die if peer_die is None else peer_die, "peer_die"))
 
     def expose(self, region: Region) -> None:
         """Let this PE's token open the region."""
         if region not in self.regions:
             self.regions.append(region)
-            self.device.expose(region.address, region.end - region.address, self.token)
+            self.die(0).device.expose(region.address, region.end - region.address, self.token)
 
     def expose_device_memory(self) -> None:
         """``load`` and ``store`` reach it with no token from the user."""
@@ -116,18 +99,21 @@ def _is_own_memory(host: Host, value: object) -> bool:
     )
 
 
-def create_channel(peer: int) -> Channel:
-    """A new channel to the PE ``peer``. The n-th one from A to B pairs with B's n-th to A."""
+def create_channel(peer: int, die: int = 0, peer_die: int | None = None) -> Channel:
+    """A new channel from ``die`` to the PE ``peer``: to its ``peer_die``, or else to the same die.
+
+    The n-th one from one die to another pairs with the n-th one back.
+    """
     host, runtime = _enter()
     if whole("peer", peer, 0, len(host.world.pes) - 1) == host.pe.number:
         raise BuildError("a channel leads to another PE; use local_copy within this one")
-    return runtime.channel(int(peer))
+    return runtime.channel(int(peer), die, peer_die)
 
 
-def mesh_channels() -> list[Channel]:
-    """A new channel to every other PE, in the order of their numbers."""
+def mesh_channels(die: int = 0) -> list[Channel]:
+    """A new channel from ``die`` to that die of every other PE, in the order of their numbers."""
     host, runtime = _enter()
-    return [runtime.channel(pe.number) for pe in host.world.pes if pe is not host.pe]
+    return [runtime.channel(pe.number, die, None) for pe in host.world.pes if pe is not host.pe]
 
 
 def get_mem_token(pointer: Pointer) -> int:
@@ -147,21 +133,26 @@ class Kernel:
         self,
         name: str,
         runtime: Runtime,
+        die: Die,
         mission: int,
         microcode: Microcode,
-        tags: dict[str, Origin],
+        signals: list[Signal],
     ) -> None:
-        """``tags`` are the named events that it records for other kernels."""
+        """``signals`` are its records of the named events of other kernels."""
         self.name = name
+        self.die = die.number
         self.mission = mission
         self._runtime = runtime
+        self._named_events = runtime.named_events
+        self._device = die.device
         self._microcode = microcode
-        self._tags = tags
+        self._signals = signals
 
     @property
     def instructions(self) -> tuple[bytes, ...]:
         """In the vendor's V1 encoding, 32 bytes each."""
-        return self._microcode.instructions
+        code, steps = self._microcode, self._device.image.steps
+        return tuple(steps[pc].raw for pc in range(code.base, code.end))
 
     @property
     def arg_count(self) -> int:
@@ -169,7 +160,7 @@ class Kernel:
 
     def disassemble(self) -> str:
         code = self._microcode
-        return "\n".join(listing(code.instructions, code.base, {code.entry: self.name}))
+        return "\n".join(listing(self.instructions, code.base, {code.entry: self.name}))
 
     def __getitem__(self, stream: Stream | None) -> Callable[..., None]:
         return partial(self._launch, stream)
@@ -188,13 +179,12 @@ class Kernel:
                 f"{self.name} loads {self._microcode.arg_count} arguments, "
                 f"but was launched with {len(args)}"
             )
-        for tag, origin in self._tags.items():
-            if (waiters := runtime.waiters[tag]) != 1:
+        for signal in self._signals:
+            if (waiters := self._named_events.waiters(signal.tag)) != 1:
                 raise BuildError(
-                    f"{self.name} records the event {tag!r}, so exactly one kernel that is "
-                    f"registered by now must wait for it, and not {waiters}"
-                    + ("" if waiters else ". A second die, which is not modelled, cannot wait"),
-                    origin,
+                    f"{self.name} records the event {signal.tag!r}, so exactly one kernel that is "
+                    f"registered by now must wait for it, and not {waiters}",
+                    self._microcode.origins[signal.pc - self._microcode.base],
                 )
         words = [immediate(arg, f"argument {index}") for index, arg in enumerate(args)]
         for arg in args:
@@ -207,43 +197,52 @@ class Kernel:
         stream.sleep(stream.timing.launch + stream.skew("a CCU launch"))
         self._runtime.expose_device_memory()
         for watcher in stream.world.state(watchers):
-            watcher.starting(self._runtime, sqes)
+            watcher.starting(self._runtime, stream, self.die, sqes)
         code = range(self._microcode.base, self._microcode.end)
-        if not self._runtime.device.run(stream, sqes, code=code):
+        if not self._device.run(stream, sqes, code=code):
             stream.world.failed = True  # The peers that now wait for ever are no second finding.
             stream.world.report.mislead(stream.pe.host_agent)
+        stream.launches_ended[stream] += 1
         for watcher in stream.world.state(watchers):
             watcher.finished(self._runtime)
 
 
 def register(
-    function: Callable[..., object], /, *args: Any, mission: int | None = None, **keywords: Any
+    function: Callable[..., object],
+    /,
+    *args: Any,
+    mission: int | None = None,
+    die: int = 0,
+    **keywords: Any,
 ) -> Kernel:
     """Call ``function(*args, **keywords)`` once, and load what its ``ccu`` calls translate to.
 
-    A kernel gets a mission of its own, and so can run beside any other. Kernels that are given
-    the same ``mission`` run one at a time, and share their registers, buffers and loop engines.
+    A kernel gets a mission of its own on ``die``, and so can run beside any other. Kernels that are
+    given the same ``mission`` and die run one at a time, and share their registers, buffers and
+    loop engines.
     """
     host, runtime = _enter()
-    count = runtime.device.image.config.missions
+    home = runtime.die(die)
+    image = home.device.image
+    count = image.config.missions
     if mission is None:
-        mission = min(set(range(count + 1)) - runtime.missions)
+        mission = min(set(range(count + 1)) - home.missions)
         if mission == count:
-            raise BuildError(f"all {count} missions are taken; share one with mission=")
+            missions = image.named(f"{count} missions")
+            raise BuildError(f"all {missions} are taken; share one with mission=")
     mission = whole("mission", mission, 0, count - 1)
-    assembler = Assembler(runtime.pool, mission, runtime.token, host.here)
+    assembler = Assembler(home.pool, mission, runtime.token, host.here)
     microcode = assembler.assemble(partial(function, *args, **keywords))
-    runtime.missions.add(mission)
-    runtime.device.load(microcode.base, microcode.instructions, microcode.origins)
-    code = range(microcode.base, microcode.end)
-    runtime.device.image.engines.update(dict.fromkeys(code, assembler.engines))
-    name = getattr(function, "__name__", "kernel")
+    home.missions.add(mission)
+    home.device.load(microcode.base, microcode.instructions, microcode.origins)
+    image.engines.update(dict.fromkeys(range(microcode.base, microcode.end), assembler.engines))
     for defect, what, origins in assembler.hazards.found:
         defect.warn(host.world.report, what, *((host.agent, origin) for origin in origins))
-    runtime.waiters.update(assembler.awaited_tags.keys())
-    tags = {
-        tag: origin
-        for tag, mask, origin in assembler.recorded_tags
+    signals = [
+        Signal(tag, mask, home, label.id)
+        for tag, mask, label in assembler.recorded_tags
         if mask & ~assembler.awaited_tags.get(tag, 0)
-    }
-    return Kernel(name, runtime, mission, microcode, tags)
+    ]
+    runtime.named_events.add(home, assembler.awaited_tags, signals)
+    name = getattr(function, "__name__", "kernel")
+    return Kernel(name, runtime, home, mission, microcode, signals)

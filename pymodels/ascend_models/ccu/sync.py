@@ -40,18 +40,25 @@ class ChannelEnd:
 
 
 class Channel:
-    """A connection to the CCU of the PE ``peer``, with four variables and four notifies a side."""
+    """A connection to a CCU of the PE ``peer``, with four variables and four notifies a side."""
 
     def __init__(self, peer: int, local: ChannelEnd, remote: ChannelEnd) -> None:
         self.peer = peer
         self.local, self.remote = local, remote
+        self.die, self.peer_die = local.pool.die, remote.pool.die
 
     def __repr__(self) -> str:
-        return f"<Channel {self.local.id} to PE {self.peer}>"
+        dies = f" from die {self.die} to die {self.peer_die}" * bool(self.die or self.peer_die)
+        return f"<Channel {self.local.id} to PE {self.peer}{dies}>"
 
 
 def _ends(channel: Channel) -> tuple[ChannelEnd, ChannelEnd]:
-    if expect("channel", channel, Channel).local.pool is not current().pool:
+    if (die := expect("channel", channel, Channel).die) != current().pool.die:
+        raise BuildError(
+            f"this Channel belongs to die {die}, but the kernel is being registered on die "
+            f"{current().pool.die}. A kernel can use only its own die's channels"
+        )
+    if channel.local.pool is not current().pool:
         raise BuildError("this Channel belongs to another PE")
     return channel.local, channel.remote
 
@@ -108,11 +115,12 @@ def notify_wait(channel: Channel, notify_index: int, mask: int = 1) -> None:
 
 
 def event_record(event: Event | str, mask: int = 1) -> None:
-    """Set ``mask``. A string names an event of the one kernel of this PE that waits for it."""
+    """Set ``mask``. A string names an event of the one kernel, on any die, that waits for it."""
     current().refuse_in_loop("an event_record")
+    mask = bit_mask(mask)
+    label = current().emit(Opcode.SetCKE, setCKEId=_cke(event), setCKEMask=mask, clearType=1)
     if isinstance(event, str):
-        current().recorded_tags.append((event, bit_mask(mask), current().here()))
-    current().emit(Opcode.SetCKE, setCKEId=_cke(event), setCKEMask=bit_mask(mask), clearType=1)
+        current().recorded_tags.append((event, mask, label))
 
 
 def event_wait(event: Event | str, mask: int = 1) -> None:

@@ -13,7 +13,7 @@ from ascend_hdl.formats.ccu import (
 )
 from ascend_hdl.formats.transfer import MAX_TRANSFER_BYTES
 
-from ..drivers.ccu.resources import LOOPBACK, XN_BYTES, XN_WINDOW
+from ..drivers.ccu.resources import LOOPBACK, XN_BYTES
 from .assembler import BuildError, current, whole
 from .operands import (
     Address,
@@ -244,7 +244,7 @@ def _through_window(
     window, memory, length, done = assembler.once(
         _through_window, lambda: (LocalAddr(), LocalAddr(), Variable(), Event())
     )
-    window.addr = XN_WINDOW + XN_BYTES * ids[0]
+    window.addr = assembler.pool.xn_window + XN_BYTES * ids[0]
     memory.addr = address
     for place in (window, memory):
         assembler.emit(

@@ -4,13 +4,14 @@ from collections import Counter
 
 from .. import ccu
 from ..base.errors import Fault
+from ..ccu.named_events import NamedEvents
+from ..ccu.runtime import Runtime
 from ..engine.pointer import Pointer
 from ..host.host import current_host
 from ..host.stream import Stream
 from . import ccu_instances
 from .ccu_instances import MISSIONS, CcuInstance
 from .ccu_recording import Recording, recording, session
-from .ccu_setup import require_die_0
 from .runtime import require_device
 
 __all__: list[str] = []
@@ -24,6 +25,7 @@ def start_round(handle: int) -> None:
             "the last HcommCcuKernelRegisterStart still needs its HcommCcuKernelRegisterEnd"
         )
     instance.round, instance.used, instance.is_abandoned = [], Counter(), False
+    instance.named_events = NamedEvents()
 
 
 def _in_round(handle: int) -> tuple[CcuInstance, list[int]]:
@@ -34,8 +36,7 @@ def _in_round(handle: int) -> tuple[CcuInstance, list[int]]:
     return instance, instance.round
 
 
-def begin_kernel(handle: int, die: int) -> None:
-    require_die_0(die)
+def begin_kernel(handle: int) -> None:
     if _in_round(handle)[0].is_abandoned:
         raise Fault("a kernel of this round has failed, so end the round and start another")
     if session().recording is not None:
@@ -51,19 +52,25 @@ def abandon_round(handle: int) -> None:
         del session().things[kernels.pop()]
 
 
-def end_kernel(handle: int, name: str) -> int:
+def end_kernel(handle: int, die: int, name: str) -> int:
     (instance, kernels), recorded = _in_round(handle), recording()
     function = recorded.finish()
     function.__name__ = name or "kernel"
     session().recording = None
-    instance.used.update([*recorded.needs.elements(), MISSIONS])
+    if instance.die_follows_channels:
+        channels = (session().things.get(each) for each in recorded.channels)
+        die = next((each.die for each in channels if isinstance(each, ccu.Channel)), 0)
+    die = ccu_instances.checked_die(die)
+    instance.used.update((die, each) for each in recorded.needs.elements())
+    instance.used[die, MISSIONS] += 1
     if not ccu_instances.fits(instance.used, instance.counts, "its instance"):
         abandon_round(handle)
         return 0
-    reused = instance.missions[len(kernels) :]
-    kernel = ccu.register(function, mission=reused[0] if reused else None)
+    current_host().pe.state(Runtime).named_events = instance.named_events
+    reused = instance.missions[die][instance.used[die, MISSIONS] - 1 :]
+    kernel = ccu.register(function, mission=reused[0] if reused else None, die=die)
     if not reused:
-        instance.missions.append(kernel.mission)
+        instance.missions[die].append(kernel.mission)
     kernels.append(session().keep(kernel))
     return kernels[-1]
 

@@ -1,21 +1,31 @@
-"""hcomm's CCU instances. Each holds a share of the CCU's resources, for its kernels to use."""
+"""hcomm's CCU instances. Each holds a share of each die's resources, for its kernels to use."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from ..base.arguments import integer
 from ..base.errors import Fault
+from ..ccu.named_events import NamedEvents
 from ..ccu.runtime import Runtime
 from ..drivers.ccu.resources import Resource
 from ..host.host import current_host
 from .ccu_recording import session
-from .ccu_setup import require_die_0
 from .runtime import require_device
 
-__all__ = ["MISSIONS", "CcuInstance", "Counts", "create_from_free", "find", "fits", "release"]
+__all__ = [
+    "MISSIONS",
+    "CcuInstance",
+    "Counts",
+    "checked_die",
+    "create_from_free",
+    "find",
+    "fits",
+    "release",
+]
 
-Counts = Counter[Resource | str]
+Counts = Counter[tuple[int, Resource | str]]
+"""By die and type."""
 
 MISSIONS = "missions"
 _TYPES: tuple[Resource | str, ...] = (
@@ -36,12 +46,17 @@ class CcuInstance:
     """The kernels of one round of registration lie side by side. The next reuses their missions."""
 
     counts: Counts
-    missions: list[int] = field(default_factory=list)
+    die_follows_channels: bool = False
+    """The vendor ignores a kernel's ``dieId`` in an instance that a communicator made itself."""
+    missions: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """By die."""
     kernels: list[int] = field(default_factory=list)
     round: list[int] | None = None
     """The handles of the kernels since ``HcommCcuKernelRegisterStart``."""
     used: Counts = field(default_factory=Counter)
     """By this round."""
+    named_events: NamedEvents = field(default_factory=NamedEvents)
+    """As with the vendor's, a name holds for one round."""
     is_abandoned: bool = False
     """Whether a kernel of this round has failed."""
     is_assigned: bool = False
@@ -55,14 +70,18 @@ def find(handle: int) -> CcuInstance:
 def fits(needs: Counts, counts: Counts, whose: str) -> bool:
     """The vendor answers a shortage with ``CCU_E_UNAVAIL``, which a program may handle."""
     host = current_host()
-    for resource in needs - counts:
+    for die, resource in needs - counts:
         name = resource if isinstance(resource, str) else resource.value
         print(
             f"note: {host.agent}: {host.here().named('a call')} fails with CCU_E_UNAVAIL: it needs "
-            f"{needs[resource]} {name}, and {whose} has {counts[resource]}",
+            f"{needs[die, resource]} {name} of die {die}, and {whose} has {counts[die, resource]}",
             file=sys.stderr,
         )
     return needs <= counts
+
+
+def checked_die(die: int) -> int:
+    return integer("the die", die, 0, current_host().world.chip.config.dies - 1)
 
 
 def _descriptor(handle: int) -> _Descriptor:
@@ -75,9 +94,15 @@ def _type(code: int) -> Resource | str:
 
 def _total() -> Counts:
     require_device()
-    config = current_host().pe.state(Runtime).device.image.config
+    config = current_host().pe.state(Runtime).die(0).device.image.config
     counts = (config.loop_engines, config.buffers, config.xns, config.gsas, config.ckes)
-    return Counter(dict(zip(_TYPES, (*counts, config.missions, config.instructions), strict=True)))
+    by_type = dict(zip(_TYPES, (*counts, config.missions, config.instructions), strict=True))
+    dies = range(current_host().world.chip.config.dies)
+    return Counter({(die, type_): count for die in dies for type_, count in by_type.items()})
+
+
+def _on(die: int, counts: Counts) -> Counts:
+    return Counter({key: count for key, count in counts.items() if key[0] == die})
 
 
 def _free() -> Counts:
@@ -86,7 +111,7 @@ def _free() -> Counts:
 
 
 def create_descriptor(die: int) -> int:
-    return session().keep(_Descriptor(integer("the die", die, 0, 1)))
+    return session().keep(_Descriptor(checked_die(die)))
 
 
 def destroy_descriptor(handle: int) -> None:
@@ -99,32 +124,28 @@ def die_of(handle: int) -> int:
 
 
 def set_count(handle: int, code: int, count: int) -> None:
-    _descriptor(handle).counts[_type(code)] = count
+    _descriptor(handle).counts[die_of(handle), _type(code)] = count
 
 
 def get_count(handle: int, code: int) -> int:
-    return _descriptor(handle).counts[_type(code)]
+    return _descriptor(handle).counts[die_of(handle), _type(code)]
 
 
-def describe_free(handle: int) -> bool:
-    descriptor = _descriptor(handle)
-    if descriptor.die == 0:
-        descriptor.counts = _free()
-    return descriptor.die == 0
+def describe_free(handle: int) -> None:
+    _descriptor(handle).counts = _on(die_of(handle), _free())
 
 
 def describe(instance: int, handle: int) -> None:
-    descriptor, counts = _descriptor(handle), find(instance).counts
-    descriptor.counts = counts.copy() if descriptor.die == 0 else Counter()
+    _descriptor(handle).counts = _on(die_of(handle), find(instance).counts)
 
 
 def create(handles: tuple[int, ...]) -> int:
-    descriptors = list(map(_descriptor, handles))
-    for descriptor in descriptors:
-        require_die_0(descriptor.die)
-    if len(descriptors) != 1:
-        raise Fault(f"an instance takes one descriptor for each die, not {len(descriptors)}")
-    return _create(descriptors[0].counts.copy())
+    dies = list(map(die_of, handles))
+    if not dies or len(set(dies)) < len(dies):
+        raise Fault(
+            f"an instance takes one descriptor for each die that it uses, not those of dies {dies}"
+        )
+    return _create(sum((_descriptor(handle).counts for handle in handles), Counts()))
 
 
 def create_default() -> int:
@@ -132,13 +153,16 @@ def create_default() -> int:
 
 
 def create_from_free() -> int:
-    return _create(_free())
+    return _create(_free(), die_follows_channels=True)
 
 
-def _create(counts: Counts) -> int:
+def _create(counts: Counts, die_follows_channels: bool = False) -> int:
     current_host().call()
-    del counts[Resource.INSTRUCTION]  # A kernel takes those from the die, and not its instance.
-    return session().keep(CcuInstance(counts)) if fits(counts, _free(), "the CCU, now,") else 0
+    # A kernel takes its instructions from the die, and not from its instance.
+    counts = Counter({key: n for key, n in counts.items() if key[1] is not Resource.INSTRUCTION})
+    if not fits(counts, _free(), "that die, now,"):
+        return 0
+    return session().keep(CcuInstance(counts, die_follows_channels))
 
 
 def destroy(handle: int) -> None:
@@ -150,6 +174,7 @@ def destroy(handle: int) -> None:
 def release(handle: int) -> None:
     host, instance = current_host(), find(handle)
     host.call()
-    host.pe.state(Runtime).missions.difference_update(instance.missions)
+    for die, missions in instance.missions.items():
+        host.pe.state(Runtime).die(die).missions.difference_update(missions)
     for each in (handle, *instance.kernels):
         del session().things[each]

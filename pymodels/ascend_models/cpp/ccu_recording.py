@@ -87,6 +87,8 @@ class Recording(Source):
         self.first = Block("declarations", self.blocks[0].origin)
         """Allocations and argument loads, which take effect wherever they are written."""
         self.needs: Counter[Resource] = Counter()
+        self.channels: list[int] = []
+        """The handles of those that it uses."""
         self.objects: dict[int, Any] = {}
         """By handle. The builder's own objects are there once their steps have been played."""
         self.arrays: dict[int, int] = {}

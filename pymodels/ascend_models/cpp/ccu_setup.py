@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ccu
 from ..base.errors import Fault, UsageError
-from ..ccu.assembler import BuildError
+from ..ccu.assembler import BuildError, current
 from ..ccu.operands import immediate
 from ..engine.pointer import Pointer
 from ..engine.world import Pe
@@ -19,7 +19,7 @@ from ..host.host import current_host
 from .ccu_recording import Recording, borrowed_source, session
 from .ccu_statements import DATA_TYPES, REDUCE_OPS
 
-__all__ = ["ENTRY", "record_compiled", "require_die_0"]
+__all__ = ["ENTRY", "record_compiled"]
 
 ENTRY = "__cosim_serve_ccu_setups"
 """What runs in place of ``main``."""
@@ -32,6 +32,7 @@ _TYPE_CODES = {name: code for code, name in DATA_TYPES.items()}
 class _Request:
     pe: Pe
     name: str = ""
+    die: int = 0
     channels: list[int] = field(default_factory=list)
     parameters: dict[str, list[int]] = field(default_factory=dict)
     result: int = 0
@@ -41,21 +42,12 @@ def _request() -> _Request:
     return current_host().pe.state(_Request)
 
 
-def require_die_0(die: object) -> None:
-    if die != 0:
-        raise Fault(
-            f"this asks for die {die}, but ascend-cosim does not model two dies: a PE has one CCU, "
-            "on die 0. Use a single-die kernel"
-        )
-
-
 def record_compiled(
     instance: Instance, name: str, channels: object, parameters: Mapping[str, object]
 ) -> None:
     """Add what the function ``name`` records to the kernel that is being registered."""
-    require_die_0(parameters.get("die", 0))
     request, state = _request(), session()
-    request.name = name
+    request.name, request.die = name, current().pool.die
     request.channels = [state.keep(_as_channel(each)) for each in _listed(channels)]
     request.parameters = {
         key: [_word(key, each) for each in _listed(value)] for key, value in parameters.items()
@@ -115,9 +107,9 @@ def refuse_name() -> None:
     )
 
 
-def describe() -> tuple[int, int, int]:
+def describe() -> tuple[int, int, int, int]:
     request = _request()
-    return request.pe.number, len(request.pe.world.pes), len(request.channels)
+    return request.pe.number, len(request.pe.world.pes), request.die, len(request.channels)
 
 
 def channels() -> list[int]:

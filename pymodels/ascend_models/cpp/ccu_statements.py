@@ -60,6 +60,7 @@ def allocate_place(is_remote: bool) -> list[int]:
 
 def channel_variable(channel: int, index: int) -> int:
     kernel, handle, found = recording(), next(session().numbers), _channel(channel)
+    kernel.channels.append(channel)
     kernel.declare(lambda: kernel.objects.update({handle: ccu.get_res_by_channel(found, index)}))
     return handle
 
@@ -127,6 +128,7 @@ def statement(name: str, operands: tuple[int, ...]) -> None:
     """``name`` is the C function's, and ``operands`` are its arguments."""
     kernel, (function, *kinds) = recording(), _STATEMENTS[name]
     pairs = list(zip(kinds, operands, strict=True))
+    kernel.channels += [number & MAX_WORD for kind, number in pairs if kind is _channel]
     kernel.add(lambda: function(*(_operand(kernel, *pair) for pair in pairs)))
 
 

@@ -22,7 +22,7 @@ __all__: list[str] = []
 class _Held:
     """By one communicator."""
 
-    channels: dict[tuple[int, int], int] = field(default_factory=dict)
+    channels: dict[tuple[int, ...], int] = field(default_factory=dict)
     contexts: dict[str, tuple[int, int]] = field(default_factory=dict)
     buffer: tuple[Pointer, int] | None = None
     instance: int = 0
@@ -41,17 +41,18 @@ def _rank(comm: int, rank: int) -> int:
 
 
 def count_links(comm: int, layer: int, source: int, destination: int) -> int:
-    integer("the layer", layer, 0, 0)
+    """Layer n joins the dies n."""
+    integer("the layer", layer, 0, current_host().world.chip.config.dies - 1)
     return int(_rank(comm, source) != _rank(comm, destination))
 
 
-def channel(comm: int, rank: int, serial: int) -> int:
+def channel(comm: int, rank: int, die: int, peer_die: int, serial: int) -> int:
     member, channels = find_member(comm), _held(comm).channels
-    if (rank, serial) not in channels:
+    if (key := (rank, die, peer_die, serial)) not in channels:
         peer = member.group.members[_rank(comm, rank)].pe.number
-        handle = channels[rank, serial] = session().keep(ccu.create_channel(peer))
+        handle = channels[key] = session().keep(ccu.create_channel(peer, die, peer_die))
         member.cleanup.callback(session().things.pop, handle)
-    return channels[rank, serial]
+    return channels[key]
 
 
 def thread(comm: int, stream: Stream | None) -> Stream:

@@ -38,6 +38,14 @@ class DrivenPe(Pe):
         return UdmaDriver(self)
 
     @cached_property
-    def ccus(self) -> tuple[CcuDriver, ...]:
-        """By die. The RTL has one. Raises ``Fault`` on a chip that has none."""
-        return (CcuDriver(self, self.regions),)
+    def ccus(self) -> dict[int, CcuDriver]:
+        """By die, those that are in use."""
+        return {}
+
+    def ccu(self, die: int) -> CcuDriver:
+        """Raises ``Fault`` on a chip that has none."""
+        if die not in self.ccus:
+            self.ccus[die] = CcuDriver(self, self.regions, die)
+            for each in self.ccus.values():
+                each.image.names_its_die = max(self.ccus) > 0
+        return self.ccus[die]

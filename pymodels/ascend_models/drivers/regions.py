@@ -21,9 +21,18 @@ class RegionTable(Driver):
         self._free = list(range(self._size))
 
     def register(
-        self, base: int, size: int, token_id: int, token_value: int, space: Space = Space.MEMORY
+        self,
+        base: int,
+        size: int,
+        token_id: int,
+        token_value: int,
+        space: Space = Space.MEMORY,
+        die: int = 0,
     ) -> int:
-        """Returns the entry's index. Several entries may share a token."""
+        """Returns the entry's index. Several entries may share a token.
+
+        A region of the space XN is a window on the registers of ``die``.
+        """
         if not self._free:
             raise Fault(f"a PE can register at most {self._size} memory regions at a time")
         index = self._free.pop(0)
@@ -36,6 +45,7 @@ class RegionTable(Driver):
             limit=base + size,
             token_id=token_id,
             token_value=token_value,
+            die=die,
         )
         return index
 

@@ -94,7 +94,7 @@ class Scheduler:
             if self._hardware.now < self.now:
                 self._deliver(self._hardware.advance(self.now))
             self._rtl_active = True
-        self._commanded[pe, port.unit] = self.path.trail
+        self._commanded[pe, port.owner] = self.path.trail
         ticket = 0
         if accepted is not None:
             ticket = next(self._order) & 0x3FFF_FFFF or 1 << 30
@@ -146,7 +146,7 @@ class Scheduler:
         for event in events:
             self._event_cycle = event.cycle
             if isinstance(event, Record):
-                path.trail = self._commanded.get((event.pe, event.port.unit), START)
+                path.trail = self._commanded.get((event.pe, event.port.owner), START)
                 for handler in self._handlers.get(event.port, ()):
                     handler(event)
             elif isinstance(event, Accepted):

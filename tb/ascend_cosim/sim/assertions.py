@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import ascend_hdl
-from ascend_hdl.config.topology import PLANES
+from ascend_hdl.config.topology import PLANES, instance_name
 from ascend_models.base.hardware_fault import BrokenRule, HardwareFault
 
 __all__ = ["fault_of", "reporting"]
@@ -19,7 +19,9 @@ _BRACKET = re.compile(rf"{_NOT_CODE}|[()]", re.S)
 _ARGUMENTS = re.compile(r"\s*\(")
 _NO_ACTION = re.compile(r"\s*;")
 _RULE = re.compile(r"rule (\S+) at (.+?):(\d+): (.*)")
-_SCOPE = re.compile(rf"\b(?:pe(\d+)|({'|'.join(PLANES)}))\.(?:\w+\.)*?(?:chip|crossbar)\.(.*)")
+_SCOPE = re.compile(
+    rf"\b(?:pe(\d+)|({'|'.join(PLANES)}))\.(?:die(\d)\.)?(?:\w+\.)*?(?:chip|crossbar)\.(.*)"
+)
 
 
 def reporting(files: dict[str, str]) -> dict[str, str]:
@@ -78,8 +80,10 @@ def fault_of(failures: str) -> HardwareFault:
 def _broken_rule(failure: str) -> BrokenRule:
     cycle, since, scope, place, text = failure.split("\t", 4)
     found = _SCOPE.search(scope)
-    pe, plane, inside = found.groups() if found else (None, None, scope)
+    pe, plane, die, inside = found.groups() if found else (None, None, None, scope)
     path = [part for part in inside.split(".") if not part.startswith(("$", "unnamedblk"))]
+    if die:
+        path[0] = instance_name(path[0], int(die))
     name, text = "assertion", " ".join(text.split())
     file, _, line = place.rpartition(":")
     if ours := _RULE.match(text):

@@ -23,6 +23,7 @@ def beside(unit: Unit, first_channel: int) -> list[str]:
     """A scope for the unit's island, which drives ``<domain>_reference_busy`` for each domain.
 
     Stream n reports on ``first_channel + 2n`` for the unit, and on the next for the reference.
+    Where the same scope serves die 1 too, that has the channels which follow.
     """
     streams, clock = streams_of(unit.block), unit.nets["clk"]
     own = {pin for each in streams for pin in (*each.moves, each.payload)}
@@ -36,7 +37,8 @@ def beside(unit: Unit, first_channel: int) -> list[str]:
     ]
     waiting = []
     for number, stream in reversed(list(enumerate(streams))):
-        lines += _follow(unit, stream, number, first_channel + 2 * number)
+        channel = f"{first_channel + 2 * number} + {2 * len(streams)} * die"
+        lines += _follow(unit, stream, number, channel)
         waiting.append(f"behind_{number} & our_{stream.valid}")
     lines.append("assign oldest = oldest_0;")
     for inner, domain in unit.domains.items():
@@ -44,10 +46,10 @@ def beside(unit: Unit, first_channel: int) -> list[str]:
         lines.append(f"assign {domain}_reference_busy = {' | '.join(causes)};")
     nets = {pin: f"our_{pin}" if pin in own else net for pin, net in unit.nets.items()}
     lines.append(verilog.instance_of(reference_name(unit), "reference", nets))
-    return [f"if (1) begin : beside_{unit.module}", *(f"  {line}" for line in lines), "end"]
+    return [f"if (1) begin : beside_{unit.instance}", *(f"  {line}" for line in lines), "end"]
 
 
-def _follow(unit: Unit, stream: Stream, n: int, channel: int) -> list[str]:
+def _follow(unit: Unit, stream: Stream, n: int, channel: str) -> list[str]:
     net, edge = unit.nets, f"always @(posedge {unit.nets['clk']})"
     led = " && ".join(net[pin] for pin in stream.moves)
     followed = " && ".join(f"our_{pin}" for pin in stream.moves)
@@ -81,5 +83,5 @@ def _follow(unit: Unit, stream: Stream, n: int, channel: int) -> list[str]:
     return [
         *lines,
         f"{edge} if (!rst && {led}) `COSIM(put)(pe, {channel}, {payload});",
-        f"{edge} if (!rst && {followed}) `COSIM(put)(pe, {channel + 1}, {ours});",
+        f"{edge} if (!rst && {followed}) `COSIM(put)(pe, {channel} + 1, {ours});",
     ]

@@ -57,7 +57,10 @@ class SystemHandle(_Scope):
         members = {name: top[name] for name in _OWN_SIGNALS}
         self._units: dict[Any, str] = {}
         for pe in (f"pe{number}" for number in range(pes)):
-            units = {unit: _scope(top, pe, "node", "chip", unit) for unit in native.units}
+            units = {
+                label: _scope(top, pe, place.node, "chip", place.name)
+                for label, place in native.units.items()
+            }
             members[pe] = _Scope(f"dut.{pe}", units)
             self._units |= {handle: unit for unit, handle in units.items()}
         for plane in PLANES:
@@ -88,4 +91,4 @@ def _streams(topology: Topology) -> dict[str, dict[str, Stream]]:
     from .units import pe_island, plane_island
 
     units = (*pe_island(topology).units, *plane_island(topology).units)
-    return {unit.name: {each.name: each for each in streams_of(unit.block)} for unit in units}
+    return {unit.label: {each.name: each for each in streams_of(unit.block)} for unit in units}

@@ -261,7 +261,7 @@ class _SimulatedHardware:
 
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
         self._state.now, self.idle = self.now * self._steps, False
-        _commanded.add(port.unit)
+        _commanded.add(port.owner)
         bits = payload.to_bytes(_PAYLOAD_BYTES, "little")
         self._library.cosim_send(self._checked(pe), self._channels[port], bits, ticket)
 

@@ -1,13 +1,21 @@
 """How the islands of a system, its PEs and its planes, are numbered and clocked."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ascend_hdl.config.topology import MAX_PES, PLANES, Topology
 
-__all__ = ["ISLANDS", "Clocks"]
+__all__ = ["ISLANDS", "Clocks", "Place"]
 
 ISLANDS = MAX_PES + len(PLANES)
 """A PE's island has its number, and the planes come after the most PEs that there can be."""
+
+
+class Place(NamedTuple):
+    """Where a simulator has a unit: ``system.peN.<node>.chip.<name>``, and ``view`` likewise."""
+
+    node: str
+    name: str
 
 
 @dataclass(frozen=True)

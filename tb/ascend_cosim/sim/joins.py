@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
+from ascend_hdl.config.topology import UNITS_ON_EACH_DIE
+
 from .units import Unit
 
 __all__ = ["Joins"]
@@ -25,19 +27,21 @@ class Joins:
     """Lays out the buses of each unit."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
-        self._outgoing: dict[str, list[_Place]] = {unit.name: [] for unit in units}
-        self._incoming: dict[str, list[_Place]] = {unit.name: [] for unit in units}
+        self._outgoing: dict[str, list[_Place]] = {unit.label: [] for unit in units}
+        self._incoming: dict[str, list[_Place]] = {unit.label: [] for unit in units}
         self.copies: list[tuple[str, int, str, int, int]] = []
         """From a unit and a word of its bus, to a unit and a word of its bus, so many words."""
         for source, sink in permutations(units, 2):
             driven, read = source.widths(inputs=False), sink.widths(inputs=True)
-            buses = self._outgoing[source.name], self._incoming[sink.name]
+            buses = self._outgoing[source.label], self._incoming[sink.label]
             first_out, first_in = map(_words, buses)
-            for net in sorted(driven.keys() & read.keys()):
+            # The dies share one library, so their buses must follow its pins, and not the nets.
+            in_order = read if sink.name in UNITS_ON_EACH_DIE else driven
+            for net in (net for net in in_order if net in driven and net in read):
                 for bus in buses:
                     bus.append(_Place(net, driven[net], _words(bus)))
             if words := _words(buses[0]) - first_out:
-                self.copies.append((source.name, first_out, sink.name, first_in, words))
+                self.copies.append((source.label, first_out, sink.label, first_in, words))
 
     def ports(self, unit: str) -> list[str]:
         return [

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .channels import Channel
+from .islands import Place
 
 __all__ = [
     "BUILD_VARIABLE",
@@ -98,7 +99,7 @@ class Runtime:
         self.channels = [Channel(*fields) for fields in manifest["channels"]]
         self.view: list[list[Any]] = manifest["view"]
         """The fields of each ``ViewSignal``."""
-        self.units: list[str] = manifest["units"]
+        self.units = {label: Place(*place) for label, place in manifest["units"].items()}
         compared = build / COMPARED_STREAMS
         self.compared = pickle.loads(compared.read_bytes()) if compared.exists() else []
         """The streams of the units that have a reference beside them."""

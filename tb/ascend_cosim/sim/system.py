@@ -24,7 +24,7 @@ from .channels import SLOTS, banks_of
 from .compilers import Design, compile_design, digest
 from .generate import as_reference, generated
 from .header import HEADER, system_header
-from .islands import Clocks
+from .islands import Clocks, Place
 from .joins import Joins
 from .replacement import fitted, interface_of
 from .rewrite import module_names, power_up_dirty, prune
@@ -100,7 +100,7 @@ class SystemMaker:
             "channels": self._channels,
             "link_credits": topology.chip.transport.link_credits,
             "view": self._signals,
-            "units": [unit.name for unit in self._node.units],
+            "units": {unit.label: self._place(unit) for unit in self._node.units},
             "visible": self.visible,
         }
         (into / MANIFEST).write_text(json.dumps(manifest))
@@ -122,8 +122,15 @@ class SystemMaker:
     def _channels(self) -> list[Any]:
         return wrapper.channels_of(self.topology, self._node)
 
-    def _parts(self, units: tuple[Unit, ...]) -> list[_Part]:
+    def _place(self, unit: Unit) -> Place:
+        """Verilator compiles names into a library, so only the prefix can tell two dies apart."""
+        if self.sim == "verilator" and unit.die:
+            return Place(f"die{unit.die}.node", unit.module)
+        return Place("node", unit.instance)
+
+    def _parts(self, instances: tuple[Unit, ...]) -> list[_Part]:
         replaced, adapters, users = self.changes.replaced, {}, {}
+        units = [unit for unit in instances if not unit.die]
         # Icarus has one space of names. Replicas are among ours, whichever unit holds them.
         taken = module_names(verilog.hand_written()) | {unit.module for unit in units}
         for unit in units:  # A port that does not fit is named before the slow work starts.
@@ -142,10 +149,11 @@ class SystemMaker:
                 )
                 taken |= module_names(users[unit.name])
         parts = []
-        for unit in units:
-            files = (own | adapters)[unit.name]
-            has_view = self.traced and unit in self._node.units
-            view = unit_view(self.topology, unit.name, files, self._signals) if has_view else []
+        for unit in instances:
+            files, view = (own | adapters)[unit.name], []
+            if self.traced and unit in self._node.units:
+                names = unit.module, unit.label
+                view = unit_view(self.topology, names, self._place(unit), files, self._signals)
             reference, lines = self._reference(unit)
             parts.append(_Part(unit, files, users.get(unit.name, {}), reference, lines, view))
         return parts
@@ -155,13 +163,13 @@ class SystemMaker:
             return {}, []
         files = self.changes.compared[unit.name] or generated(unit, self.progress, rules=False)
         first_channel = len(banks_of(self.topology)) * SLOTS + OWN_EVENTS + 2 * len(self._compared)
-        self._compared += [(unit.name, each.name, each.shape) for each in streams_of(unit.block)]
+        self._compared += [(unit.label, each.name, each.shape) for each in streams_of(unit.block)]
         return as_reference(unit, files), beside(unit, first_channel)
 
     def _wrapper(self, parts: list[_Part], notes: list[str], joins: Joins | None) -> str:
         units = [part.unit for part in parts]
         extras = wrapper.Extras(
-            beside={part.unit.name: part.beside for part in parts if part.beside},
+            beside={part.unit.label: part.beside for part in parts if part.beside},
             view=[*notes, *(line for part in parts for line in part.view)],
             joins=joins,
         )
@@ -194,7 +202,8 @@ class SystemMaker:
         self.progress(f"Compiling the {self.topology.chip.name} for Icarus")
         files = runtime | _native("vpi.c", "icarus_clocks.sv")
         for part in (*node, plane):
-            files |= self._sources(part)
+            if not part.unit.die:
+                files |= self._sources(part)
         files["node.sv"] = self._wrapper(node, notes, None)
         files["plane.sv"] = self._wrapper([plane], [], None)
         files["system.sv"] = wrapper.icarus_system(self.topology, visible=self.visible)
@@ -216,25 +225,29 @@ class SystemMaker:
         joins, word = Joins(self._node.units), Clocks.of(self.topology)
         models = []
         for part in (*node, plane):
-            name, kind = part.unit.name, "plane" if part is plane else "node"
-            title = f"a switch of {self.topology.switch_ports} ports" if part is plane else ""
-            text = self._wrapper([part], [], joins)
-            flags = (*waves, *("-Wno-fatal", "--no-timing") * bool(part.users))
-            sources = self._sources(part)
-            is_small = kind == "node" and sum(map(len, sources.values())) < _SMALL_UNIT_CHARACTERS
-            if is_small and not (self.traced or self.visible):
-                flags += _AS_ONE_FILE
-            design = self._library(kind, text, sources, flags)
-            self._compile(title or f"the {name}", design, into / f"{name}.so")
+            name, die, kind = part.unit.name, part.unit.die, "plane" if part is plane else "node"
+            if not die:
+                self._compile_unit(kind, part, joins, into / f"{name}.so")
             domains = part.unit.domains.values()
             bits = [0] if part is plane else map(self.topology.pe_domains.index, domains)
-            models.append(f"{kind} {name} {sum(1 << bit for bit in (*bits, word.control))}")
+            clocks = sum(1 << bit for bit in (*bits, word.control))
+            models.append(f"{kind} {part.unit.label} {name} {clocks} {die} {die * len(domains)}")
         if notes:
             design = self._library("node", self._wrapper([], notes, joins), {}, waves)
             self._compile("the notes", design, into / f"{_NOTES}.so")
-            models.append(f"node {_NOTES} {1 << word.control}")
+            models.append(f"node {_NOTES} {_NOTES} {1 << word.control} 0 0")
         models += [" ".join(map(str, ("copy", *copy))) for copy in joins.copies]
         (into / _MODELS).write_text("\n".join(models) + "\n")
+
+    def _compile_unit(self, kind: str, part: _Part, joins: Joins, product: Path) -> None:
+        title = f"a switch of {self.topology.switch_ports} ports" if kind == "plane" else ""
+        flags = (*TRACE_FLAGS * self.traced, *("-Wno-fatal", "--no-timing") * bool(part.users))
+        sources = self._sources(part)
+        is_small = kind == "node" and sum(map(len, sources.values())) < _SMALL_UNIT_CHARACTERS
+        if is_small and not (self.traced or self.visible):
+            flags += _AS_ONE_FILE
+        design = self._library(kind, self._wrapper([part], [], joins), sources, flags)
+        self._compile(title or f"the {part.unit.name}", design, product)
 
     def _library(
         self, top: str, wrapper_text: str, files: dict[str, str], flags: tuple[str, ...]

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 
 from ascend_hdl.chip import Chip
 from ascend_hdl.config import Topology
-from ascend_hdl.config.topology import domains_of
+from ascend_hdl.config.topology import domains_of, instance_name
 from ascend_hdl.transport import Crossbar
 from ascend_models.base.errors import UsageError
 
@@ -21,9 +21,9 @@ class Unit:
     """One block of an island."""
 
     name: str
-    """As the user knows it."""
+    """As the user knows it. The units of two dies have one name, and one module."""
     module: str
-    """Its Verilog module, and its instance."""
+    """Its Verilog module."""
     block: wiring.Component
     parameters: str
     """All that its Verilog depends on, apart from the source."""
@@ -31,6 +31,17 @@ class Unit:
     """The island's name for each of its clock domains."""
     nets: dict[str, str]
     """What each of its pins is joined to, clocks and resets included."""
+    die: int = 0
+
+    @property
+    def label(self) -> str:
+        """What tells it from the other units of its island, such as ``ccu1``."""
+        return instance_name(self.name, self.die)
+
+    @property
+    def instance(self) -> str:
+        """Its Verilog instance."""
+        return instance_name(self.module, self.die)
 
     @cached_property
     def pins(self) -> list[verilog.Pin]:
@@ -60,10 +71,11 @@ def pe_island(topology: Topology) -> Island:
     except verilog.NotOnlyWires as error:
         raise UsageError(f"Chip may only join its units, but {error}") from None
     units = []
-    for name, (block, nets) in instances.items():
-        domains = dict(zip(verilog.domains_of(block), domains_of(name), strict=True))
+    for label, (block, nets) in instances.items():
+        name, die = chip.kinds[label]
+        domains = dict(zip(verilog.domains_of(block), domains_of(name, die), strict=True))
         nets |= dict.fromkeys(map(verilog.reset_name, domains), "rst")
-        units.append(Unit(name, name, block, repr(chip.recipes[name]), domains, nets))
+        units.append(Unit(name, name, block, repr(chip.recipes[label]), domains, nets, die))
     return Island(chip, tuple(units))
 
 

@@ -207,7 +207,7 @@ class NotOnlyWires(Exception):
 def joined_replicas(
     block: wiring.Component, domains: tuple[str, ...]
 ) -> dict[str, tuple[wiring.Component, dict[str, str]]]:
-    """Each replica in ``block``, with the net on each of its pins. None is elaborated.
+    """Each replica in ``block`` by its instance's name, with its pins' nets. None is elaborated.
 
     A net has the name of the pin of ``block`` that it is, or else that of its driver.
     """
@@ -224,16 +224,16 @@ def joined_replicas(
             for pin, (start, width) in pins.items()
         }
 
-    outputs = {cell.type: driven(number, cell.ports_o) for number, cell in enumerate(cells, 1)}
+    outputs = {cell.name: driven(number, cell.ports_o) for number, cell in enumerate(cells, 1)}
     names = {net: f"{name}_{pin}" for name, own in outputs.items() for pin, net in own.items()}
     names |= {net: pin for pin, net in (driven(0, top.ports_i) | top.ports_o).items()}
     replicas = {}
     for cell in cells:
-        nets = cell.ports_i | outputs[cell.type]
+        nets = cell.ports_i | outputs[cell.name]
         for pin, net in nets.items():
             if net not in names:
-                raise NotOnlyWires(f"no one pin drives {pin} of {cell.type}")
-        replicas[cell.type] = library.blocks[cell.type], {p: names[n] for p, n in nets.items()}
+                raise NotOnlyWires(f"no one pin drives {pin} of {cell.name}")
+        replicas[cell.name] = library.blocks[cell.type], {p: names[n] for p, n in nets.items()}
     return replicas
 
 

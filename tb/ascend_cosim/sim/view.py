@@ -15,13 +15,13 @@ from ascend_hdl.formats.chip import ports_of
 from ascend_hdl.formats.port import Port
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
 
-from .islands import Clocks
+from .islands import Clocks, Place
 from .notes import NOTE_CHARACTERS, agent_slots
 
 __all__ = ["ViewSignal", "notes_view", "unit_view"]
 
 _NAME_CHARACTERS = 24
-_UNITS = ("cores", "udma", "ccu", "transport", "bridge", "ffts")
+_UNITS = ("cores", "udma", "ccu", "ccu1", "transport", "bridge", "ffts")
 _RAW_CODES = {("udma", "opcode"): Opcode, ("udma", "status"): CqeStatus}
 """Fields that are plain bits in their layout."""
 _STATE = re.compile(r"((?:  \(\* enum_value_.*\n)+)  reg \[\d+:0\] (state|step) = ")
@@ -38,6 +38,8 @@ class ViewSignal(NamedTuple):
     name: str
     bits: int
     is_text: bool = False
+    scope: str = "node.view.cores"
+    """Below that of its PE."""
 
 
 def notes_view(topology: Topology, signals: list[ViewSignal]) -> list[str]:
@@ -48,25 +50,33 @@ def notes_view(topology: Topology, signals: list[ViewSignal]) -> list[str]:
 
 
 def unit_view(
-    topology: Topology, unit: str, verilog: dict[str, str], signals: list[ViewSignal]
+    topology: Topology,
+    unit: tuple[str, str],
+    place: Place,
+    verilog: dict[str, str],
+    signals: list[ViewSignal],
 ) -> list[str]:
-    """The same for a unit. ``signals`` stays in the order in which the units are shown."""
+    """The same for a unit, which is given by its module and its label.
+
+    ``signals`` stays in the order in which the units are shown.
+    """
     modules = {
         match[1].strip(): match[0]
         for text in verilog.values()
         for match in re.finditer(r"(?ms)^module (\\\S+ |\w+)\(.*?^endmodule", text)
     }
-    body = [f"wire busy = {unit}_busy;"]
-    signals.append(ViewSignal(unit, "", "busy", 1))
-    for path, names in _states(modules, unit, f"chip.{unit}"):
+    module, label = unit
+    body, own = [f"wire busy = {label}_busy;"], [ViewSignal(label, "", "busy", 1)]
+    for path, names in _states(modules, module, f"chip.{label}"):
         name = "_".join(path.split(".")[2:])
-        body += [_text(name), f"always @(negedge {unit}_clk) {_naming(name, path, names)}"]
-        signals.append(ViewSignal(unit, "", name, 8 * _NAME_CHARACTERS, True))
+        body += [_text(name), f"always @(negedge {label}_clk) {_naming(name, path, names)}"]
+        own.append(ViewSignal(label, "", name, 8 * _NAME_CHARACTERS, True))
     for port in ports_of(topology.chip):
-        if port.unit == unit:
-            body += _port(port, signals)
+        if port.owner == label:
+            body += _port(port, own)
+    signals += [each._replace(scope=f"{place.node}.view.{place.name}") for each in own]
     signals.sort(key=lambda signal: _UNITS.index(signal.unit))
-    return _scope(unit, body)
+    return _scope(label, body)
 
 
 def _scope(name: str, body: list[str]) -> list[str]:
@@ -118,7 +128,7 @@ def _port(port: Port, signals: list[ViewSignal]) -> list[str]:
     """Each field keeps its last valid value, so that it can be read from far away."""
     valid, lines, loads = f"{port.path}__valid", [], []
     lines.append(f"wire {port.name}_strobe = {valid};")
-    signals.append(ViewSignal(port.unit, port.name, f"{port.name}_strobe", 1))
+    signals.append(ViewSignal(port.owner, port.name, f"{port.name}_strobe", 1))
     for key, field in port.layout:
         name, bits = f"{port.name}_{key}", field.width
         shape = _RAW_CODES.get((port.unit, key), field.shape)
@@ -127,9 +137,9 @@ def _port(port: Port, signals: list[ViewSignal]) -> list[str]:
             members: Any = shape
             lines.append(_text(name))
             loads.append(_naming(name, value, {member.value: member.name for member in members}))
-            signals.append(ViewSignal(port.unit, port.name, name, 8 * _NAME_CHARACTERS, True))
+            signals.append(ViewSignal(port.owner, port.name, name, 8 * _NAME_CHARACTERS, True))
         elif not isinstance(shape, data.ArrayLayout):
             lines.append(f"reg [{bits - 1}:0] {name} = 0;" if bits > 1 else f"reg {name} = 0;")
             loads.append(f"{name} <= {value};")
-            signals.append(ViewSignal(port.unit, port.name, name, bits))
-    return [*lines, f"always @(negedge {port.unit}_clk) if ({valid}) begin", *loads, "end"]
+            signals.append(ViewSignal(port.owner, port.name, name, bits))
+    return [*lines, f"always @(negedge {port.owner}_clk) if ({valid}) begin", *loads, "end"]

@@ -3,6 +3,7 @@
 A ``node`` holds a PE, and a ``plane`` one plane of the switch. Both are islands: their only ports
 are ``index``, ``clocks`` and ``active``. All that passes between them goes through the runtime.
 Under Verilator a PE is several nodes, one for each unit, with further ports for their ``Joins``.
+There the node of die 0's unit is instanced for die 1 too, and the top bit of ``index`` tells it so.
 """
 
 from collections.abc import Container, Sequence
@@ -36,7 +37,7 @@ class Extras(NamedTuple):
     """What a wrapper holds besides its units and their channels."""
 
     beside: dict[str, list[str]]
-    """For each unit that has a reference beside it."""
+    """By label, for each unit that has a reference beside it."""
     view: list[str]
     joins: Joins | None
 
@@ -120,22 +121,23 @@ def _island(
             if net != "pe" and net in island.pins and island.pins[net].is_input:
                 nets[net] = f"reg [{bits - 1}:0] {net} = 0;"
         nets |= {n: f"wire [{bits - 1}:0] {n};" for n, bits in unit.widths(inputs=False).items()}
-        if unit.name in extras.beside:
+        if unit.label in extras.beside:
             nets |= {d: f"wire {d}_reference_busy;" for d in unit.domains.values()}
-    index, clocks = f"[{PE_BITS - 1}:0]", f"[{word.bits - 1}:0]"
+    index, clocks = f"[{PE_BITS}:0]", f"[{word.bits - 1}:0]"
     ports = [f"input {index} index", f"input {clocks} clocks", f"output {clocks} active"]
     joined = []
     if extras.joins:
-        only = units[0].name if units else ""
+        only = units[0].label if units else ""
         ports, joined = ports + extras.joins.ports(only), extras.joins.lines(only)
-    instances = [verilog.instance_of(unit.module, unit.module, unit.nets) for unit in units]
+    instances = [verilog.instance_of(unit.module, unit.instance, unit.nets) for unit in units]
     lines = [
         "// Registers, or Verilator would evaluate all the logic behind them at each step.",
         "reg rst = 0;",
         f"reg [{PE_BITS - 1}:0] pe = 0;",
+        "reg die = 0;",
         f"always @(posedge clocks[{word.control}]) begin",
         "  rst <= `COSIM(in_reset)() != 0;",
-        "  pe <= index;",
+        "  {die, pe} <= index;",
         "end",
         *nets.values(),
         *joined,
@@ -168,14 +170,15 @@ def node_module(
             index = topology.pe_domains.index(domain)
             causes = [
                 f"{domain}_busy",
-                *[f"{domain}_reference_busy"] * (unit.name in extras.beside),
+                *[f"{domain}_reference_busy"] * (unit.label in extras.beside),
             ]
             body.append(f"wire {domain}_clk = clocks[{index}];")
             for number, (bank, clock) in enumerate(banks_of(topology).items()):
                 streams = [_Stream(c, c.name, node.pins) for c in channels if c.bank == bank]
                 if clock == domain and streams:
                     causes += [stream.valid for stream in streams]
-                    body += _process(bank, f"{domain}_clk", "pe", str(number), streams)
+                    own = f"{number} + {len(unit.domains)} * die" if extras.joins else str(number)
+                    body += _process(bank, f"{domain}_clk", "pe", own, streams)
             active[index] = " | ".join(causes)
     body += [f"assign active[{index}] = {causes};" for index, causes in enumerate(active)]
     return _island("node", node, units, word, body, extras)
@@ -211,7 +214,7 @@ def icarus_system(topology: Topology, *, visible: bool) -> str:
     dumps = []
     for name, (module, island) in islands.items():
         own, index = f"[{bits * island} +: {bits}]", island % MAX_PES
-        ports = f"{PE_BITS}'d{index}, clocks{own}, busy{own}"
+        ports = f"{PE_BITS + 1}'d{index}, clocks{own}, busy{own}"
         lines.append(f"if (1) begin : {name} {module} {module} ({ports}); end")
         dumps.append(
             f"  if ({f'wave_pes[{index}]' if module == 'node' else 1}) $dumpvars(0, {name});"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from pathlib import Path
-from string import ascii_lowercase
+from string import ascii_lowercase, digits
 from typing import Any
 
 from vcd.gtkw import GTKWSave
@@ -77,7 +77,7 @@ def _add_cores(save: GTKWSave, pe: int, cores: list[ViewSignal]) -> None:
 
 def _add_unit(save: GTKWSave, pe: int, signals: list[ViewSignal]) -> None:
     for signal in signals:
-        if not signal.port or signal.name in _HEADLINES[signal.unit]:
+        if not signal.port or signal.name in _HEADLINES[signal.unit.rstrip(digits)]:
             _add(save, pe, signal)
     with save.group("ports", closed=True):
         for port, fields in groupby((s for s in signals if s.port), lambda signal: signal.port):
@@ -87,7 +87,7 @@ def _add_unit(save: GTKWSave, pe: int, signals: list[ViewSignal]) -> None:
 
 
 def _add(save: GTKWSave, pe: int, signal: ViewSignal) -> None:
-    path = f"system.pe{pe}.node.view.{signal.unit}.{signal.name}"
+    path = f"system.pe{pe}.{signal.scope}.{signal.name}"
     path += f"[{signal.bits - 1}:0]" * (signal.bits > 1)
     number = "hex" if signal.bits > 32 or signal.name.endswith(_HEXADECIMAL) else "dec"
     save.trace(path, alias=signal.name, datafmt="ascii" if signal.is_text else number)

@@ -17,6 +17,7 @@ from ascend_models.drivers.ccu.disassembler import instruction_text
 
 CASES = Path(__file__).parents[3] / "examples/ccu-cases"
 RING = json.loads((CASES / "ring_shift.json").read_text())
+DIES = json.loads((CASES / "two_dies.json").read_text())
 PART = "launches[0].ranks[1]"
 TOKEN = hex(1 << 52 | 7)
 
@@ -48,7 +49,8 @@ def changed(path, value, document=RING):
     ("path", "value", "words"),
     [
         ("format", "ccu", "'ccu-case'"),
-        ("version", 2, "equal to 1, not 2"),
+        ("version", 3, "equal to 2, not 3"),
+        (f"{PART}.sqes[0].dieId", 0, "not a field of version 1"),
         ("launches", [], "at least 1"),
         ("ranks[1]", 5, "must be an object"),
         ("ranks[1].onesCke", None, "is missing"),
@@ -80,8 +82,53 @@ def changed(path, value, document=RING):
     ids=lambda value: str(value)[:40],
 )
 def test_a_bad_field_is_named_by_its_path(saved, path, value, words):
+    assert_refused(saved(changed(path, value)), path, words)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "words"),
+    [
+        ("ranks[1].dies", [], "at least 1"),
+        ("ranks[1].dies", DIES["ranks"][1]["dies"] * 2, "at most 2"),
+        ("ranks[1].startId", 0, "is not a field"),
+        ("ranks[1].dies[1].onesCke", 0, "valid list"),
+        ("ranks[1].dies[1].onesCke[0]", 1024, "less than 1024"),
+        ("ranks[1].dies[1].channels.1", 0, "must be an object"),
+        ("ranks[1].dies[1].channels.1.rank", 2, "must be a rank from 0 to 1"),
+        ("ranks[1].dies[1].channels.1.die", 2, "less than 2"),
+        ("ranks[1].dies[0].xnWindow.address", "0xf00008908008", "overlaps that of die 1"),
+        (f"{PART}.memory", DIES["launches"][0]["ranks"][1]["memory"] * 5, "at most 14"),
+        (f"{PART}.memory[0].address", "0xf00008908000", "overlaps the rank's xnWindow"),
+        (f"{PART}.sqes[1].dieId", 2, "less than 2"),
+        (f"{PART}.sqes[1].stream", 32, "less than 32"),
+        (f"{PART}.sqes[1].instCnt", 900, "runs past"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_field_of_version_2_is_named_by_its_path(saved, path, value, words):
+    assert_refused(saved(changed(path, value, DIES)), path, words)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "blamed", "words"),
+    [
+        ("ranks[0].dies", [None], "ranks[0].dies", "a die that is not null"),
+        (
+            "ranks[1].dies",
+            DIES["ranks"][1]["dies"][:1],
+            "ranks[0].dies[1].channels.1.die",
+            "ranks[1].dies has no die 1",
+        ),
+        (f"{PART}.sqes[1].dieId", 0, f"{PART}.sqes[1].stream", "of die 0 is on stream 0"),
+    ],
+)
+def test_fields_of_version_2_that_contradict_each_other(saved, path, value, blamed, words):
+    assert_refused(saved(changed(path, value, DIES)), blamed, words)
+
+
+def assert_refused(file, path, words):
     with pytest.raises(UsageError) as refusal:
-        load_case(saved(changed(path, value)))
+        load_case(file)
     assert f"case.json: {path}: " in str(refusal.value)
     assert words in str(refusal.value)
     assert "\n" not in str(refusal.value)
@@ -141,6 +188,13 @@ def test_the_listing_shows_operands_and_loop_structure():
     assert any(line.endswith("; iterNum=2 gsaStride=16384 loopCtxId=0") for line in lines)
 
 
+def test_the_listing_shows_each_die():
+    lines = disassemble_file(CASES / "two_dies.json").splitlines()
+    headings = [line.partition(":")[0] for line in lines if line.startswith("rank")]
+    assert headings == [f"rank {rank} die {die}" for rank in (0, 1) for die in (0, 1)]
+    assert "; channels: 0 is the loopback, 1 to rank 0 die 1" in lines
+
+
 def test_a_raw_binary_lists_every_opcode_and_survives_an_unknown_one(saved):
     code = b"".join(encode(opcode) for opcode in Opcode) + b"\xff" * 32
     words = [line.split() for line in disassemble_file(saved(code, "code.bin")).splitlines()]
@@ -154,7 +208,7 @@ def test_a_secret_immediate_is_hidden():
     assert "5eed" not in instruction_text(encode(Opcode.LoadImdToXn, immediate=0x5EED, secFlag=1))
 
 
-@pytest.mark.parametrize("name", ["ring_shift", "pair_sum_loop"])
+@pytest.mark.parametrize("name", ["ring_shift", "pair_sum_loop", "two_dies"])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_good_examples_pass(cosim, name, seed):
     assert not cosim.run(CASES / f"{name}.json", seed=seed).findings
@@ -256,6 +310,37 @@ def test_ranks_that_wait_for_a_faulted_one_do_not_hold_up_the_next_launch(cosim,
         ("check-failed", 1),
     ]
     assert "status 0x0302" in findings[0].message
+
+
+def test_the_sqes_of_one_stream_run_in_turn(cosim, saved):
+    case = copy.deepcopy(DIES)
+    for part in case["launches"][0]["ranks"]:
+        part["sqes"][1]["stream"] = 0
+    (finding, *_) = cosim.run(saved(case)).findings
+    assert finding.kind == "deadlock" and "of die 0, which holds" in finding.message
+
+
+def test_a_fault_on_one_die_does_not_leave_the_other_waiting(cosim, saved):
+    broken = changed(f"{PART}.sqes[1].args[3]", TOKEN, DIES)["launches"]
+    wrong = changed(f"{PART}.expect[0].sha256", "00" * 32, DIES)["launches"]
+    fault, check = cosim.run(saved(DIES | {"launches": broken + wrong}), seed=2).findings
+    assert (fault.kind, fault.sites[0].agent) == ("access-fault", "die1 mission0")
+    assert check.kind == "check-failed" and "launch 1" in check.message
+
+
+@pytest.mark.parametrize(("buffer", "kinds"), [(1 << 15, []), (0, ["access-fault"])])
+def test_a_rank_can_use_die_1_alone_and_only_its_buffers(cosim, saved, buffer, kinds):
+    case = json.loads(json.dumps(copy_case((0, 64, b"through a buffer", TOKEN))))
+    move = {"locMSId": buffer, "lengthXnId": 1, "lengthEn": 1, "channelId": 9, "setCKEMask": 1}
+    wait = encode(Opcode.SetCKE, waitCKEMask=1, clearType=1)
+    code = [encode(Opcode.TransLocMemToLocMS, **move), wait]
+    code += [encode(Opcode.TransLocMSToLocMem, locGSAId=1, **move), wait]
+    die = case["ranks"][0] | {"onesCke": []}
+    die["instructions"][4:] = [each.hex() for each in code]
+    for part in case["launches"][0]["ranks"]:
+        part["sqes"] = [part["sqes"][0] | {"dieId": 1, "instCnt": 8}]
+    case |= {"version": 2, "ranks": [{"dies": [None, die]}] * 2}
+    assert [finding.kind for finding in cosim.run(saved(case)).findings] == kinds
 
 
 def test_the_checker_follows_opcodes_that_the_builder_never_emits(cosim, saved):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 SWAP = Path(__file__).parents[3] / "examples/ccu_swap.py"
+TWO_DIES = SWAP.with_name("ccu_two_dies.py")
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def dump(tmp_path, pytestconfig):
 def test_the_hashes_are_those_of_the_programs_result(cosim, dump):
     case, done = dump(SWAP)
     assert done.returncode == 0, done.stderr
+    assert json.loads(case.read_text())["version"] == 1
     (launch,) = json.loads(case.read_text())["launches"]
     assert [[each["sha256"] for each in rank["expect"]] for rank in launch["ranks"]] == [
         [hashlib.sha256(bytes([value]) * 1000).hexdigest()] for value in (11, 10)
@@ -67,14 +69,47 @@ def test_each_launch_starts_from_what_the_host_left(cosim, dump):
     assert not cosim.run(case).findings
 
 
-def test_kernels_that_overlap_make_no_case(dump):
-    kernels = """
-        @program()
-        def main():
-            for half in (ccu.event_wait, ccu.event_record):
-                ccu.register(half, "go")[acl.create_stream()]()
-            acl.synchronize_device()
-    """
-    case, done = dump("overlap.py", kernels=kernels)
-    assert "runs two CCU kernels at once" in done.stdout + done.stderr
+def test_two_dies_on_two_streams_make_one_launch(cosim, dump):
+    case, done = dump(TWO_DIES, "--seed", "1")
+    assert done.returncode == 0, done.stderr
+    (launch,) = json.loads(case.read_text())["launches"]
+    for rank, factor in zip(launch["ranks"], (4, 2), strict=True):
+        assert len({(sqe["dieId"], sqe["stream"]) for sqe in rank["sqes"]}) == 2
+        total = np.arange(100, dtype=np.int32) * factor
+        assert rank["expect"][0]["sha256"] == hashlib.sha256(total.tobytes()).hexdigest()
+    assert not cosim.run(case).findings
+
+
+STREAMS = """
+    @program()
+    def main():
+        first, second, done = acl.create_stream(), acl.create_stream(), acl.create_event()
+        wait, record = (ccu.register(half, "go") for half in (ccu.event_wait, ccu.event_record))
+        idle = ccu.register(lambda: None)
+        {}
+        acl.record_event(done, first)
+        acl.stream_wait_event(second, done)
+        {}
+        acl.synchronize_device()
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "streams"),
+    [
+        ("wait[first](); record[second]()", "idle[second]()", [2, 1]),
+        ("idle[first]()", "idle[second]()", [1, 1]),
+    ],
+)
+def test_a_launch_holds_the_kernels_that_nothing_orders(cosim, dump, before, after, streams):
+    case, _ = dump("streams.py", kernels=STREAMS.format(before, after))
+    parts = [launch["ranks"][0] for launch in json.loads(case.read_text())["launches"]]
+    assert [len({sqe.get("stream") for sqe in part["sqes"]}) for part in parts] == streams
+    assert not cosim.run(case).findings
+
+
+def test_streams_that_meet_while_a_third_runs_make_no_case(dump):
+    before = "wait[acl.create_stream()](); idle[first]()"
+    case, done = dump("streams.py", kernels=STREAMS.format(before, "record[second]()"))
+    assert "meet only between launches" in done.stdout + done.stderr
     assert not case.exists()

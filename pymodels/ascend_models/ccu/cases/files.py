@@ -13,8 +13,9 @@ from ascend_hdl.formats.ccu import INSTRUCTION_BYTES
 from ...base.errors import UsageError
 from ...drivers.ccu.disassembler import listing
 from ...settings.programs import Program
+from .parsing import parse_case
 from .runner import case_program
-from .schema import Case, parse_case
+from .schema import Case
 
 __all__ = ["MAX_FILE_BYTES", "disassemble_file", "load_case"]
 
@@ -76,16 +77,23 @@ def _case(path: Path, data: bytes) -> Case:
 
 
 def _case_listing(case: Case) -> Iterator[str]:
-    for number, rank in enumerate(case.ranks):
-        routes = [f"{channel} to rank {peer}" for channel, peer in sorted(rank.channels.items())]
+    has_dies = any(len(rank.dies) > 1 for rank in case.ranks)
+
+    def name(rank: int, die: int) -> str:
+        return f"rank {rank}" + f" die {die}" * has_dies
+
+    dies = [(n, *each) for n, rank in enumerate(case.ranks) for each in rank.used.items()]
+    for index, (rank, number, die) in enumerate(dies):
+        routes = [f"{n} to {name(end.rank, end.die)}" for n, end in sorted(die.channels.items())]
         entries = {
             sqe.inst_start_id: f"mission {sqe.mission_id}, {sqe.inst_cnt} instructions"
             for launch in case.launches
-            for sqe in launch.ranks[number].sqes
+            for sqe in launch.ranks[rank].sqes
+            if sqe.die_id == number
         }
-        if number:
+        if index:
             yield ""
-        yield f"rank {number}: {len(rank.instructions)} instructions"
-        yield f"; channels: {', '.join([f'{rank.loopback} is the loopback', *routes])}"
-        yield f"; all-ones CKE: {rank.ones_cke}"
-        yield from listing(rank.instructions, rank.start_id, entries)
+        yield f"{name(rank, number)}: {len(die.instructions)} instructions"
+        yield f"; channels: {', '.join([f'{die.loopback} is the loopback', *routes])}"
+        yield f"; all-ones CKE: {', '.join(map(str, die.ones_cke)) or 'none'}"
+        yield from listing(die.instructions, die.start_id, entries)

@@ -1,8 +1,9 @@
 """Runs a case: each rank is a PE, and its host sets memory up, launches and checks hashes."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from ascend_hdl.formats.transfer import Space
@@ -11,12 +12,13 @@ from ...base import memory
 from ...base.findings import Kind
 from ...base.memory import LINE, Allocation
 from ...base.origin import Origin
-from ...drivers.ccu.driver import CcuDriver
-from ...drivers.ccu.microcode import Sqe
+from ...drivers.ccu import microcode
+from ...drivers.ccu.driver import FarEnd
 from ...engine.world import World
 from ...host.host import Host, current_host
+from ...host.stream import Marker, Stream, Submitter
 from ...settings.programs import Program, program
-from .schema import XN_WINDOW_BYTES, Case, Launch, Rank, RankLaunch, Region
+from .schema import XN_WINDOW_BYTES, Case, Launch, Rank, RankLaunch, Region, Sqe
 
 __all__ = ["case_program"]
 
@@ -28,58 +30,90 @@ def case_program(case: Case, path: Path) -> Program:
     def main() -> None:
         host = current_host()
         host.origin = Origin(str(path), 1)
-        device = _set_up(host, case.ranks[host.pe.number])
+        _set_up(host, case.ranks[host.pe.number])
         for index, launch in enumerate(case.launches):
-            _run(host, device, launch, index)
+            _run(host, launch, index)
 
     main.__name__, main.__doc__ = case.name, case.about or case.name
     count = len(case.ranks)
     return program(pes=count, pe_range=(count, count), needs="ccu")(main)
 
 
-def _set_up(host: Host, rank: Rank) -> CcuDriver:
-    device = host.pe.ccus[0]
-    device.image.ones = rank.ones_cke
-    device.load(rank.start_id, rank.instructions, [Origin(pc=pc) for pc in rank.ids])
-    for channel, peer in {**rank.channels, rank.loopback: host.pe.number}.items():
-        device.connect(channel, peer)
-    if window := rank.xn_window:
-        device.expose(window.address, XN_WINDOW_BYTES, window.token, Space.XN)
-    return device
+def _set_up(host: Host, rank: Rank) -> None:
+    for number, die in rank.used.items():
+        device = host.pe.ccu(number)
+        device.image.ones.update(die.ones_cke)
+        device.load(die.start_id, die.instructions, [Origin(pc=pc) for pc in die.ids])
+        other = next((each for each in rank.used if each != number), number)
+        ends = {channel: FarEnd(end.rank, end.die) for channel, end in die.channels.items()}
+        ends.setdefault(die.loopback, FarEnd(host.pe.number, other))
+        for channel, far_end in ends.items():
+            device.connect(channel, far_end)
+        if window := die.xn_window:
+            device.expose(window.address, XN_WINDOW_BYTES, window.token, Space.XN)
 
 
-def _run(host: Host, device: CcuDriver, launch: Launch, index: int) -> None:
+def _run(host: Host, launch: Launch, index: int) -> None:
     part, about = launch.ranks[host.pe.number], f"launch {index} ({launch.name!r})"
-    mapped = _map(host, part.memory)
-    entries = [device.expose(region.address, region.size, region.token) for region in part.memory]
+    mapped, devices = _map(host, part.memory), list(host.pe.ccus.values())
+    entries = [devices[0].expose(each.address, each.size, each.token) for each in part.memory]
+    by_stream: dict[int, list[Sqe]] = defaultdict(list)
+    for sqe in part.sqes:
+        by_stream[sqe.stream].append(sqe)
+    host.world.state(_running_streams)[index] += len(by_stream)
     host.barrier(f"the start of {about}")
-    sqes = [Sqe(sqe.mission_id, sqe.inst_start_id, sqe.inst_cnt, (*sqe.args,)) for sqe in part.sqes]
-    succeeded = all(device.run(host, [sqe], about) for sqe in sqes)
-    finished = host.world.state(_finished_ranks)
-    finished[index] += 1
-    while not succeeded and finished[index] < len(launch.ranks):
-        _free_the_stuck(host)
-    clean = all(host.all_gather(f"the end of {about}", succeeded))
+    outcomes: list[bool] = []
+
+    def run(process: Submitter, sqes: list[Sqe]) -> None:
+        if process is not host:
+            process.sleep(process.skew("a CCU launch"))
+        outcomes.append(_run_stream(process, sqes, index, about))
+
+    if len(by_stream) == 1:
+        run(host, *by_stream.values())
+    else:
+        streams = {number: _stream(host, number) for number in sorted(by_stream)}
+        for number, stream in streams.items():
+            stream.enqueue(about, partial(run, stream, by_stream[number]))
+        for stream in streams.values():
+            Marker(stream).wait(host)
+    clean = all(host.all_gather(f"the end of {about}", all(outcomes)))
     if clean:  # After a fault, a wrong hash would tell nothing new.
         _check(host, part, index, about)
-    device.forget(clean)
+    for device in devices:
+        device.forget(clean)
     for entry in entries:
         host.pe.regions.release(entry)
     for pages in mapped:
         host.pe.memory.unmap(pages)
 
 
-def _finished_ranks(world: World) -> Counter[int]:
-    """For each launch, how many ranks have no SQE left."""
+def _stream(host: Host, number: int) -> Stream:
+    name = f"stream{number}"
+    made = (each for each in host.streams if each.agent.name == name)
+    return next(made, None) or host.create_stream(name)
+
+
+def _run_stream(process: Submitter, sqes: list[Sqe], index: int, about: str) -> bool:
+    """After a fault, it kills the missions that wait in vain, so that the next launch can run."""
+    succeeded = all(process.pe.ccu(sqe.die_id).run(process, [_command(sqe)], about) for sqe in sqes)
+    running = process.world.state(_running_streams)
+    running[index] -= 1
+    while not succeeded and running[index]:
+        process.sleep(_PATIENCE)
+        if process.world.hardware.idle:
+            for device in (each for pe in process.pe.peers for each in pe.ccus.values()):
+                device.kill()
+    return succeeded
+
+
+def _command(sqe: Sqe) -> microcode.Sqe:
+    return microcode.Sqe(sqe.mission_id, sqe.inst_start_id, sqe.inst_cnt, (*sqe.args,))
+
+
+def _running_streams(world: World) -> Counter[int]:
+    """For each launch, how many streams of all ranks have SQEs left."""
     return Counter()
-
-
-def _free_the_stuck(host: Host) -> None:
-    """Kill the missions that wait for one that has faulted, so that the next launch can run."""
-    host.sleep(_PATIENCE)
-    if host.world.hardware.idle:
-        for pe in host.pe.peers:
-            pe.ccus[0].kill()
 
 
 def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -1,7 +1,6 @@
-"""What a ``ccu-case`` file may hold. Each refusal names the path of its field."""
+"""What a ``ccu-case`` file may hold, field by field."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import ml_dtypes
@@ -14,35 +13,43 @@ from pydantic import (
     Field,
     PlainSerializer,
     StrictInt,
-    ValidationError,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 
+from ascend_hdl.config import ASCEND_950
 from ascend_hdl.config.ccu import CcuConfig
 from ascend_hdl.config.transport import TransportConfig
 from ascend_hdl.formats.ccu import INSTRUCTION_BYTES, SQE_ARGS
 from ascend_hdl.formats.transfer import ADDRESS_BITS
 
-from ...base.errors import UsageError
 from ...drivers.ccu.resources import XN_BYTES
 from ...settings.programs import MAX_PES
 
 __all__ = [
+    "LIMITS",
+    "MAX_CASE_BYTES",
+    "MAX_LAUNCH_BYTES",
+    "REGION_TABLE",
     "XN_WINDOW_BYTES",
     "Case",
+    "CaseOfVersion1",
+    "Die",
     "Expectation",
     "Launch",
     "Rank",
     "RankLaunch",
     "Region",
-    "parse_case",
+    "Sqe",
+    "shown",
 ]
 
-_DIE = CcuConfig()
-XN_WINDOW_BYTES = _DIE.xns * XN_BYTES
-MAX_REGIONS = TransportConfig().regions - 1
-"""One entry of the region table is kept for the XN window."""
+LIMITS = CcuConfig()
+XN_WINDOW_BYTES = LIMITS.xns * XN_BYTES
+REGION_TABLE = TransportConfig().regions
+"""Its entries. One is kept for the XN window of each die."""
+MAX_DIES = ASCEND_950.dies
+MAX_STREAMS = MAX_DIES * LIMITS.missions
 MAX_LAUNCH_BYTES = 1 << 30
 MAX_CASE_BYTES = 16 << 30
 MAX_LAUNCHES = 4096
@@ -60,7 +67,7 @@ _TYPES: dict[str, Any] = {
 }
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 40 else f"{text[:37]}..."
 
@@ -68,9 +75,9 @@ def _shown(value: object) -> str:
 def _word(bits: int) -> BeforeValidator:
     def parse(text: object) -> int:
         if not isinstance(text, str) or not re.fullmatch(r"0[xX][0-9a-fA-F]+", text.strip()):
-            raise ValueError(f'must be a hex string such as "0x1000", not {_shown(text)}')
+            raise ValueError(f'must be a hex string such as "0x1000", not {shown(text)}')
         if int(text, 16) >> bits:
-            raise ValueError(f"must fit in {bits} bits, and {_shown(text)} does not")
+            raise ValueError(f"must fit in {bits} bits, and {shown(text)} does not")
         return int(text, 16)
 
     return BeforeValidator(parse)
@@ -82,7 +89,7 @@ def _hex(length: int | None) -> BeforeValidator:
         try:
             data = bytes.fromhex(text)  # type: ignore[arg-type]
         except (TypeError, ValueError):
-            raise ValueError(f"must be {wanted}, not {_shown(text)}") from None
+            raise ValueError(f"must be {wanted}, not {shown(text)}") from None
         if length not in (None, len(data)):
             raise ValueError(f"must be {wanted}, not {2 * len(data)}")
         return data
@@ -97,7 +104,9 @@ Address = Annotated[int, _word(ADDRESS_BITS), _AS_HEX]
 Data = Annotated[bytes, _hex(None), _AS_DIGITS]
 Digest = Annotated[bytes, _hex(32), _AS_DIGITS]
 Instruction = Annotated[bytes, _hex(INSTRUCTION_BYTES), _AS_DIGITS]
-ChannelId = Annotated[int, Field(ge=0, lt=_DIE.channels)]
+ChannelId = Annotated[int, Field(ge=0, lt=LIMITS.channels)]
+CkeId = Annotated[StrictInt, Field(ge=0, lt=LIMITS.ckes)]
+DieId = Annotated[StrictInt, Field(ge=0, lt=MAX_DIES)]
 
 
 class _Model(BaseModel):
@@ -117,6 +126,10 @@ class Init(_Model):
         if given not in ({"fill"}, {"hex"}, {"type", "bits", "seed"}):
             raise ValueError("must have fill, or hex, or all of type, bits and seed")
         return self
+
+    @property
+    def element_bytes(self) -> int:
+        return np.dtype(_TYPES[self.type]).itemsize if self.type else 1
 
     def write(self, target: NDArray[np.uint8]) -> None:
         if self.fill is not None:
@@ -152,9 +165,13 @@ class Region(_Model):
 
 
 class Sqe(_Model):
-    mission_id: StrictInt = Field(ge=0, lt=_DIE.missions)
-    inst_start_id: StrictInt = Field(ge=0, lt=_DIE.instructions)
-    inst_cnt: StrictInt = Field(ge=1, le=_DIE.instructions)
+    """Part of a mission's code, with its arguments. The SQEs of one stream run in order."""
+
+    die_id: DieId = 0
+    stream: StrictInt = Field(0, ge=0, lt=MAX_STREAMS)
+    mission_id: StrictInt = Field(ge=0, lt=LIMITS.missions)
+    inst_start_id: StrictInt = Field(ge=0, lt=LIMITS.instructions)
+    inst_cnt: StrictInt = Field(ge=1, le=LIMITS.instructions)
     args: list[Word] = Field(min_length=SQE_ARGS, max_length=SQE_ARGS)
 
 
@@ -170,7 +187,7 @@ class Expectation(_Model):
 class RankLaunch(_Model):
     """One rank's share of a launch: its memory, its SQEs and what it expects."""
 
-    memory: list[Region] = Field(max_length=MAX_REGIONS)
+    memory: list[Region] = Field(max_length=REGION_TABLE - 1)
     sqes: list[Sqe] = Field(max_length=MAX_SQES)
     expect: list[Expectation] = Field(max_length=1024)
 
@@ -187,14 +204,15 @@ class XnWindow(_Model):
     token: Word
 
 
-class Rank(_Model):
-    """What one PE's CCU holds throughout a case: its code and its channels."""
+class FarEnd(_Model):
+    rank: StrictInt
+    die: DieId
 
-    start_id: StrictInt = Field(ge=0, lt=_DIE.instructions)
-    loopback: StrictInt = Field(ge=0, lt=_DIE.channels)
-    ones_cke: StrictInt = Field(ge=0, lt=_DIE.ckes)
-    instructions: list[Instruction] = Field(max_length=_DIE.instructions)
-    channels: dict[ChannelId, StrictInt]
+
+class _Code(_Model):
+    start_id: StrictInt = Field(ge=0, lt=LIMITS.instructions)
+    loopback: StrictInt = Field(ge=0, lt=LIMITS.channels)
+    instructions: list[Instruction] = Field(max_length=LIMITS.instructions)
     xn_window: XnWindow | None = None
 
     @property
@@ -202,125 +220,54 @@ class Rank(_Model):
         return range(self.start_id, self.start_id + len(self.instructions))
 
 
-class Case(_Model):
-    """The whole of a ccu-case file."""
+class Die(_Code):
+    """What one CCU holds throughout a case: its code and its channels."""
 
+    ones_cke: list[CkeId] = Field(max_length=LIMITS.ckes)
+    channels: dict[ChannelId, FarEnd]
+
+
+class Rank(_Model):
+    """One PE. A die that the case does not use is ``None``."""
+
+    dies: list[Die | None] = Field(min_length=1, max_length=MAX_DIES)
+
+    @property
+    def used(self) -> dict[int, Die]:
+        return {number: die for number, die in enumerate(self.dies) if die}
+
+
+class _Case(_Model):
     format: Literal["ccu-case"]
-    version: StrictInt = Field(ge=1, le=1)
+    version: StrictInt = Field(ge=1, le=2)
     name: str
     about: str | None = None
     source: str | None = None
+
+
+class Case(_Case):
+    """The whole of a ccu-case file."""
+
     ranks: list[Rank] = Field(min_length=1, max_length=MAX_PES)
     launches: list[Launch] = Field(min_length=1, max_length=MAX_LAUNCHES)
 
 
-Problem = tuple[str, str]
-"""A field's path, and what is wrong with it."""
+class _RankOfVersion1(_Code):
+    ones_cke: CkeId
+    channels: dict[ChannelId, StrictInt]
+
+    def upgraded(self) -> Rank:
+        channels = {number: FarEnd(rank=rank, die=0) for number, rank in self.channels.items()}
+        fields = dict(self) | {"ones_cke": [self.ones_cke], "channels": channels}
+        return Rank.model_construct(dies=[Die.model_construct(None, **fields)])
 
 
-def parse_case(document: object) -> Case:
-    """Check parsed JSON. Raises ``UsageError`` for the first bad field."""
-    try:
-        case = Case.model_validate(document)
-    except ValidationError as error:
-        raise UsageError(": ".join(_first_problem(error))) from None
-    for problem in _contradictions(case):
-        raise UsageError(": ".join(problem))
-    return case
+class CaseOfVersion1(_Case):
+    """There a rank is its die 0, and has one stream."""
 
+    ranks: list[_RankOfVersion1] = Field(min_length=1, max_length=MAX_PES)
+    launches: list[Launch] = Field(min_length=1, max_length=MAX_LAUNCHES)
 
-def _first_problem(error: ValidationError) -> Problem:
-    problems = error.errors(include_url=False)
-    first = problems[0]
-    # A misspelt key is also a missing one, and the spelling is the cause.
-    if first["type"] == "missing" and len(first["loc"]) > 1:
-        beside = (each for each in problems if each["loc"][:-1] == first["loc"][:-1])
-        unknown = next((each for each in beside if each["type"] == "extra_forbidden"), None)
-        if unknown is not None:
-            return _path(first["loc"]), f"is missing, and {unknown['loc'][-1]!r} is no field here"
-    if first["type"] == "missing":
-        return _path(first["loc"]), "is missing"
-    if first["type"] == "extra_forbidden":
-        return _path(first["loc"]), "is not a field of this format"
-    if first["type"] == "value_error":
-        return _path(first["loc"]), str(first["ctx"]["error"])
-    if first["type"] == "model_type":
-        return _path(first["loc"]), f"must be an object, not {_shown(first['input'])}"
-    text = re.sub(r"^\w+ should", "must", first["msg"]).replace(" after validation", "")
-    seen = "" if first["type"] in ("too_long", "too_short") else f", not {_shown(first['input'])}"
-    return _path(first["loc"]), text + seen
-
-
-def _path(location: tuple[int | str, ...]) -> str:
-    steps = [
-        f".{step}" if isinstance(step, str) and step.isalnum() else f"[{_shown(step)}]"
-        for step in location
-        if step != "[key]"
-    ]
-    return "".join(steps).removeprefix(".") or "the top level"
-
-
-def _contradictions(case: Case) -> Iterator[Problem]:
-    for number, rank in enumerate(case.ranks):
-        for path, problem in _rank_problems(rank, number, len(case.ranks)):
-            yield f"ranks[{number}].{path}", problem
-    total = 0
-    for index, launch in enumerate(case.launches):
-        here = f"launches[{index}].ranks"
-        if len(launch.ranks) != len(case.ranks):
-            yield here, f"must have one entry for each of the {len(case.ranks)} ranks"
-        size = sum(region.size for part in launch.ranks for region in part.memory)
-        total += size + sum(each.size for part in launch.ranks for each in part.expect)
-        if size > MAX_LAUNCH_BYTES:
-            yield here, f"the regions hold {size} bytes, and at most {MAX_LAUNCH_BYTES} are allowed"
-        for number, (rank, part) in enumerate(zip(case.ranks, launch.ranks, strict=True)):
-            for path, problem in _launch_problems(rank, part):
-                yield f"{here}[{number}].{path}", problem
-        if total > MAX_CASE_BYTES:
-            yield here, f"the launches so far fill and hash more than {MAX_CASE_BYTES} bytes"
-
-
-def _rank_problems(rank: Rank, number: int, count: int) -> Iterator[Problem]:
-    if rank.ids.stop > _DIE.instructions:
-        yield "instructions", f"from startId they pass the last id, {_DIE.instructions - 1}"
-    for channel, peer in rank.channels.items():
-        if not 0 <= peer < count:
-            yield f"channels.{channel}", f"must be a rank from 0 to {count - 1}, not {peer}"
-        if channel == rank.loopback and peer != number:
-            yield f"channels.{channel}", f"is the loopback, so it cannot lead to rank {peer}"
-    if rank.xn_window and rank.xn_window.address + XN_WINDOW_BYTES > 1 << ADDRESS_BITS:
-        yield "xnWindow.address", f"the window passes the end of the {ADDRESS_BITS}-bit addresses"
-
-
-def _launch_problems(rank: Rank, part: RankLaunch) -> Iterator[Problem]:
-    regions: dict[str, Region] = {}
-    for index, region in enumerate(part.memory):
-        if regions.setdefault(region.name, region) is not region:
-            yield f"memory[{index}].name", f"an earlier region is called {_shown(region.name)} too"
-        for path, problem in _region_problems(region, rank.xn_window):
-            yield f"memory[{index}].{path}", problem
-    loaded = f"the loaded instructions, {rank.ids.start} to {rank.ids.stop - 1}"
-    for index, sqe in enumerate(part.sqes):
-        if sqe.inst_start_id not in rank.ids:
-            yield f"sqes[{index}].instStartId", f"{sqe.inst_start_id} is outside {loaded}"
-        if sqe.inst_start_id + sqe.inst_cnt > rank.ids.stop:
-            yield f"sqes[{index}].instCnt", f"{sqe.inst_cnt} runs past {loaded}"
-    for index, wanted in enumerate(part.expect):
-        if wanted.region not in regions:
-            known = ", ".join(map(_shown, regions)) or "there is none"
-            yield f"expect[{index}].region", f"{_shown(wanted.region)} is not a region ({known})"
-        elif wanted.offset + wanted.size > (size := regions[wanted.region].size):
-            field = "offset" if wanted.offset > size else "bytes"
-            yield f"expect[{index}].{field}", f"offset + bytes passes the region's {size} bytes"
-
-
-def _region_problems(region: Region, window: XnWindow | None) -> Iterator[Problem]:
-    if region.end > 1 << ADDRESS_BITS:
-        yield "bytes", f"the region passes the end of the {ADDRESS_BITS}-bit addresses"
-    if window and region.address < window.address + XN_WINDOW_BYTES and window.address < region.end:
-        yield "address", "the region overlaps the rank's xnWindow"
-    init = region.init
-    if init.hex is not None and len(init.hex) != region.size:
-        yield "init.hex", f"holds {len(init.hex)} bytes, and the region {region.size}"
-    if init.type is not None and region.size % np.dtype(_TYPES[init.type]).itemsize:
-        yield "bytes", f"{region.size} is not a whole number of {init.type} elements"
+    def upgraded(self) -> Case:
+        fields = dict(self) | {"ranks": [rank.upgraded() for rank in self.ranks]}
+        return Case.model_construct(None, **fields)

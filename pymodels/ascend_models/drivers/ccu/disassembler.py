@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 from ascend_hdl.formats.ccu import (
+    BUFFER_DIE_BIT,
     LOOP_PARAM,
     OFFSET_PARAM,
     PARALLEL_PARAM,
@@ -48,11 +49,18 @@ def _decoded(raw: bytes) -> Instruction | None:
         return None
 
 
+def _buffer_text(number: int) -> str:
+    die, index = divmod(number, 1 << BUFFER_DIE_BIT)
+    return f"{die}:{index}" if die else str(index)
+
+
 def _value_text(name: str, operands: Mapping[str, Any]) -> str:
     value = operands[name]
     if name == "msId":
         last_used = max(index for index, buffer in enumerate(value) if buffer or index == 0)
-        return ",".join(map(str, value[: max(operands["count"], last_used + 1)]))
+        return ",".join(map(_buffer_text, value[: max(operands["count"], last_used + 1)]))
+    if name.endswith("MSId"):
+        return _buffer_text(value)
     if name == "immediate" and operands.get("secFlag"):
         return "(hidden)"
     if name in _NAMED:

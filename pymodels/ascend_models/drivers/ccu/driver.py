@@ -1,10 +1,12 @@
-"""The driver of one PE's CCU: it loads code, connects channels, exposes memory and runs SQEs."""
+"""The driver of one die's CCU: it loads code, connects channels, exposes memory and runs SQEs."""
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import TOKEN, BufferType, MissionStatus, Opcode
@@ -15,7 +17,7 @@ from ...base.errors import UsageError
 from ...base.findings import Kind
 from ...base.origin import Origin, call_path
 from ...engine.process import Process
-from ...engine.world import Pe, Stuck
+from ...engine.world import Pe, Stuck, World
 from ..driver import Driver
 from ..regions import RegionTable
 from .image import Image
@@ -24,7 +26,7 @@ from .monitor import Monitor
 from .records import Ended
 from .stalls import stalled_contexts
 
-__all__ = ["CcuDriver"]
+__all__ = ["CcuDriver", "FarEnd"]
 
 _SMALL_FLOATS = (BufferType.HIF8, BufferType.FP8E4M3, BufferType.FP8E5M2)
 _ACCESS_FAULTS = {
@@ -37,6 +39,13 @@ _ACCESS_FAULTS = {
 }
 
 
+class FarEnd(NamedTuple):
+    """Where a channel leads."""
+
+    pe: int
+    die: int
+
+
 @dataclass
 class _Mission:
     queue: deque[Process] = field(default_factory=deque)
@@ -47,17 +56,19 @@ class _Mission:
 class CcuDriver(Driver):
     """One die's CCU, as its host commands it."""
 
-    def __init__(self, pe: Pe, regions: RegionTable) -> None:
-        self.image = Image(pe)
+    def __init__(self, pe: Pe, regions: RegionTable, die: int) -> None:
+        self.image = Image(pe, die)
         super().__init__(pe)
+        self.die = die
+        self._command = ports.COMMAND.on(die)
         self._regions = regions
-        self.channels: dict[int, int] = {}
-        """Each channel's peer."""
+        self.channels: dict[int, FarEnd] = {}
         self._missions: dict[int, _Mission] = defaultdict(_Mission)
         self._monitor = Monitor(pe, self.image)
-        self._listen(ports.ENDED, Ended, self._on_ended)
-        if len(self.peers) == 1:  # One hook asks all the CCUs together.
-            self.world.deadlock_hooks.append(self._stalled_contexts)
+        self._listen(ports.ENDED.on(die), Ended, self._on_ended)
+        self.world.state(_every_ccu)[pe.number, die] = self
+        if die:
+            pe.send(self._command, ports.set_die(die))
 
     @property
     def running(self) -> bool:
@@ -66,32 +77,32 @@ class CcuDriver(Driver):
     def load(self, base: int, instructions: Sequence[bytes], origins: Sequence[Origin]) -> None:
         for pc, (instruction, origin) in enumerate(zip(instructions, origins, strict=True), base):
             self.image.put(pc, instruction, origin)
-            self.pe.send(ports.COMMAND, ports.write_instruction(pc, instruction))
+            self.pe.send(self._command, ports.write_instruction(pc, instruction))
 
-    def connect(self, channel: int, peer: int) -> None:
-        self.channels[channel] = peer
-        self.pe.send(ports.COMMAND, ports.write_channel(channel, peer))
+    def connect(self, channel: int, far_end: FarEnd) -> None:
+        self.channels[channel] = far_end
+        self.pe.send(self._command, ports.write_channel(channel, *far_end))
 
     def expose(self, address: int, size: int, token: int, space: Space = Space.MEMORY) -> int:
         """Let the token word open these addresses. Returns the entry of the region table."""
+        fields, die = TOKEN.unpack(token), 0
         if space is Space.XN:
-            self.image.xn_window = address
-        fields = TOKEN.unpack(token)
-        return self._regions.register(address, size, fields.tokenId, fields.tokenValue, space)
+            self.image.xn_window, die = address, self.die
+        return self._regions.register(address, size, fields.tokenId, fields.tokenValue, space, die)
 
     def forget(self, clean: bool) -> None:
         """Zero the CKEs, and count registers and buffers as never written.
 
         Bits that were still set are a finding if the work so far ended ``clean``, with no fault.
         """
-        self.pe.configure(ports.COMMAND, ports.clear_ckes())
+        self.pe.configure(self._command, ports.clear_ckes())
         self._monitor.forget(clean)
 
     def kill(self) -> None:
         """End the running missions. That is no finding of its own."""
         for number, mission in self._missions.items():
             if mission.ending is not None:
-                self.pe.send(ports.COMMAND, ports.kill(number))
+                self.pe.send(self._command, ports.kill(number))
 
     def run(
         self, process: Process, sqes: Sequence[Sqe], about: str = "", code: range = range(0)
@@ -104,7 +115,8 @@ class CcuDriver(Driver):
         process.settle()
         mission.queue.append(process)
         while mission.queue[0] is not process:
-            process.suspend(f"for CCU mission {sqes[0].mission}, which another stream is using")
+            name = self.image.named(f"CCU mission {sqes[0].mission}")
+            process.suspend(f"for {name}, which another stream is using")
         with self.image.waiving(code, process.waivers):
             succeeded = all(self._run_sqe(process, mission, sqe, about) for sqe in sqes)
         mission.queue.popleft()
@@ -121,7 +133,7 @@ class CcuDriver(Driver):
 
         mission.ending = ending
         self._monitor.launch(process, sqe.mission)
-        self.pe.send(ports.COMMAND, ports.launch(*sqe))
+        self.pe.send(self._command, ports.launch(*sqe))
         while not replies:
             process.suspend(f"for {about}" if about else "")
         mission.ending = None
@@ -157,6 +169,14 @@ class CcuDriver(Driver):
         if (ending := self._missions[ended.mission].ending) is not None:
             ending(ended)
 
-    def _stalled_contexts(self) -> list[Stuck]:
-        busy = {pe: each.image for pe, each in sorted(self.peers.items()) if each.running}
-        return stalled_contexts(self.world.hardware, busy)
+
+def _every_ccu(world: World) -> dict[tuple[int, int], CcuDriver]:
+    """By PE and die. In a deadlock, one hook asks them all together."""
+    drivers: dict[tuple[int, int], CcuDriver] = {}
+    world.deadlock_hooks.append(partial(_stalled_contexts, world, drivers))
+    return drivers
+
+
+def _stalled_contexts(world: World, drivers: dict[tuple[int, int], CcuDriver]) -> list[Stuck]:
+    busy = {key: each.image for key, each in sorted(drivers.items()) if each.running}
+    return stalled_contexts(world.hardware, busy)

@@ -27,15 +27,18 @@ class Step:
 class Image:
     """The instructions that one CCU has been given, and what its special CKEs are for."""
 
-    def __init__(self, pe: Pe) -> None:
+    def __init__(self, pe: Pe, die: int) -> None:
         config = pe.world.chip.config.ccu
         if config is None:
             raise Fault(f"{pe.world.chip.name} has no CCU; use a 950")
         self.config = config
+        self.die = die
+        self.names_its_die = False
+        """Whether reports need to, since its PE uses more than die 0."""
         self._world = pe.world
         self.steps: dict[int, Step] = {}
-        self.ones: int | None = None
-        """The CKE that holds all ones, and so is set again and again."""
+        self.ones: set[int] = set()
+        """The CKEs that hold all ones, and so are set again and again."""
         self.xn_window: int | None = None
         self.cke_roles: dict[int, str] = {}
         """Such as ``notify 0 from PE 3``."""
@@ -74,7 +77,13 @@ class Image:
 
     def context_name(self, context: int) -> str:
         engine = context - self.config.missions
-        return f"mission{context}" if engine < 0 else f"loop{engine}"
+        name = f"mission{context}" if engine < 0 else f"loop{engine}"
+        return f"die{self.die} {name}" if self.die else name
+
+    def named(self, thing: str) -> str:
+        """Ids start again on each die."""
+        return f"{thing} of die {self.die}" if self.names_its_die else thing
 
     def cke_name(self, cke: int) -> str:
-        return f"CKE {cke} ({self.cke_roles[cke]})" if cke in self.cke_roles else f"CKE {cke}"
+        name = self.named(f"CKE {cke}")
+        return f"{name} ({self.cke_roles[cke]})" if cke in self.cke_roles else name

@@ -25,7 +25,7 @@ from ...base.time_use import Cause
 from ...base.vocabulary import spell
 from ...engine.critical_path import START
 from ...engine.process import Process
-from ...engine.world import Pe
+from ...engine.world import Pe, World
 from ...events import AccessMode, SyncPoint
 from ..driver import Driver
 from .image import Image
@@ -70,6 +70,11 @@ class _Mission:
     failure: str = ""
 
 
+def _monitors(world: World) -> dict[int, dict[int, Monitor]]:
+    """By PE and die."""
+    return defaultdict(dict)
+
+
 class Monitor(Driver):
     """Follows one CCU's trace. Without observers, it only times waits."""
 
@@ -91,15 +96,17 @@ class Monitor(Driver):
         self._path = pe.world.scheduler.path
         self._trail = self.launch_trail = START
         """One trail stands for all its contexts: that of the wait that ended last."""
-        self._listen(ports.WAIT, WaitTry, self._on_wait)
+        die, self._all = image.die, self.world.state(_monitors)
+        self._all[pe.number][die] = self
+        self._listen(ports.WAIT.on(die), WaitTry, self._on_wait)
         if self.world.observed:
-            self._listen(ports.ISSUE, Issue, self._on_issue)
-            self._listen(ports.TRANSFER, Transfer, self._on_transfer)
-            self._listen(ports.SYNC, Sync, self._on_sync)
-            self._listen(ports.FOLD, Fold, self._on_fold)
-            self._listen(ports.COMPLETION, Completion, self._on_completion)
-            self._listen(ports.CKE, CkeChange, self._on_cke)
-            self._listen(ports.FLOW, FlowChange, self._on_flow)
+            self._listen(ports.ISSUE.on(die), Issue, self._on_issue)
+            self._listen(ports.TRANSFER.on(die), Transfer, self._on_transfer)
+            self._listen(ports.SYNC.on(die), Sync, self._on_sync)
+            self._listen(ports.FOLD.on(die), Fold, self._on_fold)
+            self._listen(ports.COMPLETION.on(die), Completion, self._on_completion)
+            self._listen(ports.CKE.on(die), CkeChange, self._on_cke)
+            self._listen(ports.FLOW.on(die), FlowChange, self._on_flow)
 
     def forget(self, clean: bool) -> None:
         self.storage.forget(clean)
@@ -171,7 +178,7 @@ class Monitor(Driver):
             name = self._image.context_name(wait.context)
             self.world.waits.add(self._pe, name, origin, self._now() - start)
             self._note_wait(Agent(self._pe, name, AgentKind.CCU), origin, wait.cke, start)
-        if not (self.world.observed and wait.mask) or wait.cke == self._image.ones:
+        if not (self.world.observed and wait.mask) or wait.cke in self._image.ones:
             return
         agent = self._contexts[wait.context]
         self._check_set_again(agent, wait, origin)
@@ -189,7 +196,8 @@ class Monitor(Driver):
         """A wait for a peer is blamed on the last launch that came while it waited, if any did."""
         self._path.trail = self._trail
         if cke in self._image.cke_roles:
-            latest = max((peer.launch_trail for peer in self.peers.values()), key=itemgetter(0))
+            trails = (each.launch_trail for dies in self._all.values() for each in dies.values())
+            latest = max(trails, key=itemgetter(0))
             if start < latest[0] <= self._now():
                 self._path.trail = latest
         self._path.note(agent, origin, Cause.TRANSFER, self._now())
@@ -233,7 +241,8 @@ class Monitor(Driver):
             agent, origin = self._contexts[change.context], self._image.origin(change.pc)
             self._change_bits(agent, change, origin)
         elif change.actor == Actor.PEER:
-            operation = self.peers[change.source].operations[Engine.REMOTE, change.id]
+            sender = self._all[change.source][change.source_die]
+            operation = sender.operations[Engine.REMOTE, change.id]
             operation.told_peer = bool(change.set)
             self._change_bits(operation.agent, change, operation.origin)
         elif change.actor == Actor.OPERATION:
@@ -250,7 +259,7 @@ class Monitor(Driver):
         operation = self._issue(sync, Engine.REMOTE, is_sync=True)
         if sync.file != RegisterFile.NONE:
             key = sync.index + (GSA if sync.file == RegisterFile.GSA else 0)
-            peer = self.peers[sync.peer].storage
+            peer = self._all[sync.peer][sync.die].storage
             peer.write_register(
                 operation.agent, key, self.storage.sources(sync.pc), operation.origin
             )
@@ -258,9 +267,9 @@ class Monitor(Driver):
     def _on_transfer(self, transfer: Transfer) -> None:
         operation = self._issue(transfer, transfer.engine, is_sync=False)
         agent, origin, size = operation.agent, operation.origin, transfer.length
-        near, far = (self.peers[pe].storage for pe in transfer.ends(self._pe))
         source = transfer.source_space, transfer.source_address, size
         target = transfer.destination_space, transfer.destination_address, size
+        near, far = map(self._storage_of, transfer.ends(self._pe), (source, target))
         sources, targets = list(near.spans(*source)), list(far.spans(*target))
         far.define(agent, far.window_registers(*target), origin)
         ends = sources[0], targets[0]
@@ -277,6 +286,11 @@ class Monitor(Driver):
             return
         for into, out_of in _pieces(targets, sources):
             self.events.copy(agent, into.allocation, into.address, *out_of, origin)
+
+    def _storage_of(self, pe: int, place: tuple[Space, int, int]) -> Storage:
+        """That of the die whose buffers or registers these bytes are. Any will do for memory."""
+        dies = [each.storage for each in self._all[pe].values()]
+        return next((storage for storage in dies if storage.owns(*place)), dies[0])
 
     def _on_fold(self, fold: Fold) -> None:
         operation = self._issue(fold, Engine.FOLD, is_sync=False)
@@ -345,7 +359,7 @@ class Monitor(Driver):
             self.events.end(operation.agent)
 
     def _change_bits(self, agent: Agent, change: CkeChange, origin: Origin) -> None:
-        if change.cke == self._image.ones:
+        if change.cke in self._image.ones:
             return
         if change.set:
             self.events.set_bits(agent, self.storage.cke(change.cke), change.set, origin)

@@ -102,6 +102,7 @@ class Sync(NamedTuple):
     opcode: Opcode
     id: int
     peer: int
+    die: int
     file: RegisterFile
     index: int  # type: ignore[assignment]
 
@@ -136,6 +137,7 @@ class CkeChange(NamedTuple):
     engine: Engine
     id: int
     source: int
+    source_die: int
     cke: int
     set: int
     cleared: int
@@ -153,4 +155,5 @@ class FlowChange(NamedTuple):
 def watch_transfers(world: World, handler: Callable[[int, Transfer], None]) -> None:
     """Hand each transfer of every CCU to ``handler``, with the number of the PE that issued it."""
     decode = decoder(ports.TRANSFER, Transfer)
-    world.scheduler.on_record(ports.TRANSFER, lambda raw: handler(raw.pe, decode(raw.payload)))
+    for port in map(ports.TRANSFER.on, range(world.chip.config.dies)):
+        world.scheduler.on_record(port, lambda raw: handler(raw.pe, decode(raw.payload)))

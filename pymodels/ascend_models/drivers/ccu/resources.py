@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from ascend_hdl.config.ccu import CcuConfig
 
-__all__ = ["LOOPBACK", "XN_BYTES", "XN_WINDOW", "Exhausted", "Lease", "Pool", "Resource"]
+__all__ = ["LOOPBACK", "XN_BYTES", "Exhausted", "Lease", "Pool", "Resource"]
 
 LOOPBACK = 0
-"""The channel whose peer is the PE itself."""
-XN_WINDOW = 0xF000_0090_8000
-"""Where the XN file appears among a PE's addresses."""
+"""The channel whose peer is the PE itself. Its signals go to the other die."""
 XN_BYTES = 8
 
+_XN_WINDOWS = 0xF000_0090_8000, 0xF000_0890_8000
 _FREE = -1
 _SHARED = -2
 
@@ -50,7 +49,10 @@ def _first_run(resource: Resource, free: bytes, count: int) -> range:
 class Pool:
     """The ids of one CCU. Each is free, a mission's, or shared by all missions."""
 
-    def __init__(self, config: CcuConfig) -> None:
+    def __init__(self, config: CcuConfig, die: int = 0) -> None:
+        self.die = die
+        self.xn_window = _XN_WINDOWS[die]
+        """Where the XN file appears among its PE's addresses."""
         counts = {
             Resource.XN: config.xns,
             Resource.GSA: config.gsas,

@@ -16,6 +16,8 @@ from .records import Context
 
 __all__ = ["stalled_contexts"]
 
+_Ccu = tuple[int, int]
+"""A PE and a die."""
 _DUMP_CYCLES = 100_000
 _DOING = {
     ContextState.RUNNING: "is still running",
@@ -25,24 +27,31 @@ _DOING = {
 }
 
 
-def stalled_contexts(hardware: Hardware, images: dict[int, Image]) -> list[Stuck]:
-    """``images`` are those of the PEs that have a mission under way."""
+def stalled_contexts(hardware: Hardware, images: dict[_Ccu, Image]) -> list[Stuck]:
+    """``images`` are those of the CCUs that have a mission under way."""
     contexts = _dump(hardware, set(images))
-    return [stuck for pe, image in images.items() for stuck in _describe(pe, image, contexts[pe])]
+    return [
+        stuck
+        for (pe, die), image in images.items()
+        for stuck in _describe(pe, image, contexts[pe, die])
+    ]
 
 
-def _dump(hardware: Hardware, pes: set[int]) -> dict[int, list[Context]]:
+def _dump(hardware: Hardware, ccus: set[_Ccu]) -> dict[_Ccu, list[Context]]:
     """The scheduler has stopped by now, so this drives the hardware itself."""
-    contexts: dict[int, list[Context]] = {pe: [] for pe in pes}
-    for pe in sorted(pes):
-        hardware.send(pe, ports.COMMAND, ports.dump_contexts())
+    contexts: dict[_Ccu, list[Context]] = {each: [] for each in ccus}
+    for pe, die in sorted(ccus):
+        hardware.send(pe, ports.COMMAND.on(die), ports.dump_contexts())
     deadline = hardware.now + _DUMP_CYCLES
-    while pes and hardware.now < deadline:
+    while ccus and hardware.now < deadline:
         for event in hardware.advance(deadline):
-            if isinstance(event, Record) and event.port is ports.CONTEXT:
-                contexts[event.pe].append(decoder(ports.CONTEXT, Context)(event.payload))
-            elif isinstance(event, Record) and event.port is ports.VALUE:
-                pes = pes - {event.pe}
+            if not isinstance(event, Record):
+                continue
+            die = event.port.instance
+            if event.port is ports.CONTEXT.on(die):
+                contexts[event.pe, die].append(decoder(ports.CONTEXT, Context)(event.payload))
+            elif event.port is ports.VALUE.on(die):
+                ccus = ccus - {(event.pe, die)}
     return contexts
 
 
@@ -61,9 +70,8 @@ def _describe(pe: int, image: Image, contexts: list[Context]) -> Iterator[Stuck]
                 f"waits for bits {mask:#06x} of {image.cke_name(*ckes)}, which holds {value:#06x}"
             )
         else:
-            what = (
-                f"waits for bits {mask:#06x} of CKEs {numbers_text(ckes)}, which hold {value:#06x}"
-            )
+            names = image.named(f"CKEs {numbers_text(ckes)}")
+            what = f"waits for bits {mask:#06x} of {names}, which hold {value:#06x}"
         for each in group:
             yield Stuck(
                 Agent(pe, image.context_name(each.context), AgentKind.CCU), image.origin(pc), what

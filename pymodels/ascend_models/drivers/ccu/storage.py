@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascend_hdl.formats.ccu import BUFFER_BYTES
-from ascend_hdl.formats.transfer import ADDRESS_BITS, Space
+from ascend_hdl.formats.ccu import BUFFER_BYTES, BUFFER_DIE_BIT
+from ascend_hdl.formats.transfer import ADDRESS_BITS, DIE_ADDRESS_BIT, Space
 
 from ...base.agents import Agent
 from ...base.memory import Allocation, MemorySpace
@@ -48,6 +48,7 @@ class Storage:
         self.pe = pe
         self.image = image
         self._events = pe.world.events
+        self._first_register = _REGISTERS + (image.die << DIE_ADDRESS_BIT)
         self._steps: dict[int, _Step] = {}
         self._registers: dict[int, Register] = {}
         self._shared: dict[int, Allocation] = {}
@@ -90,6 +91,12 @@ class Storage:
         self._events.access(agent, AccessMode.WRITE, room, room.address, XN_BYTES, origin)
         self._events.computed(agent, (), sources, self._register(key), origin)
 
+    def owns(self, space: int, address: int, size: int) -> bool:
+        """Whether these bytes are in this die's buffers or its XN window."""
+        if space == Space.BUFFER:
+            return address >> DIE_ADDRESS_BIT == self.image.die
+        return bool(self.window_registers(space, address, size))
+
     def window_registers(self, space: int, address: int, size: int) -> range:
         """The XNs that these bytes cover, if they lie in the XN window."""
         window, count = self.image.xn_window, self.image.config.xns
@@ -109,7 +116,7 @@ class Storage:
             for index in range(address // BUFFER_BYTES, -(-(address + size) // BUFFER_BYTES)):
                 yield _overlap(self._buffer(index), _BUFFERS + address, size)
         elif keys := self.window_registers(space, address, size):
-            start = _REGISTERS + address - (self.image.xn_window or 0)
+            start = self._first_register + address - (self.image.xn_window or 0)
             yield from (_overlap(self._room_of(key), start, size) for key in keys)
         else:
             yield Span(self.pe.memory.allocation_at(address), address, size)
@@ -125,7 +132,7 @@ class Storage:
 
     def _register(self, key: int) -> Register:
         if key not in self._registers:
-            self._registers[key] = Register(self.pe.number, register_name(key))
+            self._registers[key] = Register(self.pe.number, self.image.named(register_name(key)))
         return self._registers[key]
 
     def _access(self, agent: Agent, mode: AccessMode, key: int, pc: int) -> None:
@@ -136,17 +143,19 @@ class Storage:
 
     def _room_of(self, key: int) -> Allocation:
         if key not in self._shared:
-            address = _REGISTERS + key * XN_BYTES
+            address = self._first_register + key * XN_BYTES
             self._shared[key] = self._allocate(address, XN_BYTES, register_name(key), zeroed=True)
         return self._shared[key]
 
     def _buffer(self, index: int) -> Allocation:
         if index not in self._buffers:
             address = _BUFFERS + index * BUFFER_BYTES
-            self._buffers[index] = self._allocate(address, BUFFER_BYTES, f"CCU buffer {index}")
+            name = f"CCU buffer {index % (1 << BUFFER_DIE_BIT)}"
+            self._buffers[index] = self._allocate(address, BUFFER_BYTES, name)
         return self._buffers[index]
 
     def _allocate(self, address: int, size: int, name: str, zeroed: bool = False) -> Allocation:
+        name = self.image.named(name)
         allocation = Allocation(
             self.pe.number, address, size, name, space=MemorySpace.DEVICE, zeroed=zeroed
         )

@@ -4,6 +4,14 @@
 #include "verilated_fst_c.h"
 #endif
 
+// Takes the place of Verilator's own, which writes to every row of every RAM: megabytes for a CCU.
+// A page that is only read costs no memory.
+WDataOutP VL_ZERO_RESET_W(int bits, WDataOutP words) VL_MT_SAFE {
+    for (int index = 0; index < VL_WORDS_I(bits); index++)
+        if (words[index]) words[index] = 0;
+    return words;
+}
+
 extern "C" {
 
 // `buses` gets the places of the nets from other units, and of those to them.

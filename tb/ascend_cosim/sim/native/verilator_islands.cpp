@@ -37,6 +37,7 @@ struct Model {
     void *handle;
     int (*step)(void *, int, bool);
     int own_clocks, clocks, active;
+    int shift;  // The library was made for die 0, whose domains come this many before the model's.
     uint32_t *incoming, *outgoing;
     std::vector<Copy> copies;
 };
@@ -65,7 +66,8 @@ struct Island {
 
   private:
     unsigned step(Model &model, bool load) {
-        model.active = model.step(model.handle, model.clocks, load);
+        int clocks = (model.clocks & CONTROL_CLOCK) | (model.clocks & ~CONTROL_CLOCK) >> model.shift;
+        model.active = model.step(model.handle, clocks, load) << model.shift;
         return 1u << (&model - models.data());
     }
 
@@ -131,7 +133,7 @@ struct Waves {
 #endif
 Waves &waves = *new Waves;  // Never destroyed: its thread would hang the exit.
 
-// Each line of models.txt is a model, as "node udma CLOCKS", or a run of words between two.
+// Each line of models.txt is a model, as "node ccu1 LIBRARY CLOCKS DIE SHIFT", or a run of words between two.
 Island create(int number) {
     bool is_pe = number < MAX_PES;
     std::string folder = std::string(getenv("ASCEND_COSIM_BUILD")) + "/";
@@ -151,12 +153,15 @@ Island create(int number) {
             continue;
         }
         Model model{};
-        table >> model.own_clocks;
+        std::string file;
+        int die;
+        table >> file >> model.own_clocks >> die >> model.shift;
         if (is_pe != (kind == "node")) continue;
-        void *library = dlopen((folder + name + ".so").c_str(), RTLD_NOW | RTLD_LOCAL), *buses[2];
+        void *library = dlopen((folder + file + ".so").c_str(), RTLD_NOW | RTLD_LOCAL), *buses[2];
         if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
         auto make = reinterpret_cast<void *(*)(const char *, int, void *, void **)>(dlsym(library, "model_create"));
-        model.handle = make(strdup(scope.c_str()), number % MAX_PES, number == ISLANDS - 1 ? waves.handle() : nullptr, buses);
+        std::string prefix = die ? scope + ".die" + std::to_string(die) : scope;
+        model.handle = make(strdup(prefix.c_str()), number % MAX_PES + die * MAX_PES, number == ISLANDS - 1 ? waves.handle() : nullptr, buses);
         model.step = reinterpret_cast<int (*)(void *, int, bool)>(dlsym(library, "model_step"));
         model.incoming = static_cast<uint32_t *>(buses[0]);
         model.outgoing = static_cast<uint32_t *>(buses[1]);

@@ -33,7 +33,7 @@ CcuInsHandle make_instance() {
     uint32_t free = 0;
     for (uint32_t die : {0, 1}) {
         HcommCcuInsResDescCreate(die, &dies[die]);
-        assert(HcommCcuQueryRemainResDesc(dies[die]) == (die == 0 ? CCU_SUCCESS : CCU_E_UNAVAIL));
+        assert(HcommCcuQueryRemainResDesc(dies[die]) == CCU_SUCCESS);
     }
     HcommCcuInsResDescQueryNum(dies[0], HCOMM_CCU_RES_TYPE_CCU_BUF, &free);
     assert(free == 1536);
@@ -78,7 +78,7 @@ int main(int, char** argv) {
     // One round has no room for both. Two rounds have, since they share.
     CcuKernelHandle first, second;
     HcommCcuKernelRegisterStart(instance);
-    assert(add(instance, 900, &first, name == "die") == CCU_SUCCESS);
+    assert(add(instance, 900, &first, name == "die" ? 2 : 0) == CCU_SUCCESS);
     assert(add(instance, 900, &second) == CCU_E_UNAVAIL);
     if (name == "open") HcommCcuKernelRegisterStart(instance);  // open
     HcommCcuKernelRegisterEnd(instance);

@@ -235,9 +235,9 @@ CcuResult never_returns(const CcuSetup&) {
     }
 }
 
-CcuResult signals_another_die(const CcuSetup&) {
+CcuResult signals_nobody(const CcuSetup&) {
     Arguments a;
-    return EventRecord("die 1");  // signals_another_die
+    return EventRecord("nobody");  // signals_nobody
 }
 
 CcuResult reads_no_parameter(const CcuSetup& setup) {

@@ -24,6 +24,7 @@ struct CcuSetup {
     };
 
     uint32_t rank, size;  // The PE's number, and how many PEs there are.
+    uint32_t die;         // That the kernel is being registered on.
     std::vector<uint64_t> channels;
 
     Number operator[](const char* name) const {

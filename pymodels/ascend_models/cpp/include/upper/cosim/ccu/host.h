@@ -34,10 +34,8 @@ COSIM_LINKED CcuResult HcommCcuInsResDescQueryNum(HcommCcuResDescHandle descript
                                                   HcommCcuResType type, uint32_t* count) {
     return cosim::hcomm::fetch(count, "ccu_instances.get_count", {descriptor, type});
 }
-// Die 1 answers as a die that is not enabled does.
 COSIM_LINKED CcuResult HcommCcuQueryRemainResDesc(HcommCcuResDescHandle descriptor) {
-    return cosim::ask<bool>("ccu_instances.describe_free", {descriptor}) ? CCU_SUCCESS
-                                                                         : CCU_E_UNAVAIL;
+    return cosim::hcomm::carry_out("ccu_instances.describe_free", {descriptor});
 }
 COSIM_LINKED CcuResult HcommCcuInsQueryResDesc(CcuInsHandle instance,
                                                HcommCcuResDescHandle descriptor) {
@@ -73,7 +71,7 @@ COSIM_LINKED CcuResult HcommCcuKernelRegister(CcuInsHandle instance, uint32_t di
         cosim::refuse(
             "a CCU kernel is a function of no argument, or of one pointer that is not null");
     }
-    cosim::tell("ccu_host.begin_kernel", {instance, die});
+    cosim::tell("ccu_host.begin_kernel", {instance});
     const CcuResult result = count == 0 ? ((CcuResult (*)())function)()
                                         : ((CcuResult (*)(const void*))function)(arguments[0]);
     if (result != CCU_SUCCESS) {
@@ -81,7 +79,7 @@ COSIM_LINKED CcuResult HcommCcuKernelRegister(CcuInsHandle instance, uint32_t di
         return result;
     }
     return fetch_if_available(kernel, "ccu_host.end_kernel",
-                              {instance, cosim::text(name != nullptr ? name : "")});
+                              {instance, die, cosim::text(name != nullptr ? name : "")});
 }
 
 COSIM_LINKED CcuResult HcommCcuKernelRegisterEnd(CcuInsHandle instance) {

@@ -80,10 +80,10 @@ extern "C" int __cosim_serve_ccu_setups() {
         if (function == nullptr) {
             cosim::tell("ccu_setup.refuse_name");
         }
-        uint64_t numbers[3];
+        uint64_t numbers[4];
         cosim::ask_into(numbers, sizeof numbers, "ccu_setup.describe");
-        cosim::CcuSetup setup{uint32_t(numbers[0]), uint32_t(numbers[1]),
-                              std::vector<uint64_t>(numbers[2])};
+        cosim::CcuSetup setup{uint32_t(numbers[0]), uint32_t(numbers[1]), uint32_t(numbers[2]),
+                              std::vector<uint64_t>(numbers[3])};
         cosim::ask_into(setup.channels.data(), 8 * setup.channels.size(), "ccu_setup.channels");
         cosim::tell("ccu_setup.returned", {function(setup)});
     }

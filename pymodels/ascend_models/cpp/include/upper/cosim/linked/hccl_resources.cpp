@@ -1,4 +1,6 @@
 // What a CCU host takes from its communicator. docs/ccu-cpp.md says what is modelled.
+#include <array>
+
 #include "cosim/ccu/communicator.h"
 
 namespace {
@@ -15,12 +17,23 @@ void require_ccu(CommEngine engine) {
     }
 }
 
-// Every pair of ranks has the same one link.
-CommLink the_link() {
+// An endpoint's address says only whose die it is, in the first byte after the address's type.
+constexpr int kDieByte = 4;
+
+uint32_t die_of(const EndpointDesc& endpoint) { return endpoint.commAddr.raws[kDieByte] == 1; }
+
+// Every pair of ranks has the same link between the dies of one number.
+CommLink link_of(uint32_t die) {
     CommLink link{};
+    link.srcEndpointDesc.commAddr.raws[kDieByte] = die;
+    link.dstEndpointDesc.commAddr.raws[kDieByte] = die;
     link.linkAttr = {COMM_PROTOCOL_UB_CTP, 1, {}};
     link.srcEndpointDesc.protocol = link.dstEndpointDesc.protocol = COMM_PROTOCOL_UB_CTP;
     return link;
+}
+
+std::array<uint32_t, 3> ends_of(const HcclChannelDesc& channel) {
+    return {channel.remoteRank, die_of(channel.localEndpoint), die_of(channel.remoteEndpoint)};
 }
 
 }  // namespace
@@ -29,37 +42,38 @@ CommLink the_link() {
 
 HcclResult HcclRankGraphGetLinks(HcclComm comm, uint32_t layer, uint32_t from, uint32_t to,
                                  CommLink** links, uint32_t* count) {
-    static thread_local CommLink link;
-    link = the_link();
+    static thread_local CommLink by_layer[2];
     needed(count) =
         cosim::ask<uint32_t>("hccl_resources.count_links", {handle(comm), layer, from, to});
-    needed(links) = &link;
+    needed(links) = &(by_layer[layer] = link_of(layer));
     return HCCL_SUCCESS;
 }
 
-HcclResult HcclRankGraphGetEndpointInfo(HcclComm comm, uint32_t, const EndpointDesc*,
+HcclResult HcclRankGraphGetEndpointInfo(HcclComm comm, uint32_t, const EndpointDesc* endpoint,
                                         EndpointAttr attribute, uint32_t size, void* value) {
     cosim::tell("hccl_calls.get_rank", {handle(comm)});
     if (attribute != ENDPOINT_ATTR_DIE_ID || size != sizeof(EndpointAttrDieId)) {
         cosim::refuse(
             "of an endpoint's attributes, ascend-cosim models only its EndpointAttrDieId");
     }
-    needed(static_cast<EndpointAttrDieId*>(value)) = 0;
+    needed(static_cast<EndpointAttrDieId*>(value)) = die_of(needed(endpoint));
     return HCCL_SUCCESS;
 }
 
 HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChannelDesc* descriptors,
                               uint32_t count, ChannelHandle* channels) {
     require_ccu(engine);
-    // The vendor keeps its channels: the n-th to a rank within one call is always the same one.
+    // The vendor keeps its channels: the n-th between two dies within one call is always the same
+    // one.
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t rank = (&needed(descriptors))[i].remoteRank;
+        const auto ends = ends_of((&needed(descriptors))[i]);
         uint32_t serial = 0;
         for (uint32_t earlier = 0; earlier < i; earlier++) {
-            serial += descriptors[earlier].remoteRank == rank;
+            serial += ends_of(descriptors[earlier]) == ends;
         }
-        (&needed(channels))[i] =
-            cosim::ask<ChannelHandle>("hccl_resources.channel", {handle(comm), rank, serial});
+        const auto [rank, die, peer_die] = ends;
+        (&needed(channels))[i] = cosim::ask<ChannelHandle>(
+            "hccl_resources.channel", {handle(comm), rank, die, peer_die, serial});
     }
     return HCCL_SUCCESS;
 }
