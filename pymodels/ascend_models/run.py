@@ -74,12 +74,14 @@ def run_program(
     observers: Sequence[Callable[[Callable[[], int]], Observer]] = (),
     choices: Choices | None = None,
     cpp_tools: CppTools | None = None,
+    heartbeat: Callable[[int], None] = lambda cycle: None,
 ) -> Outcome:
     """Run ``program`` on hardware that is fresh from reset.
 
     Each of ``observers`` is called with a function that gives the current cycle, and returns an
     observer of the run's events. A ``UsageError`` that the program raises comes out of this call.
     ``choices`` makes and records the run's free decisions, by default from the seed.
+    ``heartbeat`` gets the cycle after each second of CPU time, between any two lines of Python.
     """
 
     def now() -> int:
@@ -104,7 +106,7 @@ def run_program(
     world.state(OwnState).add_generators(inspect.unwrap(program.main).__globals__.values())
     main, strays = partial(_run_main, program, settings, may_draw(program.main)), Strays(world)
     hosts = [Host(pe, main, Origin(entry.file, entry.line, stack=(entry,))) for pe in world.pes]
-    with world.cleanup, watchdog():
+    with world.cleanup, watchdog(lambda: heartbeat(_furthest_cycle(world))):
         try:
             for host in hosts:
                 host.start(host.skew("a host's start"))
@@ -136,6 +138,11 @@ def run_program(
         world.state(Suite).skipped,
         time_use(world),
     )
+
+
+def _furthest_cycle(world: World) -> int:
+    """A core's loop may run far ahead of the scheduler."""
+    return max([world.scheduler.now, *(each.time for each in live_processes(world))])
 
 
 def _run_main(program: Program, settings: Settings, draws: bool) -> object:

@@ -1,4 +1,4 @@
-"""The bytes that a program says it moves, from which ``sweep`` works out its bandwidths."""
+"""The bytes that a program says it moves, for ``sweep``'s bandwidths and a run's progress."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -70,6 +70,11 @@ class Traffic:
 
     def total(self, size: int, pes: int) -> int:
         return size * _CONVENTIONS[self.operation].total(pes)
+
+    def on_links(self, size: int, pes: int) -> int:
+        """The least that all the PEs send together. A root has no need to send to itself."""
+        senders = pes - 1 if self.operation in ("broadcast", "reduce") else pes
+        return round(senders * self.total(size, pes) * self.bus_share(pes))
 
     def bus_share(self, pes: int) -> float:
         return _CONVENTIONS[self.operation].bus(pes)

@@ -14,8 +14,6 @@ from .status import Status
 
 __all__ = ["report", "run_campaign"]
 
-_SECONDS_BETWEEN_LINES = 10
-
 
 def run_campaign(
     requests: Sequence[Request],
@@ -28,13 +26,10 @@ def run_campaign(
     search: bool = False,
 ) -> Campaign:
     """Make the runs, with a tally on the screen."""
-    campaign, last_line = Campaign(requests, out, more_files), time.monotonic()
+    campaign = Campaign(requests, out, more_files)
 
     def show_tally() -> None:
-        nonlocal last_line
-        if screen.is_live or time.monotonic() > last_line + _SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            screen.progress(_tally(campaign))
+        screen.report(_tally(campaign) + campaign.pace.estimate(time.monotonic()))
 
     with Screen() as screen:
         screen.status(_tally(campaign))

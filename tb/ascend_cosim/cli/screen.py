@@ -1,14 +1,20 @@
 """The terminal of the command line: one live line of progress, and styled text."""
 
 import sys
-from typing import Self
+import time
+from typing import TYPE_CHECKING, Self
 
 from rich.console import Console, RenderableType
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from ..runs.terminal import Terminal
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 __all__ = ["Screen"]
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 10.0, 60.0
+"""Seconds between the reports in a log. Each pause is twice as long as the one before."""
 
 
 class Screen(Terminal):
@@ -19,6 +25,8 @@ class Screen(Terminal):
         self._out = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
         self._spinner: Progress | None = None
         self.is_live = sys.stderr.isatty()
+        self._began = self._last_report = time.monotonic()
+        self._pause = _FIRST_PAUSE
 
     def show(self, *items: RenderableType) -> None:
         self.clear()
@@ -30,6 +38,8 @@ class Screen(Terminal):
         if not self.is_live:
             return
         if self._spinner is None:
+            from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
             self._spinner = Progress(
                 SpinnerColumn(),
                 TextColumn("{task.description}", markup=False),
@@ -40,6 +50,7 @@ class Screen(Terminal):
                 redirect_stderr=False,
             )
             self._spinner.add_task(text, total=None)
+            self._spinner.tasks[0].start_time = self._began  # Output may have interrupted it.
             self._spinner.start()
         self._spinner.update(self._spinner.task_ids[0], description=text)
 
@@ -56,7 +67,15 @@ class Screen(Terminal):
 
     def simulating(self, name: str) -> None:
         self.clear()
+        self._began = self._last_report = time.monotonic()
         self.status(f"Simulating {name}")
+
+    def report(self, text: str) -> None:
+        if self.is_live:
+            self.status(text)
+        elif (now := time.monotonic()) >= self._last_report + self._pause:
+            self._last_report, self._pause = now, min(2 * self._pause, _LONGEST_PAUSE)
+            super().progress(text)
 
     def hand_over(self) -> None:
         self.clear()

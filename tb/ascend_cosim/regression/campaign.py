@@ -1,6 +1,7 @@
 """The runs of one ``regress``, ``explore`` or ``sweep``, and the files that record them."""
 
 import json
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from .batch import Attempt, Spread
 from .causes import Cause, Comparison, compare_simulators, group_by_cause
 from .junit import junit_xml
 from .local import run_locally
+from .pace import Pace
 from .search import Search, round_size
 from .shrink import Shrinker
 
@@ -39,6 +41,7 @@ class Campaign:
         self.attempts: list[Attempt] = []
         self.failed = 0
         """How many of the attempts failed or crashed."""
+        self.pace = Pace(())
         self.causes: list[Cause] = []
         self.comparisons: list[Comparison] = []
         """For each run that both simulators finished, whether they agree."""
@@ -68,6 +71,7 @@ class Campaign:
             self._workers(jobs, timeout, scheduler, progress) as spread,
         ):
             self._split_suites(spread)
+            self.pace = Pace(self.requests)
             if search:
                 self._search(spread, report)
                 self._shrink(spread, progress)
@@ -152,4 +156,5 @@ class Campaign:
         with (self.folder / _JOURNAL).open("a") as journal:
             print(json.dumps(attempt.result.to_dict() if attempt.result else entry), file=journal)
         self.attempts.append(attempt)
+        self.pace.ended(attempt, time.monotonic())
         self.failed += not attempt.passed

@@ -1,7 +1,7 @@
 """What a simulator process and the process that started it say to each other.
 
-The starter sends a ``Job``. The simulator sends any number of ``Prompt`` and ``Attach``, and then
-a ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends the simulator.
+The starter sends a ``Job``. The simulator sends any number of ``Heartbeat``, ``Prompt`` and
+``Attach``, and then a ``Finished``, a ``Refused`` or a ``Broken``. Closing the socket ends it.
 """
 
 from pathlib import Path
@@ -22,6 +22,7 @@ __all__ = [
     "Attach",
     "Broken",
     "Finished",
+    "Heartbeat",
     "Job",
     "Prompt",
     "Refused",
@@ -48,6 +49,14 @@ class Job(NamedTuple):
     outputs: Outputs
     streams: StreamTraits
     early_input: bytes
+
+
+class Heartbeat(NamedTuple):
+    """The run has come this far. It is small enough to be sent whole from a signal handler."""
+
+    cycle: int
+    sent: int
+    """The bytes of payload that the links have carried."""
 
 
 class Prompt(NamedTuple):

@@ -19,6 +19,7 @@ from ascend_models.settings.programs import program
 
 from ..sim import build_system
 from ..sim.changes import Changes
+from ..support.durations import timing_steps
 from ..support.errors import SimulatorError, blaming_memory_limits
 from ..support.folder import OutputFolder
 from ..views.waves import SAVE_FILE, WAVE_FILE
@@ -84,7 +85,8 @@ def run_tests(
         out.path / SAVE_FILE if waves else None,
     )
     out.prepare([JUNIT_FILE, BUILD_LOG, *[WAVE_FILE, SAVE_FILE] * waves], inputs=[file])
-    with blaming_memory_limits(Exception):
+    steps = timing_steps(progress, chip.family, waves, "visible")
+    with blaming_memory_limits(Exception), steps as timed:
         build = build_system(
             chip.config,
             pes,
@@ -93,7 +95,7 @@ def run_tests(
             visible=True,
             changes=setup.changes,
             log=out.path / BUILD_LOG,
-            progress=progress,
+            progress=timed,
         )
     starting()
     with NamedTemporaryFile(prefix="ascend-cosim-") as packed:

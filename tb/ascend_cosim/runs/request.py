@@ -16,6 +16,7 @@ from ascend_models.settings.traffic import Traffic
 
 from ..sim import Build, build_system
 from ..sim.changes import Changes
+from ..support.durations import timing_steps
 from ..support.errors import ToolchainError, blaming_memory_limits
 from .hardware_changes import changes_of, with_absolute_paths
 from .target import Target, TargetLike, find_target
@@ -37,6 +38,8 @@ class Request:
     pes: int
     timing: Timing
     traffic: Traffic | None = None
+    declared_bytes: int = 0
+    """What the links will carry, if the program declares its traffic."""
     changes: Changes = field(default_factory=Changes)
     executable: Executable | None = None
     """For a C++ target. A campaign's runs share it, even if the sources change meanwhile."""
@@ -75,15 +78,16 @@ class Request:
     @blaming_memory_limits(Exception)
     def build(self, log: Path, progress: Callable[[str], None], *, waves: bool = False) -> Build:
         sim = self.options.sim
-        return build_system(
-            self.chip.config,
-            self.pes,
-            sim,
-            waves=waves,
-            changes=self.changes,
-            log=log,
-            progress=progress,
-        )
+        with timing_steps(progress, self.chip.family, waves) as timed:
+            return build_system(
+                self.chip.config,
+                self.pes,
+                sim,
+                waves=waves,
+                changes=self.changes,
+                log=log,
+                progress=timed,
+            )
 
     @property
     def replay(self) -> str:
@@ -132,10 +136,16 @@ def make_request(
         pes=settings.pes,
         timing=settings.timing,
         traffic=settings.traffic,
+        declared_bytes=_declared_bytes(settings),
         changes=changes,
         executable=executable,
         early_input=bytes(early_input),
     )
+
+
+def _declared_bytes(settings: Settings) -> int:
+    traffic, pes = settings.traffic, settings.pes
+    return traffic.on_links(traffic.size(settings.params, pes), pes) if traffic else 0
 
 
 def make_named_request(

@@ -130,6 +130,7 @@ class Simulator:
         timeout: float | None = None,
         keep_returns: bool = False,
         outputs: Outputs | None = None,
+        heartbeat: Callable[[messages.Heartbeat], None] = lambda _: None,
     ) -> Result:
         """After a ``SimulatorError`` or an interrupt, the process is gone."""
         search_path = [str(Path(entry).absolute()) for entry in sys.path]
@@ -144,7 +145,7 @@ class Simulator:
         )
         try:
             with ExitStack() as debuggers:
-                answer = self._converse(job, terminal, timeout, debuggers)
+                answer = self._converse(job, terminal, timeout, debuggers, heartbeat)
         except BaseException:
             self.kill()
             raise
@@ -182,7 +183,12 @@ class Simulator:
         self.close()
 
     def _converse(
-        self, job: messages.Job, terminal: Terminal, timeout: float | None, debuggers: ExitStack
+        self,
+        job: messages.Job,
+        terminal: Terminal,
+        timeout: float | None,
+        debuggers: ExitStack,
+        heartbeat: Callable[[messages.Heartbeat], None],
     ) -> messages.Finished | messages.Refused:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self._send(job)
@@ -203,6 +209,9 @@ class Simulator:
             if not self._relay_output(terminal):
                 continue
             match message := self._receive():
+                case messages.Heartbeat():
+                    if not self._open_lines():  # Progress must not break into the program's.
+                        heartbeat(message)
                 case messages.Prompt():
                     wants_input = True
                 case messages.Attach(process_id, program):
@@ -232,11 +241,14 @@ class Simulator:
                 self._printed[stream] = (self._printed[stream] + data)[-_CLUE_BYTES:]
         return has_message
 
+    def _open_lines(self) -> list[str]:
+        """The streams on which the program is in the middle of a line."""
+        return [name for name, text in self._printed.items() if text[-1:] not in (b"", b"\n")]
+
     def _end_lines(self, terminal: Terminal) -> None:
         """So that the report begins on a line of its own."""
-        for stream, printed in self._printed.items():
-            if printed and not printed.endswith(b"\n"):
-                terminal.write(stream, b"\n")
+        for stream in self._open_lines():
+            terminal.write(stream, b"\n")
         self._printed = dict.fromkeys(self._pipes, b"")
 
     def _send(self, message: object) -> None:

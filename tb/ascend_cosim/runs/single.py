@@ -1,5 +1,6 @@
 """One run in a process of its own, with its files in an output folder."""
 
+import time
 from contextlib import ExitStack
 
 from ascend_models.base.errors import UsageError
@@ -10,6 +11,8 @@ from ..support.files import write_whole
 from ..support.folder import OutputFolder
 from ..views.outputs import Outputs
 from ..views.waves import SAVE_FILE, WAVE_FILE, WaveFilter
+from .forecast import Forecast
+from .messages import Heartbeat
 from .request import Request
 from .simulator import COCOTB_RESULTS, SIMULATOR_LOG, Simulator
 from .suites import run_each_test
@@ -45,9 +48,8 @@ def run_into(
         save_file=folder / SAVE_FILE if waves else None,
         wave_pes=waves.pes if waves else None,
     )
-    is_watched = (
-        waves or trace or microcode or request.options.pdb or request.options.gdb is not None
-    )
+    is_debugged = request.options.pdb or request.options.gdb is not None
+    is_watched = waves or trace or microcode or is_debugged
     # A process that takes any number of runs forks for each, and so cannot write waves.
     tests = [] if request.may_be_many_tests and not is_watched else [request.target.name]
     simulators: list[Simulator] = []
@@ -62,9 +64,23 @@ def run_into(
             simulators.append(
                 stack.enter_context(Simulator(build, folder, tests=tests, waves=waves))
             )
-        return simulators[-1].run(
-            each, terminal, timeout=timeout, keep_returns=keep_returns, outputs=outputs
+        forecast, began = Forecast(each, waves is not None), time.monotonic()
+
+        def show(beat: Heartbeat) -> None:
+            if not is_debugged:
+                terminal.report(forecast.describe(beat, time.monotonic() - began))
+
+        result = simulators[-1].run(
+            each,
+            terminal,
+            timeout=timeout,
+            keep_returns=keep_returns,
+            outputs=outputs,
+            heartbeat=show,
         )
+        if result.passed:
+            forecast.passed(result.cycles, time.monotonic() - began)
+        return result
 
     with ExitStack() as stack:
         result = run_each_test(request, run)

@@ -45,6 +45,9 @@ class Terminal:
     def simulating(self, name: str) -> None:
         """The build is ready, and the run begins."""
 
+    def report(self, text: str) -> None:
+        """How far long work has come. It may be called often, and need not be shown."""
+
     def hand_over(self) -> None:
         """Another program is about to use the terminal."""
 

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ...aicore.core import AiCore
@@ -18,8 +18,11 @@ _LOOKS = 15
 
 
 @contextmanager
-def watchdog() -> Iterator[None]:
-    """It counts CPU time, so a busy machine or a debugger's prompt cannot set it off."""
+def watchdog(on_look: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """It counts CPU time, so a busy machine or a debugger's prompt cannot set it off.
+
+    It looks once a second, from a signal handler, and never in a fork.
+    """
     if threading.current_thread() is not threading.main_thread():  # No signal would arrive.
         yield
         return
@@ -28,6 +31,7 @@ def watchdog() -> Iterator[None]:
 
     def look(*_: object) -> None:
         nonlocal last, looks
+        on_look()
         core = process.running
         is_kernel = type(core) is AiCore and isinstance(core.source, PythonSource)
         place = (core, core.time if is_kernel else 0)

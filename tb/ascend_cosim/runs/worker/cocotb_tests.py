@@ -46,7 +46,7 @@ async def _run(dut: Any, job: messages.Job) -> messages.Finished:
     linecache.checkcache()
     request: Request = pickle.loads(job.request)
     tools = WorkerTools(_connection, request.executable)
-    result, visits = await run_request(dut, request, job.outputs, tools)
+    result, visits = await run_request(dut, request, job.outputs, tools, _connection.send)
     returns = pack_returns(result.returns) if job.keep_returns else None
     return messages.Finished(replace(result, returns=()), returns, visits)
 

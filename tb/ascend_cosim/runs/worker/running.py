@@ -25,6 +25,7 @@ from ...results.wave_commands import with_wave_commands
 from ...sim.hardware import HardwareSettings, any_link_use, data_digest, drive, link_use
 from ...views.outputs import Outputs
 from ...views.pictures import Pictures
+from ..messages import Heartbeat
 from ..request import Request
 from .cpp_tools import WorkerTools
 
@@ -32,7 +33,11 @@ __all__ = ["run_request"]
 
 
 async def run_request(
-    dut: Any, request: Request, outputs: Outputs, tools: WorkerTools
+    dut: Any,
+    request: Request,
+    outputs: Outputs,
+    tools: WorkerTools,
+    heartbeat: Callable[[Heartbeat], None] = lambda _: None,
 ) -> tuple[Result, tuple[Visits, ...]]:
     """The result, and the run's steps if the request asks for them."""
     seed_for_loading(request.options.seed)
@@ -50,6 +55,7 @@ async def run_request(
                 observers=pictures.observers,
                 choices=choices,
                 cpp_tools=tools,
+                heartbeat=lambda cycle: heartbeat(Heartbeat(cycle, _sent(request))),
             )
             outcome = await drive(dut, system, partial(_to_the_last_cycle, run))
     links, time_use = link_use(settings.pes), outcome.time_use
@@ -84,6 +90,11 @@ async def run_request(
         for delay in choices.lateness.unused.values():
             print(f"warning: --late {delay} had no effect: that step never came", file=sys.stderr)
     return result, visits
+
+
+def _sent(request: Request) -> int:
+    flits = sum(link.payload_flits for link in link_use(request.pes))
+    return flits * request.chip.config.transport.data_bytes
 
 
 def _to_the_last_cycle(run: Callable[[Hardware], Outcome], hardware: Hardware) -> Outcome:
