@@ -112,7 +112,7 @@ def test_a_timing_file_changes_only_its_keys():
     Path("far.toml").write_bytes(b'\xef\xbb\xbfprofile = "device"\r\nlink_latency = 77\r\n')
     chip = find_chip("910B")
     changed = (
-        dict(load_timing("far.toml", chip)).items() - dict(find_timing("device", chip)).items()
+        vars(load_timing("far.toml", chip)).items() - vars(find_timing("device", chip)).items()
     )
     assert changed == {("name", "far"), ("link_latency", 77)}
 
