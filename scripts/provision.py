@@ -17,6 +17,7 @@ VENV = ROOT / ".venv"
 SETUP = ROOT / "build" / "setup"
 HELPERS = SETUP / "helpers"
 SOURCES = ("hdl", "pymodels", "tb")
+INSTALLERS_PATH = os.pathsep.join(map(str, (HELPERS, *(ROOT / name for name in SOURCES))))
 LOG = SETUP / "setup.log"
 
 INSTALL_LOCKED_PYTHON = """
@@ -95,8 +96,8 @@ def choose_python(pip):
     # The locked releases of the last two do not run on Python 3.10.
     install_helpers(pip, locked_requirement("py-rattler"))
     install_helpers(pip, "filelock==3.20.3", "platformdirs==4.5.1")
-    path = os.pathsep.join([str(HELPERS), str(ROOT / "tb")])
-    return run("install Python", sys.executable, "-c", INSTALL_LOCKED_PYTHON, PYTHONPATH=path)
+    install = sys.executable, "-c", INSTALL_LOCKED_PYTHON
+    return run("install Python", *install, PYTHONPATH=INSTALLERS_PATH)
 
 
 def main():

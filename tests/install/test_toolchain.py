@@ -1,7 +1,11 @@
 """Choosing between a tool on PATH and a locked one, and ``doctor``."""
 
 import http.server
+import runpy
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +112,13 @@ def test_doctor_passes_the_real_toolchain(capsys):
     assert execute(["doctor", "--install"]) == 0
     healthy = [line.split()[1] for line in capsys.readouterr().out.splitlines() if line[:2] == "ok"]
     assert {"Python", "Cache", "Verilator", "Icarus"} <= set(healthy)
+
+
+def test_make_can_import_the_installer_before_any_package_is_there():
+    """It does so on a Python that cocotb cannot use. The models need 3.11, and it may be 3.10."""
+    provision = runpy.run_path(Path(__file__).parents[2] / "scripts" / "provision.py")
+    code = "import sys, ascend_cosim.toolchain.locked; print(*sys.modules)"
+    env = {"PYTHONPATH": provision["INSTALLERS_PATH"], "PYTHONDONTWRITEBYTECODE": "1"}
+    loaded = subprocess.check_output([sys.executable, "-S", "-c", code], env=env, text=True)
+    models = {name for name in loaded.split() if name.startswith("ascend_models.")}
+    assert models == {"ascend_models.base", "ascend_models.base.address_space"}

@@ -11,12 +11,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_models.settings.options import SIMULATORS
-
 from ..support import cache
 from ..support.errors import ToolchainError
 from . import locked, system
-from .tools import REQUIREMENTS, Tool, Toolchain
+from .tools import REQUIREMENTS, SIMULATORS, Tool, Toolchain
 
 __all__ = ["Check", "Health", "examine"]
 

@@ -7,12 +7,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ascend_models.settings.options import SIMULATORS
-
 from ..support import cache
 from ..support.errors import ToolchainError
 from .spaces import mend
-from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
+from .tools import REQUIREMENTS, SIMULATORS, Tool, Toolchain, find_c_compiler
 
 __all__ = ["LOCKS", "environment", "find", "install", "is_available"]
 

@@ -6,10 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ascend_models.settings.options import SIMULATORS
-
 from ..support import cache
-from .tools import REQUIREMENTS, Tool, Toolchain, find_c_compiler
+from .tools import REQUIREMENTS, SIMULATORS, Tool, Toolchain, find_c_compiler
 
 __all__ = ["find"]
 

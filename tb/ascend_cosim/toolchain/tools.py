@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-__all__ = ["REQUIREMENTS", "Requirement", "Tool", "Toolchain", "find_c_compiler"]
+__all__ = ["REQUIREMENTS", "SIMULATORS", "Requirement", "Tool", "Toolchain", "find_c_compiler"]
 
 Tool = Literal["verilator", "icarus", "gtkwave", "clang", "gdb"]
+SIMULATORS: tuple[Tool, ...] = ("verilator", "icarus")
 
 
 @dataclass(frozen=True, kw_only=True)
