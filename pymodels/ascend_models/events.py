@@ -171,6 +171,8 @@ class Observer:
 
     shows_time = False
     """Set it to get ``reached``, ``spent`` and ``used``."""
+    hears_each_access = True
+    """Clear it if a core's scalar accesses may pass it by, as they do in a ``Journal``."""
 
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
         """All that ``agent`` did or knows goes into ``point``. Name the user's call, if any."""

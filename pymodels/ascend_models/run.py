@@ -92,9 +92,11 @@ def run_program(
         raise UsageError(f"the choices are for seed {choices.record.seed}, not {settings.seed}")
     report = Report(now)
     listeners = [make(now) for make in observers]
-    if settings.check:
-        listeners.append(Checker(report, lambda trial: forks.run(trial)))
+    checker = Checker(report, lambda trial: forks.run(trial)) if settings.check else None
+    listeners += [checker] if checker else []
     world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
+    if checker and not world.hears_each_access:
+        world.lessor = checker.leases
     forks = Forks(world)
     if world.timed:
         world.state(Gauges)

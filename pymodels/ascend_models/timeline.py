@@ -57,6 +57,7 @@ class Timeline(Observer):
     """An observer that gathers a run's slices, arrows and loads."""
 
     shows_time = True
+    hears_each_access = False
 
     def __init__(self, now: Callable[[], int]) -> None:
         self.slices: list[Slice] = []

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ascend_hdl.formats.transport import AccessKind
 
 from ..base.memory import LINE, Allocation
+from ..journal import Journal
 from .process import CoreProcess
 
 __all__ = ["Line", "ScalarCache"]
@@ -23,6 +24,9 @@ class Line:
         self.data = bytearray(data)
         self.dirty = False
 
+    def change(self, data: bytes) -> None:
+        self.data[:], self.dirty = data, True
+
 
 class ScalarCache:
     """Fully associative; the line that was used longest ago is evicted."""
@@ -31,8 +35,9 @@ class ScalarCache:
         self.lines: OrderedDict[int, Line] = OrderedDict()
         self.addends: dict[int, list[Callable[[], object]]] = {}
         """By line, the adds of ``st_atomic`` that its next ``dcci`` publishes."""
+        self.journal = Journal(core.agent, self.lines, core.world.lessor)
         self._core = core
-        self._capacity = core.world.chip.cache_bytes // LINE
+        self.capacity = core.world.chip.cache_bytes // LINE
 
     def line(self, allocation: Allocation, address: int) -> Line:
         """The line at this aligned address, fetched if it is absent."""
@@ -54,7 +59,7 @@ class ScalarCache:
 
     @property
     def is_full(self) -> bool:
-        return len(self.lines) >= self._capacity
+        return len(self.lines) >= self.capacity
 
     def evict(self) -> None:
         self.clean(next(iter(self.lines)))
@@ -62,7 +67,8 @@ class ScalarCache:
     def fill(self, allocation: Allocation, address: int, data: bytes) -> Line:
         """These bytes have come from memory, and there is room for them."""
         core = self._core
-        core.events.line_filled(core.agent, allocation.pe, address)
+        if core.observed and not (allocation.pe == core.agent.pe and self.journal.filled(address)):
+            core.events.line_filled(core.agent, allocation.pe, address)
         line = self.lines[address] = Line(allocation, data)
         return line
 
@@ -90,7 +96,7 @@ class ScalarCache:
         is_local = allocation.pe == core.pe.number
         core.polls.reset()
         core.sleep(core.timing.write_back if is_local else 1)
-        if core.observed:
+        if core.observed and not self.journal.written_back(address):
             core.events.line_written(core.agent, allocation.pe, address, core.here())
         if is_local and not core.pe.memory.is_contended(address, LINE):
             core.pe.memory.write(allocation.region, address, line.data)

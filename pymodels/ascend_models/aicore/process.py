@@ -14,7 +14,7 @@ from ..engine.polling import Description
 from ..engine.process import Process
 from ..engine.world import Pe
 
-__all__ = ["CORE_MEMORY", "CoreProcess", "Step"]
+__all__ = ["CORE_MEMORY", "IDLE_STEP_LIMIT", "CoreProcess", "Step"]
 
 Step = int | Callable[[], object]
 """Cycles to sleep, or a call that may block."""

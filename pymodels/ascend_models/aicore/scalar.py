@@ -6,10 +6,11 @@ from enum import Enum, auto
 
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
-from ..base.trial import Instead, Seen
+from ..base.trial import Seen
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
 from ..events import AccessMode, Computed, Update
+from ..journal import LONGEST, STORED, Basis
 from .cache import ScalarCache
 from .pipes import Pipes
 from .process import CoreProcess
@@ -40,15 +41,16 @@ class ScalarUnit(Subscripts):
         self._core = core
         self._cache = cache
         self._pipes = pipes
+        self._journal = cache.journal
         self._ub: Allocation | None = None
         self._shares_ub = shares_ub
         self.loads = 0
         """How many values its code has got from memory. Those of flags are no input."""
-        self._last_loaded = b""
+        self.last_loaded = b""
 
     def note_value(self, allocation: Allocation, address: int, data: bytes) -> None:
         core, number = self._core, self.loads
-        self.loads, self._last_loaded = number + 1, data
+        self.loads, self.last_loaded = number + 1, data
         core.events.value_loaded(core.agent, number, allocation, address, len(data))
         core.source.loaded(number)
 
@@ -57,7 +59,7 @@ class ScalarUnit(Subscripts):
         inputs = self._core.source.inputs(origin)
         if inputs is None:
             return data
-        return Computed(data, inputs, inputs == self.loads - 1 and data == self._last_loaded)
+        return Computed(data, inputs, inputs == self.loads - 1 and data == self.last_loaded)
 
     def load(
         self,
@@ -76,33 +78,50 @@ class ScalarUnit(Subscripts):
             core.check_range(allocation, address, size, origin)
         core.time += (size + 7) >> 3
         origin = (origin or core.here()) if core.observed else None
-        offset = address % LINE
-        if allocation.space is not _GM:
-            is_private = self._reach_ub(allocation) and use is _VALUE
-            data = allocation.region.read(address, size)
-            if origin is not None and is_private:
-                shared = self._shares_ub
-                core.events.private_load(core.agent, allocation, address, size, origin, shared)
-            elif origin is not None:
-                mode = AccessMode.USE if use is _VALUE else AccessMode.READ
-                core.events.access(core.agent, mode, allocation, address, size, origin)
-        elif offset + size > LINE or core.flagging or use is not _VALUE:
-            data = self._load_lines(allocation, address, size, origin, use)
-        else:  # The same as ``_load_lines``, and quicker, for what most loads are.
-            data = bytes(
-                self._cache.line(allocation, address - offset).data[offset : offset + size]
-            )
-            if origin is not None:
-                try:
-                    events = core.events
-                    events.access(core.agent, _CACHED_USE, allocation, address, size, origin, data)
-                except Instead as instead:
-                    data = instead.data
+        offset, is_whole = address % LINE, use is _VALUE
+        if is_global := allocation.space is _GM:
+            if offset + size > LINE or core.flagging:
+                return self._load_lines(allocation, address, size, origin, use, element)
+            line = self._cache.line(allocation, address - offset)
+            data, mode = bytes(line.data[offset : offset + size]), _CACHED_USE
+            may_note = True
+        else:
+            is_private = self._reach_ub(allocation)
+            data, mode = allocation.region.read(address, size), _USE
+            may_note = is_private and offset + size <= LINE
+            may_note &= not (self._shares_ub or core.flagging)
         if origin is not None:
-            if not core.flagging:
-                self.note_value(allocation, address, data)
-            if use is not _VALUE and use is Use.PART:
-                core.events.partly_used(core.agent, allocation, address, size, origin)
+            if not is_whole:
+                mode = AccessMode.CACHED_READ if is_global else AccessMode.READ
+            journal = self._journal
+            window = journal.loads.get(id(origin))
+            if may_note and not (
+                window
+                and window.low <= address <= window.high
+                and window.allocation is allocation
+                and window.size == size
+                and window.mode is mode
+            ):
+                window = journal.window(origin, allocation, size, mode, address)
+            if may_note and window:
+                places = journal.places
+                places.append(window.tag + address)
+                if (loaded := window.loaded) is None:
+                    loaded = window.loaded = core.source.loads_here()
+                loaded(number := self.loads)
+                self.loads, self.last_loaded = number + 1, data
+                if len(places) >= LONGEST:
+                    journal.hand_over()
+            elif is_global:
+                data = core.announce_read(mode, Seen(allocation, address, data), origin)
+                self._note_use(allocation, address, data, origin, use)
+            else:
+                if is_private and is_whole:
+                    shared = self._shares_ub
+                    core.events.private_load(core.agent, allocation, address, size, origin, shared)
+                else:
+                    core.events.access(core.agent, mode, allocation, address, size, origin)
+                self._note_use(allocation, address, data, origin, use)
         core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
         return data
 
@@ -116,18 +135,90 @@ class ScalarUnit(Subscripts):
             core.check_range(allocation, address, size, origin)
         core.spend((size + 7) >> 3)
         origin = (origin or core.here()) if core.observed else None
+        offset = address % LINE
         if allocation.space is not _GM:
-            self._reach_ub(allocation)
+            may_note = self._reach_ub(allocation) and not self._shares_ub and offset + size <= LINE
             if allocation.region.read(address, size) != data:
                 allocation.region.write(address, data)
                 core.polls.reset()
             if origin is not None:
-                value = self.stored_value(data, origin)
-                core.events.access(
-                    core.agent, _POSTED_WRITE, allocation, address, size, origin, value
-                )
+                self._report_store(_POSTED_WRITE, allocation, address, data, origin, may_note)
             return
-        for start in lines_of(address, size):
+        if offset + size <= LINE and not core.flagging:
+            line = self._cache.line(allocation, address - offset)
+            line.data[offset : offset + size] = data
+            line.dirty = True
+            if origin is not None:
+                self._report_store(_CACHED_WRITE, allocation, address, data, origin, True)
+        else:
+            self._store_lines(allocation, address, data, origin)
+        core.polls.reset()
+
+    def has_to_itself(self, allocation: Allocation) -> bool:
+        """Whether only a miss of the cache can make an access to it wait, or find new bytes."""
+        core = self._core
+        if allocation.space is _GM:
+            return allocation.pe == core.pe.number
+        if allocation.space is not MemorySpace.UB or self._shares_ub or core.is_cube:
+            return False
+        return allocation.region is core.buffer(MemorySpace.UB).region and not any(
+            queue.used and queue.busy for queue in self._pipes.values()
+        )
+
+    def announce_each_access(self) -> None:
+        self._journal.give_up()
+
+    def _report_store(
+        self,
+        mode: AccessMode,
+        allocation: Allocation,
+        address: int,
+        data: bytes,
+        origin: Origin,
+        may_note: bool,
+    ) -> None:
+        core, journal, size = self._core, self._journal, len(data)
+        window = journal.stores.get(id(origin))
+        if may_note and not (
+            window
+            and window.low <= address <= window.high
+            and window.allocation is allocation
+            and window.size == size
+        ):
+            window = journal.window(origin, allocation, size, mode, address)
+        if not (window and may_note):
+            value = self.stored_value(data, origin)
+            core.events.access(core.agent, mode, allocation, address, size, origin, value)
+            return
+        if (find_inputs := window.inputs) is None:
+            find_inputs = window.inputs = core.source.inputs_here(origin)
+        if (inputs := find_inputs()) is None:
+            basis = 0
+        elif isinstance(inputs, int):
+            is_copy = inputs == self.loads - 1 and data == self.last_loaded
+            basis = 4 * inputs + (_COPY if is_copy else _LOAD)
+        else:
+            basis = 4 * len(journal.inputs)
+            journal.inputs.append(inputs)
+        journal.stored += _pack_stored(data, basis)
+        places = journal.places
+        places.append(window.tag + address)
+        if len(places) >= LONGEST:
+            journal.hand_over()
+
+    def _note_use(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin, use: Use
+    ) -> None:
+        core = self._core
+        if not core.flagging:
+            self.note_value(allocation, address, data)
+        if use is Use.PART:
+            core.events.partly_used(core.agent, allocation, address, len(data), origin)
+
+    def _store_lines(
+        self, allocation: Allocation, address: int, data: bytes, origin: Origin | None
+    ) -> None:
+        for start in lines_of(address, len(data)):
             first = max(start, address)
             part = data[first - address : start + LINE - address]
             line = self._cache.line(allocation, start)
@@ -135,7 +226,6 @@ class ScalarUnit(Subscripts):
             line.dirty = True
             if origin is not None:
                 self._announce_store(allocation, first, part, origin)
-        core.polls.reset()
 
     def _announce_store(
         self, allocation: Allocation, address: int, data: bytes, origin: Origin
@@ -148,7 +238,13 @@ class ScalarUnit(Subscripts):
             events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, value)
 
     def _load_lines(
-        self, allocation: Allocation, address: int, size: int, origin: Origin | None, use: Use
+        self,
+        allocation: Allocation,
+        address: int,
+        size: int,
+        origin: Origin | None,
+        use: Use,
+        element: Element | None,
     ) -> bytes:
         parts, mode = [], _CACHED_USE if use is _VALUE else AccessMode.CACHED_READ
         for start in lines_of(address, size):
@@ -158,7 +254,11 @@ class ScalarUnit(Subscripts):
             if origin is not None:
                 part = self._core.announce_read(mode, Seen(allocation, first, part), origin)
             parts.append(part)
-        return b"".join(parts)
+        data = b"".join(parts)
+        if origin is not None:
+            self._note_use(allocation, address, data, origin, use)
+        self._core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
+        return data
 
     def _reach_ub(self, allocation: Allocation) -> bool:
         """Catch up with the pipes. Returns whether they are idle."""
@@ -176,4 +276,5 @@ class ScalarUnit(Subscripts):
 # Looking a member up in its enum costs as much as a tenth of a load.
 _GM, _VALUE = MemorySpace.GM, Use.VALUE
 _CACHED_USE, _CACHED_WRITE = AccessMode.CACHED_USE, AccessMode.CACHED_WRITE
-_POSTED_WRITE = AccessMode.POSTED_WRITE
+_USE, _POSTED_WRITE = AccessMode.USE, AccessMode.POSTED_WRITE
+_LOAD, _COPY, _pack_stored = int(Basis.LOAD), int(Basis.COPY), STORED.pack

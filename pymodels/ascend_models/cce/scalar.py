@@ -84,6 +84,7 @@ def dci() -> None:
     core = current_core()
     core.require_950("dci")
     core.spend(2)
+    core.scalar.announce_each_access()  # A journal takes every store to be written back in the end.
     core.cache.lines.clear()
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
+from itertools import pairwise
 
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
@@ -62,6 +63,11 @@ class Accesses:
         """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
         self._last_exposed: Access | None = None
 
+    @property
+    def has_open_losses(self) -> bool:
+        """Whether a store may yet withdraw a finding."""
+        return bool(self._losses.open)
+
     def expose(
         self, actor: AgentClock, ub: Allocation, address: int, size: int, origin: Origin
     ) -> None:
@@ -72,9 +78,14 @@ class Accesses:
 
     def read(self, read: Access) -> None:
         actor, address, chain = read.actor, read.address, read.chain
+        shadow, end = self.shadows[read.allocation.pe], address + read.size
+        if arrears := shadow.arrears_in(address, end):
+            cells = [cell for part in arrears.before_read(read) for cell in shadow.cells_of(*part)]
+        else:
+            cells = shadow.cells_of(address, end)
         base = (_line_of(actor, address).filled if read.cached else actor.clock).base
         checked: tuple[Write, ...] = ()
-        for cell in self.shadows[read.allocation.pe].cells_of(address, address + read.size):
+        for cell in cells:
             cell.reads[chain] = read
             if cell.settled is base or cell.writes is checked:
                 continue
@@ -87,7 +98,9 @@ class Accesses:
                     self._check_read(write, read, checked)
 
     def write(self, write: Write) -> None:
-        address, alone = write.address, (write,)
+        address, alone, shadow = write.address, (write,), self.shadows[write.allocation.pe]
+        if arrears := shadow.arrears_in(address, address + write.size, is_write=True):
+            arrears.before_write(write)
         if loads := self._exposed.get((write.allocation.pe, write.allocation.region.address)):
             self._check_exposed(loads, write)
         restores = False
@@ -97,15 +110,17 @@ class Accesses:
             line.stores[address, write.size] = write
             if line.users_store is None and not write.origin.in_library:
                 line.users_store = write
-        for page, first, last in self.shadows[write.allocation.pe].spans(
-            address, address + write.size
-        ):
+        for page, first, last in shadow.spans(address, address + write.size):
             cells = page.cells[first:last]
             if not cells[0].writes:
                 write.is_first |= len(cells) == 1
             elif write.allocation.space is _GM and write.role is _WRITE:
                 write.replace(cells[0])
-            shared = [self._check_write(cell, write, restores) for cell in cells]
+            shared = [self._check_write(cells[0], write, restores)]
+            for before, cell in pairwise(cells):
+                # A count of findings must not depend on where earlier accesses have left cuts.
+                is_alike = cell.writes == before.writes and cell.reads == before.reads
+                shared.append(shared[-1] if is_alike else self._check_write(cell, write, restores))
             if not any(shared):
                 page.replace(first, last, Cell(alone, {}))
                 continue
@@ -118,8 +133,11 @@ class Accesses:
 
     def check_erased(self, read: Access) -> None:
         """For bytes that are read in place, and so leave no read behind."""
-        cells = self.shadows[read.allocation.pe].cells_of(read.address, read.address + read.size)
-        for write in dict.fromkeys(write for cell in cells for write in cell.writes):
+        # It need not catch up, since no core has a lease on such a write.
+        cells = self.shadows[read.allocation.pe].as_it_stands(
+            read.address, read.address + read.size
+        )
+        for write in dict.fromkeys(write for _, _, cell in cells for write in cell.writes):
             if write.is_aside:
                 self._check_erased(write, read)
 
@@ -127,6 +145,8 @@ class Accesses:
         """Whether copying what ``read`` finds to ``address`` leaves the bytes there as they are."""
         if read.allocation is target and read.address == address:
             return True
+        if read.allocation.space is not MemorySpace.DEVICE:  # Only those writes have a ``source``.
+            return False
         staged = self.shadows[read.allocation.pe].writes_of(read.address, read.address + read.size)
         if len(staged) != 1 or (fetch := staged[0].source) is None:
             return False
@@ -146,23 +166,38 @@ class Accesses:
     def forget(self, allocation: Allocation) -> None:
         self._exposed.pop((allocation.pe, allocation.address), None)
         shadow = self.shadows[allocation.pe]
+        if arrears := shadow.arrears_in(allocation.address, allocation.end, is_write=True):
+            arrears.forget(allocation)
         for start, end in list(shadow.touched(allocation.address, allocation.end)):
             for page, first, last in shadow.spans(start, end):
                 page.replace(first, last, Cell((), {}))
 
     def users_stores(self, actor: AgentClock, lines: Sequence[int]) -> list[Write]:
         """For each of these cached lines that the user's code has stored to, the first store."""
-        return [store for line in lines if (store := _line_of(actor, line).users_store)]
+        held = [actor.lines[line] for line in lines if line in actor.lines]
+        return [line.users_store for line in held if line.users_store]
+
+    def holds_all(self, actor: AgentClock, address: int) -> bool:
+        """Whether the core's copy of this line is sure to have all the writes to it."""
+        cells = self.shadows[actor.agent.pe].as_it_stands(address, address + LINE)
+        return all(
+            (write.actor is actor and write.cached) or _line_of(actor, address).holds(write)
+            for _, _, cell in cells
+            for write in cell.writes
+        )
 
     def line_filled(self, actor: AgentClock, line: int) -> None:
+        self.shadows[actor.agent.pe].catch_up(line, line + LINE)
         actor.lines[line] = _Line(actor, line)
 
     def line_vouched_for(self, actor: AgentClock, address: int) -> None:
         """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
+        self.shadows[actor.agent.pe].catch_up(address, address + 1)
         if address & -LINE in actor.lines:
             _line_of(actor, address).fill(actor)
 
     def line_written(self, actor: AgentClock, pe: int, address: int) -> None:
+        self.shadows[pe].catch_up(address, address + LINE)
         line: _Line = actor.lines.pop(address)
         if not line.stores:
             return
@@ -268,7 +303,7 @@ class Accesses:
                 self._explain.lost_write(other, write)
             elif other.batch is not None and not other.equals(write):
                 self._check_landing(other, write)
-        for read in cell.reads.values():
+        for read in cell.reads_by_name():
             if not isinstance(read, Write):
                 if not (is_twin or read.precedes(actor)):
                     self._explain.race(read, write)

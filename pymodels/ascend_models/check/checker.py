@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from ..base.agents import Agent, AgentKind, reader_of
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
+from ..base.ranges import Ranges
 from ..base.report import Place, Report
 from ..base.trial import Seen, Trials
 from ..events import (
@@ -23,13 +24,14 @@ from .accesses import Accesses
 from .clocks import AgentClock, Chains, merged
 from .explain import Explainer
 from .flags import Flags
+from .leases import Leases
 from .leftovers import Leftovers
 from .pipe_events import PipeEvents
-from .provenance import CONSTANT, Loads, Runs, Scalar, derived
+from .provenance import CONSTANT, Loads, Runs, Scalar, Steps
 from .registers import Registers
 from .scratch import note_staging, note_victims
 from .semaphores import Semaphores
-from .shadow import BLOCK, Access, Cause, Ranges, Role, Shadow, Write
+from .shadow import BLOCK, Access, Cause, Role, Shadow, Write
 from .tables import RECEIVERS_BEFORE_FOLDING, AgentClocks, Points
 from .waits import Waits
 
@@ -49,6 +51,8 @@ _USES = (AccessMode.CACHED_USE, AccessMode.USE)
 class Checker(Observer):
     """Judges the order of a run's events, and adds findings to a report. See docs/checker.md."""
 
+    hears_each_access = False
+
     def __init__(self, report: Report, trials: Trials) -> None:
         self.chains = Chains()
         self._actors = AgentClocks(self.chains)
@@ -64,7 +68,11 @@ class Checker(Observer):
         self._leftovers = Leftovers(report)
         self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
-        self._loads: dict[Agent, Loads] = {}
+        self._loads: dict[Agent, Loads] = defaultdict(Loads)
+        self._steps = Steps()
+        self.leases = Leases(
+            self._actors, self._accesses, self._waits, self._defined, self._flags_of, self._loads
+        )
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
@@ -115,15 +123,16 @@ class Checker(Observer):
         self._actors[agent].fence()
 
     def end(self, agent: Agent) -> None:
+        self.leases.end(agent)
         self._loads.pop(agent, None)
         self._waits.end(agent)
         if (actor := self._actors.pop(agent, None)) is not None:
             actor.end()
 
     def allocated(self, allocation: Allocation) -> None:
+        self._accesses.forget(allocation)
         defined = self._defined[allocation.pe]
         (defined.add if allocation.zeroed else defined.remove)(allocation.address, allocation.end)
-        self._accesses.forget(allocation)
         if allocation.space is MemorySpace.GM:
             self._flags_of(allocation.pe).forget(allocation)
 
@@ -164,12 +173,7 @@ class Checker(Observer):
             return
         write = Write(actor, _ROLES[mode], allocation, address, size, origin, mode is _POSTED_WRITE)
         if isinstance(value, Computed):
-            (data, inputs, is_copy), loads = value, self._loads[agent]
-            write.value = data
-            if is_copy and isinstance(inputs, int):
-                write.runs = loads[inputs]
-            else:
-                write.runs = ((size, Scalar(data, inputs, loads), 0),)
+            write.value, write.runs = value.data, self._loads[agent].runs_of_store(*value)
         elif agent.kind is AgentKind.HOST:  # Its bytes are input, whatever they are.
             write.value = value
         elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
@@ -185,8 +189,7 @@ class Checker(Observer):
     def value_loaded(
         self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
     ) -> None:
-        if not number:
-            self._loads[agent] = Loads()
+        self._actors.bring_up_to_date(agent)
         shadow, loads = self._accesses.shadows[allocation.pe], self._loads[agent]
         if not allocation.checked:
             loads.add(CONSTANT, 0, size)
@@ -257,7 +260,7 @@ class Checker(Observer):
                 self._explain.uninitialised(read)
         for allocation, address, size in targets:
             write = Write(actor, Role.WRITE, allocation, address, size, origin)
-            write.runs = derived(origin[:2], inputs, size)
+            write.runs = self._steps.derived(origin[:2], inputs, size)
             self._write(write)
             self._defined[allocation.pe].add(address, address + size)
 
@@ -474,7 +477,8 @@ class Checker(Observer):
 
     def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
         self._semaphores.kernel_returned(agent)
-        for store in self._accesses.users_stores(self._actors[agent], lines):
+        self.leases.catch_up_on_stores(actor := self._actors[agent], lines)
+        for store in self._accesses.users_stores(actor, lines):
             self._leftovers.cached_store(store)
         for event, origin in self._pipe_events.take_unmatched(agent):
             self._leftovers.pipe_event(agent, event, origin)
@@ -486,6 +490,7 @@ class Checker(Observer):
         self._leftovers.work(agent, origin, task)
 
     def finish(self, completed: bool) -> None:
+        self.leases.finish()
         self._waits.finish(completed)
         for flags in self._flags.values():
             flags.settle()

@@ -13,6 +13,7 @@ import numpy as np
 from ..base.findings import Kind
 from ..base.memory import LINE, Allocation, lines_of
 from ..base.origin import call_path
+from ..base.ranges import Ranges
 from ..base.report import Place, Report
 from ..events import Update
 from .clocks import NOTHING, AgentClock, Clock
@@ -20,7 +21,7 @@ from .counts import Add, Count
 from .earliest import Earliest
 from .explain import Explainer
 from .overwrites import Overwrites
-from .shadow import BLOCK, Access, Ranges, Role, Shadow, Write
+from .shadow import BLOCK, Access, Role, Shadow, Write
 
 __all__ = ["Flags"]
 
@@ -181,6 +182,10 @@ class Flags:
             count.settle()
         for overwrites in self._overwrites.values():
             overwrites.settle()
+
+    def first_followed(self, address: int, end: int) -> int:
+        """The first line among these that has had a flag access, or else ``end``."""
+        return min(self._followed(address, end - address), default=end)
 
     def plain_write(self, write: Write) -> None:
         """An unmarked write still orders those who wait on its bytes."""

@@ -5,13 +5,26 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..events import Inputs, Span
 
-__all__ = ["CONSTANT", "Loads", "Run", "Runs", "Scalar", "agree", "derived", "joined", "part_of"]
+__all__ = [
+    "CONSTANT",
+    "Later",
+    "Loads",
+    "Run",
+    "Runs",
+    "Scalar",
+    "Steps",
+    "agree",
+    "joined",
+    "part_of",
+]
 
 Run = tuple[int, Hashable, int]
 """A length, a root, and a position in that root. The root is ``None`` for a kernel's constants."""
@@ -19,6 +32,7 @@ Runs = tuple[Run, ...]
 
 CONSTANT: Runs = ((1 << 62, None, 0),)
 _RUNS_WORTH_AN_INDEX = 16
+_MOST_STEPS_PUT_OFF = 16
 
 
 class _Indexed(Runs):
@@ -63,9 +77,77 @@ def _indexed(runs: list[Run]) -> Runs:
     return indexed
 
 
-def derived(step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
-    """What ``step`` computes from these. Its root is a hash, so that it keeps no history alive."""
-    inputs = [joined([_comparable(run) for run in runs]) for runs in inputs]
+class Later:
+    """A root that stands for runs which are worked out only if somebody needs them."""
+
+    __slots__ = ("__weakref__", "depth", "is_final", "runs", "work_out")
+
+    def __init__(self, work_out: Callable[[], Runs], depth: int = 0) -> None:
+        """``depth`` counts the steps of computation that it keeps alive, one behind the other."""
+        self.work_out, self.depth = work_out, depth
+        self.runs: Runs | None = None
+        self.is_final = False
+        """Whether ``runs`` has no root of this class."""
+
+
+def _final(runs: Runs) -> Runs:
+    """The same with no ``Later``. A chain of them may be too long for a recursion."""
+    pending = _unfinished(runs)
+    while pending:
+        root = pending[-1]
+        if root.runs is None:
+            root.runs = root.work_out()
+        if inner := _unfinished(root.runs):
+            pending += inner
+        else:
+            root.runs, root.is_final, root.work_out = _substituted(root.runs), True, tuple
+            pending.pop()
+    return _substituted(runs)
+
+
+def _unfinished(runs: Runs) -> list[Later]:
+    return [root for _, root, _ in runs if type(root) is Later and not root.is_final]
+
+
+def _substituted(runs: Runs) -> Runs:
+    if not any(type(root) is Later for _, root, _ in runs):
+        return runs
+    parts: list[Run] = []
+    for length, root, position in runs:
+        if type(root) is Later:
+            parts += part_of(root.runs or (), position, length)
+        else:
+            parts.append((length, root, position))
+    return joined(parts)
+
+
+class Steps:
+    """What the pipes compute. A step on a scalar loop's results is put off, as those are."""
+
+    def __init__(self) -> None:
+        self._put_off: WeakKeyDictionary[Later, None] = WeakKeyDictionary()
+
+    def derived(self, step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
+        """What ``step`` computes from these."""
+        depth = max((root.depth + 1 for runs in inputs for root in _unfinished(runs)), default=0)
+        if not 0 < depth <= _MOST_STEPS_PUT_OFF:
+            return _derived(step, inputs, size)
+        root = Later(partial(self._work_out, step, inputs, size), depth)
+        self._put_off[root] = None
+        return ((size, root, 0),)
+
+    def _work_out(self, step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
+        """All of them, the oldest first, since each would recurse into those before it."""
+        roots = list(self._put_off)
+        self._put_off.clear()
+        for root in roots:
+            _final(((1, root, 0),))
+        return _derived(step, inputs, size)
+
+
+def _derived(step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
+    """Its root is a hash, so that it keeps no history alive."""
+    inputs = [joined([_comparable(run) for run in _final(runs)]) for runs in inputs]
     if all(root is None for runs in inputs for _, root, _ in runs):
         return CONSTANT
     return ((size, hash((step, *inputs)), 0),)
@@ -81,20 +163,49 @@ def _comparable(run: Run) -> Run:
     return (length, sources.sure, position) if is_known else (length, None, 0)
 
 
+class _Series(NamedTuple):
+    first: int
+    end: int
+    total: int
+    """The loads in it and in the series before it."""
+    found: Callable[[int], Runs]
+
+
 class Loads:
     """What each of a core's loads has found, by its number."""
 
     def __init__(self) -> None:
         self._runs: list[Runs] = []
         self._extents = array("q")
+        self._series: list[_Series] = []
+        self._in_series = 0
         self.traced: dict[Inputs, _Sources] = {}
 
     def add(self, runs: Runs, start: int, size: int) -> None:
         self._runs.append(runs)
         self._extents.extend((start, size))
 
+    def add_series(self, count: int, found: Callable[[int], Runs]) -> None:
+        """So many loads, of which ``found`` gives each by its position among them."""
+        first = len(self._runs) + self._in_series
+        self._in_series += count
+        self._series.append(_Series(first, first + count, self._in_series, found))
+
     def __getitem__(self, number: int) -> Runs:
+        if index := bisect_right(self._series, number, key=lambda series: series.first):
+            series = self._series[index - 1]
+            if number < series.end:
+                return series.found(number - series.first)
+            number -= series.total
         return part_of(self._runs[number], *self._extents[2 * number : 2 * number + 2])
+
+    def runs_of_store(self, data: bytes, inputs: Inputs | int, is_copy: bool) -> Runs:
+        """Those of a value that depends on these loads."""
+        if not (is_copy and isinstance(inputs, int)):
+            return ((len(data), Scalar(data, inputs, self), 0),)
+        if self._series and inputs < self._series[-1].end:
+            return ((len(data), Later(lambda: self[inputs]), 0),)
+        return self[inputs]
 
 
 class Scalar:
@@ -111,7 +222,7 @@ def agree(ours: Runs, theirs: Runs, are_equal_now: bool) -> bool:
 
     Scalars that are equal in this run, and have the same sources, count as one function of those.
     """
-    for one, other in _side_by_side(ours, theirs):
+    for one, other in _side_by_side(_final(ours), _final(theirs)):
         if one == other and one[1] is not None:
             continue
         value = _value_of(one)
@@ -185,7 +296,7 @@ def _trace(loads: Loads, inputs: Inputs) -> _Sources:
         if isinstance(part, Span):
             pending += [(loads, number, is_sure) for number in part.numbers[part.start : part.stop]]
         elif not isinstance(part, Inputs):
-            for run in loads[part]:
+            for run in _final(loads[part]):
                 if isinstance(root := run[1], Scalar):
                     pending.append((root.loads, root.inputs, is_sure))
                 else:

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum, IntEnum, auto
 from itertools import islice
-from typing import cast
+from typing import Protocol, cast
 
 from ..base.agents import AgentKind
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
+from ..base.ranges import Ranges
 from ..events import Pattern
 from .clocks import AgentClock, Batch, Clock, Ticks
 from .provenance import CONSTANT, Run, Runs, agree, joined, part_of
 
-__all__ = ["BLOCK", "Access", "Cause", "Cell", "Erased", "Ranges", "Role", "Shadow", "Write"]
+__all__ = [
+    "BLOCK",
+    "PAGE",
+    "Access",
+    "Cause",
+    "Cell",
+    "Erased",
+    "Role",
+    "Shadow",
+    "Write",
+    "unwritten",
+]
 
 PAGE = 1 << 16
 _WRITES_KEPT = 16
@@ -260,6 +272,16 @@ class Cell:
         The cores that leave a barrier share one base, so only the first to read has to check.
         """
 
+    def reads_by_name(self) -> Iterable[Access]:
+        """Reads may be recorded late, so the order in which they came in must decide nothing."""
+        reads = self.reads.values()
+        return reads if len(reads) < 2 else sorted(reads, key=_name_of_reader)
+
+
+def _name_of_reader(read: Access) -> tuple[int, int, str, Role, int]:
+    agent = read.actor.agent
+    return agent.pe, len(agent.name), agent.name, read.role, read.chain
+
 
 class Page:
     """The cells of 64 KiB of addresses. Cell ``i`` runs from ``bounds[i]`` to the next bound."""
@@ -284,14 +306,66 @@ class Page:
         del self.bounds[first + 1 : last]
 
 
+def unwritten(allocation: Allocation, address: int, size: int) -> Run:
+    """What nobody wrote to global memory is input. In a core's buffer it is not."""
+    return (size, allocation, address) if allocation.space is MemorySpace.GM else (size, None, 0)
+
+
+class Arrears(Protocol):
+    """Accesses that a shadow's cells do not show yet. See ``backlog.py``."""
+
+    extent: Ranges
+    """It has none outside these addresses, and can get no store."""
+    loadable: Ranges
+    """Where else it may get loads, which concern only a write."""
+
+    def catch_up(self, address: int, end: int) -> None:
+        """Put those to these bytes into the cells."""
+
+    def before_read(self, read: Access) -> list[tuple[int, int]]:
+        """Returns the parts of the read that it has not taken itself."""
+
+    def before_write(self, write: Write) -> None: ...
+
+    def forget(self, allocation: Allocation) -> None: ...
+
+    def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs: ...
+
+
 class Shadow:
     """The history of every byte of one PE, as cells that split where accesses differ."""
 
     def __init__(self) -> None:
         self._pages: dict[int, Page] = {}
+        self.arrears: Arrears | None = None
+
+    def arrears_in(self, address: int, end: int, is_write: bool = False) -> Arrears | None:
+        if (arrears := self.arrears) is None or arrears.extent.meets(address, end):
+            return arrears
+        return arrears if is_write and arrears.loadable.meets(address, end) else None
+
+    def catch_up(self, address: int, end: int) -> None:
+        if (arrears := self.arrears) is not None and arrears.extent.meets(address, end):
+            arrears.catch_up(address, end)
+
+    def as_it_stands(self, address: int, end: int) -> Iterator[tuple[int, int, Cell]]:
+        """As ``cells``, but it neither cuts them nor catches up."""
+        while address < end:
+            stop = min((address & -PAGE) + PAGE, end)
+            if (page := self._pages.get(address & -PAGE)) is None:
+                yield address, stop, Cell((), {})
+                address = stop
+                continue
+            index = bisect_right(page.bounds, address)
+            while address < stop:
+                start, address = address, min(page.bounds[index], stop)
+                yield start, address, page.cells[index - 1]
+                index += 1
 
     def spans(self, address: int, end: int) -> list[tuple[Page, int, int]]:
         """The cells that make up these bytes exactly: a range of indices in each page."""
+        if self.arrears is not None:
+            self.catch_up(address, end)
         spans = []
         while address < end:
             start = address & -PAGE
@@ -305,6 +379,8 @@ class Shadow:
 
     def cells_of(self, address: int, end: int) -> list[Cell]:
         """The cells that make up these bytes exactly."""
+        if self.arrears is not None:
+            self.catch_up(address, end)
         if (page := self._pages.get(address & -PAGE)) is not None:
             bounds = page.bounds  # A loop's load most often finds the one cell that it left.
             index = bisect_left(bounds, address)
@@ -315,6 +391,8 @@ class Shadow:
 
     def writes_of(self, address: int, end: int) -> tuple[Write, ...]:
         """Those of the cell that holds all these bytes; none if no one cell does."""
+        if self.arrears is not None:
+            self.catch_up(address, end)
         page = self._pages.get(address & -PAGE)
         if page is None:
             return ()
@@ -328,6 +406,8 @@ class Shadow:
 
     def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs:
         """Where the bytes that are now here came from."""
+        if arrears := self.arrears_in(address, address + size):
+            return arrears.runs_of(allocation, address, size)
         if writes := self.writes_of(address, address + size):
             return writes[-1].runs_of(address, size)
         runs: list[Run] = []
@@ -340,10 +420,8 @@ class Shadow:
                 start, length = bounds[index], bounds[index + 1] - bounds[index]
                 if cell.writes:
                     runs += cell.writes[-1].runs_of(start, length)
-                elif allocation.space is MemorySpace.GM:
-                    runs.append((length, allocation, start))
-                else:  # What nobody wrote to a core's buffer is no input.
-                    runs.append((length, None, 0))
+                else:
+                    runs.append(unwritten(allocation, start, length))
         return joined(runs)
 
     def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:
@@ -353,27 +431,3 @@ class Shadow:
         for start in candidates:
             if start in self._pages and start in starts:
                 yield max(start, address), min(start + PAGE, end)
-
-
-class Ranges:
-    """A set of addresses."""
-
-    def __init__(self) -> None:
-        self._bounds: list[int] = []  # Starts and ends, in turn.
-
-    def covers(self, address: int, end: int) -> bool:
-        index = bisect_right(self._bounds, address)
-        return bool(index & 1) and end <= self._bounds[index]
-
-    def within(self, address: int, end: int) -> list[tuple[int, int]]:
-        first, last = bisect_right(self._bounds, address), bisect_left(self._bounds, end)
-        bounds = [address] * (first & 1) + self._bounds[first:last] + [end] * (last & 1)
-        return list(zip(bounds[::2], bounds[1::2], strict=True))
-
-    def add(self, address: int, end: int) -> None:
-        first, last = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
-        self._bounds[first:last] = [address] * (~first & 1) + [end] * (~last & 1)
-
-    def remove(self, address: int, end: int) -> None:
-        first, last = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
-        self._bounds[first:last] = [address] * (first & 1) + [end] * (last & 1)

@@ -1,5 +1,6 @@
 """The clocks that the checker keeps for each agent, and for each sync point."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -19,6 +20,18 @@ class AgentClocks(dict[Agent, AgentClock]):
 
     def __init__(self, chains: Chains) -> None:
         self._chains = chains
+        self.behind: dict[Agent, Callable[[], None]] = {}
+        """For each core that is writing a journal, what makes its clock show those accesses."""
+
+    def __getitem__(self, agent: Agent) -> AgentClock:
+        if self.behind:
+            self.bring_up_to_date(agent)
+        return dict.__getitem__(self, agent)
+
+    def bring_up_to_date(self, agent: Agent) -> None:
+        """A pipe or a WQE also writes to the clock of its core."""
+        if catch_up := self.behind.get(agent) or self.behind.get(agent.issuer or agent):
+            catch_up()
 
     def __missing__(self, agent: Agent) -> AgentClock:
         actor = self[agent] = AgentClock(agent, self._chains)

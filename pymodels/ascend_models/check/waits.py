@@ -78,6 +78,7 @@ class Waits:
     def __init__(self, shadows: Mapping[int, Shadow], trials: Trials) -> None:
         self.lines: set[int | None] = set()
         """The line numbers of the sites, by which most reads are quickly passed over."""
+        self.on_new_line: Callable[[], None] = lambda: None
         self._shadows, self._trials = shadows, trials
         self._sites: dict[Hashable, _Site] = defaultdict(_Site)
         self._readers: dict[Agent, dict[tuple[int, int], _Polled]] = defaultdict(dict)
@@ -103,7 +104,9 @@ class Waits:
             or read.origin.pc is not None
         ):
             return None
-        self.lines.add(read.origin.line)
+        if read.origin.line not in self.lines:
+            self.lines.add(read.origin.line)
+            self.on_new_line()
         return self._sites[_key(read)]
 
     def pollers_of(self, write: Access) -> set[str]:

@@ -13,7 +13,7 @@ from ..frontends.cpp.context import Context
 from ..frontends.cpp.executable import CppTools, Executable, Sources, ToolShelf
 from ..frontends.cpp.instance import Instance
 from ..frontends.cpp.symbols import Symbols
-from .ascendc.tiles import reach
+from .ascendc.tiles import is_quiet, reach
 from .calls import Calls
 from .job import Job
 from .project import LOWER_HEADERS, UPPER_HEADERS, Project
@@ -81,6 +81,7 @@ class Built:
                 tags=tags_of(world),
                 bind=lambda instance: Calls(instance, has_host=has_host).bind,
                 buffer=reach,
+                is_quiet=is_quiet,
                 debugged=world.settings.gdb in pes,
             )
         except ChildGone as gone:

@@ -26,7 +26,7 @@ _STRUCT_CODES = {
 class Element:
     """A pointer's type. Stores convert as C does: integers wrap, and floats are cut to integers."""
 
-    __slots__ = ("dtype", "is_integer", "pack", "size", "unpack_from")
+    __slots__ = ("_pack_float", "dtype", "is_integer", "pack", "size", "unpack_from")
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self.dtype = dtype
@@ -36,6 +36,8 @@ class Element:
         self.unpack_from: Callable[[Any, int], tuple[Any, ...]] = self._unpack_with_numpy
         if dtype.type.__module__ == "numpy" and (code := _STRUCT_CODES.get(dtype.str[1:])):
             self.unpack_from = struct.Struct(f"<{code}").unpack_from
+            if dtype.kind == "f":
+                self._pack_float, self.pack = struct.Struct(f"<{code}").pack, self._round_quickly
 
     def unpack(self, data: bytes) -> Any:
         return self.unpack_from(data, 0)[0]
@@ -50,6 +52,15 @@ class Element:
     def _round(self, value: Any) -> bytes:
         with np.errstate(over="ignore"):
             return np.array(float(value + 0)).astype(self.dtype).tobytes()
+
+    def _round_quickly(self, value: Any) -> bytes:
+        """The same. ``struct`` only refuses an overflow, and treats a NaN's bits differently."""
+        if type(value) is float and value == value:
+            try:
+                return self._pack_float(value)
+            except OverflowError:
+                pass
+        return self._round(value)
 
     def _unpack_with_numpy(self, buffer: Any, offset: int) -> tuple[Any, ...]:
         return (np.frombuffer(buffer, self.dtype, 1, offset).item(),)

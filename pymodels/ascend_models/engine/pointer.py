@@ -75,14 +75,14 @@ class Pointer:
     def __getitem__(self, i: SupportsIndex) -> Any:
         core, element = process.running, self.element
         address = self.address + (i if type(i) is int else _index(i)) * element.size
-        origin = core.here() if core.observed else None
+        origin = core.source.at_subscript() if core.observed and not core.waivers else None
         data = core.scalar.load(self.allocation, address, element.size, origin, element=element)
         return element.unpack_from(data, 0)[0]
 
     def __setitem__(self, i: SupportsIndex, value: Any) -> None:
         core, element = process.running, self.element
         address = self.address + (i if type(i) is int else _index(i)) * element.size
-        origin = core.here() if core.observed else None
+        origin = core.source.at_subscript() if core.observed and not core.waivers else None
         core.scalar.store(self.allocation, address, element.pack(value), origin)
 
     def __deepcopy__(self, copies: object) -> Pointer:

@@ -146,20 +146,20 @@ class PollDetector:
         "_has_gone_round",
         "_is_timed",
         "_next_count",
-        "_next_look",
         "_next_proof",
         "_polled",
         "_process",
         "_proof",
-        "_values",
         "_woke",
         "began",
         "gets",
         "idle_steps",
         "is_asleep",
         "last_read",
+        "next_look",
         "repeats",
         "stopped_after",
+        "values",
     )
 
     def __init__(self, process: Poller) -> None:
@@ -171,7 +171,7 @@ class PollDetector:
         self.is_asleep = self._is_timed = False
         self.stopped_after = 0
         """While the limit holds it, how many reads it would repeat at least."""
-        self._values: set[tuple[int, bytes]] = set()
+        self.values: set[tuple[int, bytes]] = set()
         """What it has loaded since its last effect, and from where."""
         self._fetched: dict[tuple[int, int, int], Seen] = {}
         self._polled: dict[tuple[int, int, int], Seen] = {}
@@ -184,14 +184,30 @@ class PollDetector:
     @property
     def circumstances(self) -> object:
         """All but its variables that decides how the loop goes on."""
-        values = [value for _, value in sorted(self._values)]
+        values = [value for _, value in sorted(self.values)]
         return self.repeats, values, self._process.time * self._is_timed
+
+    @property
+    def is_calm(self) -> bool:
+        """Whether loads need only keep ``values`` and ``repeats``, until that is ``next_look``."""
+        return not (self._counted or self._polled) and self._process.time >= self._woke
+
+    def take_over(self, values: Iterable[tuple[int, bytes]], repeats: int, fetched: bool) -> None:
+        """Somebody else has kept those two. Since then, a line may have been ``fetched``."""
+        self.values = set(values)
+        self.repeats = 0 if fetched and (not self._polled or not self.values) else repeats
+
+    def took_steps(self, idle_steps: int, had_effect: int) -> None:
+        """Those that the process has taken since its last effect, if it had one, without us."""
+        if had_effect:
+            self.reset()
+        self.idle_steps += idle_steps
 
     def reset(self) -> None:
         """The process has had an effect, so what it did before is no part of a poll."""
         self.idle_steps = 0
-        if self._values or self._fetched:
-            self._values.clear()
+        if self.values or self._fetched:
+            self.values.clear()
             self._fetched.clear()
             if self.repeats or self._polled:
                 self._start_over()
@@ -222,7 +238,7 @@ class PollDetector:
             return
         if len(self._fetched) >= _MOST_ADDRESSES:
             self._fetched.clear()
-        self._fetched[key] = Seen(allocation, address, data)
+        self._fetched[key] = tuple.__new__(Seen, (allocation, address, data))  # Twice as quick.
         if self.repeats:
             self._start_over()
 
@@ -230,7 +246,7 @@ class PollDetector:
         self, allocation: Allocation, address: int, value: bytes, element: Element | None
     ) -> None:
         """The process has looked at these bytes, as that type. This is where it may sleep."""
-        values, process = self._values, self._process
+        values, process = self.values, self._process
         if (address, value) not in values:
             if len(values) >= _MOST_ADDRESSES:
                 values.clear()
@@ -245,7 +261,7 @@ class PollDetector:
         if self._polled and not self._has_gone_round:
             self._has_gone_round = True
             process.world.events.went_round(process.agent)
-        if self.repeats >= self._next_look:
+        if self.repeats >= self.next_look:
             self._look(Seen(allocation, address, value), element)
 
     def _start_over(self) -> None:
@@ -254,7 +270,7 @@ class PollDetector:
             self._process.world.state(PollLimit).loop_ended(self._process)
         self.repeats = self._counted = 0
         """How many loads in a row have found what an earlier one did."""
-        self._next_look = self._next_count = self._next_proof = self._first_look
+        self.next_look = self._next_count = self._next_proof = self._first_look
         self._proof, self._has_gone_round = None, False
         self._polled.clear()
 
@@ -269,7 +285,7 @@ class PollDetector:
         elif period := self._period(read.address):
             self._sleep_whole_turns(read, element, period)
         elif self._proof is None:
-            self._next_look = min(self._next_count, self._next_proof)
+            self.next_look = min(self._next_count, self._next_proof)
 
     def _meets_the_limit(self, is_global: bool) -> int:
         process, world = self._process, self._process.world
@@ -280,15 +296,16 @@ class PollDetector:
             _READS_BETWEEN_COUNTS, self.repeats // 2, world.settings.poll_limit or self.repeats
         )
         self._next_count, self.idle_steps = self.repeats + step, 0
-        if self._refetches or not is_global or process.time > world.scheduler.limit:
+        if self.refetches or not is_global or process.time > world.scheduler.limit:
             process.sync()
-        if self._refetches:
+        if self.refetches:
             return world.state(PollLimit).stops(process, self, reads, process.everyone)
         return world.state(PollLimit).stops_alone(process, self, reads)
 
     @property
-    def _refetches(self) -> bool:
-        return any(pe != _IN_CORE for pe, _, _ in self._polled)
+    def refetches(self) -> bool:
+        """Whether it has fetched some bytes again, and found them unchanged."""
+        return bool(self._polled) and any(pe != _IN_CORE for pe, _, _ in self._polled)
 
     @property
     def _reads_in_core(self) -> bool:

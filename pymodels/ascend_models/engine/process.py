@@ -71,6 +71,9 @@ class Subscripts:
         advice = f"on the host, use {running.spell('acl.write')}"
         raise Fault(f"only a kernel can store through a pointer; {advice}")
 
+    def announce_each_access(self) -> None:
+        """From now on, each is an event of its own, and none goes into a journal."""
+
 
 class Process:
     """A host, a stream or a core, which runs its ``body`` in simulated time.

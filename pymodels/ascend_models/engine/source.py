@@ -1,7 +1,9 @@
 """How the machine asks a front end where a process is in the user's code."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from ..base.errors import Fault
@@ -28,6 +30,10 @@ class Source:
 
     def here(self) -> Origin | None:
         """Where the process is. It is the one that is running."""
+        return None
+
+    def at_subscript(self) -> Origin | None:
+        """The same for a method of ``Pointer``, if that is quick to tell."""
         return None
 
     def where_suspended(self) -> Origin | None:
@@ -62,6 +68,14 @@ class Source:
     def inputs(self, store: Origin) -> Inputs | int | None:
         """The loads that the value being stored depends on. ``None`` for a constant."""
         return None
+
+    def loads_here(self) -> Callable[[int], None]:
+        """A quicker ``loaded`` for the place of the present load, whenever it comes back there."""
+        return self.loaded
+
+    def inputs_here(self, store: Origin) -> Callable[[], Inputs | int | None]:
+        """Likewise for ``inputs``."""
+        return partial(self.inputs, store)
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         """Explain an error that the process raised, or that its operation from ``at`` met."""

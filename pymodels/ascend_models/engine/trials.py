@@ -49,6 +49,7 @@ class Forks:
         tracer = _Tracer(trial, reader, answering)
         if not (fork := fork_alone(world, reader, tracer, kept=[answering])):
             self._tracer = tracer
+            reader.scalar.announce_each_access()
             reader.polls.reset()  # It must not fall asleep on what earlier turns have proved.
             raise Instead(trial.first)
         os.close(answering)

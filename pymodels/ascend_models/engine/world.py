@@ -19,6 +19,7 @@ from ..base.report import Report
 from ..base.wait_times import WaitTally
 from ..events import Broadcast, Observer
 from ..hardware import Hardware
+from ..journal import Lessor
 from ..settings.programs import Settings
 from .bandwidth import Bandwidth
 from .choices import Choices
@@ -70,6 +71,9 @@ class World(HoldsState):
         """Whether anybody listens to ``events``. Skip costly preparation of events if not."""
         self.timed = any(each.shows_time for each in observers)
         """Whether anybody listens to ``reached`` and ``spent``."""
+        self.hears_each_access = any(each.hears_each_access for each in observers)
+        self.lessor: Lessor | None = None
+        """Who lets the cores keep journals, if their accesses are checked."""
         self.waits = WaitTally()
         self.events = observers[0] if len(observers) == 1 else Broadcast(observers)
         limit = self.timing.cycle_limit if settings.max_cycles is None else settings.max_cycles

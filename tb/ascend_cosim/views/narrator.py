@@ -17,6 +17,7 @@ class Narrator(Observer):
     """Sends the waves a note whenever a host or a core reaches another line of the program."""
 
     shows_time = True
+    hears_each_access = False
 
     def __init__(self, blocks: int, now: Callable[[], int]) -> None:
         self._now = now

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
+from ascend_models.base.ranges import Ranges
 from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
-from ascend_models.check.shadow import Ranges
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -16,6 +16,10 @@ def test_ranges_match_a_set(seed):
         low, high = sorted(rng.sample(range(40), 2))
         span = set(range(low, high))
         assert ranges.covers(low, high) == (span <= reference)
+        assert ranges.meets(low, high) == bool(span & reference)
+        start, end = ranges.around(low)
+        assert (start < end) == (low in reference) and set(range(start, end)) <= reference
+        assert start == end or not {start - 1, end} & reference
         assert {at for part in ranges.within(low, high) for at in range(*part)} == span & reference
         if rng.random() < 0.5:
             ranges.add(low, high)

@@ -17,13 +17,14 @@ from ...base.origin import Origin
 from ...base.vocabulary import allocation_name
 from ...engine.pointer import Pointer
 
-__all__ = ["Tile", "Tiles", "order_with_scalar_unit", "reach"]
+__all__ = ["Tile", "Tiles", "is_quiet", "order_with_scalar_unit", "reach"]
 
 _BUFFERS = {MemorySpace.UB: cce.ubuf, MemorySpace.L1: cce.cbuf, MemorySpace.L0C: cce.cc}
 
 # A tag is a tile's number, and above it what GetValue or SetValue is about to do. See tensors.h.
 _NUMBERS = 1 << 13
 _STORE = 2
+_PIPES_OF_UB = frozenset((Pipe.V, Pipe.MTE2, Pipe.MTE3))
 
 
 @dataclass(slots=True)
@@ -100,6 +101,18 @@ def reach(space: MemorySpace, tag: int) -> Allocation:
     return tile.allocation
 
 
+def is_quiet(space: MemorySpace, tag: int) -> bool:
+    """Whether ``reach`` would neither wait, nor change or report anything."""
+    scalar_use, number = divmod(tag, _NUMBERS)
+    tile = current_core().state(Tiles).numbered.get(number) if number else None
+    if tile is None or tile.allocation.space is not space:
+        return True
+    writes, behind = tile.unordered.writes_by_pipe, tile.unordered.pipes_behind
+    if scalar_use == _STORE and (writes or behind != _PIPES_OF_UB):
+        return False
+    return tile.freed is None and not (scalar_use and any(writes.values()))
+
+
 def order_with_scalar_unit(pipe: Pipe, target: Pointer, sources: Iterable[Pointer]) -> None:
     """A tensor operation is about to go to ``pipe``. The vendor's compiler puts an event between
     it and each ``GetValue`` or ``SetValue`` of the same buffer, before it or after."""
@@ -123,7 +136,7 @@ def _await_pipes(core: AiCore, unordered: _Unordered, is_store: bool) -> None:
             if core.pipe(pipe).used:
                 Milestone(core.pipes, pipe).hold(Pipe.S)
     if is_store:
-        unordered.pipes_behind = {Pipe.V, Pipe.MTE2, Pipe.MTE3}
+        unordered.pipes_behind = set(_PIPES_OF_UB)
 
 
 def _report_use_after_free(core: AiCore, allocation: Allocation, freed: Origin) -> None:

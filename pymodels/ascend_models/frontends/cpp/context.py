@@ -8,7 +8,6 @@ from functools import partial
 from typing import NoReturn, cast
 
 from ...aicore.core import AiCore
-from ...aicore.scalar import Use
 from ...base.confinement import CPU_SECONDS, SYSTEM_CALL_FILTER
 from ...base.errors import Fault
 from ...base.findings import Finding, Kind
@@ -16,6 +15,7 @@ from ...base.origin import Origin
 from ...engine.process import Process, current
 from ...engine.source import Source
 from ...events import Inputs
+from .ahead import USES, Ahead
 from .child import ChildGone, is_traced
 from .executable import CompiledKernel
 from .instance import Instance
@@ -28,8 +28,6 @@ __all__ = ["MAIN_THREAD", "Context", "run_aside", "run_core"]
 
 MAIN_THREAD = 0
 _IDENTITY = struct.Struct("<4q")
-_USES = (Use.VALUE, Use.PART, Use.NONE)
-"""By the number that the compiler driver gives ``__cosim_copy``."""
 
 
 class _Ended(Exception):
@@ -49,6 +47,11 @@ class Context(Source):
         self._origin: Origin | None = None
         self._has_run_ahead = False
         self._labels = Labels()
+        self._ahead = (
+            Ahead(instance, process, self._labels, self._go_to)
+            if isinstance(process, AiCore)
+            else None
+        )
         self._last_call = ""
         self._resumption = Command.RESUME
         self._rehearsal = (0, 0)
@@ -119,6 +122,9 @@ class Context(Source):
         finally:
             self.output.finish()
 
+    def _go_to(self, origin: Origin) -> None:
+        self._origin = origin
+
     def _exchange(self, command: Command, payload: bytes) -> bytes:
         while self.instance.dead:  # That has been reported, or it left with its kernels running.
             self.process.suspend("")
@@ -139,17 +145,24 @@ class Context(Source):
         instance, process, calls = self.instance, self.process, calls_in(message)
         reply = None
         for call in calls:
-            if call.signature.name == "label":
-                self._labels.announce(*call.values)
+            name = call.signature.name
+            if name in ("label", "pairs"):
+                (self._labels.announce if name == "label" else self._labels.add_pairs)(*call.values)
                 continue
             self._labels.start_call()
+            if name.startswith("ahead.") and self._ahead is not None:
+                reply = getattr(self._ahead, name.removeprefix("ahead."))(*call.values)
+                if isinstance(reply, int):  # The calls that follow may never be made.
+                    self._resumption = Command.REDO
+                    return LENGTH.pack(reply)
+                continue
             self._has_run_ahead = call is not calls[-1]
             self._origin, process.flagging = instance.symbols.locate(call.frames)
             if instance.vet_call is not None:
                 instance.vet_call(self._origin)
             handler = instance.handlers.get(call.signature) or _handler(instance, call.signature)
             reply = handler(*call.values)
-            self._last_call = call.signature.name
+            self._last_call = name
         return reply or b""
 
 
@@ -187,7 +200,7 @@ def _handler(instance: Instance, signature: Signature) -> Callable[..., bytes | 
 def _load(instance: Instance, address: int, size: int, use: int) -> bytes:
     core = cast(AiCore, current())
     allocation, address = instance.resolve(address, "a load")
-    return core.scalar.load(allocation, address, size, None, _USES[use])
+    return core.scalar.load(allocation, address, size, None, USES[use])
 
 
 def _store(instance: Instance, address: int, data: bytes) -> None:

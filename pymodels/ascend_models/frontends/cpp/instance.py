@@ -42,9 +42,14 @@ class Instance:
         tags: Tags,
         bind: Callable[["Instance"], Binder],
         buffer: Callable[[MemorySpace, int], Allocation],
+        is_quiet: Callable[[MemorySpace, int], bool],
         debugged: bool = False,
     ) -> None:
-        """``pes`` is how many it may use. ``buffer`` gives what a tag in a core's buffer names."""
+        """``pes`` is how many it may use. ``buffer`` gives what a tag in a core's buffer names.
+
+        That may wait for a pipe or make a finding, unless the tag ``is_quiet``.
+        """
+        self._is_quiet = is_quiet
         self._buffer, self._make_binder, self._cores = buffer, bind, pes * _CORES_OF_A_PE
         self.world, self.executable, self.symbols, self.tags = world, executable, symbols, tags
         self.is_forked = False
@@ -95,6 +100,14 @@ class Instance:
             variables = self._variables_on(current().pe)
             return variables, variables.address + address - self._variables.start
         raise Fault(f"{what} goes through {self._describe(address)}", Kind.ACCESS_FAULT)
+
+    def resolve_quietly(self, address: int) -> tuple[Allocation, int] | None:
+        """As ``resolve``, unless that would have an effect."""
+        if (place := buffer_offset(address)) is not None and not self._is_quiet(*place[:2]):
+            return None
+        if address in self._variables and current().pe not in self._variables_by_pe:
+            return None
+        return self.resolve(address, "an access")
 
     def _variables_on(self, pe: Pe) -> Allocation:
         """A kernel's static variables are global memory, which all the PE's cores share."""

@@ -3,6 +3,10 @@
 Label 0 is a constant, and 2n + 1 the core's load n. Label 2n + 2 is the nth pair of labels.
 """
 
+from __future__ import annotations
+
+from array import array
+
 from ...events import UNKNOWN_INPUTS, Inputs
 
 __all__ = ["Labels"]
@@ -17,13 +21,16 @@ class Labels:
         self.of_the_call: Inputs | int | None = None
         self._of_the_next_call: Inputs | int | None = None
         self._of_the_reply = 0
-        self._pairs: list[Inputs] = []
+        self._pairs = array("I")
+        self._made: dict[int, Inputs] = {}
 
-    def announce(self, label: int, new_pairs: bytes) -> None:
-        labels = iter(memoryview(new_pairs).cast("I"))
-        for first, second in zip(labels, labels, strict=True):
-            self._pairs.append(Inputs((self._inputs(first), self._inputs(second))))
-        self._of_the_next_call = self._inputs(label)
+    def announce(self, label: int) -> None:
+        self._of_the_next_call = self.inputs(label)
+
+    def add_pairs(self, first: int, pairs: bytes) -> None:
+        """They replace those from ``first`` on, which a core that goes back has taken back."""
+        del self._pairs[2 * first :]
+        self._pairs.frombytes(pairs)
 
     def start_call(self) -> None:
         self.of_the_call, self._of_the_next_call = self._of_the_next_call, None
@@ -35,7 +42,27 @@ class Labels:
     def added_to(self, reply: bytes) -> bytes:
         return reply + self._of_the_reply.to_bytes(4, "little")
 
-    def _inputs(self, label: int) -> Inputs | int:
+    def inputs(self, label: int) -> Inputs | int:
         if label == _TOO_MANY:
             return UNKNOWN_INPUTS
-        return label >> 1 if label & 1 else self._pairs[(label >> 1) - 1]
+        if label & 1:
+            return label >> 1
+        return self._made.get(label) or self._made.setdefault(label, _Pair(self, label))
+
+    def parts_of(self, label: int) -> tuple[Inputs | int, ...]:
+        return tuple(map(self.inputs, self._pairs[label - 2 : label]))
+
+
+class _Pair(Inputs):
+    """It gets its ``parts`` on first use, which for most never comes."""
+
+    __slots__ = ("_label", "_labels")
+
+    def __init__(self, labels: Labels, label: int) -> None:
+        self._labels, self._label, self.is_choice = labels, label, False
+
+    def __getattr__(self, name: str) -> object:
+        if name != "parts":
+            raise AttributeError(name)
+        self.parts = self._labels.parts_of(self._label)
+        return self.parts

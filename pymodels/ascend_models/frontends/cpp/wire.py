@@ -47,6 +47,8 @@ class Command(IntEnum):
     """Make a confined copy of the process. The context is its seconds, the payload its filter."""
     REHEARSE = 8
     """As ``RESUME``, and soon begin to answer the calls that repeat: see native/rehearsal.cpp."""
+    REDO = 9
+    """Go back to the start of its last run, and end that after so many accesses: see ahead.py."""
 
 
 class Signature:

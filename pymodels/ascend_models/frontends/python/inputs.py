@@ -58,13 +58,58 @@ class _Feed:
 
 
 class _Store:
-    __slots__ = ("call", "feeds", "known_loads", "path", "tests")
+    """A place that stores, and the loads that go into it."""
 
-    def __init__(self, path: Path, call: str) -> None:
-        self.path, self.call = path, call
-        self.known_loads = 0
-        self.feeds: dict[Path, _Feed] = {}
-        self.tests: dict[Path, bool | None] = {}
+    __slots__ = (
+        "_call",
+        "_feeds",
+        "_known_loads",
+        "_loads",
+        "_only_feed",
+        "_stores",
+        "_tests",
+        "path",
+    )
+
+    def __init__(
+        self, call: str, loads: "dict[Path, array[int]]", stores: "dict[int, _Store]"
+    ) -> None:
+        """``loads`` and ``stores`` have all of the core's places so far, at any time."""
+        self.path, self._call, self._loads, self._stores = _path(), call, loads, stores
+        self._known_loads = 0
+        self._feeds: dict[Path, _Feed] = {}
+        self._only_feed: _Feed | None = None
+        self._tests: dict[Path, bool | None] = {}
+
+    def inputs(self) -> Inputs | int | None:
+        """Those of the value that it is storing now."""
+        if self._known_loads != len(self._loads) or (self._tests and not _hold(self._tests)):
+            self._connect()
+        if (feed := self._only_feed) is not None:
+            if feed.is_last and feed.taken < (count := len(feed.numbers)):  # ``take``, spelt out.
+                feed.taken = count
+                feed.latest = number = feed.numbers[-1]
+                return number
+        elif not self._feeds:
+            return None
+        parts = [part for feed in self._feeds.values() if (part := feed.take()) is not None]
+        return parts[0] if len(parts) == 1 else Inputs(tuple(parts)) if parts else UNKNOWN_INPUTS
+
+    def _connect(self) -> None:
+        stores = frozenset(each.path for each in self._stores.values())
+        key = (self.path, self._call, frozenset(self._loads), stores)
+        found = next((each for each in _slices(key) if _hold(each.tests)), None)
+        if found is None:
+            _slices(key).append(found := _slice(*key))
+        loops, before = loops_around(self.path), self._feeds
+        self._known_loads, self._tests = len(self._loads), found.tests
+        self._feeds = {
+            load: before[load]
+            if load in before and before[load].need == need
+            else _Feed(self._loads[load], need, loops <= loops_around(load))
+            for load, need in found.needs.items()
+        }
+        self._only_feed = next(iter(self._feeds.values())) if len(self._feeds) == 1 else None
 
 
 class InputFinder:
@@ -75,37 +120,18 @@ class InputFinder:
         self._loads: dict[Path, array[int]] = {}
         self._stores: dict[int, _Store] = {}
 
-    def loaded(self, origin: Origin | None, number: int) -> None:
+    def numbers_at(self, origin: Origin | None) -> "array[int]":
+        """Those of the loads that have been made at the present place, for the caller to add to."""
         numbers = self._numbers.get(id(origin))
         if numbers is None:
             numbers = self._numbers[id(origin)] = self._loads.setdefault(_path(), array("q"))
-        numbers.append(number)
+        return numbers
 
-    def behind(self, origin: Origin) -> Inputs | int | None:
+    def store_at(self, origin: Origin) -> _Store:
         store = self._stores.get(id(origin))
         if store is None:
-            store = self._stores[id(origin)] = _Store(_path(), origin.call)
-        if store.known_loads != len(self._loads) or (store.tests and not _hold(store.tests)):
-            self._connect(store)
-        if not store.feeds:
-            return None
-        parts = [part for feed in store.feeds.values() if (part := feed.take()) is not None]
-        return parts[0] if len(parts) == 1 else Inputs(tuple(parts)) if parts else UNKNOWN_INPUTS
-
-    def _connect(self, store: _Store) -> None:
-        stores = frozenset(each.path for each in self._stores.values())
-        key = (store.path, store.call, frozenset(self._loads), stores)
-        found = next((each for each in _slices(key) if _hold(each.tests)), None)
-        if found is None:
-            _slices(key).append(found := _slice(*key))
-        loops, before = loops_around(store.path), store.feeds
-        store.known_loads, store.tests = len(self._loads), found.tests
-        store.feeds = {
-            load: before[load]
-            if load in before and before[load].need == need
-            else _Feed(self._loads[load], need, loops <= loops_around(load))
-            for load, need in found.needs.items()
-        }
+            store = self._stores[id(origin)] = _Store(origin.call, self._loads, self._stores)
+        return store
 
 
 @lru_cache(maxsize=1024)

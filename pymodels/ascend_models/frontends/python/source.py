@@ -1,6 +1,7 @@
 """Tells the machine where a process is, from the Python frames on its greenlet."""
 
 import ast
+from collections.abc import Callable
 from inspect import CO_GENERATOR
 from sys import _getframe
 from types import FrameType
@@ -62,6 +63,13 @@ class PythonSource(Source):
         self._origin = origin
         return origin
 
+    def at_subscript(self) -> Origin | None:
+        frame = _getframe(2)
+        if frame is not self._frame or self.library_call:
+            return None
+        self._origin = origin = self._in_frame.get((frame.f_lasti, ""))
+        return origin
+
     def where_suspended(self) -> Origin | None:
         frame = self._greenlet.gr_frame
         return self.here(frame) if frame else None
@@ -80,10 +88,16 @@ class PythonSource(Source):
         return call is not None and isinstance(parent(call), ast.Expr)
 
     def loaded(self, number: int) -> None:
-        self._inputs.loaded(self._origin, number)
+        self._inputs.numbers_at(self._origin).append(number)
+
+    def loads_here(self) -> Callable[[int], None]:
+        return self._inputs.numbers_at(self._origin).append
+
+    def inputs_here(self, store: Origin) -> Callable[[], Inputs | int | None]:
+        return self._inputs.store_at(self._origin or store).inputs
 
     def inputs(self, store: Origin) -> Inputs | int | None:
-        return self._inputs.behind(self._origin or store)
+        return self._inputs.store_at(self._origin or store).inputs()
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         failure, self._failed_in = explain(error, at)

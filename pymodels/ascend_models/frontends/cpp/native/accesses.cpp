@@ -1,7 +1,7 @@
 // What device code calls in place of its loads and stores.
 //
 // Only a core's own locals, its block-local variables and the constants are native memory.
-// Every other address goes to the core's scalar unit in Python.
+// Every other address goes to the core's scalar unit in Python, by way of ahead.cpp in a loop.
 #include <cstdio>
 
 #include "runtime.h"
@@ -67,19 +67,32 @@ void __cosim_copy(void* to, const void* from, uint64_t size, uint64_t use) {
     if (size == 0) {
         return;
     }
-    if (!is_readable(from, size)) {
+    const bool is_scalar = size <= sizeof(Scalar::bits), is_load = !is_readable(from, size);
+    Scalar scalar = {};
+    if (is_load) {
         refuse_own_stack(frame, from);
-        const Word words[] = {address(from), number(size), number(use)};
-        from = ask(frame, callers(frame), "load", words, std::size(words)).data();
-        more = running->labels.of_reply;
+        if (!is_scalar || !load_ahead(frame, from, size, use, scalar)) {
+            const Word words[] = {address(from), number(size), number(use)};
+            from = ask(frame, callers(frame), "load", words, std::size(words)).data();
+            memcpy(&scalar.bits, from, std::min(size, sizeof scalar.bits));
+            scalar.label = running->labels.of_reply;
+        }
+        from = is_scalar ? &scalar.bits : from;
     }
     if (is_writable(to, size)) {
         memmove(to, from, size);
-        copy_labels(to, from, size, more);
-    } else {
-        refuse_own_stack(frame, to);
+        is_load ? set_labels(to, size, scalar.label) : copy_labels(to, from, size, more);
+        return;
+    }
+    refuse_own_stack(frame, to);
+    if (!is_load) {
+        memcpy(&scalar.bits, from, std::min(size, sizeof scalar.bits));
+    }
+    scalar.label =
+        is_load ? label_of_value(nullptr, 0, scalar.label) : label_of_value(from, size, more);
+    if (!is_scalar || !store_ahead(frame, to, size, scalar)) {
         const Word words[] = {address(to), bytes(from, size)};
-        announce_label(from, size, more);
+        announce_label(scalar.label);
         tell(frame, "store", words, std::size(words));
     }
 }

@@ -75,6 +75,7 @@ void send_descriptor(int sent) {
 }
 
 void queue_call(const Frames& frames, const char* name, const Word* words, size_t count) {
+    end_run();
     std::string& calls = queue();
     calls.resize(whole_calls);
     const size_t name_size = strlen(name);

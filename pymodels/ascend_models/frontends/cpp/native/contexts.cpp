@@ -67,6 +67,7 @@ void prepare_core(uint32_t slot) {
     core.kernel = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, core.arguments[0].c_str()));
     core.block_locals = *first_block_locals;
     reset_labels(core);
+    forget_runs(core);
     if (owner_of_block_locals == &core) {
         owner_of_block_locals = nullptr;
     }
@@ -212,6 +213,10 @@ void serve_orders() {
         }
         if (order.command == Command::rehearse) {
             start_rehearsal();
+        } else if (order.command == Command::redo) {
+            uint32_t length;
+            memcpy(&length, payload->data(), sizeof length);
+            prepare_redo(*context(order.context), length);
         } else if (order.command >= Command::read) {
             serve_host_memory(order.command);
             continue;
@@ -225,6 +230,9 @@ void serve_orders() {
         resumptions = resumptions + 1;
         swap_block_locals(*running);
         memcpy(__cosim_identity, running->identity, sizeof __cosim_identity);
+        if (order.command == Command::redo && running == &self) {
+            setcontext(&self.registers);
+        }
         if (!switch_from(self) || !traps) {
             return;
         }
@@ -337,11 +345,12 @@ void __cosim_tell(const char* name, const cosim::Word* words, size_t count) {
     // A call that stores a value has it as its first number.
     for (const cosim::Word* word = words; word < words + count; word++) {
         if (word->kind != cosim::Kind::pointer) {
-            cosim::announce_label(&word->bits, sizeof word->bits);
+            cosim::announce_label(cosim::label_of_value(&word->bits, sizeof word->bits));
             break;
         }
     }
     cosim::tell(__builtin_frame_address(0), name, words, count);
+    cosim::running->accesses_in_a_row = 0;
 }
 
 void __cosim_ask(const char* name, const cosim::Word* words, size_t count, void* reply,
@@ -351,6 +360,7 @@ void __cosim_ask(const char* name, const cosim::Word* words, size_t count, void*
     const cosim::Unguarded open(reply, size);
     memcpy(reply, given.data(), std::min(size, given.size()));
     cosim::set_labels(reply, size, cosim::running->labels.of_reply);
+    cosim::running->accesses_in_a_row = 0;
 }
 
 // A kernel starts by fetching each of its parameters, so every core has a copy of its own.

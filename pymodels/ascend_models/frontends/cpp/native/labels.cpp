@@ -111,13 +111,27 @@ Label take_address_label() {
     return label;
 }
 
-void announce_label(const void* value, size_t size, Label more) {
+void clear_passed_labels() { std::fill(std::begin(passed), std::end(passed), 0); }
+
+Label label_of_value(const void* value, size_t size, Label more) {
+    return running->labels.has_any ? label_of(value, size, more) : 0;
+}
+
+void announce_label(Label label) {
+    if (label != 0) {
+        end_run();
+        announce_pairs();
+        const Word word = number(label);
+        queue_call({}, "label", &word, 1);
+    }
+}
+
+void announce_pairs() {
     Labels& labels = running->labels;
-    if (const Label label = labels.has_any ? label_of(value, size, more) : 0) {
-        const size_t sent = std::exchange(labels.pairs_sent, labels.pairs.size());
-        const size_t new_bytes = (labels.pairs.size() - sent) * 2 * sizeof(Label);
-        const Word words[] = {number(label), bytes(labels.pairs.data() + sent, new_bytes)};
-        queue_call({}, "label", words, std::size(words));
+    const size_t sent = std::exchange(labels.pairs_sent, labels.pairs.size());
+    if (const size_t size = (labels.pairs.size() - sent) * 2 * sizeof(Label)) {
+        const Word words[] = {number(sent), bytes(labels.pairs.data() + sent, size)};
+        queue_call({}, "pairs", words, std::size(words));
     }
 }
 

@@ -85,6 +85,8 @@ struct Labels {
     bool is_off = false;
 };
 
+struct Ahead;
+
 struct Context {
     ucontext_t registers;
     Range stack{};                // Empty for a host thread.
@@ -95,6 +97,8 @@ struct Context {
     std::vector<std::string> arguments;
     std::string block_locals;  // Its copy, while another core runs.
     Labels labels;
+    Ahead* ahead = nullptr;
+    uint32_t accesses_in_a_row = 0;  // To device memory, with no other call between them.
 
     // The rest is a host thread's.
     sem_t turn;  // Posted when it is to run again.
@@ -110,7 +114,18 @@ inline Word bytes(const void* data, size_t size) { return {Kind::bytes, 0, size,
 inline Word text(const char* data) { return {Kind::text, 0, strlen(data), data}; }
 
 // channel.cpp: the socket to Python.
-enum class Command : uint32_t { resume, start, state, trap, read, write, guard, twin, rehearse };
+enum class Command : uint32_t {
+    resume,
+    start,
+    state,
+    trap,
+    read,
+    write,
+    guard,
+    twin,
+    rehearse,
+    redo
+};
 struct Order {
     Command command;
     uint32_t context;
@@ -185,6 +200,30 @@ bool end_step(mcontext_t& machine);
 // twin.cpp: returns in this process once its twin has ended, and in the twin at once.
 void make_twin(unsigned cpu_seconds, std::string& filter);
 
+// checkpoint.cpp: a moment of a core's. Fill in `registers` by getcontext, and then `save` the
+// rest.
+struct Checkpoint {
+    ucontext_t registers;
+    std::string stack, in_local, block_locals;
+    std::vector<Label> of_stack, of_block_locals;
+    size_t pairs, pairs_sent;
+    bool has_labels;
+};
+void save(Checkpoint& checkpoint);
+// The next switch to the core goes on from there.
+void prepare_return(Context& core, const Checkpoint& checkpoint);
+
+// ahead.cpp: the first two return false if Python has to make the access.
+struct Scalar {
+    uint64_t bits;
+    Label label;
+};
+bool load_ahead(const void* frame, const void* from, size_t size, uint64_t use, Scalar& scalar);
+bool store_ahead(const void* frame, void* to, size_t size, const Scalar& scalar);
+void end_run();
+void prepare_redo(Context& core, uint32_t length);
+void forget_runs(Context& core);
+
 // rehearsal.cpp
 void start_rehearsal();
 bool is_rehearsing();
@@ -204,8 +243,11 @@ void reset_labels(Context& core);
 void set_labels(const void* pointer, size_t size, Label label);
 void copy_labels(const void* to, const void* from, size_t size, Label more);
 Label take_address_label();
+void clear_passed_labels();
+Label label_of_value(const void* value, size_t size, Label more = 0);
 // Tells Python what the value in the next call depends on.
-void announce_label(const void* value, size_t size, Label more = 0);
+void announce_label(Label label);
+void announce_pairs();
 
 // faults.cpp
 void catch_faults();
