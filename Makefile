@@ -43,7 +43,7 @@ option = $${ARG_$(2):+"$(1)$$ARG_$(2)"}
 TARGET := "$${ARG_TEST:-allgather}"
 # $(call flag,--waves,WAVES) is the word --waves if WAVES is on.
 flag = $$(case "$$ARG_$(2)" in (""|0|no|false) ;; (*) echo $(1);; esac)
-CPP_FOLDERS := pymodels examples tests
+CPP_FOLDERS := pymodels examples tests tb/ascend_dev
 SIGNOFF := testplan coverage formal mutate synth records
 
 .PHONY: bench block help sim waves test test-long lint regress setup lock clean $(SIGNOFF)

@@ -8,7 +8,15 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "cpp"
 
 
 @pytest.mark.parametrize(
-    "name", ["allgather", "allreduce", "put-signal", "mix-syncall", "missing-quiet/fixed.toml"]
+    "name",
+    [
+        "moe/moe.py",
+        "allgather",
+        "allreduce",
+        "put-signal",
+        "mix-syncall",
+        "missing-quiet/fixed.toml",
+    ],
 )
 def test_an_example_passes(cosim, name):
     for seed in range(2):
