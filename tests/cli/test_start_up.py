@@ -11,10 +11,10 @@ def modules_after(code):
     return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
 
 
-def test_the_simulator_needs_no_schema_library():
-    code = "from ascend_cosim.support.start_up import import_amaranth; import_amaranth()"
+def test_the_simulator_leaves_out_what_a_run_does_not_use():
+    code = "from ascend_cosim.support.start_up import *; import_amaranth(); import_cocotb()"
     loaded = modules_after(f"{code}; import ascend_cosim.runs.worker.running")
-    assert "amaranth" in loaded and not {"jschon", "pydantic"} & loaded
+    assert {"amaranth", "cocotb"} <= loaded and not {"jschon", "pydantic", "pytest"} & loaded
 
 
 def test_amaranth_still_checks_later_schemas():

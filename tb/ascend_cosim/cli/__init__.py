@@ -16,41 +16,41 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ascend_models.base.errors import CompileError, UsageError
-
 from ..support.errors import ToolchainError, blaming_memory_limits
-from .options import output_path
 from .status import Status
 
 __all__ = ["execute", "main"]
 
 _COMMANDS = {
-    "run": "run:run",
-    "test": "own_tests:run_own_tests",
-    "waves": "waves:waves",
-    "explore": "explore:explore",
-    "sweep": "sweep:sweep",
-    "regress": "regress:regress",
-    "calibrate": "calibrate:calibrate",
-    "list": "listing:list_all",
-    "disasm": "disasm:disasm",
-    "export": "export:export",
-    "doctor": "doctor:doctor",
+    "run": ("run:run", "Run a program on the RTL, and report what it found."),
+    "test": ("own_tests:run_own_tests", "Run your own cocotb tests on the whole system."),
+    "waves": ("waves:waves", "Open the waves of a run in GTKWave."),
+    "explore": ("explore:explore", "Search for a schedule under which a program fails."),
+    "sweep": ("sweep:sweep", "Vary settings, and tabulate time and bandwidth."),
+    "regress": ("regress:regress", "Run tests by seeds by simulators, and write JUnit XML."),
+    "calibrate": ("calibrate:calibrate", "Fit a timing file to times measured on a device."),
+    "list": ("listing:list_all", "Show the workloads, chips, RTL fields and timing keys."),
+    "disasm": ("disasm:disasm", "List CCU microcode."),
+    "export": ("export:export", "Write a unit as stand-alone Verilog."),
+    "doctor": ("doctor:doctor", "Check the toolchain, and say how to mend it."),
 }
-"""Each one's module and function."""
+"""Each one's module and function, and its line in the list of commands."""
 
 
 def _app(arguments: list[str]) -> typer.Typer:
-    """Typer is slow to prepare a command's options, so only the chosen command gets its own."""
+    """Typer is slow to prepare a command's options, so only the chosen command is imported."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     helps = {"help_option_names": ["-h", "--help"]}
     app.callback(invoke_without_command=True, context_settings=helps)(_top)
     chosen = next((word for word in arguments if not word.startswith("-")), None)
-    for name in [chosen] if chosen in _COMMANDS and chosen == arguments[0] else _COMMANDS:
-        module, function = _COMMANDS[name].split(":")
-        command = getattr(import_module(f".{module}", __name__), function)
-        app.command(name, help=command.__doc__)(command if name == chosen else lambda: None)
+    for name, (home, line) in _COMMANDS.items():
+        app.command(name, short_help=line)(_load(home) if name == chosen else lambda: None)
     return app
+
+
+def _load(home: str) -> Any:
+    module, function = home.split(":")
+    return getattr(import_module(f".{module}", __name__), function)
 
 
 def _top(
@@ -98,16 +98,23 @@ def execute(arguments: list[str]) -> int:
         return Status.INTERRUPTED
     except (ToolchainError, OSError) as error:
         return _refuse(str(error), Status.TOOLCHAIN)
-    except CompileError as error:
+    except Exception as error:
+        from ascend_models.base.errors import CompileError, UsageError
+
+        if not isinstance(error, UsageError):
+            raise
+        if not isinstance(error, CompileError):
+            return _refuse(str(error), Status.USAGE)
         print(error, file=sys.stderr)
         return Status.USAGE
-    except UsageError as error:
-        return _refuse(str(error), Status.USAGE)
 
 
 def _withdraw_last_verdict(arguments: list[str]) -> None:
     """A command line that is refused must not leave the last run's pass in its folder either."""
+    from ascend_models.base.errors import UsageError
+
     from ..support.folder import OutputFolder
+    from .options import output_path
 
     name, *words = arguments or [""]
     if name not in ("run", "test", "explore", "sweep", "regress"):

@@ -43,10 +43,11 @@ _CLUE_BYTES = 20_000
 # It prints this during a run, among the program's own output.
 _ICARUS_NOTICE = re.compile(rb"FST info: dumpfile .* opened for output\.\n")
 _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
-# cocotb's own, with the garbage collector off until the test module has been imported.
+# cocotb's own, after quicker imports, and with the garbage collector off until the tests are in.
 _ENTRY_POINTS = (
     "gc:disable",
     "ascend_cosim.support.start_up:import_amaranth",
+    "ascend_cosim.support.start_up:import_cocotb",
     "cocotb.logging:_configure",
     "cocotb._init:init_package_from_simulation",
     "cocotb.regression:_run_regression",

@@ -1,31 +1,48 @@
-"""Spares our own processes work at their start whose result never changes."""
+"""Imports Amaranth and cocotb without the slow parts that a run has no use for."""
 
 import sys
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-__all__ = ["import_amaranth"]
+__all__ = ["import_amaranth", "import_cocotb"]
+
+
+def import_amaranth() -> None:
+    """Its import checks a constant JSON schema of its own, which takes most of the time."""
+    valid = SimpleNamespace(validate=lambda: SimpleNamespace(valid=True))
+    _import_without(
+        "amaranth", "jschon", create_catalog=lambda *_: None, JSONSchema=lambda *_, **__: valid
+    )
+
+
+def import_cocotb() -> None:
+    """It imports pytest to know that one's failures. Only a user's own tests raise those."""
+    unused = type("Unused", (BaseException,), {})
+    raises = SimpleNamespace(Exception=unused)
+    _import_without(
+        "cocotb.regression", "pytest", raises=raises, RaisesExc=unused, RaisesGroup=unused
+    )
 
 
 class _OnFirstUse(ModuleType):
     def __getattr__(self, name: str) -> Any:
+        self.step_aside()
         return getattr(import_module(self.__name__), name)
 
+    def step_aside(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
 
-def import_amaranth() -> None:
-    """Import it without the check of its own, constant JSON schema, which takes most of the time.
 
-    A run only needs its bit layouts. Any schema that comes later is checked as usual.
-    """
-    if "amaranth" in sys.modules or "jschon" in sys.modules:
-        return
-    valid = SimpleNamespace(validate=lambda: SimpleNamespace(valid=True))
-    lenient = ModuleType("jschon")
-    vars(lenient).update(create_catalog=lambda *_: None, JSONSchema=lambda *_, **__: valid)
-    sys.modules["jschon"] = lenient
+def _import_without(module: str, slow: str, **stand_ins: object) -> None:
+    """``module`` finds these in ``slow`` while it is imported. Any other use gets the real one."""
+    lazy = _OnFirstUse(slow)
+    vars(lazy).update(stand_ins)
+    sys.modules.setdefault(slow, lazy)
     try:
-        meta = import_module("amaranth.lib.meta")
+        import_module(module)
     finally:
-        del sys.modules["jschon"]
-    vars(meta)["jschon"] = _OnFirstUse("jschon")
+        lazy.step_aside()
+        for name in stand_ins:
+            delattr(lazy, name)
