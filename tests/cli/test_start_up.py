@@ -6,15 +6,18 @@ import sys
 import pytest
 
 
-def modules_after(code):
-    command = [sys.executable, "-c", f"import sys\n{code}\nprint(*sys.modules)"]
-    return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
-
-
-def test_the_simulator_leaves_out_what_a_run_does_not_use():
-    code = "from ascend_cosim.support.start_up import *; import_amaranth(); import_cocotb()"
-    loaded = modules_after(f"{code}; import ascend_cosim.runs.worker.running")
-    assert {"amaranth", "cocotb"} <= loaded and not {"jschon", "pydantic", "pytest"} & loaded
+def test_the_simulator_leaves_out_what_a_run_does_not_use(cli, write_program):
+    write_program(
+        """
+        import sys
+        assert not {"jschon", "pydantic", "_pytest"} & sys.modules.keys()
+        import pytest
+        with pytest.raises(ZeroDivisionError):
+            1 / 0
+        """
+    )
+    status, out, _ = cli("run", "k.py", "--sim", "icarus", "--pes", 1)
+    assert status == 0, out
 
 
 def test_amaranth_still_checks_later_schemas():
@@ -25,9 +28,8 @@ from amaranth.lib.meta import Annotation
 class Bad(Annotation):
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$id": "urn:x", "type": 3}
 """
-    with pytest.raises(subprocess.CalledProcessError) as error:
-        modules_after(code)
-    assert "InvalidSchema" in error.value.stderr
+    done = subprocess.run([sys.executable, "-c", code], check=False, capture_output=True, text=True)
+    assert "InvalidSchema" in done.stderr
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["-h", "run"]])

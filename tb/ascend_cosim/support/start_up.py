@@ -23,6 +23,9 @@ def import_cocotb() -> None:
     _import_without(
         "cocotb.regression", "pytest", raises=raises, RaisesExc=unused, RaisesGroup=unused
     )
+    # This imports most of pytest before it sees that we have asked for no rewriting.
+    manager = import_module("cocotb.regression").RegressionManager
+    manager.setup_pytest_assertion_rewriting = staticmethod(lambda: None)
 
 
 class _OnFirstUse(ModuleType):
