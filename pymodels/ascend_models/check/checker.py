@@ -97,7 +97,7 @@ class Checker(Observer):
         if (released := self._points.take(point)) is None:
             return
         actor, (clock, first) = self._actors[agent], released
-        actor.learn(clock)
+        actor.clock = actor.clock.joined(clock)
         if actor.issuer is None and agent.issuer is not None:
             # A core can end before its WQE starts, and is then known only through the point.
             actor.issuer = first if first.agent is agent.issuer else self._actors.get(agent.issuer)

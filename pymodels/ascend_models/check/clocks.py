@@ -40,7 +40,8 @@ class Clock(NamedTuple):
 
     def tick_of(self, chain: int) -> int:
         base, recent = self
-        return max(recent.get(chain, 0), base.item(chain) if chain < len(base) else 0)
+        tick, older = recent.get(chain, 0), base.item(chain) if chain < len(base) else 0
+        return tick if tick > older else older
 
     def knows(self, chain: int, tick: int) -> bool:
         base, recent = self
@@ -59,10 +60,13 @@ class Clock(NamedTuple):
         base, recent = self
         if other.base is not base:
             base = _maximum(base, other.base)
-        if not other.recent:
-            return _clock(Clock, (base, recent))
+        theirs = other.recent
+        if not (recent and theirs):
+            return _clock(Clock, (base, recent or theirs))
+        if len(theirs) > len(recent):
+            recent, theirs = theirs, recent
         recent = recent.copy()
-        for chain, tick in other.recent.items():
+        for chain, tick in theirs.items():
             if recent.get(chain, 0) < tick:
                 recent[chain] = tick
         if len(recent) > _MOST_RECENT:
@@ -265,7 +269,8 @@ class AgentClock:
         if self.chain < 0:
             self.stamp()
         self.tick += 1
-        return self.clock.stamped(self.chain, self.tick - 1)
+        base, recent = self.clock
+        return _clock(Clock, (base, {**recent, self.chain: self.tick - 1}))
 
     def batch(self) -> Batch:
         if self.posted is None:

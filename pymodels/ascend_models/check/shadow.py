@@ -30,6 +30,8 @@ __all__ = [
 ]
 
 PAGE = 1 << 16
+WIDE_PAGE = 1 << 22
+"""Addresses that have only ever been reached all at once, as by a memset, share one cell."""
 _WRITES_KEPT = 16
 BLOCK = 512
 """A transfer's bytes in one aligned block of this size land together."""
@@ -288,8 +290,8 @@ class Page:
 
     __slots__ = ("bounds", "cells")
 
-    def __init__(self, start: int) -> None:
-        self.bounds = [start, start + PAGE]
+    def __init__(self, start: int, size: int = PAGE) -> None:
+        self.bounds = [start, start + size]
         self.cells = [Cell((), {})]
 
     def cut(self, address: int) -> int:
@@ -337,6 +339,9 @@ class Shadow:
 
     def __init__(self) -> None:
         self._pages: dict[int, Page] = {}
+        self._wide: dict[int, Page] = {}
+        self._split: set[int] = set()
+        """The starts of the wide pages that have given way to ordinary ones."""
         self.arrears: Arrears | None = None
 
     def arrears_in(self, address: int, end: int, is_write: bool = False) -> Arrears | None:
@@ -352,7 +357,8 @@ class Shadow:
         """As ``cells``, but it neither cuts them nor catches up."""
         while address < end:
             stop = min((address & -PAGE) + PAGE, end)
-            if (page := self._pages.get(address & -PAGE)) is None:
+            page = self._pages.get(address & -PAGE) or self._wide.get(address & -WIDE_PAGE)
+            if page is None:
                 yield address, stop, Cell((), {})
                 address = stop
                 continue
@@ -369,10 +375,8 @@ class Shadow:
         spans = []
         while address < end:
             start = address & -PAGE
-            page = self._pages.get(start)
-            if page is None:
-                page = self._pages[start] = Page(start)
-            stop = start + PAGE
+            page = self._pages.get(start) or self._page_for(address, end)
+            stop = page.bounds[-1]
             spans.append((page, page.cut(address), page.cut(end if end < stop else stop)))
             address = stop
         return spans
@@ -393,7 +397,7 @@ class Shadow:
         """Those of the cell that holds all these bytes; none if no one cell does."""
         if self.arrears is not None:
             self.catch_up(address, end)
-        page = self._pages.get(address & -PAGE)
+        page = self._pages.get(address & -PAGE) or self._wide.get(address & -WIDE_PAGE)
         if page is None:
             return ()
         index = bisect_right(page.bounds, address)
@@ -426,8 +430,21 @@ class Shadow:
 
     def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:
         """The parts of a range, which may be huge, that lie in pages with a history."""
-        starts = range(address & -PAGE, end, PAGE)
-        candidates = starts if len(starts) < len(self._pages) else sorted(self._pages)
-        for start in candidates:
-            if start in self._pages and start in starts:
-                yield max(start, address), min(start + PAGE, end)
+        for pages, size in ((self._pages, PAGE), (self._wide, WIDE_PAGE)):
+            starts = range(address & -size, end, size)
+            for start in starts if len(starts) < len(pages) else sorted(pages):
+                if start in pages and start in starts:
+                    yield max(start, address), min(start + size, end)
+
+    def _page_for(self, address: int, end: int) -> Page:
+        """For the first of these bytes, which no ordinary page holds yet."""
+        first = address & -WIDE_PAGE
+        if address == first and end >= first + WIDE_PAGE and first not in self._split:
+            return self._wide.get(first) or self._wide.setdefault(first, Page(first, WIDE_PAGE))
+        self._split.add(first)
+        if (wide := self._wide.pop(first, None)) is not None:
+            (whole,) = wide.cells
+            for start in range(first, first + WIDE_PAGE, PAGE):
+                page = self._pages[start] = Page(start)
+                page.cells[0] = Cell(whole.writes, whole.reads.copy())
+        return self._pages.setdefault(address & -PAGE, Page(address & -PAGE))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from weakref import ref
 
 from ..base.agents import Agent
 from ..events import SyncPoint
@@ -58,23 +58,26 @@ class Points:
     """An entry lasts as long as its point does, since nobody can name the point after that."""
 
     def __init__(self) -> None:
-        self._released: WeakKeyDictionary[SyncPoint, _Released] = WeakKeyDictionary()
+        self._released: dict[ref[SyncPoint], _Released] = {}
+        self._forget = self._released.pop  # Quicker than a WeakKeyDictionary, which is in Python.
 
     def put(self, point: SyncPoint, clock: Clock, actor: AgentClock) -> None:
-        new = _Released([clock], actor)
-        if (released := self._released.setdefault(point, new)) is not new:
-            released.clocks.append(clock)
-            if len(released.clocks) > _MOST_UNJOINED:
-                released.joined()
+        if (released := self._released.get(key := ref(point, self._forget))) is None:
+            self._released[key] = _Released([clock], actor)
+            return
+        released.clocks.append(clock)
+        if len(released.clocks) > _MOST_UNJOINED:
+            released.joined()
 
     def take(self, point: SyncPoint) -> tuple[Clock, AgentClock] | None:
         """All that has gone into it, and who released into it first."""
-        if (released := self._released.get(point)) is None:
+        if (released := self._released.get(ref(point))) is None:
             return None
         released.takers += 1
         if released.takers == RECEIVERS_BEFORE_FOLDING:
             released.clocks = [released.joined().folded()]
-        return released.joined(), released.first
+        clocks = released.clocks
+        return clocks[0] if len(clocks) == 1 else released.joined(), released.first
 
     def clock_of(self, point: SyncPoint) -> Clock:
-        return self._released[point].joined()
+        return self._released[ref(point)].joined()

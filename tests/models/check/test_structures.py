@@ -2,11 +2,13 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
 from ascend_models.base.ranges import Ranges
 from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
+from ascend_models.check.shadow import PAGE, WIDE_PAGE, Cell, Shadow
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -27,6 +29,38 @@ def test_ranges_match_a_set(seed):
         else:
             ranges.remove(low, high)
             reference -= span
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_shadow_with_wide_pages_matches_a_plain_array(seed):
+    rng, shadow, unit = random.Random(seed), Shadow(), PAGE // 2
+    per_wide = WIDE_PAGE // unit
+    written, read = np.zeros((2, 12 * per_wide), int)
+    for step in range(1, 15):
+        edges = (per_wide * rng.randrange(12) + rng.choice([0, 0, 0, 1, 2, 77]) for _ in range(2))
+        low, high = sorted(edges)
+        start, end, action = low * unit, high * unit, rng.choice(["write", "read", "forget"])
+        if action == "read":
+            read[low:high] = step
+            for cell in shadow.cells_of(start, end) if start < end else ():
+                cell.reads[0] = step
+            continue
+        written[low:high], read[low:high] = step * (action == "write"), 0
+        for part in [(start, end)] if action == "write" else list(shadow.touched(start, end)):
+            for page, first, last in shadow.spans(*part):
+                page.replace(first, last, Cell((step,) * (action == "write"), {}))
+        for start, end, cell in shadow.as_it_stands(0, len(written) * unit):
+            part = slice(start // unit, end // unit)
+            assert set(written[part]) == set(cell.writes or [0])
+            assert set(read[part]) == {cell.reads.get(0, 0)}
+            assert shadow.writes_of(start, end) == cell.writes
+
+
+def test_gigabytes_that_are_written_at_once_take_few_cells():
+    shadow = Shadow()
+    shadow.spans(512, 8 << 30)
+    shadow.spans(1 << 30, (1 << 30) + 4)
+    assert len(shadow.spans(512, 8 << 30)) < 2200
 
 
 @pytest.mark.parametrize("seed", range(3))
