@@ -117,7 +117,7 @@ def test_every_export_fits_as_it_is_and_keeps_the_cycles(sim, cli, cosim):
     units = ["ffts", "udma", "ccu", "transport", "bridge", "switch"]
     for unit in units:
         assert cli("export", unit, "--out", unit).status == 0
-    for workload in ("allgather", "ccu-allreduce"):
+    for workload in ("allgather", "ccu-allreduce", BRIDGE.parents[1] / "ccu_two_dies.py"):
         options = {"pes": 2, "sim": sim, "seed": 1}
         ours = cosim.run(workload, **options)
         theirs = cosim.run(workload, **options, replace={u: u for u in units}, compare=units)

@@ -34,6 +34,13 @@ def test_the_example_passes(sim, cli):
     assert done.status == 0 and "2 passed" in done.out
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("sim", ["icarus", "verilator"])
+def test_a_test_tells_the_two_dies_apart(sim, cli):
+    done = cli("test", BENCH.with_name("bench_two_dies.py"), "--sim", sim)
+    assert done.status == 0 and "2 passed" in done.out, done.out
+
+
 def test_a_failure_is_status_1_and_its_replay_runs_it_alone(cli):
     Path("mine.py").write_text(
         "import cocotb\n"

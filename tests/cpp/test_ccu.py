@@ -183,9 +183,15 @@ def test_a_cpp_host_runs_a_kernel_on_each_die(cosim, instance):
     assert not result.findings, result.summary()
 
 
-def test_a_channel_of_the_other_die_is_refused(cosim):
-    result = cosim.run(DIES, pes=2, args="{pe} crossed")
-    only_finding(result, DIES, "crossed", "belongs to die 1, but the kernel is being registered")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("crossed", "belongs to die 1, but the kernel is being registered on die 0"),
+        ("index", "acquired with 1 notifies, so it has no notify 1"),
+    ],
+)
+def test_a_mistake_with_two_dies_names_its_line(cosim, name, text):
+    only_finding(cosim.run(DIES, pes=2, args=f"{{pe}} {name}"), DIES, name, text)
 
 
 @pytest.mark.parametrize("target", [EXAMPLE, EXAMPLE / "from_python.py"], ids=["C++", "Python"])

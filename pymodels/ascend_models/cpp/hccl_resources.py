@@ -9,6 +9,7 @@ from ..base.arguments import integer
 from ..base.errors import Fault
 from ..engine.pointer import Pointer
 from ..engine.world import Pe
+from ..host.events import Latch
 from ..host.host import current_host, stream_of
 from ..host.stream import Stream
 from . import ccu_instances
@@ -16,6 +17,8 @@ from .ccu_recording import session
 from .hccl_calls import find_member
 
 __all__: list[str] = []
+
+_MOST_NOTIFIES = 1 << 16
 
 
 @dataclass
@@ -55,11 +58,45 @@ def channel(comm: int, rank: int, die: int, peer_die: int, serial: int) -> int:
     return channels[key]
 
 
-def thread(comm: int, stream: Stream | None) -> Stream:
+def _notifies(pe: Pe) -> dict[Stream, list[Latch]]:
+    """Those of each thread."""
+    return defaultdict(list)
+
+
+def thread(comm: int, stream: Stream | None, notifies: int) -> Stream:
     find_member(comm)
     if stream is None:
         raise Fault("a thread needs a stream, and does not take the default one")
-    return stream_of(current_host(), stream)
+    stream = stream_of(current_host(), stream)
+    own = stream.pe.state(_notifies)[stream]
+    own += [Latch() for _ in range(len(own), integer("notifyNum", notifies, 0, _MOST_NOTIFIES))]
+    return stream
+
+
+def new_thread(comm: int, notifies: int) -> Stream:
+    return thread(comm, acl.create_stream(), notifies)
+
+
+def _notify(owner: Stream | None, index: int) -> Latch:
+    own = current_host().pe.state(_notifies)[owner] if owner else []
+    if not 0 <= index < len(own):
+        raise Fault(
+            f"the thread was acquired with {len(own)} notifies, so it has no notify {index}"
+        )
+    return own[index]
+
+
+def record_notify(stream: Stream, target: Stream | None, index: int) -> None:
+    (host := current_host()).call()
+    _notify(target, index).record(stream_of(host, stream))
+
+
+def wait_notify(stream: Stream, index: int) -> None:
+    """The wait takes the signal away."""
+    (host := current_host()).call()
+    notify = _notify(stream, index)
+    notify.hold(stream := stream_of(host, stream))
+    notify.reset(stream)
 
 
 def buffer(comm: int, megabytes: int) -> tuple[Pointer, int]:

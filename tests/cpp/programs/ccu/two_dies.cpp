@@ -28,10 +28,13 @@ CcuResult Exchange(CcuKernelArg argument) {
     WriteVariableWithNotify(half.channel, number, 0, 0, 1);
     NotifyWait(half.channel, 0, 1);
     Store(ours, peers);
+    NotifyRecord(half.channel, 0, 2);  // The peer may write the variable again.
     EventRecord(half.die ? "for die 0" : "for die 1", 1);
     EventWait(half.die ? "for die 1" : "for die 0", 1);
     Load(theirs, other);
-    other = other + peers;
+    Load(ours, number);
+    other = other + number;
+    NotifyWait(half.channel, 0, 2);
     return Store(result, other);
 }
 
@@ -89,24 +92,33 @@ int main(int, char** argv) {
         HcommCcuKernelRegisterStart(instance);
         for (uint32_t die : {0, 1}) {
             const void* given[] = {&halves[die]};
-            HcommCcuKernelRegister(instance, name == "own" ? die : 0, "Exchange", (void*)Exchange,
-                                   given, 1, &kernels[die]);
+            HcommCcuKernelRegister(instance, name == "own" || name == "index" ? die : 0, "Exchange",
+                                   (void*)Exchange, given, 1, &kernels[die]);
         }
         HcommCcuKernelRegisterEnd(instance);
     }
 
     uint64_t* words;
     aclrtMalloc(reinterpret_cast<void**>(&words), 32, ACL_MEM_MALLOC_HUGE_FIRST);
-    for (uint32_t die : {0, 1}) {
-        aclrtStream stream;
-        ThreadHandle thread;
-        aclrtCreateStream(&stream);
-        HcclThreadAcquireWithStream(comm, COMM_ENGINE_CCU, stream, 0, &thread);
-        const uint64_t arguments[] = {10 * rank + die, uint64_t(words + die),
-                                      uint64_t(words + 1 - die), uint64_t(words + 2 + die)};
-        HcommCcuKernelLaunch(thread, kernels[die], arguments, 4);
+    aclrtStream stream;
+    ThreadHandle threads[2];
+    aclrtCreateStream(&stream);
+    HcclThreadAcquireWithStream(comm, COMM_ENGINE_CCU, stream, 1, &threads[0]);
+    HcclThreadAcquire(comm, COMM_ENGINE_CCU, 1, 1, &threads[1]);
+    const auto order = [&](ThreadHandle first, ThreadHandle then) {
+        HcommThreadNotifyRecordOnThread(first, then, name == "index");  // index
+        HcommThreadNotifyWaitOnThread(then, 0, 0);
+    };
+    for (uint64_t base : {500U, 10 * rank}) {
+        order(threads[0], threads[1]);
+        for (uint32_t die : {0, 1}) {
+            const uint64_t arguments[] = {base + die, uint64_t(words + die),
+                                          uint64_t(words + 1 - die), uint64_t(words + 2 + die)};
+            HcommCcuKernelLaunch(threads[die], kernels[die], arguments, 4);
+        }
+        order(threads[1], threads[0]);
     }
-    aclrtSynchronizeDevice();
+    aclrtSynchronizeStream(stream);
     uint64_t sums[2];
     aclrtMemcpy(sums, sizeof sums, words + 2, sizeof sums, ACL_MEMCPY_DEVICE_TO_HOST);
     assert(sums[0] == 20 * (1 - rank) + 1 && sums[1] == sums[0]);

@@ -86,6 +86,10 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
                               uint32_t count, ChannelHandle* channels);
 HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream,
                                        uint32_t notifies, ThreadHandle* thread);
+HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t count, uint32_t notifies,
+                             ThreadHandle* threads);
+int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t index);
+int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint32_t seconds);
 int32_t HcommLocalCopyOnThread(ThreadHandle thread, void* dst, const void* src, uint64_t size);
 HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size);
 HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine, uint64_t size,

@@ -79,10 +79,31 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
 }
 
 HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream,
-                                       uint32_t, ThreadHandle* thread) {
+                                       uint32_t notifies, ThreadHandle* thread) {
     require_ccu(engine);
     needed(thread) =
-        cosim::ask<ThreadHandle>("hccl_resources.thread", {handle(comm), handle(stream)});
+        cosim::ask<ThreadHandle>("hccl_resources.thread", {handle(comm), handle(stream), notifies});
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t count, uint32_t notifies,
+                             ThreadHandle* threads) {
+    require_ccu(engine);
+    for (uint32_t i = 0; i < count; i++) {
+        (&needed(threads))[i] =
+            cosim::ask<ThreadHandle>("hccl_resources.new_thread", {handle(comm), notifies});
+    }
+    return HCCL_SUCCESS;
+}
+
+int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t index) {
+    cosim::tell("hccl_resources.record_notify", {thread, target, index});
+    return HCCL_SUCCESS;
+}
+
+// A wait that would time out is reported as a deadlock.
+int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint32_t) {
+    cosim::tell("hccl_resources.wait_notify", {thread, index});
     return HCCL_SUCCESS;
 }
 
