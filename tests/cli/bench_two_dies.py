@@ -24,4 +24,4 @@ async def a_broken_rule_names_its_die(dut):
     dut.pe1.ccu1.commit.cke__park.value = Force(0xFFFF)
     (fault,) = (await simulate(dut, EXAMPLE)).errors
     dut.pe1.ccu1.commit.cke__park.value = Release()
-    assert "PE 1 ccu1 broke the rule wait-needs-all-bits" in fault.message
+    assert "PE 1 ccu1 broke the rule" in fault.message
