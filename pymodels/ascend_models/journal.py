@@ -42,6 +42,8 @@ STORED = struct.Struct("<8sQ")
 
 _MOST_INSTRUCTIONS = 1 << 64 - ADDRESS_BITS
 _WORTH_A_JOURNAL = 64
+_FIRST_WAIT = 400
+"""A core makes this many events first. They cost about as much as one lease and its reading."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 2048
 
 
@@ -124,7 +126,7 @@ class Journal:
         self.interruptions = 0
         """How often its windows have been shut."""
         self._numbers: dict[Instruction, int] = {}
-        self._patience = self._to_wait = _LEAST_PATIENCE
+        self._patience, self._to_wait = _LEAST_PATIENCE, _FIRST_WAIT
         """Reading a journal costs as much as many events. So after a short one, it makes those."""
         self.places, self.stored, self.moves, self.inputs = _no_entries()
 

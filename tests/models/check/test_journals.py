@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ascend_models import acl, cce, kernel, program
+from ascend_models import acl, cce, journal, kernel, program
 from ascend_models.aicore.core import current_core
 from ascend_models.aicore.uncached import poll_until
 from ascend_models.check import Checker
@@ -97,6 +97,11 @@ def launch(*arguments):
     follow[CORES](*arguments)
 
 
+@pytest.fixture(autouse=True)
+def short_loops_get_a_journal_too(monkeypatch):
+    monkeypatch.setattr(journal, "_FIRST_WAIT", 4)
+
+
 @pytest.fixture
 def counts(monkeypatch):
     """How many accesses the checker has had as events, and how often a stretch was unfolded."""
@@ -154,6 +159,12 @@ def test_the_checkers_steps_do_not_grow_with_a_loop(counts):
     short = dict(counts)
     assert not copy_and_reread(16 * 1024).findings
     assert counts == {name: 2 * count for name, count in short.items()}
+
+
+def test_a_core_with_few_accesses_keeps_no_journal(monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(Stretch, "__init__", lambda *_: pytest.fail("a stretch costs more"))
+    assert not copy_and_reread(128).findings
 
 
 def test_a_race_names_the_one_store_of_a_loop_that_it_meets():
