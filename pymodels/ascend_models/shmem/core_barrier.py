@@ -59,7 +59,7 @@ class _Barrier:
         index, cores, steps = core.index, self._cores, self._steps
         flags, cache, memory = self._flags, core.cache, core.pe.memory
         miss, write_back = core.timing.cache_miss, core.timing.write_back
-        word = _COUNT.pack(count)
+        region, word = flags.region, _COUNT.pack(count)
         for step in range(steps):
             core.time += 1  # The store.
             if cache.is_full:
@@ -71,22 +71,25 @@ class _Barrier:
             core.time += _DCCI_CYCLES
             yield write_back
             ahead = (index + (1 << step)) % cores
-            memory.write(flags.region, flags.address + (ahead * steps + step) * LINE, word)
+            memory.write(region, flags.address + (ahead * steps + step) * LINE, word)
             own = flags.address + (index * steps + step) * LINE
-            cache.clean(own)
+            # Nothing reads the last barrier's copy of this line, so it can stand for the new one.
+            is_cached = own in cache.lines
             while True:
                 core.time += _DCCI_CYCLES
-                if cache.is_full:
+                if not is_cached and cache.is_full:
                     yield cache.evict
                 yield miss
-                data = flags.region.read(own, LINE)
-                (seen,) = _COUNT.unpack_from(data, 0)
+                (seen,) = _COUNT.unpack_from(region.view, own - region.address)
                 if seen == count or seen == count + 1:  # The writer may be one barrier ahead.
                     break
                 wanted = f"for the launch's other vector cores to reach core barrier {count}"
-                stale = [Seen(flags, own, data[: _COUNT.size])]
+                stale = [Seen(flags, own, _COUNT.pack(seen))]
                 yield partial(sleep_until_changed, core, stale, f"{wanted}, and sees {seen}")
-            cache.fill(flags, own, data)
+            if is_cached:
+                cache.line(flags, own)
+            else:
+                cache.fill(flags, own, region.read(own, LINE))
         core.polls.reset()
         behind = (index - (1 << steps - 1)) % cores
         core.events.passed(core.agent, meeting.point, origin, meeting.arrivals[behind])
