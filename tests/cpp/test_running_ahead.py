@@ -119,3 +119,18 @@ def test_an_overrun_is_found_at_its_first_element(counts):
     [finding] = alike(main).findings
     assert "reaches bytes 1200..1203" in finding.message and finding.count == 10
     assert counts["ahead"] > 250
+
+
+@pytest.mark.parametrize("frees_early", [0, 1])
+def test_a_tensors_waits_and_findings_stay_with_python(counts, frees_early):
+    def main():
+        kernels.through_tensors[1](data := to_device(range(800)), frees_early)
+        acl.synchronize_device()
+        return acl.read(data, 768).tolist()
+
+    outcome = alike(main)
+    if frees_early:
+        assert ("misuse", 768) in [(each.kind, each.count) for each in outcome.findings]
+    else:
+        assert not outcome.findings and counts["ahead"] > 1400
+        assert outcome.returns == ([i + sum(range(768, 800)) for i in range(768)],)

@@ -6,7 +6,7 @@ trail of steps that led to it, and the trail at a run's end is its critical path
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import TypeAlias
 
 from ..base.agents import Agent
@@ -66,13 +66,17 @@ class CriticalPath:
 
 
 def _totals(trail: Trail) -> _Totals:
-    totals: _Totals = Counter()
+    steps: dict[tuple[int, int, int], tuple[Agent, Origin, Cause]] = {}
+    cycles: dict[tuple[int, int, int], int] = defaultdict(int)
     end, _, before, step = trail
     while before is not None:
-        if isinstance(step, tuple):
-            agent, origin, cause = step
-            totals[agent.pe, agent.name, origin, cause] += end - before[0]
+        if isinstance(step, tuple):  # By identity first, since an origin is slow to hash.
+            steps[key := (id(step[0]), id(step[1]), id(step[2]))] = step
+            cycles[key] += end - before[0]
         end, _, before, step = before
+    totals: _Totals = Counter()
+    for key, (agent, origin, cause) in steps.items():
+        totals[agent.pe, agent.name, origin, cause] += cycles[key]
     totals.update(step if isinstance(step, Counter) else {})
     return totals
 

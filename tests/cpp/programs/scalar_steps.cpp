@@ -138,3 +138,37 @@ extern "C" __global__ __vector__ void sum_and_spin(__gm__ int32_t* data, int cou
     while (data[0] != sum) {
     }
 }
+
+// The compiler's own events order the loops with the copies.
+extern "C" __global__ __vector__ void through_tensors(__gm__ int32_t* data, int frees_early) {
+    using namespace AscendC;
+    TPipe pipe;
+    TQue<TPosition::VECIN, 1> queue;
+    TBuf<> buffer;
+    pipe.InitBuffer(queue, 1, 1024);
+    pipe.InitBuffer(buffer, 1024);
+    GlobalTensor<int32_t> global;
+    global.SetGlobalBuffer(data);
+    LocalTensor<int32_t> out = buffer.Get<int32_t>();
+    for (int start = 0; start < 768; start += 256) {
+        LocalTensor<int32_t> in = queue.AllocTensor<int32_t>();
+        int32_t sum = 0;
+        for (int i = 0; i < 16; i++) {  // So that a run is under way at the first GetValue.
+            sum += data[768 + i];
+        }
+        DataCopy(in, global[start], 256);
+        for (int i = 0; i < 16; i++) {
+            sum += data[784 + i];
+        }
+        if (frees_early) {
+            queue.FreeTensor(in);
+        }
+        for (int i = 0; i < 256; i++) {
+            out.SetValue(i, in.GetValue(i) + sum);
+        }
+        DataCopy(global[start], out, 256);
+        if (!frees_early) {
+            queue.FreeTensor(in);
+        }
+    }
+}

@@ -8,6 +8,7 @@ import pytest
 from ascend_models.base.agents import Agent, AgentKind
 from ascend_models.base.ranges import Ranges
 from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
+from ascend_models.check.packing import Packed
 from ascend_models.check.shadow import PAGE, WIDE_PAGE, Cell, Shadow
 
 
@@ -102,3 +103,11 @@ def test_chains_grow_with_the_operations_in_flight_and_no_further(window):
         in_flight.append(actor.release())
         actor.end()
     assert window <= chains.count <= 1.2 * window
+
+
+@pytest.mark.parametrize("period", [1, 3, 7, 500])
+@pytest.mark.parametrize("count", [0, 1, 5, 301])
+def test_packed_numbers_come_back_whatever_the_guess(period, count):
+    turns = np.arange(101)[:, None] * [2, 0, -8] + [1 << 62, -(1 << 63), 12345]
+    for numbers in (turns.ravel(), np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 301)):
+        np.testing.assert_array_equal(Packed(numbers[:count], period).unpacked(), numbers[:count])

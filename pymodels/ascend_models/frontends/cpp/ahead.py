@@ -9,6 +9,7 @@ simulated time, at the cost of a step for each miss of the cache.
 import struct
 from array import array
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from ...aicore.core import AiCore
@@ -163,7 +164,7 @@ class Ahead:
         last_step = (False, False)
         polls.take_over((), 0, False)
         total = len(places) // _PLACE_BYTES
-        steps = [*_MISS.iter_unpack(misses), (total, len(stored) // STORED.size, *[0] * 7)]
+        steps = chain(_MISS.iter_unpack(misses), [(total, len(stored) // STORED.size, *[0] * 7)])
         for accesses, stores, source, idle, effect, line, victim, data, victims_data in steps:
             if core.time + accesses - done >= scheduler.limit:
                 break
