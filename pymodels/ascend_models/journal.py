@@ -44,6 +44,8 @@ _MOST_INSTRUCTIONS = 1 << 64 - ADDRESS_BITS
 _WORTH_A_JOURNAL = 64
 _FIRST_WAIT = 400
 """A core makes this many events first. They cost about as much as one lease and its reading."""
+_FIRST_STORES = 12
+"""Or this many stores, since each leaves a cell that every later transfer has to look at."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 2048
 
 
@@ -128,6 +130,7 @@ class Journal:
         self._numbers: dict[Instruction, int] = {}
         self._patience, self._to_wait = _LEAST_PATIENCE, _FIRST_WAIT
         """Reading a journal costs as much as many events. So after a short one, it makes those."""
+        self._stores = 0
         self.places, self.stored, self.moves, self.inputs = _no_entries()
 
     def window(
@@ -136,6 +139,9 @@ class Journal:
         """One in which this access may be noted, unless it had better be an event."""
         if self._to_wait > 0 and not self.is_open:
             self._to_wait -= 1
+            if mode >= AccessMode.WRITE:
+                self._stores += 1
+                self._to_wait = 0 if self._stores == _FIRST_STORES else self._to_wait
             return None
         found = self.try_window(origin, allocation, size, mode, address)
         if found is None and not self.is_open:

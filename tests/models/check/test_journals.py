@@ -7,6 +7,7 @@ from ascend_models import acl, cce, journal, kernel, program
 from ascend_models.aicore.core import current_core
 from ascend_models.aicore.uncached import poll_until
 from ascend_models.check import Checker
+from ascend_models.check.accesses import Accesses
 from ascend_models.check.stretch import Stretch
 from tests.models.memory_only import kinds, run, run_kernel
 from tests.models.scalar_programs import CORES, TILE, Op, both_ways, random_program
@@ -164,7 +165,15 @@ def test_the_checkers_steps_do_not_grow_with_a_loop(counts):
 def test_a_core_with_few_accesses_keeps_no_journal(monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(Stretch, "__init__", lambda *_: pytest.fail("a stretch costs more"))
-    assert not copy_and_reread(128).findings
+    assert not run_kernel(lambda data: (total(data, data, 256, 1), clean(data))).findings
+
+
+def test_a_transfer_does_not_visit_the_first_stores_of_a_loop(monkeypatch):
+    monkeypatch.undo()
+    visited = []
+    monkeypatch.setattr(Accesses, "_check_read", lambda _, write, *rest: visited.append(write))
+    copy_and_reread(1024)
+    assert sum(write.cached for write in visited) <= 16
 
 
 def test_a_race_names_the_one_store_of_a_loop_that_it_meets():
