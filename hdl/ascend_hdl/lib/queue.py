@@ -1,8 +1,9 @@
 """Buffers for typed streams."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,6 +25,9 @@ class Queue(wiring.Component):
     never X, and the storage maps to distributed RAM. If it is ``reserved``, its producer counts
     on room without looking at ``i.ready``, and an assertion holds it to that.
 
+    ``prompt`` names fields of the payload, such as ``flit.last``, that come out of flip-flops too.
+    They are early enough to steer a handshake, which the output of a wide RAM is not.
+
     Latency: 1 cycle.
 
     Ports:
@@ -31,11 +35,14 @@ class Queue(wiring.Component):
         level: How many it holds.
     """
 
-    def __init__(self, shape: Any, depth: int, *, reserved: bool = False) -> None:
+    def __init__(
+        self, shape: Any, depth: int, *, reserved: bool = False, prompt: Sequence[str] = ()
+    ) -> None:
         if depth < 2 or depth & (depth - 1):
             raise ValueError(f"depth must be a power of two from 2 up, not {depth}")
         self._width = Shape.cast(shape).width
         self._depth, self._reserved = depth, reserved
+        self._prompt = sorted(_bits_of(shape, path) for path in prompt)
         super().__init__(
             {
                 "i": In(stream.Signature(shape)),
@@ -57,16 +64,51 @@ class Queue(wiring.Component):
             write.data.eq(self.i.payload),
             write.en.eq(push),
             read.addr.eq(head),
-            Value.cast(self.o.payload).eq(read.data),
+            Value.cast(self.o.payload).eq(self._oldest(m, read.data, head, write)),
         ]
-        m.d.sync += [
-            head.eq(head + pop),
-            tail.eq(tail + push),
-            self.level.eq(self.level + push - pop),
-        ]
+        # The handshakes come late, so they only enable these registers, and enter no sum.
+        with m.If(pop):
+            m.d.sync += head.eq(head + 1)
+        with m.If(push):
+            m.d.sync += tail.eq(tail + 1)
+        with m.If(push != pop):
+            m.d.sync += self.level.eq(Mux(pop, self.level - 1, self.level + 1))
         if self._reserved:
             queue_rules(m, self.i)
         return m
+
+    def _oldest(self, m: Module, stored: Value, head: Value, write: Any) -> Value:
+        """``stored``, with its prompt fields from a register that is loaded an entry ahead."""
+        if not self._prompt:
+            return stored
+        entering = Cat(write.data[start:stop] for start, stop in self._prompt)
+        m.submodules.prompts = prompts = memory.Memory(
+            shape=len(entering), depth=self._depth, init=[]
+        )
+        note, second = prompts.write_port(), prompts.read_port(domain="comb")
+        m.d.comb += [
+            note.addr.eq(write.addr),
+            note.data.eq(entering),
+            note.en.eq(write.en),
+            second.addr.eq(head + 1),
+        ]
+        front, has_second = Signal(len(entering)), self.level[1:].any()
+        with m.If(Mux(has_second, self.o.ready, write.en & (self.o.ready | ~self.o.valid))):
+            m.d.sync += front.eq(Mux(has_second, second.data, entering))
+        pieces, done, rest = [], 0, Value.cast(front)
+        for start, stop in self._prompt:
+            pieces += [stored[done:start], rest[: stop - start]]
+            done, rest = stop, rest[stop - start :]
+        return Cat(*pieces, stored[done:])
+
+
+def _bits_of(shape: Any, path: str) -> tuple[int, int]:
+    """Where a field, or a field of a field, starts and stops."""
+    start = 0
+    for name in path.split("."):
+        field = shape[name]
+        start, shape = start + field.offset, field.shape
+    return start, start + field.width
 
 
 class Stage(wiring.Component):

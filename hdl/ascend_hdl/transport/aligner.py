@@ -94,7 +94,9 @@ class Aligner(wiring.Component):
                 "last_lane": lane,
             }
         )
-        m.submodules.plans = plans = Queue(layout, self._config.queue_depth)
+        m.submodules.plans = plans = Queue(
+            layout, self._config.queue_depth, prompt=("shift", "primes", "last_input", "last_step")
+        )
         run = self.runs.payload
         primes = run.source > run.destination
         last_byte = run.destination + run.length - 1

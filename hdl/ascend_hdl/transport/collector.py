@@ -3,12 +3,12 @@
 from typing import Any
 
 from amaranth import Module, Signal
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
 from ..formats.packet import PacketKind
-from ..lib.fields import assign
+from ..lib.fields import assign, fields_of
 from ..lib.queue import Queue
 from . import layouts
 from .streams import any_valid, header_of, steer
@@ -47,12 +47,20 @@ class Collector(wiring.Component):
             shape=layouts.Landing.size, depth=self._config.tags, init=[]
         )
         record, lookup = places.write_port(), places.read_port(domain="comb")
-        m.submodules.flits = flits = Queue(layouts.received_flit(self._config), 2)
-        wiring.connect(m, wiring.flipped(self.responses), flits.i)
-        received = flits.o.payload
-        header = header_of(received.flit)
+        m.submodules.flits = flits = Queue(
+            data.StructLayout({"flit": layouts.flit(self._config), "is_header": 1, "is_ack": 1}),
+            2,
+            prompt=("flit.last", "is_header", "is_ack"),
+        )
+        arriving, received = self.responses.payload, flits.o.payload
+        m.d.comb += [flits.i.valid.eq(self.responses.valid), self.responses.ready.eq(flits.i.ready)]
+        m.d.comb += assign(
+            flits.i.payload,
+            **fields_of(arriving, "flit", "is_header"),
+            is_ack=header_of(arriving.flit).kind == PacketKind.ACK,
+        )
+        header, is_ack = header_of(received.flit), received.is_ack
         place = Signal(layouts.Landing)
-        is_ack = header.kind == PacketKind.ACK
         steer(
             m,
             flits.o,

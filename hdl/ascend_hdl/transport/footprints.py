@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,20 +10,20 @@ from ..formats.transfer import ADDRESS_BITS
 
 __all__ = ["Footprints"]
 
-_RANGES = 4
+_MOST_RANGES = 32
 
 
 class Footprints(wiring.Component):
     """Tells whether some bytes may be touched by one of up to ``capacity`` writes in flight.
 
-    Writes are dealt in turn to four bounding ranges. So ``overlaps`` is exact for up to four
-    writes, as when several PEs stream full packets, and errs on the safe side for more.
+    Writes are dealt in turn to some bounding ranges. So ``is_clear`` is exact while each has one
+    write, as when several PEs stream full packets, and errs on the safe side for more.
 
-    Latency: none to ask; a change shows in the next cycle.
+    Latency: 1 cycle to ask; a change counts from the next cycle.
 
     Ports:
         start, end: The bytes to ask about, or to add.
-        overlaps: A write in flight may touch them.
+        asks, is_clear: Asks about them, and says that no write in flight could touch them.
         add: Remember them as a new write.
         retire: Forget the oldest write.
         full: No write may be added.
@@ -31,32 +31,41 @@ class Footprints(wiring.Component):
 
     start: In(ADDRESS_BITS)
     end: In(ADDRESS_BITS + 1)
-    overlaps: Out(1)
+    asks: In(1)
+    is_clear: Out(1)
     full: Out(1)
     add: In(1)
     retire: In(1)
 
-    def __init__(self, capacity: int) -> None:
-        self._share = capacity // _RANGES
+    def __init__(self, capacity: int, ranges: int = _MOST_RANGES) -> None:
+        self._capacity, self._ranges = capacity, min(capacity, ranges)
         super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        newest = Signal(range(_RANGES))
-        oldest = Signal(range(_RANGES))
+        count = self._ranges
+        newest, oldest = Signal(range(count)), Signal(range(count))
+        writes, in_use = Signal(range(self._capacity + 1)), Signal(count)
+        m.d.comb += self.full.eq(writes[-1])
         m.d.sync += [newest.eq(newest + self.add), oldest.eq(oldest + self.retire)]
-        overlapping, full = [], []
-        for index in range(_RANGES):
-            writes = Signal(range(self._share + 1), name=f"writes{index}")
+        with m.If(self.add != self.retire):
+            m.d.sync += writes.eq(Mux(self.add, writes + 1, writes - 1))
+        frees = self.retire & (writes <= count)
+        with m.If(self.add | self.retire):
+            m.d.sync += in_use.eq(in_use & ~(frees << oldest) | self.add << newest)
+
+        overlapping = []
+        for index in range(count):
             start = Signal.like(self.start, name=f"start{index}", reset_less=True)
             end = Signal.like(self.end, name=f"end{index}", reset_less=True)
-            adds, retires = self.add & (newest == index), self.retire & (oldest == index)
-            m.d.sync += writes.eq(writes + adds - retires)
-            with m.If(adds & ((writes == 0) | (self.start < start))):
-                m.d.sync += start.eq(self.start)
-            with m.If(adds & ((writes == 0) | (self.end > end))):
-                m.d.sync += end.eq(self.end)
-            overlapping.append((writes != 0) & (self.start < end) & (start < self.end))
-            full.append(writes[-1])
-        m.d.comb += [self.overlaps.eq(Cat(overlapping).any()), self.full.eq(Cat(full).all())]
+            is_new = ~in_use[index] | (count == self._capacity)
+            with m.If(self.add), m.If(newest == index):
+                with m.If(is_new | (self.start < start)):
+                    m.d.sync += start.eq(self.start)
+                with m.If(is_new | (self.end > end)):
+                    m.d.sync += end.eq(self.end)
+            overlapping.append(in_use[index] & (self.start < end) & (start < self.end))
+        m.d.sync += self.is_clear.eq(0)
+        with m.If(self.asks):
+            m.d.sync += self.is_clear.eq(~Cat(overlapping).any())
         return m

@@ -1,5 +1,6 @@
 """The table of tokens and bounds, and the check of an access against it."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -80,6 +81,7 @@ class AccessCheck(wiring.Component):
     """Says where an access goes, or why it may not.
 
     A refusal by the endpoint's guard has the status ``denied``. ``cargo`` passes through unchanged.
+    The status, the space and the cargo's fields ``prompt`` come out of flip-flops.
 
     Latency: 3 cycles, at full rate.
 
@@ -91,8 +93,15 @@ class AccessCheck(wiring.Component):
     """
 
     def __init__(
-        self, config: TransportConfig, cargo: data.Layout, *, dies: int, denied: Status
+        self,
+        config: TransportConfig,
+        cargo: data.Layout,
+        *,
+        prompt: Sequence[str],
+        dies: int,
+        denied: Status,
     ) -> None:
+        self._prompt = ("status", "extent.space", *(f"cargo.{name}" for name in prompt))
         self._config, self._dies, self._denied = config, dies, denied
         # The widest field is first, so that a simulator copies it without a shift.
         access = {"cargo": cargo, "endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1}
@@ -111,9 +120,9 @@ class AccessCheck(wiring.Component):
         access, count = self.i.payload.shape(), self._config.regions
         m.submodules.entered = entered = Stage(access)
         m.submodules.matched = matched = Stage(
-            data.StructLayout({"access": access, "holding": count, "keyed": count})
+            data.StructLayout({"access": access, "granting": count})
         )
-        m.submodules.judged = judged = Queue(self.o.payload.shape(), 2)
+        m.submodules.judged = judged = Queue(self.o.payload.shape(), 2, prompt=self._prompt)
         wiring.connect(m, wiring.flipped(self.i), entered.i)
         wiring.connect(m, judged.o, wiring.flipped(self.o))
         for source, sink in ((entered.o, matched.i), (matched.o, judged.i)):
@@ -122,22 +131,20 @@ class AccessCheck(wiring.Component):
 
         new, regions = entered.o.payload, self.regions
         start = Signal(ADDRESS_BITS)
-        end = Signal(ADDRESS_BITS + 1)
+        length = Signal(LENGTH_BITS)
         token = Signal(Token.size)
+        # One sum of three has a single carry chain, where a sum and a comparison have two.
         holding = Cat(
-            (base <= start) & (end <= limit)
+            (base <= start) & ~(limit - start - length)[-1]
             for base, limit in zip(regions.base, regions.limit, strict=True)
         )
+        keyed = Cat(key == token for key in regions.token)
+        opened = Mux(new.endpoint.guard.matches(*_KEYLESS), -1, keyed)
         m.d.comb += [
             start.eq(new.endpoint.address),
-            end.eq(start + new.length),
+            length.eq(new.length),
             token.eq(new.endpoint.token),
-            *assign(
-                matched.i.payload,
-                access=new,
-                holding=holding & regions.valid,
-                keyed=Cat(key == token for key in regions.token),
-            ),
+            *assign(matched.i.payload, access=new, granting=holding & regions.valid & opened),
         ]
         self._judge(m, matched.o.payload, judged.i.payload)
         return m
@@ -146,11 +153,8 @@ class AccessCheck(wiring.Component):
         access = match.access
         endpoint, extent = access.endpoint, verdict.extent
         in_memory = endpoint.space == Space.MEMORY
-        granting, redirecting = (
-            Signal(self._config.regions, name=n) for n in ("granting", "redirecting")
-        )
+        granting, redirecting = match.granting, Signal(self._config.regions)
         m.d.comb += [
-            granting.eq(match.holding & Mux(endpoint.guard.matches(*_KEYLESS), -1, match.keyed)),
             redirecting.eq(granting & self.regions.is_xn),
             verdict.cargo.eq(access.cargo),
             *assign(extent, space=endpoint.space, address=endpoint.address, length=access.length),

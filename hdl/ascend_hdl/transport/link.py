@@ -54,7 +54,7 @@ class LinkSender(wiring.Component):
             sends = moves(self.i) & is_chosen
             m.d.comb += link.flit.eq(flit)
             m.d.sync += [credits.eq(credits + link.credit - sends), link.valid.eq(sends)]
-        with m.If(moves(self.i)):
+        with m.If(self.i.valid):  # Sooner known than that it moves.
             m.d.sync += flit.eq(self.i.payload)
         sender_rules(m, self._config.link_credits, self)
         return m

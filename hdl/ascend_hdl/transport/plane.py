@@ -64,13 +64,15 @@ class Plane(wiring.Component):
         m = Module()
         config, flit = self._config, layouts.flit(self._config)
         m.submodules.bare = bare = Queue(
-            data.StructLayout({"header": Header, "route": route(config)}), _BARE_DEPTH
+            data.StructLayout({"header": Header, "route": route(config)}),
+            _BARE_DEPTH,
+            prompt=["route"],
         )
         m.submodules.reader = reader = Reader(config, dies=self._dies)
         m.submodules.framer = framer = _Framer(config)
         m.submodules.to_link = to_link = PacketMerge(flit)
         m.submodules.to_self = to_self = PacketMerge(flit)
-        m.submodules.loopback = loopback = Queue(flit, 2)
+        m.submodules.loopback = loopback = Queue(flit, 2, prompt=["last"])
         m.submodules.sender = sender = LinkSender(config, config.links)
         m.submodules.tracer = tracer = LinkTracer(config)
 
@@ -166,7 +168,9 @@ class _Framer(wiring.Component):
         m = Module()
         config = self._config
         framing = {"header": Header, "route": route(config), "inline": 1, "immediate": 64}
-        m.submodules.waiting = waiting = Queue(data.StructLayout(framing), config.queue_depth)
+        m.submodules.waiting = waiting = Queue(
+            data.StructLayout(framing), config.queue_depth, prompt=("route", "inline")
+        )
         parcel, packet, beat = self.parcels.payload, waiting.o.payload, self.payload.payload
         inline = parcel.payload.space == Space.IMMEDIATE
         way = route_to(m, config, self.routes, parcel.header.destination)

@@ -61,7 +61,7 @@ class Reader(wiring.Component):
         )
         m.submodules.fetcher = fetcher = _Fetcher(config)
         # Four entries let the aligner's spare cycle and the packet's header share one cycle.
-        m.submodules.packed = packed = Queue(layouts.flit(config), 4)
+        m.submodules.packed = packed = Queue(layouts.flit(config), 4, prompt=["last"])
         wiring.connect(m, beats.o, aligner.i)
         wiring.connect(m, packed.o, wiring.flipped(self.o))
 
@@ -70,10 +70,10 @@ class Reader(wiring.Component):
             fetcher.extents.valid.eq(moves(self.extents)),
             fetcher.extents.payload.eq(extent),
             fetcher.arrived.eq(beats.i.valid),
-            fetcher.drained.eq(moves(beats.o)),
             aligner.runs.valid.eq(moves(self.extents)),
             *assign(aligner.runs.payload, source=extent.address, length=extent.length),
         ]
+        m.d.sync += fetcher.drained.eq(moves(beats.o))
         self._join_ports(m, fetcher.reads, beats.i)
 
         shifted, bits = aligner.o.payload, 8 * config.data_bytes
@@ -121,12 +121,12 @@ def _port_of(config: TransportConfig, read: data.View) -> Value:
 class _Fetcher(wiring.Component):
     """Cuts extents into reads, and issues each only when the buffer has room for its data.
 
-    Latency: 2 cycles.
+    Latency: 2 cycles. It rests for a cycle between extents, as the link does for a header.
 
     Ports:
         extents: The runs of bytes to read.
         reads: Bursts of memory, or single beats of the window.
-        arrived, drained: A beat entered the buffer, and left it.
+        arrived, drained: A beat enters the buffer, and one has left it.
         busy: High while it needs a clock edge.
     """
 
@@ -170,8 +170,8 @@ class _Fetcher(wiring.Component):
             ),
             queue.i.valid.eq(active & keeps_order & (reserved <= config.buffer_beats - burst)),
             beats.eq(Mux(moves(queue.i), queue.i.payload.len + 1, 0)),
-            self.extents.ready.eq(~active | (moves(queue.i) & last)),
-            self.busy.eq(any_valid(queue.i, queue.o)),
+            self.extents.ready.eq(~active),
+            self.busy.eq(any_valid(queue.i, queue.o) | self.drained),
         ]
         m.d.sync += [
             reserved.eq(reserved + beats - self.drained),

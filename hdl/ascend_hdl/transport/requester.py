@@ -69,7 +69,11 @@ class Requester(wiring.Component):
         m.submodules.results = results = Merge(layouts.Result, 3)
         m.submodules.refusals = refusals = Queue(layouts.Result, 2)
         m.submodules.check = check = AccessCheck(
-            config, _Request, dies=self._dies, denied=Status.LOCAL_DENIED
+            config,
+            _Request,
+            prompt=("header.kind", "unsupported"),
+            dies=self._dies,
+            denied=Status.LOCAL_DENIED,
         )
         wiring.connect(m, wiring.flipped(self.regions), check.regions)
         wiring.connect(m, wiring.flipped(self.acks), results.i[0])
@@ -88,7 +92,7 @@ class Requester(wiring.Component):
         m.d.comb += [
             splitter.take.eq(splitter.valid & tracker.issues.ready & check.i.ready),
             tracker.issues.valid.eq(splitter.take),
-            check.i.valid.eq(splitter.take),
+            check.i.valid.eq(splitter.valid & tracker.issues.ready),
             *assign(
                 tracker.issues.payload, **fields_of(piece, "row", "load", "index", "first", "last")
             ),

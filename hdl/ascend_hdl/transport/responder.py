@@ -10,7 +10,7 @@ from ..config import TransportConfig
 from ..formats.packet import TAG_BITS, Header, PacketKind
 from ..formats.transfer import PE_BITS, ReduceOp, RemoteRegisterWrite, Status
 from ..lib.arbiter import Merge
-from ..lib.fields import assign, moves
+from ..lib.fields import assign, fields_of, moves
 from ..lib.queue import Queue
 from . import layouts
 from .guard import AccessCheck, Regions
@@ -69,11 +69,10 @@ class Responder(wiring.Component):
         extent, received = checked.payload.extent, checked.payload.cargo
         header = header_of(received.flit)
         status = Signal(Status)
-        with m.If(header.destination != self.pe):
+        with m.If(received.is_stray):
             m.d.comb += status.eq(Status.REMOTE_UNMAPPED)
-        with m.Elif(header.kind == PacketKind.REGISTER):
-            is_there = header.body.register.write.die < self._dies
-            m.d.comb += status.eq(Mux(is_there, Status.OK, Status.UNSUPPORTED))
+        with m.Elif(received.kind == PacketKind.REGISTER):
+            m.d.comb += status.eq(Mux(received.has_die, Status.OK, Status.UNSUPPORTED))
         with m.Else():
             m.d.comb += status.eq(checked.payload.status)
 
@@ -81,12 +80,12 @@ class Responder(wiring.Component):
         routes = [
             (~received.is_header, self.writes),
             (is_bare & ~allowed, refusals),
-            (is_bare & allowed & (header.kind == PacketKind.READ), self.parcels),
+            (is_bare & allowed & (received.kind == PacketKind.READ), self.parcels),
         ]
         busy = checking | any_valid(self.written, acks.o)
         if self._dies:
             registers, writing_registers = self._write_registers(m, header, acks.i[2])
-            routes.append((is_bare & allowed & (header.kind == PacketKind.REGISTER), registers))
+            routes.append((is_bare & allowed & (received.kind == PacketKind.REGISTER), registers))
             busy |= writing_registers
         steer(m, checked, *routes)
 
@@ -131,9 +130,11 @@ class Responder(wiring.Component):
 
     def _check(self, m: Module) -> tuple[stream.Interface, Value]:
         """Every flit takes the same path. The verdict means something only beside a header."""
+        steering = {"is_header": 1, "kind": PacketKind, "is_stray": 1, "has_die": 1}
         m.submodules.check = check = AccessCheck(
             self._config,
-            layouts.received_flit(self._config),
+            data.StructLayout({"flit": layouts.flit(self._config), **steering}),
+            prompt=("flit.last", *steering),
             dies=self._dies,
             denied=Status.REMOTE_DENIED,
         )
@@ -148,7 +149,13 @@ class Responder(wiring.Component):
             endpoint=Mux(received.is_header, access.target, 0),  # Payload leaves the table at rest.
             length=Mux(received.is_header, header.length, 0),
             atomic=reduces | (header.kind == PacketKind.COMPARE_SWAP),
-            cargo=received,
+        )
+        m.d.comb += assign(
+            check.i.payload.cargo,
+            **fields_of(received, "flit", "is_header"),
+            kind=header.kind,
+            is_stray=header.destination != self.pe,
+            has_die=header.body.register.write.die < self._dies,
         )
         return check.o, check.busy
 

@@ -18,11 +18,13 @@ _PACKETS_AFTER_RESET = 4
 
 
 class Routes(wiring.Signature):
-    """The table's side of its entries. The allowances are in beats."""
+    """The table's side of its entries. The allowances are in beats, and ``is_new`` for a cycle."""
 
     def __init__(self, config: TransportConfig) -> None:
         allowances = dict.fromkeys(ALLOWANCES, Out(ALLOWANCE_BITS - config.lane_bits))
-        super().__init__({"pe": Out(PE_BITS), "direct": Out(config.links), **allowances})
+        super().__init__(
+            {"pe": Out(PE_BITS), "direct": Out(config.links), "is_new": Out(1), **allowances}
+        )
 
 
 def route(config: TransportConfig) -> data.StructLayout:
@@ -67,6 +69,7 @@ class RouteTable(wiring.Component):
         m = Module()
         config, routes, new = self._config, self.routes, self.write.payload
         m.d.comb += [self.write.ready.eq(1), routes.pe.eq(self.pe)]
+        m.d.sync += routes.is_new.eq(self.write.valid)
         with m.If(self.write.valid):
             m.d.sync += routes.direct.eq(new.direct)
         for name in ALLOWANCES:

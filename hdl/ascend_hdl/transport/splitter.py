@@ -22,9 +22,8 @@ __all__ = ["Splitter", "piece"]
 
 _KEPT = ("operation", "peer", "local", "remote", "length", "reduce", "flow")
 """The other fields matter only to short transfers, which never wait."""
-_Waiting = data.StructLayout(
-    {**{name: Transfer[name].shape for name in _KEPT}, "index": TAG_BITS, "started": 1}
-)
+_NOTED = ("path", "index", "started", "fits")
+"""What the splitter has worked out about a transfer, and keeps beside it."""
 
 
 def piece(config: TransportConfig, clients: int) -> data.StructLayout:
@@ -51,7 +50,7 @@ class Splitter(wiring.Component):
     the next piece of its transfer is the last.
 
     Latency: 1 cycle, and 1 more if the last transfer was another client's. It takes a transfer in
-    every other cycle.
+    every other cycle, but pauses for a cycle after one that waits, or that has waited.
 
     Ports:
         routes: The links and their allowances.
@@ -85,7 +84,7 @@ class Splitter(wiring.Component):
         config, piece, size = self._config, self.piece, self._config.packet_bytes
         m.submodules.paths = paths = Paths(config, self._rows)
         m.submodules.flows = flows = Flows(config, len(self.transfers))
-        m.submodules.waiting = waiting = Ram(width=_Waiting.size, depth=self._rows)
+        m.submodules.waiting = waiting = Ram(width=self._waiting_layout().size, depth=self._rows)
         wiring.connect(m, wiring.flipped(self.routes), paths.routes)
         wiring.connect(m, wiring.flipped(self.ended), paths.ended)
         m.d.comb += [
@@ -100,11 +99,12 @@ class Splitter(wiring.Component):
         m.submodules.intake = intake = Intake(len(sources))
         in_hand, done = intake.holds, intake.done
         work = Signal(self._work_layout(), reset_less=True)
+        stays, was_cut = Signal(), Signal()
         new = self._offered(m, intake.chosen, paths.called, waiting.read[0].data)
         m.d.comb += [
             intake.valid.eq(Cat(port.valid for port in sources)),
             Cat(port.ready for port in sources).eq(intake.ready),
-            intake.closed.eq(flows.busy),
+            intake.closed.eq(flows.busy | stays | flows.leaves),
             flows.look.eq(intake.takes),
             *assign(flows.sought, row=new.row, flow=new.rest.flow),
         ]
@@ -130,19 +130,27 @@ class Splitter(wiring.Component):
             paths.sent.payload.eq(piece.load),
         ]
 
-        goes_on = done & ~(self.valid & piece.last)
-        m.d.comb += [
-            waiting.write.lanes.eq(goes_on),
-            waiting.write.address.eq(work.row),
-            waiting.write.data.eq(self._what_is_left(m, work)),
-            flows.path.eq(work.path),
+        # The tables change in the next cycle, while the intake is closed, since ``take`` is late.
+        goes_on, ends_turn = done & ~(self.valid & piece.last), work.was_called & piece.last
+        m.d.sync += [
+            stays.eq(goes_on),
             flows.enters.eq(goes_on & ~work.was_called),
-            flows.leaves.eq(self.take & piece.last & work.was_called),
-            paths.joins.valid.eq((goes_on & ~is_behind) | (flows.leaves & flows.has_next)),
-            paths.joins.payload.eq(Mux(flows.leaves, flows.next_row, work.row)),
-            paths.path.eq(Mux(flows.leaves, flows.next_path, work.path)),
+            flows.leaves.eq(self.take & ends_turn),
+            paths.joins.valid.eq((goes_on & ~is_behind) | (self.take & ends_turn & flows.has_next)),
         ]
-        m.d.comb += self.busy.eq(intake.valid.any() | in_hand | paths.busy | flows.busy)
+        with m.If(in_hand):
+            m.d.sync += [
+                was_cut.eq(self.valid),
+                paths.joins.payload.eq(Mux(ends_turn, flows.next_row, work.row)),
+                paths.path.eq(Mux(ends_turn, flows.next_path, work.path)),
+            ]
+        m.d.comb += [
+            waiting.write.lanes.eq(stays),
+            waiting.write.address.eq(work.row),
+            waiting.write.data.eq(self._what_is_left(m, work, was_cut)),
+            flows.path.eq(work.path),
+            self.busy.eq(intake.valid.any() | in_hand | intake.closed | paths.busy),
+        ]
         splitter_rules(m, config, self, self._rows)
         return m
 
@@ -158,40 +166,48 @@ class Splitter(wiring.Component):
             }
         )
 
+    def _waiting_layout(self) -> data.StructLayout:
+        work = self._work_layout()
+        kept = {name: Transfer[name].shape for name in _KEPT}
+        return data.StructLayout(kept | {name: work[name].shape for name in _NOTED})
+
     def _offered(self, m: Module, chosen: Value, called: stream.Interface, stored: Value) -> Any:
         """The chosen client's transfer, or else what is left of the one that is called up."""
         config, new = self._config, Signal(self._work_layout())
-        transfer, old = Signal(Transfer), _Waiting(stored)
+        transfer, old = Signal(Transfer), self._waiting_layout()(stored)
         with m.Switch(chosen):
             for client, port in enumerate(self.transfers):
-                with m.Case(client):
+                with m.Case(client) if client < len(self.transfers) - 1 else m.Default():
                     m.d.comb += transfer.eq(port.payload)
-                    m.d.comb += new.row.eq(client << TRANSFER_ID_BITS | port.payload.id)
-            with m.Default():
-                m.d.comb += assign(transfer, id=called.payload, **fields_of(old, *_KEPT))
-                m.d.comb += assign(new, row=called.payload, **fields_of(old, "index", "started"))
-                m.d.comb += assign(new, was_called=1, has_failed=old.started & self.has_failed)
         way = route_to(m, config, self.routes, transfer.peer)
-        is_register = transfer.operation == Operation.REGISTER
         unsupported = Signal()
         m.d.comb += unsupported.eq(_is_unsupported(m, transfer))
-        is_short = is_register | unsupported | (transfer.length <= config.data_bytes)
-        m.d.comb += assign(
-            new,
-            rest=transfer,
-            path=path_of(way, transfer.operation == Operation.READ),
-            fits=transfer.length <= config.packet_bytes,
-            is_short=is_short & (chosen != len(self.transfers)),
-            unsupported=unsupported,
-        )
+        with m.If(chosen == len(self.transfers)):
+            m.d.comb += [
+                *assign(new.rest, id=called.payload, **fields_of(old, *_KEPT)),
+                *assign(new, row=called.payload, **fields_of(old, *_NOTED)),
+                *assign(new, was_called=1, has_failed=old.started & self.has_failed),
+            ]
+        with m.Else():
+            is_register = transfer.operation == Operation.REGISTER
+            m.d.comb += assign(
+                new,
+                rest=transfer,
+                row=Cat(transfer.id, chosen),
+                path=path_of(way, transfer.operation == Operation.READ),
+                fits=transfer.length <= config.packet_bytes,
+                is_short=is_register | unsupported | (transfer.length <= config.data_bytes),
+                unsupported=unsupported,
+            )
         return new
 
-    def _what_is_left(self, m: Module, work: Any) -> Any:
-        left, rest, size = Signal(_Waiting), work.rest, self._config.packet_bytes
-        m.d.comb += assign(left, **fields_of(rest, *_KEPT))
-        with m.If(self.valid):
+    def _what_is_left(self, m: Module, work: Any, was_cut: Value) -> Any:
+        left, rest, size = Signal(self._waiting_layout()), work.rest, self._config.packet_bytes
+        m.d.comb += assign(left, **fields_of(rest, *_KEPT), **fields_of(work, *_NOTED))
+        with m.If(was_cut):
             m.d.comb += [
-                *assign(left, length=rest.length - size, index=work.index + 1, started=1),
+                *assign(left, length=rest.length - size, fits=rest.length <= 2 * size),
+                *assign(left, index=work.index + 1, started=1),
                 left.local.address.eq(rest.local.address + size),
                 left.remote.address.eq(rest.remote.address + size),
             ]

@@ -120,6 +120,8 @@ class Tracker(wiring.Component):
 
         before, after = Signal(layout), Signal(layout)
         is_alone = packet.first & packet.last
+        # That ``after.balance`` is 0, without a sum behind the RAM's slow output.
+        balances = before.balance == Mux(packet.last, packet.index, self._config.tags - 1)
         m.d.comb += [
             fetch.en.eq(moves(found.i)),
             fetch.addr.eq(found.i.payload.packet.row),
@@ -137,7 +139,7 @@ class Tracker(wiring.Component):
             inquiry.en.eq(self.asking),
             inquiry.addr.eq(self.asked),
             self.has_failed.eq(layout(inquiry.data).status != Status.OK),
-            done.valid.eq(found.o.valid & ~opening & after.has_last & (after.balance == 0)),
+            done.valid.eq(found.o.valid & ~opening & after.has_last & balances),
             done.payload.client.eq(packet.row[TRANSFER_ID_BITS:]),
             *assign(
                 done.payload.completion,

@@ -60,11 +60,15 @@ class Writer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config = self._config
-        m.submodules.admitted = admitted = Queue(_Admitted, 4)
-        m.submodules.payload = payload = Queue(layouts.flit(config), config.buffer_beats)
+        m.submodules.admitted = admitted = Queue(_Admitted, 4, prompt=["reads_old"])
+        m.submodules.payload = payload = Queue(
+            layouts.flit(config), config.buffer_beats, prompt=["last"]
+        )
         m.submodules.footprints = footprints = Footprints(config.queue_depth)
         m.submodules.old = old = Reader(config, dies=0)
-        m.submodules.recipes = recipes = Queue(Recipe, config.queue_depth, reserved=True)
+        m.submodules.recipes = recipes = Queue(
+            Recipe, config.queue_depth, reserved=True, prompt=("reads_old", "reduce")
+        )
         m.submodules.combiner = combiner = Combiner(config)
         m.submodules.aligner = aligner = Aligner(config)
         m.submodules.committer = committer = Committer(config, dies=self._dies)
@@ -80,11 +84,13 @@ class Writer(wiring.Component):
         job, reads_old = admitted.o.payload.job, admitted.o.payload.reads_old
         extent = job.extent
         start = Signal()
-        is_clear = Signal()  # Footprints only shrink while a job waits, so a late answer is safe.
-        clears = admitted.o.valid & ~footprints.overlaps
-        may_start = admitted.o.valid & ~footprints.full & (is_clear | ~reads_old)
-        m.d.sync += is_clear.eq(clears & ~start)
+        # Footprints only shrink while a job waits, so a late answer is safe.
+        waits = admitted.o.valid & reads_old
+        may_start = admitted.o.valid & ~footprints.full & (footprints.is_clear | ~reads_old)
+        has_asked = Signal()  # And no write has ended since, so the answer stands.
+        m.d.sync += has_asked.eq(footprints.asks & ~footprints.retire)
         m.d.comb += [
+            footprints.asks.eq(waits & ~start),
             old.extents.valid.eq(may_start & reads_old),
             old.extents.payload.eq(extent),
             start.eq(may_start & (old.extents.ready | ~reads_old)),
@@ -132,7 +138,7 @@ class Writer(wiring.Component):
             self.reduce_busy.eq(combiner.reduce_busy),
             self.busy.eq(
                 any_valid(self.requests, self.responses)
-                | (clears & ~is_clear)
+                | (waits & ~has_asked)
                 | Cat(block.busy for block in (old, combiner, aligner, committer)).any()
             ),
         ]

@@ -1,11 +1,14 @@
 """Three queues into one stream: a block made of the shared parts."""
 
 from amaranth import Cat, Module
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 
 from ascend_hdl.lib.arbiter import Merge
 from ascend_hdl.lib.queue import Queue, Stage
 from ascend_hdl.lib.replica import replica
+
+_Pair = data.StructLayout({"slow": 3, "quick": 2})
+_Item = data.StructLayout({"first": 1, "pair": _Pair, "rest": 10})
 
 
 class Funnel(wiring.Component):
@@ -18,7 +21,7 @@ class Funnel(wiring.Component):
         m.submodules.merge = merge = Merge(16, 3)
         offers = []
         for index, port in enumerate(self.i):
-            queue = Queue(16, 4)
+            queue = Queue(_Item, 4, prompt=("pair.quick", "first"))
             m.submodules[f"stage{index}"] = stage = Stage(16)
             m.submodules[f"queue{index}"] = replica(platform, "queue", queue)
             wiring.connect(m, wiring.flipped(port), queue.i)

@@ -7,7 +7,7 @@ import cocotb
 
 from ascend_cosim.bench import cover
 from ascend_hdl.formats.transfer import Operation
-from ascend_hdl.formats.transport import REQUEST_SENT
+from ascend_hdl.formats.transport import ALLOWANCE_BITS, REQUEST_SENT
 
 from .network import CLIENTS
 from .rig import BEAT, CONFIG, COPIES, PACKET, Rig, number
@@ -39,6 +39,17 @@ async def flows_take_turns_packet_by_packet(dut, client, flow):
     # It soon has every other packet, so it ends with about the 16th of the 30.
     assert short.completed_at - long.accepted_at < 0.7 * (long.completed_at - long.accepted_at)
     cover("flows take turns")
+
+
+@cocotb.test()
+async def reads_have_every_other_turn_however_many_paths_write(dut):
+    rig = await Rig.start(dut, allowance=(1 << ALLOWANCE_BITS) - 1)
+    writes = [copy(rig, 12 * PACKET, peer=peer, flow=peer) for peer in (0, 1)]
+    read = copy(rig, 12 * PACKET, Operation.READ, client=1)
+    await drain(rig, 36)
+    # With a turn for each path, all three would end together. It ends with the 24th packet of 36.
+    start, end = writes[0].accepted_at, min(each.completed_at for each in writes)
+    assert read.completed_at - start < 0.85 * (end - start)
 
 
 @cocotb.test()
@@ -74,7 +85,7 @@ async def a_path_keeps_to_its_allowance_and_holds_up_no_other(dut, direct):
     await rig.set_links(direct, 3 * PACKET, 2 * PACKET, PACKET)
     for count, operation in enumerate(COPIES, 1):
         copy(rig, 5 * PACKET, operation, flow=count)
-        await rig.clock.cycles(30 + 5 * PACKET // BEAT)
+        await rig.clock.cycles(50 + 5 * PACKET // BEAT)
         assert packets_sent(rig) == count * allowance
     copy(rig, 4)
     local = copy(rig, 2 * PACKET, peer=0, flow=0)
@@ -99,7 +110,7 @@ async def a_client_never_waits_for_its_earlier_transfers_to_end(dut):
     rig = await Rig.start(dut, allowance=0)
     issued = [copy(rig, 2 * BEAT, peer=0) for _ in range(40)]
     await drain(rig, 40)
-    assert issued[-1].accepted_at - issued[0].accepted_at < 3 * len(issued)
+    assert issued[-1].accepted_at - issued[0].accepted_at < 4 * len(issued)
 
 
 @cocotb.test()

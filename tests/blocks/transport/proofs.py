@@ -78,11 +78,12 @@ class NoMissedOverlap(wiring.Component):
     add: In(1)
     retire: In(1)
     follow: In(1)
+    asks: In(1)
 
     def elaborate(self, platform):
         m = Module()
         capacity = 8
-        footprints = Footprints(capacity)
+        footprints = Footprints(capacity, ranges=4)
         inside = look_inside(m, footprints)
         writes, up_to_followed = Signal(4), Signal(4)
         start, end = Signal(3), Signal(3)
@@ -92,24 +93,28 @@ class NoMissedOverlap(wiring.Component):
             footprints.add.eq(self.add & ~footprints.full),
             footprints.retire.eq(self.retire & (writes != 0)),
         ]
+        m.d.comb += footprints.asks.eq(self.asks)
+        overlapped = Signal()
+        m.d.sync += overlapped.eq((up_to_followed != 0) & (self.start < end) & (start < self.end))
         next_writes = writes + footprints.add - footprints.retire
         m.d.sync += writes.eq(next_writes)
         with m.If(up_to_followed != 0):
             m.d.sync += up_to_followed.eq(up_to_followed - footprints.retire)
-            m.d.comb += Assert(footprints.overlaps | (self.start >= end) | (start >= self.end))
         with m.Elif(footprints.add & self.follow):
             m.d.sync += [up_to_followed.eq(next_writes), start.eq(self.start), end.eq(self.end)]
         m.d.comb += [
+            Assert(~(overlapped & footprints.is_clear)),
             Assert(footprints.full == (writes == capacity)),
-            Cover(footprints.full & (up_to_followed != 0) & ~footprints.overlaps),
+            Cover(footprints.full & (up_to_followed != 0) & footprints.is_clear),
         ]
 
-        # What the induction needs: each range has its share of the writes, and bounds them.
+        # What the induction needs: each range that has a write is in use, and bounds it.
+        m.d.comb += Assert(inside["writes"] == writes)
         m.d.comb += Assert((writes <= capacity) & (up_to_followed <= writes))
         m.d.comb += Assert(inside["newest"] == (inside["oldest"] + writes)[:2])
         for index in range(4):
             turn = (index - inside["oldest"])[:2]
-            m.d.comb += Assert(inside[f"writes{index}"] == (writes + 3 - turn) >> 2)
+            m.d.comb += Assert(inside["in_use"][index] == (writes > turn))
             with m.If((up_to_followed != 0) & (turn == (up_to_followed - 1)[:2])):
                 m.d.comb += Assert(inside[f"start{index}"] <= start)
                 m.d.comb += Assert(inside[f"end{index}"] >= end)
@@ -194,16 +199,21 @@ class NoTransferStarves(wiring.Component):
             with m.If(waiting[0] & (places[called] == own_path)):
                 m.d.comb += Assert(Mux(before.any(), before.bit_select(called, 1), called == 0))
 
-        may_go = waiting[0] & ~full.bit_select(own_path, 1)
-        chosen = inside["path"]
-        with m.If(~may_go | (paths.calling & (chosen == own_path))):
-            m.d.sync += passed_by.eq(0)
-        with m.Elif(paths.calling):
-            m.d.sync += passed_by.eq(passed_by | 1 << chosen)
+        was_full, other_kind = Signal(count), Signal()
+        m.d.sync += was_full.eq(full)
+        may_go = waiting[0] & ~(full | was_full).bit_select(own_path, 1)
+        chosen, has_chosen = inside["path"], inside["has_chosen"]
+        with m.If(~may_go | (has_chosen & (chosen == own_path))):
+            m.d.sync += [passed_by.eq(0), other_kind.eq(0)]
+        with m.Elif(has_chosen & (chosen[0] == own_path[0])):
+            m.d.sync += [passed_by.eq(passed_by | 1 << chosen), other_kind.eq(0)]
             m.d.comb += Assert(~passed_by.bit_select(chosen, 1))
+        with m.Elif(has_chosen):
+            m.d.sync += other_kind.eq(1)
+            m.d.comb += Assert(~other_kind)
         m.d.comb += [
             Assert(~may_go | paths.busy),
             Cover(is_taken & (called == 0) & (waiting == 7)),
-            Cover(passed_by == 0b110),
+            Cover((passed_by == 0b100) & other_kind),
         ]
         return m

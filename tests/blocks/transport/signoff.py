@@ -52,10 +52,11 @@ SIGNOFF = Signoff(
         Proof(
             "no_transfer_starves",
             "A waiting transfer is called once those before it in its line have been, and its "
-            "path, while it has room, before any other path has been called twice.",
+            "path, while it has room, before any other of its kind has been called twice. Reads "
+            "and writes alternate.",
             NoTransferStarves,
             depth=None,
-            cover_depth=16,
+            cover_depth=24,
             scope="the paths alone, with 3 of them in use and 3 transfers",
         ),
         Proof(
@@ -64,7 +65,7 @@ SIGNOFF = Signoff(
             NoMissedOverlap,
             depth=2,
             cover_depth=11,
-            scope="the footprints alone, with 8 writes and 3-bit addresses",
+            scope="the footprints alone, with 8 writes, 4 ranges and 3-bit addresses",
         ),
     ],
 )

@@ -158,7 +158,7 @@ class FloatAdder(wiring.Component):
         with m.If(self.enable):
             m.d.sync += stages
 
-        aligned, half = Signal(34), Signal(19)
+        aligned, half = Signal(34), Signal(15)
         m.d.comb += [
             self.result.eq(result),
             aligned.eq(Mux(self.narrow_to_fp16, result[:31].shift_left(3), result[:31])),
@@ -167,7 +167,8 @@ class FloatAdder(wiring.Component):
                 Mux(
                     is_nan[-1],
                     Mux(self.narrow_to_fp16, 0x7E00, _NAN >> 16),
-                    Cat(Mux(half > self.ceiling, self.ceiling, half[:15]), result[31]),
+                    # Rounding adds at most one, so the comparison need not wait for it.
+                    Cat(Mux(aligned[16:] >= self.ceiling, self.ceiling, half), result[31]),
                 )
             ),
         ]
