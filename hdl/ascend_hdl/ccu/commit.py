@@ -79,7 +79,9 @@ class Commit(wiring.Component):
             leave.context.eq(step.context),
             leave.state.eq(ContextState.RUNNING),
             leave.engine.eq(step.engine),
-            self.changes.wake.eq(self.cke_wake | missions.wake << step.mission),
+            self.changes.wake.eq(self.cke_wake),
+            self.changes.wake_mission.valid.eq(missions.wake),
+            self.changes.wake_mission.context.eq(step.mission),
             self.changes.wake_all.eq(missions.first_fault | self.cke.clear_all),
             self.cke.context.eq(step.context),
             self.forking.mission.eq(step.mission),
@@ -99,7 +101,7 @@ class Commit(wiring.Component):
         with m.If(step.kind.matches(Kind.SIGNAL, Kind.COMPLETE, Kind.PEER, Kind.HOST) & is_cke):
             m.d.comb += [self.cke.set.eq(step.set), self.cke.clear.eq(step.clear)]
 
-        advances = Signal()
+        advances, passes_on = Signal(), Signal()
         with m.Switch(step.kind):
             with m.Case(Kind.LOAD, Kind.SIGNAL):
                 m.d.comb += advances.eq(1)
@@ -107,7 +109,7 @@ class Commit(wiring.Component):
                 m.d.comb += [advances.eq(~step.taken), outcome.issued.eq(1)]
                 m.d.comb += self.store.record.pc.eq(step.value)
             with m.Case(Kind.WAIT):
-                self._wait(m, advances)
+                self._wait(m, passes_on)
             with m.Case(Kind.TRANSFER, Kind.SYNC, Kind.FOLD):
                 self._operation(m, advances)
             with m.Case(Kind.GROUP):
@@ -130,8 +132,10 @@ class Commit(wiring.Component):
                 m.d.comb += self.cke.clear_all.eq(self.action == Action.CLEAR_CKES)
                 with m.If(self.action == Action.LAUNCH):
                     self._launch(m)
-        with m.If(advances):
+        with m.If(advances | passes_on):
             self._advance(m)
+        with m.If(advances & self._ends_loop):
+            self._exit(m)
         with m.If(missions.first_fault):
             self._flow(m, Flow.FAULT)
             m.d.comb += outcome.status.eq(missions.fault.status)
@@ -154,6 +158,16 @@ class Commit(wiring.Component):
     def _block(self, m: Module) -> None:
         m.d.comb += [self._missions.block.eq(1), self.changes.leave.state.eq(ContextState.WAITING)]
 
+    @property
+    def _ends_iteration(self) -> Value:
+        record = self.step.record
+        return (self.step.context >= self._config.missions) & (record.pc == record.end)
+
+    @property
+    def _ends_loop(self) -> Value:
+        record = self.step.record
+        return self._ends_iteration & (record.iteration == record.last_iteration)
+
     def _advance(self, m: Module) -> None:
         record, stored = self.step.record, self.store.record
         m.d.comb += [
@@ -161,20 +175,19 @@ class Commit(wiring.Component):
             stored.pc.eq(record.pc + 1),
             stored.phase.eq(Phase.START),
         ]
-        with m.If((self.step.context >= self._config.missions) & (record.pc == record.end)):
+        with m.If(self._ends_iteration):
             m.d.comb += [
                 stored.pc.eq(record.start),
                 stored.iteration.eq(record.iteration + 1),
                 stored.offsets.address.eq(record.offsets.address + record.stride),
             ]
-            with m.If(record.iteration == record.last_iteration):
-                self._exit(m)
 
     def _exit(self, m: Module) -> None:
         m.d.comb += [self.changes.leave.state.eq(ContextState.IDLE), self._missions.loop_done.eq(1)]
         self._flow(m, Flow.EXIT)
 
-    def _wait(self, m: Module, advances: Signal) -> None:
+    def _wait(self, m: Module, passes_on: Signal) -> None:
+        """A wait is decided too late in the cycle to end a loop, so that takes a further step."""
         step, stored = self.step, self.store.record
         m.d.comb += [stored.awaited.cke.eq(step.cke), stored.awaited.mask.eq(step.mask)]
         with m.If((step.mask & ~self.cke.value) == 0):
@@ -182,7 +195,7 @@ class Commit(wiring.Component):
                 self.outcome.passed.eq(1),
                 self.cke.clear.eq(step.clear),
                 stored.phase.eq(Phase.WAITED),
-                advances.eq(step.finishes),
+                passes_on.eq(step.finishes & ~self._ends_loop),
             ]
         with m.Else():
             m.d.comb += self.cke.park.eq(step.mask)

@@ -107,6 +107,7 @@ class _Cursor(NamedTuple):
 
     active: Signal
     beat: Signal
+    next_beat: Signal
     source: Signal
 
 
@@ -224,16 +225,21 @@ class Fold(wiring.Component):
         active = Signal(name=f"{name}_active")
         beat = Signal(range(self._max_beats), name=f"{name}_beat")
         source = Signal(range(_MAX_INPUTS), name=f"{name}_source")
+        next_beat = Signal.like(beat, name=f"{name}_next_beat")
+        m.d.comb += next_beat.eq(beat)
+        m.d.sync += beat.eq(next_beat)
         with m.If(self._start):
-            m.d.sync += [active.eq(1), beat.eq(0), source.eq(0)]
+            m.d.comb += next_beat.eq(0)
+            m.d.sync += [active.eq(1), source.eq(0)]
         with m.Elif(port.valid & port.ready):
-            m.d.sync += beat.eq(beat + 1)
+            m.d.comb += next_beat.eq(beat + 1)
             with m.If(beat % ADDER_STAGES == ADDER_STAGES - 1):
                 with m.If(source + 1 == self._job.count):
                     m.d.sync += [source.eq(0), active.eq(beat < self._last_beat)]
                 with m.Else():
-                    m.d.sync += [source.eq(source + 1), beat.eq(beat - (ADDER_STAGES - 1))]
-        return _Cursor(active, beat, source)
+                    m.d.comb += next_beat.eq(beat - (ADDER_STAGES - 1))
+                    m.d.sync += source.eq(source + 1)
+        return _Cursor(active, beat, next_beat, source)
 
     def _reduce(
         self, m: Module, platform: Any, received: _Cursor, results: fifo.FIFOInterface
@@ -264,22 +270,22 @@ class Fold(wiring.Component):
                     with m.Case(Cat(Const(count, len(job.count)), Const(cast, len(job.cast)))):
                         m.d.sync += start.eq(_lane_of(-INT8_BIAS * count, dtype))
 
-        operand = self._operand(m, received.beat)
+        operand = self._operand(m, received)
         m.d.comb += results.w_data.eq(
             add_lanes(
                 m, platform, enable=step, control=control, a=start.replicate(lanes), b=operand
             )
         )
 
-    def _operand(self, m: Module, beat: Value) -> Value:
-        """The part of the response that feeds output beat ``beat``, laid out for the lanes."""
-        response = self.read.response.payload
+    def _operand(self, m: Module, received: _Cursor) -> Value:
+        """The part of the response that feeds the cursor's output beat, laid out for the lanes."""
+        response, beat = self.read.response.payload, received.beat
         bits, lane_bits = len(response), 8 * LANE_BYTES
         # Bytes past the length may never have been written. Clearing them keeps X out of the lanes.
-        tail, kept = Signal(bits), Signal(bits)
+        tail, kept, is_last = Signal(bits), Signal(bits), Signal()
         padding = (-self._job.length)[: self._byte_bits]
         m.d.sync += tail.eq(Const((1 << bits) - 1) >> padding.shift_left(3))
-        is_last = ((beat ^ self._last_beat) >> self._plan.growth) == 0
+        m.d.sync += is_last.eq(((received.next_beat ^ self._last_beat) >> self._plan.growth) == 0)
         m.d.comb += kept.eq(Mux(is_last, response & tail, response))
 
         operand = Signal(bits)

@@ -17,6 +17,8 @@ from .registers import ArgWrite
 
 __all__ = ["Host", "HostRequest"]
 
+_AT_ONCE = (Action.WRITE_INSTRUCTION, Action.WRITE_CHANNEL, Action.SET_KEY, Action.SET_DIE)
+
 HostRequest = bundle(valid=1, taken=In(1), action=Action, index=16, value=64, status=MissionStatus)
 """A command that needs a step. For a LAUNCH, ``value`` starts as the ``Sqe`` does."""
 
@@ -82,20 +84,22 @@ class Host(wiring.Component):
             probe.context.eq(command.index),
         ]
 
-        def send(port: Any, last: bool = True) -> None:
-            m.d.comb += [port.valid.eq(~sent), finished.eq(self.done & last)]
+        def send(port: Any) -> None:
+            m.d.comb += port.valid.eq(~sent)
+
+        # This loads the wide register of the command, so it depends on little.
+        dumps_more = (command.action == Action.DUMP_CONTEXTS) & (progress != config.contexts)
+        m.d.comb += finished.eq(command.action.matches(*_AT_ONCE) | self.done & ~dumps_more)
 
         with m.If(held.o.valid), m.Switch(command.action):
             with m.Case(Action.WRITE_INSTRUCTION):
-                m.d.comb += [self.instruction.valid.eq(1), finished.eq(1)]
+                m.d.comb += self.instruction.valid.eq(1)
             with m.Case(Action.WRITE_CHANNEL):
-                m.d.comb += [self.channel.valid.eq(1), finished.eq(1)]
+                m.d.comb += self.channel.valid.eq(1)
             with m.Case(Action.SET_KEY):
                 m.d.sync += key.eq(command.data)
-                m.d.comb += finished.eq(1)
             with m.Case(Action.SET_DIE):
                 m.d.sync += self.die.eq(command.data)
-                m.d.comb += finished.eq(1)
             with m.Case(Action.LAUNCH):
                 with m.If(progress == SQE_ARGS):
                     send(request)
@@ -105,7 +109,7 @@ class Host(wiring.Component):
                 with m.If(command.index < config.missions):
                     send(probe)
                 with m.Else():
-                    m.d.comb += finished.eq(1)
+                    send(request)  # A step that does nothing.
             with m.Case(Action.READ_CONTEXT):
                 with m.If(command.index >= config.contexts):
                     m.d.comb += probe.context.eq(-1)
@@ -116,7 +120,7 @@ class Host(wiring.Component):
                 with m.Else():
                     m.d.comb += probe.context.eq(progress)
                     m.d.sync += progress.eq(progress + self.done)
-                    send(probe, last=False)
+                    send(probe)
             with m.Default():
                 send(request)
 

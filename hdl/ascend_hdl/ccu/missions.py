@@ -61,7 +61,6 @@ class Missions(wiring.Component):
         write, read = accounts.write_port, accounts.read_port()
         account, updated = self.account, write.data
         this, blocked = Signal(self._count), Signal(self._count)
-        counts = self.loop_started | self.loop_done | self.operation_started | self.operation_done
         last_done = self.loop_done & (account.loops == 1) | self.operation_done & (
             account.operations == 1
         )
@@ -72,7 +71,7 @@ class Missions(wiring.Component):
             self.first_fault.eq(self.fail & (self.running & ~self.dying & this).any()),
             self.wake.eq(last_done & (blocked & this).any()),
             write.addr.eq(self.mission),
-            write.en.eq(self.launch | self.first_fault | counts),
+            write.en.eq(1),  # Whether anything changes is known too late.
         ]
         with m.If(~self.launch):
             m.d.comb += [

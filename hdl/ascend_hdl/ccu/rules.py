@@ -120,7 +120,8 @@ def mission_rules(m: Module, config: CcuConfig, commit: Any) -> None:
 
     asleep = Signal(config.missions)
     sleeps = step.kind.matches(Kind.JOIN, Kind.STOP) & (changes.leave.state == ContextState.WAITING)
-    m.d.sync += asleep.eq(Mux(changes.wake_all, 0, asleep & ~changes.wake) | sleeps << mission)
+    wake = changes.wake | changes.wake_mission.valid << changes.wake_mission.context
+    m.d.sync += asleep.eq(Mux(changes.wake_all, 0, asleep & ~wake) | sleeps << mission)
     last_loop = flows(Flow.EXIT) & (before.loops == 1)
     last_operation = ends & (before.operations == 1) & (before.loops == 0)
     with m.If(asleep.bit_select(mission, 1) & (last_loop | last_operation)):
@@ -128,7 +129,7 @@ def mission_rules(m: Module, config: CcuConfig, commit: Any) -> None:
             m,
             "last-wakes-mission",
             "a mission that waits for its loops or operations is woken by the last of them",
-            changes.wake.bit_select(mission, 1) | changes.wake_all,
+            wake.bit_select(mission, 1) | changes.wake_all,
         )
     _contexts(m, config, commit)
     in_flight = outstanding(m, "in_flight", most, starts, ends)

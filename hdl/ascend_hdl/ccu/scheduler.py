@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..formats.ccu_ports import CONTEXT_BITS, ContextState, Engine
+from ..formats.ccu_ports import CONTEXT_BITS, MISSION_BITS, ContextState, Engine
 from ..lib.arbiter import RoundRobin
 from ..lib.fields import bundle, copy
 from .rules import scheduler_rules
@@ -22,6 +22,7 @@ def changes(contexts: int) -> wiring.Signature:
         leave=bundle(valid=1, context=CONTEXT_BITS, state=ContextState, engine=Engine),
         start=bundle(valid=1, context=CONTEXT_BITS),
         wake=contexts,
+        wake_mission=bundle(valid=1, context=MISSION_BITS),
         wake_all=1,
     )
 
@@ -79,6 +80,7 @@ class Scheduler(wiring.Component):
         taken = only("taken", self.take & self.valid, self.context)
         leaving = only("leaving", change.leave.valid, change.leave.context)
         starting = only("starting", change.start.valid, change.start.context)
+        wake = change.wake | only("joined", change.wake_mission.valid, change.wake_mission.context)
 
         def leaving_as(state: ContextState, also: Value | bool = True) -> Value:
             return Mux((change.leave.state == state) & also, leaving, 0)
@@ -88,7 +90,7 @@ class Scheduler(wiring.Component):
         any_stalled = stalled[Engine.REMOTE] | stalled[Engine.LOCAL] | stalled[Engine.FOLD]
         m.d.comb += [
             unblocked.eq(remote | local | fold),
-            woken.eq(Mux(change.wake_all, parked | any_stalled, parked & change.wake)),
+            woken.eq(Mux(change.wake_all, parked | any_stalled, parked & wake)),
             turn.requests.eq(ready | unblocked),
             turn.take.eq(self.take),
             self.valid.eq(turn.valid),

@@ -123,7 +123,7 @@ class MissionStatus(enum.IntEnum):  # Amaranth's enums cannot carry a descriptio
     KEY_MISMATCH = 0x0901, "the SQE's key is not the CCU's"
     KILLED = 0x0902, "the mission was killed"
     BAD_ID = 0x0980, "an XN, GSA, CKE or argument id is out of range"
-    BAD_BUFFER = 0x0981, "the bytes lie past the last MS buffer"
+    BAD_BUFFER = 0x0981, "the bytes lie past the last MS buffer, or on the wrong die"
     BAD_CHANNEL = 0x0982, "the channel is not connected, or a local copy's is not the loopback"
     BAD_ADDRESS = 0x0983, "the address range does not fit in 48 bits"
     BAD_PC = 0x0984, "the instruction id is past the end of the instruction store"
