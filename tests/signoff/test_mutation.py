@@ -107,4 +107,4 @@ def test_the_total_counts_mutants_and_not_units():
     columns = ("Killed", "Equivalent", "Survived")
     total = total_of(Report("unit", dict(zip(columns, row, strict=True))) for row in rows)
     assert (total.row["Mutants"], total.row["Score"]) == ("105", "94.0%")
-    assert total.failures == ["fewer than 95.0% of the mutants were killed"]
+    assert total.failures == ["fewer than 97.0% of the mutants were killed"]

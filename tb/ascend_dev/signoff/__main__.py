@@ -36,10 +36,6 @@ class Target(StrEnum):
     records = auto()
 
 
-_TRAINED_SEED = 1
-_TRAINED = "mutate-trained"
-"""The record of the mutants that tests were written for. It guards those tests, and has no page."""
-_FIRST_FRESH_SEED = 3
 _TOLERANCE = {Target.synth: 0.1, Target.coverage: 0.005}
 """Any edit moves placement and random stimulus a little."""
 
@@ -71,7 +67,7 @@ def _present_rtl(target: str, name: str) -> str:
 def _list_records(units: list[str]) -> bool:
     """Returns whether any is out of date."""
     stale = False
-    for target in (Target.coverage, Target.formal, Target.mutate, _TRAINED, Target.synth):
+    for target in (Target.coverage, Target.formal, Target.mutate, Target.synth):
         for name in recorded(target):
             if name in units or not units:
                 warning = out_of_date(target, name, _present_rtl(target, name))
@@ -80,17 +76,23 @@ def _list_records(units: list[str]) -> bool:
     return stale
 
 
+def _recorded_seed(names: list[str]) -> int:
+    rows = (each.row for name, each in recorded(Target.mutate).items() if name in names)
+    return max((int(row["Seed"]) for row in rows), default=0)
+
+
 def _require_fresh(seed: int, names: list[str]) -> None:
     """Once a sample's survivors are known, tests get written for them."""
-    seeds = [int(each.row["Seed"]) for name, each in recorded("mutate").items() if name in names]
-    if seed < (lowest := max(seeds, default=_FIRST_FRESH_SEED - 1) + 1):
+    if seed < (lowest := _recorded_seed(names) + 1):
         raise typer.BadParameter(f"only a fresh sample is recorded; take a seed from {lowest} up")
 
 
 def main(
     target: Target,
     units: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
-    seed: Annotated[int, typer.Option(help="Which sample of mutants.")] = _TRAINED_SEED,
+    seed: Annotated[
+        int | None, typer.Option(help="Which sample of mutants. Default: the recorded one.")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Mutants to run at once. Default: one per core.")
     ] = None,
@@ -103,37 +105,38 @@ def main(
         known = dict.fromkeys([*recorded(Target.coverage), *recorded(Target.synth)])
         _require_known(units, list(known))
         raise typer.Exit(int(_list_records(units or [])))
+    last_seed = _recorded_seed(units or list(recorded(Target.mutate)))
+    seed, mutates = last_seed if seed is None else seed, target is Target.mutate
     checks, out = _checks(target, seed, jobs or usable_cores()), Path("build", target)
     _require_known(units, list(checks))
-    is_fresh = target is Target.mutate and seed != _TRAINED_SEED
-    book = _TRAINED if target is Target.mutate and not is_fresh else str(target)
-    if update and is_fresh:
+    if update and mutates:
         _require_fresh(seed, units or list(checks))
     reports, failed = [], False
     for name in units or checks:
         print(f"{target} {name}", flush=True)
         rtl = _present_rtl(target, name)
-        if not update and (warning := out_of_date(book, name, rtl)):
+        if (warning := out_of_date(target, name, rtl)) and not update:
             print(f"  The record is {warning}; UPDATE=1 renews it", flush=True)
         try:
             report = checks[name](out / name)
         except ToolchainError as error:
             report = Report(name, failures=[str(error)])
         report.rtl = rtl
-        comparable = not update and not is_fresh and report.row
-        drops = regressions(book, report, _TOLERANCE.get(target, 0)) if comparable else []
+        is_other_sample = mutates and (seed != last_seed or warning)
+        comparable = not update and not is_other_sample and report.row
+        drops = regressions(target, report, _TOLERANCE.get(target, 0)) if comparable else []
         if report.row:
-            report.row |= {"Seed": str(seed)} if is_fresh else {}
+            report.row |= {"Seed": str(seed)} if mutates else {}
             reports.append(report)
         failed |= _show(report, drops)
     if target is Target.coverage and reports:
         write_index(out, reports)
         print(f"Report: {out / 'index.html'}")
-    if target is Target.mutate and reports:
-        print("total" if is_fresh else "total, of a sample that tests were written for")
+    if mutates and reports:
+        print("total")
         failed |= _show(total_of(reports), [])
     if update:
-        record(book, reports, total_of if is_fresh else None, on_page=book != _TRAINED)
+        record(target, reports, total_of if mutates else None)
     raise typer.Exit(int(failed))
 
 

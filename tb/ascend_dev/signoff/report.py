@@ -52,19 +52,13 @@ def regressions(target: str, report: Report, tolerance: float = 0.0) -> list[str
 
 
 def record(
-    target: str,
-    reports: list[Report],
-    total_of: Callable[[list[Report]], Report] | None = None,
-    *,
-    on_page: bool = True,
+    target: str, reports: list[Report], total_of: Callable[[list[Report]], Report] | None = None
 ) -> None:
     """Store these reports, and rewrite the generated part of the target's page from all of them."""
     folder = _DOCS / "recorded" / target
     folder.mkdir(parents=True, exist_ok=True)
     for report in reports:
         (folder / f"{report.unit}.json").write_text(json.dumps(vars(report), indent=1) + "\n")
-    if not on_page:
-        return
     everything = list(recorded(target).values())
     if total_of:
         everything.append(total_of(everything))

@@ -47,19 +47,56 @@ class Aig:
     def differ(self, a: int, b: int) -> int:
         return self.either(self.both(a, b ^ 1), self.both(a ^ 1, b))
 
-    def include(self, part: "Aig", sources: list[int]) -> tuple[list[int], list[int]]:
+    def include(self, part: "Aig", sources: list[int], like: list[int] | None = None) -> list[int]:
         """Copy the gates of ``part``, with ``sources`` for its inputs and then its latches.
 
-        Returns its outputs and its next states.
+        Returns a literal for each of its nodes. ``like`` is what an earlier copy returned, which
+        saves time where the two agree.
         """
         nodes = [0, *sources]
-        for a, b in part.gates:
+        changed = {n for n, literal in enumerate(nodes) if like and literal != like[n]}
+        for number, (a, b) in enumerate(part.gates, len(nodes)):
+            if like and a >> 1 not in changed and b >> 1 not in changed:
+                nodes.append(like[number])
+                continue
             nodes.append(self.both(nodes[a >> 1] ^ a & 1, nodes[b >> 1] ^ b & 1))
-        outputs, latches = (
-            [nodes[literal >> 1] ^ literal & 1 for literal in literals]
-            for literals in (part.outputs, part.latches)
-        )
-        return outputs, latches
+            if like and nodes[number] != like[number]:
+                changed.add(number)
+        return nodes
+
+    def cone(self, outputs: list[int], following: dict[int, int], reach: int | None) -> "Aig":
+        """The circuit behind ``outputs``, in a graph that has no latch of its own.
+
+        ``following`` gives the next value of some inputs. Those that are within ``reach`` cycles of
+        the outputs become latches, and those beyond stay inputs.
+        """
+        seen, latches, waiting, depth = {0}, [], [literal >> 1 for literal in outputs], 0
+        while waiting:
+            found = []
+            while waiting:
+                if (node := waiting.pop()) not in seen:
+                    seen.add(node)
+                    if node > self.inputs:
+                        waiting += (each >> 1 for each in self.gates[node - self.inputs - 1])
+                    elif 2 * node in following and depth != reach:
+                        found.append(node)
+            latches += found
+            waiting, depth = [following[2 * node] >> 1 for node in found], depth + 1
+        latches = latches or [0]  # ABC refuses a circuit that has none.
+        inputs = sorted({node for node in seen if 0 < node <= self.inputs} - {*latches})
+        gates = sorted(node for node in seen if node > self.inputs)
+        numbers = {node: number for number, node in enumerate([*inputs, *latches, *gates], 1)}
+        numbers[0] = 0
+
+        def renumbered(literal: int) -> int:
+            return 2 * numbers[literal >> 1] + (literal & 1)
+
+        part = Aig(len(inputs), [renumbered(following.get(2 * node, 0)) for node in latches])
+        part.outputs = list(map(renumbered, outputs))
+        for node in gates:
+            a, b = map(renumbered, self.gates[node - self.inputs - 1])
+            part.gates.append((max(a, b), min(a, b)))
+        return part
 
     def write(self, path: Path) -> None:
         counts = self.inputs, len(self.latches), len(self.outputs), len(self.gates)

@@ -30,7 +30,7 @@ from .trial import Killer, Run, Trial
 
 __all__ = ["check_mutants", "total_of"]
 
-KILL_GOAL = 95.0
+KILL_GOAL = 97.0
 _OUTCOMES = ("killed", "equivalent", "survived")
 
 
