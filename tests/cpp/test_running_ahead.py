@@ -7,6 +7,7 @@ import pytest
 
 from ascend_cosim.runs.worker.cpp_tools import WorkerTools
 from ascend_models import acl, cpp, program
+from ascend_models.frontends.cpp import labels
 from ascend_models.frontends.cpp.ahead import Ahead
 from tests.models.memory_only import kinds
 from tests.models.scalar_programs import CORES, Op, both_ways, random_program
@@ -87,6 +88,17 @@ def test_a_crash_counts_only_if_memory_still_holds_its_cause(counts, check, dela
     assert kinds(outcome) == (["data-race"] if check else ["check-failed"] * bool(delay))
     assert outcome.returns == (None if delay else [6005],)
     assert delay or counts["redone"]
+
+
+def test_packed_labels_name_the_same_loads(monkeypatch):
+    monkeypatch.setattr(labels, "_WORTH_PACKING", 4)
+    table = labels.Labels()
+    for first in range(0, 30, 3):  # Each call takes the last pair of the one before it back.
+        pairs = [[4 * number + 1, 4 * number + 3] for number in range(first, first + 3)] + [[1, 1]]
+        table.add_pairs(first, np.array(pairs, np.uint32).tobytes())
+    assert [table.inputs(2 * n + 2).parts for n in range(30)] == [
+        (2 * n, 2 * n + 1) for n in range(30)
+    ]
 
 
 def test_a_poll_that_follows_a_loop_still_sleeps(counts):

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.memory import LINE, Allocation, MemorySpace
+from ..base.packing import Packed
 from ..events import AccessMode
 from ..journal import ADDRESS_BITS, WIDEST, Basis, Entries, Instruction, Journal
 from .accesses import Accesses
 from .clocks import AgentClock
-from .packing import Packed
 from .provenance import CONSTANT, Later, Loads, Run, Runs, joined, part_of
 from .shadow import Access, Role, Write, unwritten
 
@@ -26,7 +26,6 @@ _Numbers = NDArray[np.int64]
 _IS_STORE, _IS_GLOBAL = 16, 32
 """Added to the size in an access's ``kind``."""
 _SIZE = _IS_STORE - 1
-_LONGEST_TURN = 256
 
 
 class Holding(NamedTuple):
@@ -57,8 +56,7 @@ class _Columns:
         self.addresses = places & (1 << ADDRESS_BITS) - 1
         self.numbers = (places.view(np.uint64) >> np.uint64(ADDRESS_BITS)).view(np.int64)
         kinds = np.zeros(len(instructions), np.int8)
-        self._counts = np.bincount(self.numbers)
-        for number in np.flatnonzero(self._counts).tolist():
+        for number in np.flatnonzero(np.bincount(self.numbers)).tolist():
             _, allocation, size, mode = instructions[number]
             is_store, is_global = mode >= AccessMode.WRITE, allocation.space is MemorySpace.GM
             kinds[number] = size + _IS_STORE * is_store + _IS_GLOBAL * is_global
@@ -70,15 +68,6 @@ class _Columns:
             self.stores[is_global_store],
             self.stores[~is_global_store],
         )
-
-    def period(self) -> int:
-        """The accesses in a turn of its loop, going by the rarest instruction that is in one."""
-        counts = self._counts
-        in_loop = np.flatnonzero(counts >= max(len(self.numbers) // _LONGEST_TURN, 3))
-        if not len(in_loop):
-            return 1
-        turns = np.flatnonzero(self.numbers == in_loop[counts[in_loop].argmin()])
-        return int(turns[len(turns) // 2 + 1] - turns[len(turns) // 2])
 
     def without_repeats(self, indices: _Numbers) -> _Numbers:
         """Of these accesses, the last that each instruction makes at each address."""
@@ -110,7 +99,7 @@ class Stretch:
         self.under: list[Holding] = []
         """What its lines held before it."""
         columns = _Columns(places, self._instructions)
-        self._packed = Packed(places, columns.period())
+        self._packed = Packed(places)
         self._first_tick = actor.stamp()
         self._first_side_tick = actor.stamp_aside() if len(columns.ub_stores) else 0
         self.batch = actor.batch() if (self._moved & 1).any() else None

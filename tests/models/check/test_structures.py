@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
+from ascend_models.base.packing import Packed
 from ascend_models.base.ranges import Ranges
 from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
-from ascend_models.check.packing import Packed
 from ascend_models.check.shadow import PAGE, WIDE_PAGE, Cell, Shadow
 
 
@@ -105,9 +105,9 @@ def test_chains_grow_with_the_operations_in_flight_and_no_further(window):
     assert window <= chains.count <= 1.2 * window
 
 
-@pytest.mark.parametrize("period", [1, 3, 7, 500])
-@pytest.mark.parametrize("count", [0, 1, 5, 301])
-def test_packed_numbers_come_back_whatever_the_guess(period, count):
-    turns = np.arange(101)[:, None] * [2, 0, -8] + [1 << 62, -(1 << 63), 12345]
-    for numbers in (turns.ravel(), np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 301)):
-        np.testing.assert_array_equal(Packed(numbers[:count], period).unpacked(), numbers[:count])
+@pytest.mark.parametrize("count", [0, 1, 5, 3001])
+def test_packed_numbers_come_back_and_a_loops_take_no_room(count):
+    turns = (np.arange(1001)[:, None] * [2, 0, -8] + [1 << 62, -(1 << 63), 12345]).ravel()
+    for numbers in (turns, np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 3001)):
+        np.testing.assert_array_equal(Packed(numbers[:count]).unpacked(), numbers[:count])
+    assert Packed(turns[:count]).kept <= 6

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 __all__ = ["Packed"]
 
 _Numbers = NDArray[np.int64]
+_LONGEST_TURN, _SAMPLES = 128, 64
 
 
 class Packed:
@@ -13,9 +14,9 @@ class Packed:
 
     __slots__ = ("_count", "_indices", "_period", "_values")
 
-    def __init__(self, numbers: _Numbers, period: int) -> None:
-        """``period`` is a guess at how many a turn has. A wrong one costs only room."""
-        self._count, self._period = len(numbers), period
+    def __init__(self, numbers: _Numbers) -> None:
+        self._count = len(numbers)
+        self._period = period = _period_of(numbers)
         changes = numbers.copy()
         changes[period:] -= 2 * numbers[:-period]
         changes[2 * period :] += numbers[: -2 * period]
@@ -25,9 +26,22 @@ class Packed:
         else:
             self._indices, self._values = None, numbers
 
+    @property
+    def kept(self) -> int:
+        return len(self._values)
+
     def unpacked(self) -> _Numbers:
         if self._indices is None:
             return self._values
         turns = np.zeros((-(-self._count // self._period), self._period), np.int64)
         turns.ravel()[self._indices] = self._values
         return turns.cumsum(0).cumsum(0).ravel()[: self._count]
+
+
+def _period_of(numbers: _Numbers) -> int:
+    """A guess at how many numbers a turn makes. A wrong one costs only room."""
+    if len(numbers) < 8 * _LONGEST_TURN:
+        return 1
+    samples, periods = len(numbers) // 2 + np.arange(_SAMPLES), np.arange(1, _LONGEST_TURN)[:, None]
+    foreseen = 2 * numbers[samples - periods] - numbers[samples - 2 * periods]
+    return int((foreseen == numbers[samples]).sum(1).argmax()) + 1
