@@ -17,6 +17,7 @@ from ..sim.compilers import Design, compile_design, digest
 from ..sim.tracing import TRACE_FLAGS
 from ..support import cache
 from ..support.bench_choices import BenchChoices, benches_run
+from ..support.holds import hold
 from .choices import both_filters, pytest_test, replay_command, wave_folder
 from .clock import INPUTS_VARIABLE
 from .waves import SAVE_FILE, WAVE_FILE, view_lines, write_save_file
@@ -145,6 +146,7 @@ def build_bench(
     design = Design(_TOP, files | around, verilator_flags + TRACE_FLAGS * waves, optimise)
     key = digest([design, sim, tools.version, Path(compilers.__file__).read_bytes()])
     log = cache.cache_dir() / "logs" / f"bench-{key}.log"
+    hold(cache.cache_dir(), log)
     folder = cache.entry("bench", key, lambda into: compile_design(design, sim, tools, into, log))
     inputs = " ".join(pin.name for pin in verilog.pins(block) if pin.is_input)
     environment = tools.environment() | library_path() | {INPUTS_VARIABLE: inputs}

@@ -33,6 +33,7 @@ _COMMANDS = {
     "disasm": ("disasm:disasm", "List CCU microcode."),
     "export": ("export:export", "Write a unit as stand-alone Verilog."),
     "doctor": ("doctor:doctor", "Check the toolchain, and say how to mend it."),
+    "cache": ("cache:cache", "Show the size of the build cache, or clear it."),
 }
 """Each one's module and function, and its line in the list of commands."""
 

@@ -17,6 +17,7 @@ from ..sim.compilers import digest
 from ..sim.sources import fingerprint
 from ..support import cache
 from ..support.errors import ToolchainError
+from ..support.holds import for_a_task
 from .batch import Attempt, Batch, Spread, make_batches, run_batch
 from .bundle import Bundle, bundle, on_copy, restore
 
@@ -98,6 +99,7 @@ class _Task:
     def __init__(self, batch: Batch, bundles: list[Bundle]) -> None:
         self._batch, self._bundles = batch, bundles
 
+    @for_a_task()
     def run(self, timeout: float | None, release: str) -> list[Attempt]:
         from distributed import get_worker
 

@@ -1,20 +1,24 @@
-"""The per-user cache of tools and builds, safe under concurrent and killed runs."""
+"""The per-user cache of tools and builds, safe under concurrent and killed runs.
+
+Whatever it hands out is held, so that no process removes it while this one lives.
+"""
 
 import os
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ascend_models.base.address_space import room
 
+from . import eviction
 from .errors import ToolchainError
+from .eviction import TOOLS, WHOLE
+from .holds import hold
 
 __all__ = ["cache_dir", "entry", "find", "housing_other_tools", "scratch"]
 
-_WHOLE = ".whole"
 _environment_lock = threading.RLock()
 
 
@@ -29,8 +33,13 @@ def cache_dir() -> Path:
 
 def find(kind: str, key: str) -> Path | None:
     """The folder of an entry, if it has been made in full."""
-    folder = cache_dir() / kind / key
-    return folder if (folder / _WHOLE).exists() else None
+    root = cache_dir()
+    hold(root, folder := root / kind / key)
+    if not (folder / WHOLE).exists():
+        return None
+    with suppress(OSError):  # A cache that cannot be written still serves.
+        os.utime(folder / WHOLE)
+    return folder
 
 
 def entry(
@@ -44,12 +53,13 @@ def entry(
 
     ``make`` gets an empty folder at its final path, since tools record where they were built. It
     runs under a lock, and the entry counts only once it has returned. ``waiting`` is called if
-    another process holds the lock.
+    another process holds the lock. A new entry may push old ones out.
     """
     if folder := find(kind, key):
         return folder
     from filelock import FileLock, Timeout
 
+    limit = None if kind == TOOLS else eviction.limit()
     folder = cache_dir() / kind / key
     lock = FileLock(folder.with_name(f"{key}.lock"))
     try:
@@ -68,17 +78,23 @@ def entry(
                 shutil.rmtree(folder)
             folder.mkdir()
             make(folder)
-            (folder / _WHOLE).touch()
+            (folder / WHOLE).touch()
     finally:
         lock.release()
+    if limit is not None:
+        with suppress(OSError):
+            eviction.trim(cache_dir(), limit)
     return folder
 
 
 def scratch(kind: str) -> Path:
     """A new empty folder, which the caller deletes."""
+    root = cache_dir()
+    hold(root, folder := root / kind / f"scratch-{os.urandom(8).hex()}")
     try:
-        (cache_dir() / kind).mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix="", dir=cache_dir() / kind))
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(0o700)
+        return folder
     except OSError as error:
         raise _unwritable(error) from error
 

@@ -66,7 +66,8 @@ def _cache() -> Check:
     free = shutil.disk_usage(cache.cache_dir()).free
     detail = f"{cache.cache_dir()}, {free / 2**30:.1f} GiB free"
     if free < _ROOM_FOR_A_BUILD:
-        return Check("Cache", Health.BROKEN, f"{detail}; free some, or set ASCEND_COSIM_CACHE")
+        cure = "free some, as by `ascend-cosim cache --clear`, or set ASCEND_COSIM_CACHE"
+        return Check("Cache", Health.BROKEN, f"{detail}; {cure}")
     return Check("Cache", Health.OK, detail)
 
 
