@@ -81,6 +81,7 @@ def _broken_rule(failure: str) -> BrokenRule:
     cycle, since, scope, place, text = failure.split("\t", 4)
     found = _SCOPE.search(scope)
     pe, plane, die, inside = found.groups() if found else (None, None, None, scope)
+    inside = re.sub(r"[\\ ]", "", inside)  # A flat module has escaped names that hold a path.
     path = [part for part in inside.split(".") if not part.startswith(("$", "unnamedblk"))]
     if die:
         path[0] = instance_name(path[0], int(die))

@@ -17,20 +17,27 @@ __all__ = ["as_reference", "generated"]
 
 
 def generated(
-    unit: Unit, progress: Callable[[str], None], *, forceable: bool = False, rules: bool = True
+    unit: Unit,
+    progress: Callable[[str], None],
+    *,
+    forceable: bool = False,
+    lazy: bool = False,
+    rules: bool = True,
 ) -> dict[str, str]:
     """Its files by name, without the hand-written ones."""
 
     def make(into: Path) -> None:
         progress(f"Generating the Verilog of the {unit.name}")
         with only_rules(None if rules else ()):
-            files = verilog.emit(unit.block, unit.module, tuple(unit.domains), forceable=forceable)
+            files = verilog.emit(
+                unit.block, unit.module, tuple(unit.domains), forceable=forceable, lazy=lazy
+            )
         for file in files.keys() - verilog.hand_written().keys():
             (into / file).write_text(files[file])
 
     sources = unit_fingerprint(type(unit.block).__module__)
     folder = cache.entry(
-        "verilog", digest([sources, unit.module, unit.parameters, forceable, rules]), make
+        "verilog", digest([sources, unit.module, unit.parameters, forceable, lazy, rules]), make
     )
     return {path.name: path.read_text() for path in sorted(folder.glob("*.v"))}
 

@@ -41,9 +41,11 @@ _NATIVE = Path(__file__).with_name("native")
 _RUNTIME = ("runtime.h", *sorted(p.name for p in _NATIVE.glob("*.c") if p.name != "vpi.c"))
 _MODELS = "models.txt"
 _NOTES = "cores"
-_SMALL_UNIT_CHARACTERS = 700_000
+_SMALL_UNIT_CHARACTERS = 200_000
 _AS_ONE_FILE = ("--output-split", "0", "--output-groups", "0")
 """In several files, a small unit spends two thirds of its compiling on Verilator's headers."""
+_IN_OUR_ORDER = ("-fno-split", "-fno-reorder")
+"""Or Verilator would take a lazy process apart, and test each stage's condition many times."""
 
 
 @dataclass
@@ -122,6 +124,11 @@ class SystemMaker:
     def _channels(self) -> list[Any]:
         return wrapper.channels_of(self.topology, self._node)
 
+    @property
+    def _is_lazy(self) -> bool:
+        """Icarus evaluates only what changes anyway, and waves and tests need the signals."""
+        return self.sim == "verilator" and not (self.traced or self.visible)
+
     def _place(self, unit: Unit) -> Place:
         """Verilator compiles names into a library, so only the prefix can tell two dies apart."""
         if self.sim == "verilator" and unit.die:
@@ -137,7 +144,7 @@ class SystemMaker:
             if unit.name in replaced:
                 fitted(unit, replaced[unit.name], self._interfaces[unit.name], taken)
         own = {
-            unit.name: generated(unit, self.progress, forceable=self.visible)
+            unit.name: generated(unit, self.progress, forceable=self.visible, lazy=self._is_lazy)
             for unit in units
             if unit.name not in replaced
         }
@@ -242,9 +249,10 @@ class SystemMaker:
     def _compile_unit(self, kind: str, part: _Part, joins: Joins, product: Path) -> None:
         title = f"a switch of {self.topology.switch_ports} ports" if kind == "plane" else ""
         flags = (*TRACE_FLAGS * self.traced, *("-Wno-fatal", "--no-timing") * bool(part.users))
+        flags += _IN_OUR_ORDER * self._is_lazy
         sources = self._sources(part)
         is_small = kind == "node" and sum(map(len, sources.values())) < _SMALL_UNIT_CHARACTERS
-        if is_small and not (self.traced or self.visible):
+        if is_small and self._is_lazy:
             flags += _AS_ONE_FILE
         design = self._library(kind, self._wrapper([part], [], joins), sources, flags)
         self._compile(title or f"the {part.unit.name}", design, product)

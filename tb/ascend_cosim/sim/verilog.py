@@ -1,12 +1,12 @@
 """Turns Amaranth components into Verilog that both simulators run correctly.
 
-This is the only module that may use Amaranth's private names.
+Only this module and ``lazy.netlist`` may use Amaranth's private names.
 """
 
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import resources
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
 from ..support import cache
+from .lazy import NotLazy, read_netlist, write_module
 from .rewrite import repair, streamline
 
 __all__ = [
@@ -118,14 +119,16 @@ def emit(
     *,
     locations: bool = False,
     forceable: bool = False,
+    lazy: bool = False,
 ) -> dict[str, str]:
     """Verilog sources by file name: module ``name``, its replicas and the hand-written RAMs.
 
     With ``locations``, attributes name the lines of Amaranth, and so depend on where it is.
     In a ``forceable`` design, each signal is a net of its own, under its own name.
+    A ``lazy`` one is quick under Verilator, and keeps no names but its ports'.
     """
     os.environ["AMARANTH_USE_YOSYS"] = "builtin"  # What is on PATH must not change the output.
-    library = _Library(locations)
+    library = _Library(locations, lazy)
     nets = _a_net_for_each_signal() if forceable else nullcontext()
     with warnings.catch_warnings(), cache.housing_other_tools(), nets:
         warnings.simplefilter("ignore", UnusedElaboratable)
@@ -240,8 +243,8 @@ def joined_replicas(
 class _Library:
     """The platform under which each replica becomes one module and many instances."""
 
-    def __init__(self, locations: bool) -> None:
-        self._locations = locations
+    def __init__(self, locations: bool, lazy: bool = False) -> None:
+        self._locations, self._lazy = locations, lazy
         self.files: dict[str, str] = {}
 
     def instance(
@@ -259,7 +262,13 @@ class _Library:
 
     def add(self, name: str, block: wiring.Component, domains: tuple[str, ...]) -> None:
         body, ports = with_clock_ports(block, self, domains)
-        text = verilog.convert(body, name, self, ports=ports, emit_src=self._locations)
+        design = Fragment.get(body, self).prepare(ports, hierarchy=(name,))
+        if self._lazy:
+            with suppress(NotLazy):  # Such as for a Print that a user has added.
+                read = read_netlist(_ir.build_netlist(design), list(map(reset_name, domains)))
+                self.files[f"{name}.v"] = write_module(name, read)
+                return
+        text, _ = verilog.convert_fragment(design, name=name, emit_src=self._locations)
         self.files[f"{name}.v"] = streamline(repair(text))
 
 

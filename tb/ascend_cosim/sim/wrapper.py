@@ -85,27 +85,35 @@ class _Stream:
             gate = is_open if self.kind == ChannelKind.TRACE else self.ready or "1"
             put = f"if ({self.valid} && {gate}) `COSIM(put)({where}, {self.payload or 0});"
             return [put, f"{self.ready} <= {is_open};"] if self.ready else [put]
-        load = f" {self.payload} <= payload;" if self.payload else ""
         taken = f"if ({self.valid} && {self.ready}) `COSIM(taken)({where});"
         return [
             *([taken] if self.kind == ChannelKind.COMMAND else []),
             f"if (!{self.valid} || {self.ready or 1}) begin",
             f"  {self.valid} <= {is_open};",
-            f"  if ({is_open}) begin `COSIM(get)({where}, payload);{load} end",
+            f"  wanted[{self.slot}] = {is_open};",
             "end",
         ]
 
 
 def _process(name: str, clock: str, pe: str, bank: str, streams: list[_Stream]) -> list[str]:
+    """It calls ``get`` in one place, since Verilator clears a buffer for each at every edge."""
+    loads = [each for each in streams if each.kind in _INTO_RTL and each.payload]
     return [
         f"always @(posedge {clock}) begin : {name}_channels",
-        "  reg [31:0] open;",
+        "  reg [31:0] open, wanted, slot;",
         "  reg [1023:0] payload;",
         "  if (rst) begin",
         *(f"    {stream.handshake} <= 0;" for stream in streams if stream.handshake),
         "  end else begin",
         f"    open = `COSIM(open)({pe}, {bank});",
+        "    wanted = 0;",
         *(f"    {line}" for stream in streams for line in stream.transfer(pe, bank)),
+        "    while (wanted != 0) begin",
+        "      slot = $clog2(wanted & -wanted);",
+        "      wanted &= wanted - 1;",
+        f"      `COSIM(get)({pe}, {SLOTS} * ({bank}) + slot, payload);",
+        *(f"      if (slot == {each.slot}) {each.payload} <= payload;" for each in loads),
+        "    end",
         "  end",
         "end",
     ]

@@ -7,6 +7,7 @@ import "DPI-C" function int cosim_in_reset();
 import "DPI-C" function int cosim_open(input int pe, input int domain);
 import "DPI-C" function void cosim_put(input int pe, input int channel, input bit [1023:0] payload);
 import "DPI-C" function void cosim_get(input int pe, input int channel, output bit [1023:0] payload);
+import "DPI-C" function void cosim_incoming(input int run, output bit [1023:0] words);
 import "DPI-C" function void cosim_taken(input int pe, input int channel);
 import "DPI-C" function void cosim_note(output bit [1023:0] note);
 import "DPI-C" function void cosim_broken(input string what);

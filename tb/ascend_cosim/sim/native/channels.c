@@ -14,9 +14,17 @@ static uint32_t stallable[BANKS], always_open[BANKS];
 static const int bank_domains[BANKS] = BANK_DOMAINS;
 
 static Channel channels[MAX_PES][CHANNELS];
-static uint32_t loaded[MAX_PES][BANKS]; /* Slots whose queue has an item. */
-static uint32_t unsettled[MAX_PES][BANKS]; /* Those that this edge has left work for. */
-static uint64_t loaded_pes, unsettled_pes;
+/* Some of all the channels. Most are idle, so each level says where the next has any. */
+typedef struct {
+    uint64_t pes;
+    uint32_t banks[MAX_PES], slots[MAX_PES][BANKS];
+} ChannelSet;
+static_assert(BANKS <= 32, "a set of banks is the bits of one word");
+
+static ChannelSet loaded;    /* Their queues have an item. */
+static ChannelSet unsettled; /* This edge has left work for them. */
+static uint32_t due[MAX_PES][BANKS];          /* The slots that have an item to offer at this edge. */
+static uint64_t quiet_until[MAX_PES][BANKS];  /* No item of the bank is due before this step. */
 static uint64_t stall_random[MAX_PES][BANKS];
 static Item *spare_items;
 
@@ -48,10 +56,18 @@ int channel_partner(int channel) { return declared[channel].partner; }
 int channel_beat_bytes(int channel) { return declared[channel].beat_bytes; }
 int channel_link(int channel) { return declared[channel].link; }
 
-void channel_unsettle(int pe, int channel) {
-    unsettled[pe][channel / SLOTS] |= 1u << channel % SLOTS;
-    unsettled_pes |= 1ull << pe;
+static void set_add(ChannelSet *set, int pe, unsigned channel) {
+    set->slots[pe][channel / SLOTS] |= 1u << channel % SLOTS;
+    set->banks[pe] |= 1u << channel / SLOTS;
+    set->pes |= 1ull << pe;
 }
+
+static void set_remove(ChannelSet *set, int pe, unsigned channel) {
+    if (set->slots[pe][channel / SLOTS] &= ~(1u << channel % SLOTS)) return;
+    if (!(set->banks[pe] &= ~(1u << channel / SLOTS))) set->pes &= ~(1ull << pe);
+}
+
+void channel_unsettle(int pe, int channel) { set_add(&unsettled, pe, channel); }
 
 Item *item_new(uint64_t due, uint64_t tag) {
     Item *item = spare_items ? spare_items : checked(calloc(1, sizeof *item));
@@ -73,8 +89,8 @@ void channel_insert(int pe, int channel, Item *after, Item *item) {
     *place = item;
     if (!item->next) queue->tail = item;
     if (item->due != NEVER && pe < (int)cosim_state.pes) {
-        loaded[pe][channel / SLOTS] |= 1u << channel % SLOTS;
-        loaded_pes |= 1ull << pe;
+        set_add(&loaded, pe, channel);
+        if (item->due < quiet_until[pe][channel / SLOTS]) quiet_until[pe][channel / SLOTS] = item->due;
     }
 }
 
@@ -87,9 +103,10 @@ void channel_drop(int pe, int channel) {
     Item *item = queue->head;
     queue->head = item->next;
     item_free(item);
+    due[pe][channel / SLOTS] &= ~(1u << channel % SLOTS);
     if (!queue->head) {
         queue->tail = NULL;
-        loaded[pe][channel / SLOTS] &= ~(1u << channel % SLOTS);
+        set_remove(&loaded, pe, channel);
     }
 }
 
@@ -100,35 +117,38 @@ static uint64_t due_cycle(int pe, int channel) {
 }
 
 static uint32_t due_slots(int pe, int bank) {
+    if (cosim_state.now < quiet_until[pe][bank]) return 0;
     uint32_t slots = 0;
-    EACH_BIT(slot, loaded[pe][bank])
-        slots |= (uint32_t)(due_cycle(pe, bank * SLOTS + slot) <= cosim_state.now) << slot;
+    uint64_t soonest = NEVER;
+    EACH_BIT(slot, loaded.slots[pe][bank]) {
+        int channel = bank * SLOTS + slot;
+        if (channels[pe][channel].head->due < soonest) soonest = channels[pe][channel].head->due;
+        slots |= (uint32_t)(due_cycle(pe, channel) <= cosim_state.now) << slot;
+    }
+    quiet_until[pe][bank] = soonest;
     return slots;
 }
 
 uint64_t channels_next_due(void) {
     uint64_t next = NEVER;
-    EACH_BIT(pe, loaded_pes)
-        for (int bank = 0; bank < BANKS; bank++)
-            EACH_BIT(slot, loaded[pe][bank]) {
-                uint64_t due = due_cycle(pe, bank * SLOTS + slot);
-                if (due < next) next = due;
+    EACH_BIT(pe, loaded.pes)
+        EACH_BIT(bank, loaded.banks[pe])
+            EACH_BIT(slot, loaded.slots[pe][bank]) {
+                uint64_t step = due_cycle(pe, bank * SLOTS + slot);
+                if (step < next) next = step;
             }
     return next;
 }
 
+/* Before each edge. */
 void channels_due_clocks(Clocks *by_island) {
-    EACH_BIT(pe, loaded_pes) {
-        uint32_t any = 0;
-        for (int bank = 0; bank < BANKS; bank++) {
-            any |= loaded[pe][bank];
-            if (!due_slots(pe, bank)) continue;
+    EACH_BIT(pe, loaded.pes)
+        EACH_BIT(bank, loaded.banks[pe]) {
+            if (!(due[pe][bank] = due_slots(pe, bank))) continue;
             int domain = bank_domains[bank];
             if (domain < PE_DOMAINS) by_island[pe] |= 1 << domain;
             else by_island[MAX_PES + domain - PE_DOMAINS] |= 1;
         }
-        if (!any) loaded_pes &= ~(1ull << pe);
-    }
 }
 
 uint32_t *event_new(int pe, int channel, bool urgent) {
@@ -156,15 +176,13 @@ bool channels_settle(void) {
     if (cosim_state.event_count > events_settled + 1)
         qsort(events + events_settled, cosim_state.event_count - events_settled,
               sizeof(Event), by_origin);
-    EACH_BIT(pe, unsettled_pes)
-        for (int bank = 0; bank < BANKS; bank++) {
-            EACH_BIT(slot, unsettled[pe][bank]) {
+    EACH_BIT(pe, unsettled.pes)
+        EACH_BIT(bank, unsettled.banks[pe])
+            EACH_BIT(slot, unsettled.slots[pe][bank]) {
                 int channel = bank * SLOTS + slot;
                 (declared[channel].kind == AXI_AW ? axi_settle_writes : link_settle)(pe, channel);
+                set_remove(&unsettled, pe, channel);
             }
-            unsettled[pe][bank] = 0;
-        }
-    unsettled_pes = 0;
     events_settled = cosim_state.event_count;
     return urgent_event || cosim_state.event_count >= EVENT_BATCH;
 }
@@ -182,7 +200,7 @@ void channels_reset(void) {
         }
         for (int bank = 0; bank < BANKS; bank++) stall_random[pe][bank] = random_word(&seeds);
     }
-    loaded_pes = cosim_state.unknown_channel = 0;
+    cosim_state.unknown_channel = 0;
     cosim_clear_events();
 }
 
@@ -218,7 +236,7 @@ void cosim_clear_events(void) {
 
 /* A bit per slot: a source has a payload to offer, a sink is ready, or a trace is wanted. */
 int cosim_open(int pe, int bank) {
-    uint32_t open = always_open[bank] | due_slots(pe, bank);
+    uint32_t open = always_open[bank] | due[pe][bank];
     if (cosim_state.seed && cosim_state.now && (open & stallable[bank])) {
         uint64_t a = random_word(&stall_random[pe][bank]), b = random_word(&stall_random[pe][bank]);
         open &= ~(stallable[bank] & a & a >> 32 & b); /* One cycle in eight. */

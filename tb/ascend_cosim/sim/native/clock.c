@@ -21,8 +21,6 @@ static Clocks busy_clocks[ISLANDS];
 static bool rtl_busy, showing_note, is_cycle;
 static uint64_t until, next_edge, origin;
 
-static int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
-
 void cosim_take_busy(const Clocks *by_island) {
     rtl_busy = false;
     for (int island = 0; island < ISLANDS; island = next_island(island))

@@ -61,6 +61,9 @@ static_assert(sizeof(Event) == EVENT_HEAD_BYTES + 4 * PAYLOAD_WORDS, "Python unp
 /* Python reads and writes this directly. */
 extern State cosim_state;
 
+/* Leaves out the PEs that the run does not use. */
+static inline int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
+
 /* channels.c */
 uint64_t cycle_of(uint64_t step);
 Channel *channel_at(int pe, int channel);

@@ -14,13 +14,12 @@ WDataOutP VL_ZERO_RESET_W(int bits, WDataOutP words) VL_MT_SAFE {
 
 extern "C" {
 
-// `buses` gets the places of the nets from other units, and of those to them.
-void *model_create(const char *name, int index, void *waves, void **buses) {
+// `outgoing` gets the place of the nets to other units.
+void *model_create(const char *name, int index, void *waves, void **outgoing) {
     auto *model = new Visland(name);
     model->index = index;
     model->clocks = model->load = 0;
-    buses[0] = &model->incoming;
-    buses[1] = &model->outgoing;
+    *outgoing = &model->outgoing;
 #if VM_TRACE
     if (waves) model->trace(static_cast<VerilatedFstC *>(waves), 99);
 #endif
@@ -28,8 +27,8 @@ void *model_create(const char *name, int index, void *waves, void **buses) {
     return model;
 }
 
-// Sets the clocks, takes in the incoming bus if asked to, and returns which domains are busy.
-int model_step(void *handle, int clocks, bool load) {
+// Sets the clocks, has it fetch the runs of nets in `load`, and returns which domains are busy.
+int model_step(void *handle, int clocks, uint64_t load) {
     auto *model = static_cast<Visland *>(handle);
     model->clocks = clocks;
     model->load ^= load;

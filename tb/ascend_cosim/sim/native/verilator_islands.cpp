@@ -10,6 +10,7 @@
 #include <fstream>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "verilated.h"
@@ -28,17 +29,24 @@ enum { MOST_ROUNDS = 100 };
 
 struct Copy {
     const uint32_t *from;
-    uint32_t *to;
     size_t bytes;
-    int model;
+    int model, run;
 };
+
+struct Run {
+    uint32_t words[PAYLOAD_WORDS];
+};
+
+thread_local const Run *runs_of_the_stepping_model;
 
 struct Model {
     void *handle;
-    int (*step)(void *, int, bool);
+    int (*step)(void *, int, uint64_t);
     int own_clocks, clocks, active;
     int shift;  // The library was made for die 0, whose domains come this many before the model's.
-    uint32_t *incoming, *outgoing;
+    uint32_t *outgoing;
+    std::vector<Run> runs;
+    uint64_t changed_runs;
     std::vector<Copy> copies;
 };
 
@@ -49,25 +57,26 @@ struct Island {
     int rise(int clocks) {
         unsigned stepped = 0;
         for (Model &model : models)
-            if ((model.clocks = clocks & model.own_clocks)) stepped |= step(model, false);
+            if ((model.clocks = clocks & model.own_clocks)) stepped |= step(model);
         return spread(stepped);
     }
 
     void fall() {
         for (Model &model : models)
-            if (model.clocks) model.step(model.handle, model.clocks = 0, false);
+            if (model.clocks) model.step(model.handle, model.clocks = 0, 0);
     }
 
     int settle() {
         unsigned stepped = 0;
-        for (Model &model : models) stepped |= step(model, false);
+        for (Model &model : models) stepped |= step(model);
         return spread(stepped);
     }
 
   private:
-    unsigned step(Model &model, bool load) {
+    unsigned step(Model &model) {
+        runs_of_the_stepping_model = model.runs.data();
         int clocks = (model.clocks & CONTROL_CLOCK) | (model.clocks & ~CONTROL_CLOCK) >> model.shift;
-        model.active = model.step(model.handle, clocks, load) << model.shift;
+        model.active = model.step(model.handle, clocks, std::exchange(model.changed_runs, 0)) << model.shift;
         return 1u << (&model - models.data());
     }
 
@@ -77,12 +86,14 @@ struct Island {
             if (round == MOST_ROUNDS) VL_FATAL_MT(__FILE__, __LINE__, "", "a combinational loop between units");
             unsigned changed = 0;
             for (; stepped; stepped &= stepped - 1)
-                for (const Copy &copy : models[__builtin_ctz(stepped)].copies)
-                    if (memcmp(copy.to, copy.from, copy.bytes)) {
-                        memcpy(copy.to, copy.from, copy.bytes);
-                        changed |= 1u << copy.model;
-                    }
-            for (; changed; changed &= changed - 1) stepped |= step(models[__builtin_ctz(changed)], true);
+                for (const Copy &copy : models[__builtin_ctz(stepped)].copies) {
+                    Model &reader = models[copy.model];
+                    if (!memcmp(reader.runs[copy.run].words, copy.from, copy.bytes)) continue;
+                    memcpy(reader.runs[copy.run].words, copy.from, copy.bytes);
+                    reader.changed_runs |= 1ull << copy.run;
+                    changed |= 1u << copy.model;
+                }
+            for (; changed; changed &= changed - 1) stepped |= step(models[__builtin_ctz(changed)]);
         }
         int active = 0;
         for (const Model &model : models) active |= model.active;
@@ -144,12 +155,12 @@ Island create(int number) {
     for (std::string kind, name; table >> kind >> name;) {
         if (kind == "copy") {
             std::string sink;
-            size_t from, to, words;
-            table >> from >> sink >> to >> words;
+            size_t from, words;
+            table >> from >> sink >> words;
             if (!is_pe) continue;
-            Model &source = island.models[by_name[name]];
-            uint32_t *incoming = island.models[by_name[sink]].incoming;
-            source.copies.push_back({source.outgoing + from, incoming + to, 4 * words, by_name[sink]});
+            Model &source = island.models[by_name[name]], &reader = island.models[by_name[sink]];
+            source.copies.push_back({source.outgoing + from, 4 * words, by_name[sink], int(reader.runs.size())});
+            reader.runs.emplace_back();
             continue;
         }
         Model model{};
@@ -157,14 +168,13 @@ Island create(int number) {
         int die;
         table >> file >> model.own_clocks >> die >> model.shift;
         if (is_pe != (kind == "node")) continue;
-        void *library = dlopen((folder + file + ".so").c_str(), RTLD_NOW | RTLD_LOCAL), *buses[2];
+        void *library = dlopen((folder + file + ".so").c_str(), RTLD_NOW | RTLD_LOCAL), *outgoing;
         if (!library) VL_FATAL_MT(__FILE__, __LINE__, "", dlerror());
         auto make = reinterpret_cast<void *(*)(const char *, int, void *, void **)>(dlsym(library, "model_create"));
         std::string prefix = die ? scope + ".die" + std::to_string(die) : scope;
-        model.handle = make(strdup(prefix.c_str()), number % MAX_PES + die * MAX_PES, number == ISLANDS - 1 ? waves.handle() : nullptr, buses);
-        model.step = reinterpret_cast<int (*)(void *, int, bool)>(dlsym(library, "model_step"));
-        model.incoming = static_cast<uint32_t *>(buses[0]);
-        model.outgoing = static_cast<uint32_t *>(buses[1]);
+        model.handle = make(strdup(prefix.c_str()), number % MAX_PES + die * MAX_PES, number == ISLANDS - 1 ? waves.handle() : nullptr, &outgoing);
+        model.step = reinterpret_cast<int (*)(void *, int, uint64_t)>(dlsym(library, "model_step"));
+        model.outgoing = static_cast<uint32_t *>(outgoing);
         by_name[name] = island.models.size();
         island.models.push_back(model);
     }
@@ -176,7 +186,7 @@ void rise(long long time) {
     Clocks clocks[ISLANDS];
     cosim_clocks(clocks);
     ticking_count = 0;
-    for (int island = 0; island < ISLANDS; island++)
+    for (int island = 0; island < ISLANDS; island = next_island(island))
         if (clocks[island]) {
             ticking[ticking_count++] = island;
             busy[island] = islands[island].rise(clocks[island]);
@@ -190,6 +200,8 @@ void fall(long long time) {
 }
 
 }  // namespace
+
+extern "C" void cosim_incoming(int run, uint32_t *words) { memcpy(words, runs_of_the_stepping_model + run, sizeof(Run)); }
 
 // Verilator takes new models only at time 0, so these are all that any run in this process can use.
 extern "C" void cosim_create_islands() {
