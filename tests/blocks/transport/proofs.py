@@ -167,7 +167,7 @@ class NoTransferStarves(wiring.Component):
         m = Module()
         rows, count = 3, 6
         paths = Paths(replace(SMALL, packet_bytes=SMALL.data_bytes), rows)
-        inside = look_inside(m, paths)
+        m.submodules.paths = paths
         waiting, before, full = Signal(rows), Signal(rows), Signal(count)
         own_path, passed_by = Signal(2), Signal(count)
         places = Array(Signal(2, name=f"place{row}") for row in range(rows))
@@ -199,16 +199,17 @@ class NoTransferStarves(wiring.Component):
             with m.If(waiting[0] & (places[called] == own_path)):
                 m.d.comb += Assert(Mux(before.any(), before.bit_select(called, 1), called == 0))
 
-        was_full, other_kind = Signal(count), Signal()
-        m.d.sync += was_full.eq(full)
-        may_go = waiting[0] & ~(full | was_full).bit_select(own_path, 1)
-        chosen, has_chosen = inside["path"], inside["has_chosen"]
-        with m.If(~may_go | (has_chosen & (chosen == own_path))):
+        # A call shows three cycles after the room that it was chosen by.
+        may_go, earlier, other_kind = Signal(), Signal(3), Signal()
+        m.d.comb += may_go.eq(waiting[0] & ~full.bit_select(own_path, 1))
+        m.d.sync += earlier.eq(Cat(may_go, earlier))
+        chosen = places[paths.row]
+        with m.If(~(may_go & earlier.all()) | (paths.calling & (chosen == own_path))):
             m.d.sync += [passed_by.eq(0), other_kind.eq(0)]
-        with m.Elif(has_chosen & (chosen[0] == own_path[0])):
+        with m.Elif(paths.calling & (chosen[0] == own_path[0])):
             m.d.sync += [passed_by.eq(passed_by | 1 << chosen), other_kind.eq(0)]
             m.d.comb += Assert(~passed_by.bit_select(chosen, 1))
-        with m.Elif(has_chosen):
+        with m.Elif(paths.calling):
             m.d.sync += other_kind.eq(1)
             m.d.comb += Assert(~other_kind)
         m.d.comb += [
