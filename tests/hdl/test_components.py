@@ -4,9 +4,11 @@ import gc
 import re
 
 import pytest
-from amaranth import Module
+from amaranth import Module, Signal
+from amaranth.hdl import Fragment
 from amaranth.lib import data, stream, wiring
 
+from ascend_cosim.export import UNITS
 from ascend_hdl.chip import Chip
 from ascend_hdl.config import ASCEND_950, TransportConfig
 from ascend_hdl.lib.fields import fan_out
@@ -45,6 +47,21 @@ def test_each_docstring_gives_the_latency_and_lists_exactly_the_ports(monkeypatc
         listed = re.findall(rf"^{indent}(\w[\w, ]*):", listing, re.MULTILINE)
         assert "Latency: " in about, kind
         assert set(", ".join(listed).split(", ")) == members, kind
+
+
+def test_every_signal_has_a_name_for_waves_and_tests(monkeypatch):
+    """Amaranth finds none in ``a, b = Signal(), Signal()``."""
+    made, construct = [], Signal.__init__
+
+    def record(self, *arguments, src_loc_at=0, **keywords):
+        construct(self, *arguments, src_loc_at=src_loc_at + 1, **keywords)
+        made.append(self)
+
+    monkeypatch.setattr(Signal, "__init__", record)
+    for name in ("chip", "switch"):
+        Fragment.get(UNITS[name].make(small=True), None)
+    assert len(made) > 1000
+    assert {each.src_loc for each in made if each.name in ("$signal", "$like")} == set()
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ class Commit(wiring.Component):
         with m.If(step.kind.matches(Kind.SIGNAL, Kind.COMPLETE, Kind.PEER, Kind.HOST) & is_cke):
             m.d.comb += [self.cke.set.eq(step.set), self.cke.clear.eq(step.clear)]
 
-        advances, passes_on = Signal(), Signal()
+        advances = Signal()
+        passes_on = Signal()
         with m.Switch(step.kind):
             with m.Case(Kind.LOAD, Kind.SIGNAL):
                 m.d.comb += advances.eq(1)

@@ -101,7 +101,8 @@ class Decoder(wiring.Component):
         m = Module()
         turn, record, step = self.turn, self.turn.record, self.step
         opcode = self.word[:16]
-        is_mission, at_end = Signal(), Signal()
+        is_mission = Signal()
+        at_end = Signal()
         m.d.comb += [
             is_mission.eq(turn.context < self._config.missions),
             at_end.eq(is_mission & (record.pc == record.end)),

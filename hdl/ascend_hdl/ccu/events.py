@@ -43,7 +43,9 @@ class Events(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        write, has_write, owed = Signal(RemoteRegisterWrite), Signal(), Signal()
+        write = Signal(RemoteRegisterWrite)
+        has_write = Signal()
+        owed = Signal()
         others = self.host.valid | self.finished.valid
         m.d.comb += [self.peer.ready.eq(~has_write & ~owed), self.valid.eq(has_write | others)]
         with m.If(self.peer.valid & self.peer.ready):

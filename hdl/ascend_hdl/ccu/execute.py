@@ -185,7 +185,8 @@ class Execute(wiring.Component):
         count, update = self._config.channels, self.channel
         peers = Table(m, "peers", count, peer=PE_BITS, die=1)
         write, read = peers.write_port, peers.read_port()
-        connected, chosen = Signal(count), Signal(count)
+        connected = Signal(count)
+        chosen = Signal(count)
         m.d.comb += [
             write.en.eq(update.valid & (update.index < count)),
             write.addr.eq(update.index),

@@ -247,7 +247,8 @@ class Fold(wiring.Component):
         """The lanes move one step for each response, and then on their own until they are empty."""
         job, plan, response = self._job, self._plan, self.read.response
         lanes = self._data_bytes // LANE_BYTES
-        control, step = Signal(Control), Signal()
+        control = Signal(Control)
+        step = Signal()
         is_output = Signal(LANE_STAGES - 1)  # By stage: whether it holds a finished beat.
         first, widening = received.source == 0, plan.growth != 0
         m.d.comb += [
@@ -282,7 +283,9 @@ class Fold(wiring.Component):
         response, beat = self.read.response.payload, received.beat
         bits, lane_bits = len(response), 8 * LANE_BYTES
         # Bytes past the length may never have been written. Clearing them keeps X out of the lanes.
-        tail, kept, is_last = Signal(bits), Signal(bits), Signal()
+        tail = Signal(bits)
+        kept = Signal(bits)
+        is_last = Signal()
         padding = (-self._job.length)[: self._byte_bits]
         m.d.sync += tail.eq(Const((1 << bits) - 1) >> padding.shift_left(3))
         m.d.sync += is_last.eq(((received.next_beat ^ self._last_beat) >> self._plan.growth) == 0)
@@ -306,7 +309,8 @@ class Fold(wiring.Component):
     def _write(self, m: Module, results: fifo.FIFOInterface, hold: Value) -> Value:
         """Write the results out. Returns whether the last one has gone."""
         request = self.write.request
-        beat, written = Signal(range(self._max_beats), name="written_beat"), Signal()
+        beat = Signal(range(self._max_beats), name="written_beat")
+        written = Signal()
         is_last = beat == self._last_beat
         every_byte = Const((1 << self._data_bytes) - 1)
         tail = every_byte >> ~self._last_byte[: self._byte_bits]

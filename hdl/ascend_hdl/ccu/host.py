@@ -67,7 +67,8 @@ class Host(wiring.Component):
         connect(m, flipped(self.command), held.i)
         command, finished = held.o.payload, held.o.ready
         sqe = Sqe(command.data)
-        key, sent = Signal(32), Signal()
+        key = Signal(32)
+        sent = Signal()
         progress = Signal(CONTEXT_BITS)  # Arguments stored, or contexts dumped.
         m.d.comb += [
             self.busy.eq(self.command.valid | held.o.valid),

@@ -72,7 +72,8 @@ class Loops(wiring.Component):
         config, step, forking = self._config, self.step, self.forking
         groups = Table(m, "groups", config.missions, _Group)
         write, read = groups.write_port, groups.read_port()
-        group, following = read.data, Signal(_Group)
+        group = read.data
+        following = Signal(_Group)
         loop = LoopParam(step.value[: LoopParam.size])
         start, end = step.index, step.second[:16]
         engine_id = loop.loopCtxId + group.engine_offset
@@ -136,7 +137,8 @@ class Loops(wiring.Component):
         forking, engines = self.forking, self._config.loop_engines
         holdings = Table(m, "engines_held", self._config.missions, engines)
         write, held = holdings.write_port, holdings.read_port()
-        reserved, wanted = Signal(engines), Signal(engines)
+        reserved = Signal(engines)
+        wanted = Signal(engines)
         m.d.comb += [
             wanted.eq(1 << engine),
             forking.engine_busy.eq((reserved & wanted).any()),

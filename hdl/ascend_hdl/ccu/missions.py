@@ -60,7 +60,8 @@ class Missions(wiring.Component):
         accounts = Table(m, "accounts", self._count, _Account)
         write, read = accounts.write_port, accounts.read_port()
         account, updated = self.account, write.data
-        this, blocked = Signal(self._count), Signal(self._count)
+        this = Signal(self._count)
+        blocked = Signal(self._count)
         last_done = self.loop_done & (account.loops == 1) | self.operation_done & (
             account.operations == 1
         )

@@ -127,7 +127,8 @@ class Operations(wiring.Component):
                 m.d.sync += free.eq(free & (free - 1))
 
     def _transfer(self, m: Module) -> Any:
-        step, transfer = self.step, Signal(Transfer)
+        step = self.step
+        transfer = Signal(Transfer)
         for ours, theirs in ((transfer.local, step.local), (transfer.remote, step.remote)):
             m.d.comb += [
                 ours[name].eq(getattr(theirs, name))
@@ -153,7 +154,8 @@ class Operations(wiring.Component):
         return transfer
 
     def _fold(self, m: Module) -> Any:
-        step, fold = self.step, Signal(FoldCommand)
+        step = self.step
+        fold = Signal(FoldCommand)
         m.d.comb += [
             fold.id.eq(self.dispatch.id),
             fold.op.eq(step.reduce_op),

@@ -22,8 +22,10 @@ def cke_rules(m: Module, count: int, file: Any) -> None:
     access = file.access
     reading, current = (Signal.like(file.index, name=name) for name in ("reading", "current"))
     m.d.sync += [reading.eq(file.index), current.eq(reading)]
-    values, written = Table(m, "values", count, value=16), Signal(count)
-    before, after = Signal(16), Signal(16)
+    values = Table(m, "values", count, value=16)
+    written = Signal(count)
+    before = Signal(16)
+    after = Signal(16)
     m.d.comb += [
         before.eq(Mux(written.bit_select(current, 1), values.read(current).value, 0)),
         after.eq(before & ~access.clear | access.set),
@@ -38,7 +40,9 @@ def cke_rules(m: Module, count: int, file: Any) -> None:
         values.write(current, value=after)
         m.d.sync += written.eq(written | 1 << current)
 
-    context, cke, mask = Signal(CONTEXT_BITS), Signal.like(current, name="cke"), Signal(16)
+    context = Signal(CONTEXT_BITS)
+    cke = Signal.like(current, name="cke")
+    mask = Signal(16)
     woken = file.wake.bit_select(context, 1)
     with m.If(mask.any() & (current == cke) & ((mask & ~after) == 0)):
         require(m, "set-wakes", "a parked context is woken when its wait is met", woken)

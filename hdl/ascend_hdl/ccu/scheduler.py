@@ -62,7 +62,8 @@ class Scheduler(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         count, change = self._contexts, changes(self._contexts).create(path=("change",))
-        pending, room = Signal(), Signal.like(self.room, name="room")
+        pending = Signal()
+        room = Signal.like(self.room, name="room")
         m.d.sync += [
             *copy(change, self.changes),
             pending.eq(self.changes.valid),
@@ -85,7 +86,8 @@ class Scheduler(wiring.Component):
         def leaving_as(state: ContextState, also: Value | bool = True) -> Value:
             return Mux((change.leave.state == state) & also, leaving, 0)
 
-        unblocked, woken = Signal(count), Signal(count)
+        unblocked = Signal(count)
+        woken = Signal(count)
         remote, local, fold = (Mux(room[e], stalled[e], 0) for e in Engine)
         any_stalled = stalled[Engine.REMOTE] | stalled[Engine.LOCAL] | stalled[Engine.FOLD]
         m.d.comb += [

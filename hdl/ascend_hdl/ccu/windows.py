@@ -80,7 +80,8 @@ class Windows(wiring.Component):
 
     def _write_buffers(self, m: Module, port: Any) -> None:
         sink, fold = self.sink.request, self.fold_write.request
-        folds_turn, sinks = Signal(), Signal()
+        folds_turn = Signal()
+        sinks = Signal()
         m.d.comb += [
             sinks.eq(sink.valid & (sink.payload.space != Space.XN)),
             fold.ready.eq(folds_turn | ~sinks),
@@ -101,8 +102,10 @@ class Windows(wiring.Component):
         readers = (self.source, self.serve)
         requests = [port.request for port in (*readers, self.sink)]
         m.submodules.xn_turn = turn = RoundRobin(len(requests))
-        active, owner = Signal(), Signal(range(len(requests)))
-        word, arriving = Signal(range(words + 1)), Signal()
+        active = Signal()
+        owner = Signal(range(len(requests)))
+        word = Signal(range(words + 1))
+        arriving = Signal()
         gathered = Signal(8 * self._data_bytes, reset_less=True)
         done, slot = word == words, word[:-1]
         m.d.comb += [

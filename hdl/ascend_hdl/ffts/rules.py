@@ -40,7 +40,8 @@ def _counts(m: Module, unit: Any, waits: Value, arrives: Value) -> None:
     counter, reply, row = unit.counter, unit.ports.reply, unit.cores.update
     stores = unit.cores.write_port.en
     # The reply comes a cycle after the counter has changed.
-    unexplained, was_full = Signal(signed(COUNT_BITS + 2)), Signal()
+    unexplained = Signal(signed(COUNT_BITS + 2))
+    was_full = Signal()
     change = Mux((waits | arrives) & stores, counter.new - counter.old, 0)
     m.d.sync += [unexplained.eq(arrives - change), was_full.eq(counter.old == MAX_COUNT)]
     released, overflowed = (
@@ -115,7 +116,8 @@ def _meetings(m: Module, unit: Any, matches: Value, core: Value) -> None:
             m.d.sync += mask.eq(Mux(has_set, mask | core, mask & ~core))
 
     peers = launch.members & Mux(decoded.is_cube, cubes(config), ~cubes(config))
-    decided, all_there = Signal(), Signal()
+    decided = Signal()
+    all_there = Signal()
     m.d.sync += decided.eq(matches & (decoded.mode == Mode.ALL))
     with m.If(matches):
         m.d.sync += all_there.eq(

@@ -77,7 +77,8 @@ class Merge(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.turn = turn = RoundRobin(len(self.i))
-        stalled, chosen = Signal(), Signal.like(self.source, name="chosen")
+        stalled = Signal()
+        chosen = Signal.like(self.source, name="chosen")
         m.d.comb += [
             turn.requests.eq(Cat(port.valid for port in self.i)),
             turn.take.eq(~stalled),

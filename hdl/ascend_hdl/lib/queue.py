@@ -55,7 +55,8 @@ class Queue(wiring.Component):
         m = Module()
         m.submodules.slots = slots = memory.Memory(shape=self._width, depth=self._depth, init=[])
         write, read = slots.write_port(), slots.read_port(domain="comb")
-        head, tail = Signal(range(self._depth)), Signal(range(self._depth))
+        head = Signal(range(self._depth))
+        tail = Signal(range(self._depth))
         push, pop = self.i.valid & self.i.ready, self.o.valid & self.o.ready
         m.d.comb += [
             self.i.ready.eq(~self.level[-1]),
@@ -92,7 +93,8 @@ class Queue(wiring.Component):
             note.en.eq(write.en),
             second.addr.eq(head + 1),
         ]
-        front, has_second = Signal(len(entering)), self.level[1:].any()
+        front = Signal(len(entering))
+        has_second = self.level[1:].any()
         with m.If(Mux(has_second, self.o.ready, write.en & (self.o.ready | ~self.o.valid))):
             m.d.sync += front.eq(Mux(has_second, second.data, entering))
         pieces, done, rest = [], 0, Value.cast(front)

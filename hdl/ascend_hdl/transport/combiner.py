@@ -67,7 +67,7 @@ class Combiner(wiring.Component):
         has_operands = Signal()
         advance = Signal()
         poisoned = Signal()
-        reducing = Signal(8)  # Beats inside the reduce unit. Nothing may overtake them.
+        reducing = Signal(range(unit.LATENCY + 1))  # Beats in the unit, which none may overtake.
         reduces = recipe.reads_old & (recipe.reduce.op != ReduceOp.NONE)
         passes = has_operands & ~reduces & (reducing == 0)
         m.d.sync += reducing.eq(reducing + moves(unit.i) - moves(unit.o))

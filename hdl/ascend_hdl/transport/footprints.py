@@ -44,8 +44,10 @@ class Footprints(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         count = self._ranges
-        newest, oldest = Signal(range(count)), Signal(range(count))
-        writes, in_use = Signal(range(self._capacity + 1)), Signal(count)
+        newest = Signal(range(count))
+        oldest = Signal(range(count))
+        writes = Signal(range(self._capacity + 1))
+        in_use = Signal(count)
         m.d.comb += self.full.eq(writes[-1])
         m.d.sync += [newest.eq(newest + self.add), oldest.eq(oldest + self.retire)]
         with m.If(self.add != self.retire):

@@ -10,7 +10,6 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..config import TransportConfig
-from ..formats.packet import LENGTH_BITS
 from ..formats.transfer import ADDRESS_BITS, DIE_ADDRESS_BIT, Endpoint, Guard, Space, Status, Token
 from ..formats.transport import REGION
 from ..lib.fields import assign
@@ -103,8 +102,9 @@ class AccessCheck(wiring.Component):
     ) -> None:
         self._prompt = ("status", "extent.space", *(f"cargo.{name}" for name in prompt))
         self._config, self._dies, self._denied = config, dies, denied
+        length = range(config.packet_bytes + 1)
         # The widest field is first, so that a simulator copies it without a shift.
-        access = {"cargo": cargo, "endpoint": Endpoint, "length": LENGTH_BITS, "atomic": 1}
+        access = {"cargo": cargo, "endpoint": Endpoint, "length": length, "atomic": 1}
         verdict = {"cargo": cargo, "extent": layouts.Extent, "status": Status}
         super().__init__(
             {
@@ -131,7 +131,7 @@ class AccessCheck(wiring.Component):
 
         new, regions = entered.o.payload, self.regions
         start = Signal(ADDRESS_BITS)
-        length = Signal(LENGTH_BITS)
+        length = Signal.like(new.length, name="length")
         token = Signal(Token.size)
         # One sum of three has a single carry chain, where a sum and a comparison have two.
         holding = Cat(
@@ -153,7 +153,8 @@ class AccessCheck(wiring.Component):
         access = match.access
         endpoint, extent = access.endpoint, verdict.extent
         in_memory = endpoint.space == Space.MEMORY
-        granting, redirecting = match.granting, Signal(self._config.regions)
+        granting = match.granting
+        redirecting = Signal(self._config.regions)
         m.d.comb += [
             redirecting.eq(granting & self.regions.is_xn),
             verdict.cargo.eq(access.cargo),

@@ -68,7 +68,8 @@ class Paths(wiring.Component):
         behind = Table(m, "behind", rows, row=range(rows))
         has_line = Signal(count)
         has_room, is_counting = self._allowances(m)
-        path, has_chosen = Signal(range(count)), Signal()
+        path = Signal(range(count))
+        has_chosen = Signal()
         is_free = ~has_chosen & ~self.calling & ~called.valid
         wanted, turn = self._turns(m, has_line & has_room, is_free)
         following = behind.ram.read_port(transparent_for=[behind.write_port])
@@ -127,7 +128,8 @@ class Paths(wiring.Component):
         direct = [routes.direct_allowance] * (config.links - 1)
         allowances = [routes.switch_allowance, *direct, routes.loopback_allowance]
         bits = (config.tags * config.packet_beats).bit_length()
-        has_room, has_counted = Signal(count, init=(1 << count) - 1), Signal()
+        has_room = Signal(count, init=(1 << count) - 1)
+        has_counted = Signal()
         is_counting = has_counted | routes.is_new
         m.d.sync += has_counted.eq(self.sent.valid | self.ended.valid)
         for path in range(count):

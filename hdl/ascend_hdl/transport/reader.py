@@ -59,7 +59,7 @@ class Reader(wiring.Component):
         m.submodules.beats = beats = Queue(
             aligner.i.payload.shape(), config.buffer_beats, reserved=True
         )
-        m.submodules.fetcher = fetcher = _Fetcher(config)
+        m.submodules.fetcher = fetcher = _Fetcher(config, self._dies)
         # Four entries let the aligner's spare cycle and the packet's header share one cycle.
         m.submodules.packed = packed = Queue(layouts.flit(config), 4, prompt=["last"])
         wiring.connect(m, beats.o, aligner.i)
@@ -130,9 +130,13 @@ class _Fetcher(wiring.Component):
         busy: High while it needs a clock edge.
     """
 
-    def __init__(self, config: TransportConfig) -> None:
-        self._config = config
-        read = {"space": Space, "beat": ADDRESS_BITS - config.lane_bits, "len": 8}
+    def __init__(self, config: TransportConfig, dies: int) -> None:
+        self._config, self._dies = config, dies
+        read = {
+            "space": Space,
+            "beat": ADDRESS_BITS - config.lane_bits,
+            "len": range(config.packet_beats + 1),
+        }
         super().__init__(
             {
                 "extents": In(stream.Signature(layouts.Extent)),
@@ -151,18 +155,14 @@ class _Fetcher(wiring.Component):
 
         rest = Signal.like(self.reads.payload)
         active = Signal()
-        reserved, awaited = (
-            Signal(range(config.buffer_beats + 1), name=n) for n in ("reserved", "awaited")
-        )
-        port, awaited_port = _port_of(config, rest), Signal(2)
+        reserved = Signal(range(config.buffer_beats + 1))
         last = Signal()
         # A burst ends at a multiple of the longest one, so it never crosses a page.
         burst = min(_LONGEST_BURST, config.buffer_beats // 4)
-        in_memory = rest.space == Space.MEMORY
+        in_memory = rest.space == Space.MEMORY if self._dies else Const(1)
         most = Mux(in_memory, ~rest.beat & (burst - 1), 0)[: burst.bit_length()]
         beats = Signal(range(burst + 1))
-        # The ports answer into one buffer, so only one may have reads outstanding.
-        keeps_order = (awaited == 0) | (awaited_port == port)
+        keeps_order = self._one_port_at_a_time(m, rest, queue.i, beats) if self._dies else 1
         m.d.comb += [
             last.eq(rest.len <= most),
             *assign(
@@ -173,12 +173,9 @@ class _Fetcher(wiring.Component):
             self.extents.ready.eq(~active),
             self.busy.eq(any_valid(queue.i, queue.o) | self.drained),
         ]
-        m.d.sync += [
-            reserved.eq(reserved + beats - self.drained),
-            awaited.eq(awaited + beats - self.arrived),
-        ]
+        m.d.sync += reserved.eq(reserved + beats - self.drained)
         with m.If(moves(queue.i)):
-            m.d.sync += [active.eq(~last), awaited_port.eq(port)]
+            m.d.sync += active.eq(~last)
             m.d.sync += assign(rest, beat=rest.beat + most + 1, len=rest.len - most - 1)
         with m.If(moves(self.extents)):
             m.d.sync += active.eq(1)
@@ -189,3 +186,15 @@ class _Fetcher(wiring.Component):
                 len=(extent.address[:lane] + extent.length - 1)[lane:],
             )
         return m
+
+    def _one_port_at_a_time(
+        self, m: Module, read: data.View, reads: stream.Interface, beats: Value
+    ) -> Value:
+        """Whether this read may go. The ports answer into one buffer, and each at its own pace."""
+        port = _port_of(self._config, read)
+        awaited = Signal(range(self._config.buffer_beats + 1))
+        awaited_port = Signal(2)
+        m.d.sync += awaited.eq(awaited + beats - self.arrived)
+        with m.If(moves(reads)):
+            m.d.sync += awaited_port.eq(port)
+        return (awaited == 0) | (awaited_port == port)

@@ -152,7 +152,8 @@ def committer_rules(
 ) -> None:
     """``addresses`` and ``verdicts`` are as a job starts, and ``beats`` as they leave."""
     bits = (4 * config.queue_depth).bit_length() + 1  # A job is one burst or two.
-    asked, answered = Signal(bits), Signal(bits)
+    asked = Signal(bits)
+    answered = Signal(bits)
     m.submodules.needed = needed = Queue(bits, 2 * config.queue_depth)
     m.d.sync += [
         asked.eq(asked + addresses.valid),
@@ -195,7 +196,8 @@ def _bursts_cover_jobs(
         spans.o.ready.eq(ends),
     ]
     beat, last = addresses.payload.addr[lane:], spans.o.payload.last
-    goes_on, following = Signal(), Signal(len(beat))
+    goes_on = Signal()
+    following = Signal(len(beat))
     with m.If(addresses.valid):
         m.d.sync += [goes_on.eq(~ends), following.eq(beat + addresses.payload.len + 1)]
         require(
@@ -213,7 +215,8 @@ def writer_rules(
 ) -> None:
     """It follows the newest write, which is the last to end."""
     in_flight = outstanding(m, "in_flight", config.queue_depth, starts, ends)
-    start, end = Signal(ADDRESS_BITS), Signal(ADDRESS_BITS + 1)
+    start = Signal(ADDRESS_BITS)
+    end = Signal(ADDRESS_BITS + 1)
     with m.If(starts):
         m.d.sync += [start.eq(extent.address), end.eq(extent.address + extent.length)]
     with m.If(starts & reads_old & (in_flight != 0)):
@@ -229,7 +232,8 @@ def writer_rules(
 def packet_rules(m: Module, config: TransportConfig, received: stream.Interface, pe: Value) -> None:
     flit = received.payload.flit
     header = Header(flit.data[: Header.size])
-    left, now_left = Signal(LENGTH_BITS), Signal(LENGTH_BITS)
+    left = Signal(LENGTH_BITS)
+    now_left = Signal(LENGTH_BITS)
     has_payload = header.kind.matches(PacketKind.WRITE, PacketKind.COMPARE_SWAP, PacketKind.DATA)
     flits = Mux(has_payload, (header.length + config.data_bytes - 1) >> config.lane_bits, 0)
     m.d.comb += now_left.eq(Mux(left == 0, flits, left - 1))
@@ -280,7 +284,8 @@ def receiver_rules(m: Module, credits: int, receiver: Any) -> None:
 
 @checker
 def arbiter_rules(m: Module, arbiter: Any) -> None:
-    in_packet, sender = Signal(), Signal.like(arbiter.source, name="sender")
+    in_packet = Signal()
+    sender = Signal.like(arbiter.source, name="sender")
     with m.If(arbiter.valid):
         m.d.sync += [in_packet.eq(~(arbiter.ready & arbiter.last)), sender.eq(arbiter.source)]
     require(

@@ -99,7 +99,8 @@ class Splitter(wiring.Component):
         m.submodules.intake = intake = Intake(len(sources))
         in_hand, done = intake.holds, intake.done
         work = Signal(self._work_layout(), reset_less=True)
-        stays, was_cut = Signal(), Signal()
+        stays = Signal()
+        was_cut = Signal()
         new = self._offered(m, intake.chosen, paths.called, waiting.read[0].data)
         m.d.comb += [
             intake.valid.eq(Cat(port.valid for port in sources)),
@@ -173,8 +174,10 @@ class Splitter(wiring.Component):
 
     def _offered(self, m: Module, chosen: Value, called: stream.Interface, stored: Value) -> Any:
         """The chosen client's transfer, or else what is left of the one that is called up."""
-        config, new = self._config, Signal(self._work_layout())
-        transfer, old = Signal(Transfer), self._waiting_layout()(stored)
+        config = self._config
+        new = Signal(self._work_layout())
+        transfer = Signal(Transfer)
+        old = self._waiting_layout()(stored)
         with m.Switch(chosen):
             for client, port in enumerate(self.transfers):
                 with m.Case(client) if client < len(self.transfers) - 1 else m.Default():
@@ -202,7 +205,9 @@ class Splitter(wiring.Component):
         return new
 
     def _what_is_left(self, m: Module, work: Any, was_cut: Value) -> Any:
-        left, rest, size = Signal(self._waiting_layout()), work.rest, self._config.packet_bytes
+        left = Signal(self._waiting_layout())
+        rest = work.rest
+        size = self._config.packet_bytes
         m.d.comb += assign(left, **fields_of(rest, *_KEPT), **fields_of(work, *_NOTED))
         with m.If(was_cut):
             m.d.comb += [

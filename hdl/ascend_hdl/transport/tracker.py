@@ -112,13 +112,15 @@ class Tracker(wiring.Component):
         store = progress.write_port()
         fetch, inquiry = progress.read_port(transparent_for=[store]), progress.read_port()
         issue, result, packet = self.issues.payload, found.o.payload.result, found.o.payload.packet
-        opening, opened = Signal(), Signal.like(issue.row, name="opened")
+        opening = Signal()
+        opened = Signal.like(issue.row, name="opened")
         m.d.sync += [
             opening.eq(moves(self.issues) & issue.first & ~issue.last),
             opened.eq(issue.row),
         ]
 
-        before, after = Signal(layout), Signal(layout)
+        before = Signal(layout)
+        after = Signal(layout)
         is_alone = packet.first & packet.last
         # That ``after.balance`` is 0, without a sum behind the RAM's slow output.
         balances = before.balance == Mux(packet.last, packet.index, self._config.tags - 1)

@@ -23,7 +23,8 @@ def _slot_of(index: Value, depth_log2: Value) -> Value:
 
 @checker
 def fetch_rules(m: Module, request: Any, context: Any, ar: Any) -> None:
-    expected, reads_ring = Signal.like(ar.payload.addr, name="expected"), Signal()
+    expected = Signal.like(ar.payload.addr, name="expected")
+    reads_ring = Signal()
     with m.If(request.valid):
         block = context.ring + _slot_of(request.payload.index, context.depth_log2)
         m.d.sync += [expected.eq(block * BLOCK_BYTES), reads_ring.eq(~request.payload.is_record)]

@@ -88,7 +88,9 @@ class FloatAdder(wiring.Component):
         b_bigger, opposed, b_greater, b_leads, summing = (
             Signal(name=name) for name in ("b_bigger", "opposed", "b_greater", "b_leads", "summing")
         )
-        a_scale, b_scale, gap = Signal(8), Signal(8), Signal(8)
+        a_scale = Signal(8)
+        b_scale = Signal(8)
+        gap = Signal(8)
         a_special, b_special = a.exponent.all(), b.exponent.all()  # Infinite or NaN.
         m.d.comb += [
             b_bigger.eq(_magnitude(b) > _magnitude(a)),
@@ -118,7 +120,8 @@ class FloatAdder(wiring.Component):
         ]
 
         # Stage 2 aligns and adds.
-        shifted, addend = Signal(55), Signal(_SUM_BITS)
+        shifted = Signal(55)
+        addend = Signal(_SUM_BITS)
         augend = _significand(big).shift_left(3)
         m.d.comb += [
             shifted.eq(small.shift_left(31) >> distance),
@@ -147,7 +150,8 @@ class FloatAdder(wiring.Component):
         ]
 
         # Stage 4 normalises and rounds. The leading one, and any carry, run into the exponent.
-        normal, rounded = Signal(_SUM_BITS), Signal(32)
+        normal = Signal(_SUM_BITS)
+        rounded = Signal(32)
         m.d.comb += [
             normal.eq(raw << shift),
             rounded.eq(exponent.shift_left(23) + _round(normal, 4)),
@@ -158,7 +162,8 @@ class FloatAdder(wiring.Component):
         with m.If(self.enable):
             m.d.sync += stages
 
-        aligned, half = Signal(34), Signal(15)
+        aligned = Signal(34)
+        half = Signal(15)
         m.d.comb += [
             self.result.eq(result),
             aligned.eq(Mux(self.narrow_to_fp16, result[:31].shift_left(3), result[:31])),

@@ -129,7 +129,10 @@ class Lane(wiring.Component):
                 to_fp16.eq(ends_fp16),
                 ceiling.eq(Mux(ends_fp16, 0x7C00, Mux(saturates, 0x7F7F, 0x7F80))),
             ]
-        add, maximum, minimum, int8_exponent = Signal(), Signal(), Signal(), Signal(8)
+        add = Signal()
+        maximum = Signal()
+        minimum = Signal()
+        int8_exponent = Signal(8)
         m.d.comb += [
             add.eq(first.op == ReduceOp.ADD),
             maximum.eq(first.op == ReduceOp.MAX),
@@ -163,7 +166,8 @@ class Lane(wiring.Component):
             Signal(_LANE_BITS, name=f"integer_{name}", reset_less=True)
             for name in ("x", "y", "base", "change", "chosen", "merged", "result")
         )
-        tops, top_index = Signal(_LANE_BITS), Signal(6)
+        tops = Signal(_LANE_BITS)
+        top_index = Signal(6)
         chosen_top_index = Signal(6, reset_less=True)
         with m.Switch(controls[1].dtype):
             for size in (1, 2, 4, 8):

@@ -43,7 +43,8 @@ class ReduceUnit(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         operands = self.i.payload
-        occupied, control = Signal(LANE_STAGES), Signal(Control)
+        occupied = Signal(LANE_STAGES)
+        control = Signal(Control)
         result = add_lanes(
             m, platform, enable=self.i.ready, control=control, a=operands.a, b=operands.b
         )
