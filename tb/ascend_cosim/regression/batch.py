@@ -69,7 +69,10 @@ def run_batch(
     try:
         while waiting:
             tests = [f"{each.name}/seed={each.options.seed}" for each in waiting]
-            with Simulator(build, folder, tests=tests, cancelled=cancelled) as simulator:
+            # The other cores are for the other batches.
+            with Simulator(
+                build, folder, tests=tests, one_thread=True, cancelled=cancelled
+            ) as simulator:
                 while waiting:
                     attempt = _attempt(simulator, waiting.popleft(), timeout)
                     yield attempt

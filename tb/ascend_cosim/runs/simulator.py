@@ -33,7 +33,7 @@ from .pickling import pack_request
 from .request import Request
 from .terminal import Terminal
 
-__all__ = ["COCOTB_RESULTS", "SIMULATOR_LOG", "Simulator"]
+__all__ = ["COCOTB_RESULTS", "SIMULATOR_LOG", "THREADS", "Simulator"]
 
 SIMULATOR_LOG = "simulator.log"
 COCOTB_RESULTS = "results.xml"
@@ -43,6 +43,8 @@ _CLUE_BYTES = 20_000
 # It prints this during a run, among the program's own output.
 _ICARUS_NOTICE = re.compile(rb"FST info: dumpfile .* opened for output\.\n")
 _SECONDS_TO_EXIT = 120  # It may have a large waveform to finish.
+THREADS = "ASCEND_COSIM_THREADS"
+"""The variable that fixes how many threads simulate the RTL, in place of the free cores."""
 # cocotb's own, after quicker imports, and with the garbage collector off until the tests are in.
 _ENTRY_POINTS = (
     "gc:disable",
@@ -69,6 +71,7 @@ class Simulator:
         *,
         tests: Sequence[str] = (),
         waves: WaveFilter | None = None,
+        one_thread: bool = False,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         self._cancelled = cancelled
@@ -94,6 +97,8 @@ class Simulator:
             # A run is a function of its seed, even if a program iterates over a set.
             "PYTHONHASHSEED": "0",
         }
+        if one_thread:
+            variables[THREADS] = "1"
         with theirs, os.fdopen(lifeline, "rb"), self.log.open("w") as log:
             print(LOG_HEADER, file=log, flush=True)
             argv, environment = build.command(

@@ -131,7 +131,7 @@ def commanded_units() -> set[str]:
 
 def data_digest() -> str:
     """A hash of all that the RTL wrote to memory, and where, in the run that has just ended."""
-    return f"{runtime().state.data_digest:016x}"
+    return f"{runtime().library.cosim_data_digest():016x}"
 
 
 def link_use(pes: int) -> tuple[LinkUse, ...]:

@@ -48,7 +48,6 @@ class State(ctypes.Structure):
     _fields_ = (
         ("now", c_uint64),  # The runtime counts all time in steps, which are the RTL's edges.
         ("seed", c_uint64),
-        ("data_digest", c_uint64),  # Of every line that the RTL has written, in any order.
         ("pes", c_uint32),
         ("steps", c_uint32),  # In each cycle of the cores.
         ("memory_latency", c_uint32),
@@ -77,6 +76,7 @@ _PROTOTYPES = {
     "subscribe": (None, c_int),
     "clear_events": (None,),
     "map": (c_bool, c_int, c_uint64, c_uint64, c_void_p, c_bool),
+    "data_digest": (c_uint64,),
     "memory_traffic": (c_uint64, c_int),
     "unmap": (None, c_int, c_uint64),
     "add_note": (None, c_int, c_uint64, c_char_p),

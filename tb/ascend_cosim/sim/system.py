@@ -220,7 +220,7 @@ class SystemMaker:
         self, node: list[_Part], plane: _Part, notes: list[str], runtime: dict[str, str], into: Path
     ) -> None:
         waves = TRACE_FLAGS if self.traced else ()
-        top = runtime | _native("verilator_islands.cpp")
+        top = runtime | _native("verilator_islands.cpp", "crew.h")
         design = Design("system", top, ("--timing", "--no-sched-zero-delay", *waves))
         if self.visible:
             top |= _native("verilator_visible_system.sv", "Vtop.h")

@@ -1,5 +1,4 @@
-/* Queues behind the wrapper's streams, and the events that go to Python. */
-#include <stdlib.h>
+/* The queues behind the wrapper's streams. */
 #include <string.h>
 
 #include "runtime.h"
@@ -7,35 +6,37 @@
 #define EACH_BIT(index, mask) \
     for (uint64_t rest_ = (mask), index; rest_ && (index = __builtin_ctzll(rest_), 1); rest_ &= rest_ - 1)
 
-enum { EVENT_BATCH = 4096 };
-
 static struct { Kind kind; int partner, beat_bytes, link; } declared[CHANNELS];
 static uint32_t stallable[BANKS], always_open[BANKS];
 static const int bank_domains[BANKS] = BANK_DOMAINS;
 
 static Channel channels[MAX_PES][CHANNELS];
-/* Some of all the channels. Most are idle, so each level says where the next has any. */
+/* Some of one PE's channels. Most are idle, so `banks` says where there are any. */
 typedef struct {
-    uint64_t pes;
-    uint32_t banks[MAX_PES], slots[MAX_PES][BANKS];
+    uint32_t banks, slots[BANKS];
 } ChannelSet;
 static_assert(BANKS <= 32, "a set of banks is the bits of one word");
 
-static ChannelSet loaded;    /* Their queues have an item. */
-static ChannelSet unsettled; /* This edge has left work for them. */
-static uint32_t due[MAX_PES][BANKS];          /* The slots that have an item to offer at this edge. */
-static uint64_t quiet_until[MAX_PES][BANKS];  /* No item of the bank is due before this step. */
-static uint64_t stall_random[MAX_PES][BANKS];
-static Item *spare_items;
+/* During an edge, a thread changes only its own PEs' queues. */
+static struct {
+    _Alignas(CACHE_LINE) ChannelSet loaded; /* Their queues have an item. */
+    uint32_t due[BANKS];            /* The slots that have an item to offer at this edge. */
+    uint64_t quiet_until[BANKS];    /* No item of the bank is due before this step. */
+    uint64_t stall_random[BANKS];
+} queues[MAX_PES];
 
-static Event *events;
-static uint32_t event_capacity, events_settled;
-static bool urgent_event;
+/* The channels that this edge has left work for. */
+typedef struct {
+    uint64_t pes;
+    ChannelSet channels[MAX_PES];
+} Unsettled;
 
-static void *checked(void *allocation) {
-    if (!allocation) abort();
-    return allocation;
-}
+static struct {
+    _Alignas(CACHE_LINE) Unsettled links, writes;
+} unsettled[MOST_THREADS];
+
+__thread int thread_number;
+int most_threads_so_far = 1;
 
 /* SplitMix64. Each user has its own state, so the order of users within an edge is immaterial. */
 static uint64_t random_word(uint64_t *state) {
@@ -56,30 +57,19 @@ int channel_partner(int channel) { return declared[channel].partner; }
 int channel_beat_bytes(int channel) { return declared[channel].beat_bytes; }
 int channel_link(int channel) { return declared[channel].link; }
 
-static void set_add(ChannelSet *set, int pe, unsigned channel) {
-    set->slots[pe][channel / SLOTS] |= 1u << channel % SLOTS;
-    set->banks[pe] |= 1u << channel / SLOTS;
-    set->pes |= 1ull << pe;
+static void set_add(ChannelSet *set, unsigned channel) {
+    set->slots[channel / SLOTS] |= 1u << channel % SLOTS;
+    set->banks |= 1u << channel / SLOTS;
 }
 
-static void set_remove(ChannelSet *set, int pe, unsigned channel) {
-    if (set->slots[pe][channel / SLOTS] &= ~(1u << channel % SLOTS)) return;
-    if (!(set->banks[pe] &= ~(1u << channel / SLOTS))) set->pes &= ~(1ull << pe);
+static void set_remove(ChannelSet *set, unsigned channel) {
+    if (!(set->slots[channel / SLOTS] &= ~(1u << channel % SLOTS))) set->banks &= ~(1u << channel / SLOTS);
 }
 
-void channel_unsettle(int pe, int channel) { set_add(&unsettled, pe, channel); }
-
-Item *item_new(uint64_t due, uint64_t tag) {
-    Item *item = spare_items ? spare_items : checked(calloc(1, sizeof *item));
-    spare_items = item->next;
-    item->due = due;
-    item->tag = tag;
-    return item;
-}
-
-void item_free(Item *item) {
-    item->next = spare_items;
-    spare_items = item;
+void channel_unsettle(int pe, int channel) {
+    Unsettled *work = declared[channel].kind == AXI_AW ? &unsettled[thread_number].writes : &unsettled[thread_number].links;
+    set_add(&work->channels[pe], channel);
+    work->pes |= 1ull << pe;
 }
 
 void channel_insert(int pe, int channel, Item *after, Item *item) {
@@ -89,8 +79,9 @@ void channel_insert(int pe, int channel, Item *after, Item *item) {
     *place = item;
     if (!item->next) queue->tail = item;
     if (item->due != NEVER && pe < (int)cosim_state.pes) {
-        set_add(&loaded, pe, channel);
-        if (item->due < quiet_until[pe][channel / SLOTS]) quiet_until[pe][channel / SLOTS] = item->due;
+        uint64_t *quiet_until = &queues[pe].quiet_until[channel / SLOTS];
+        set_add(&queues[pe].loaded, channel);
+        if (item->due < *quiet_until) *quiet_until = item->due;
     }
 }
 
@@ -103,10 +94,10 @@ void channel_drop(int pe, int channel) {
     Item *item = queue->head;
     queue->head = item->next;
     item_free(item);
-    due[pe][channel / SLOTS] &= ~(1u << channel % SLOTS);
+    queues[pe].due[channel / SLOTS] &= ~(1u << channel % SLOTS);
     if (!queue->head) {
         queue->tail = NULL;
-        set_remove(&loaded, pe, channel);
+        set_remove(&queues[pe].loaded, channel);
     }
 }
 
@@ -117,74 +108,58 @@ static uint64_t due_cycle(int pe, int channel) {
 }
 
 static uint32_t due_slots(int pe, int bank) {
-    if (cosim_state.now < quiet_until[pe][bank]) return 0;
+    if (cosim_state.now < queues[pe].quiet_until[bank]) return 0;
     uint32_t slots = 0;
     uint64_t soonest = NEVER;
-    EACH_BIT(slot, loaded.slots[pe][bank]) {
+    EACH_BIT(slot, queues[pe].loaded.slots[bank]) {
         int channel = bank * SLOTS + slot;
         if (channels[pe][channel].head->due < soonest) soonest = channels[pe][channel].head->due;
         slots |= (uint32_t)(due_cycle(pe, channel) <= cosim_state.now) << slot;
     }
-    quiet_until[pe][bank] = soonest;
+    queues[pe].quiet_until[bank] = soonest;
     return slots;
 }
 
 uint64_t channels_next_due(void) {
     uint64_t next = NEVER;
-    EACH_BIT(pe, loaded.pes)
-        EACH_BIT(bank, loaded.banks[pe])
-            EACH_BIT(slot, loaded.slots[pe][bank]) {
+    for (unsigned pe = 0; pe < cosim_state.pes; pe++)
+        EACH_BIT(bank, queues[pe].loaded.banks)
+            EACH_BIT(slot, queues[pe].loaded.slots[bank]) {
                 uint64_t step = due_cycle(pe, bank * SLOTS + slot);
                 if (step < next) next = step;
             }
     return next;
 }
 
-/* Before each edge. */
-void channels_due_clocks(Clocks *by_island) {
-    EACH_BIT(pe, loaded.pes)
-        EACH_BIT(bank, loaded.banks[pe]) {
-            if (!(due[pe][bank] = due_slots(pe, bank))) continue;
-            int domain = bank_domains[bank];
-            if (domain < PE_DOMAINS) by_island[pe] |= 1 << domain;
-            else by_island[MAX_PES + domain - PE_DOMAINS] |= 1;
-        }
+/* Before each edge: the domains for which this PE's channels have something. The planes' come last. */
+uint32_t channels_due_domains(int pe) {
+    uint32_t domains = 0;
+    EACH_BIT(bank, queues[pe].loaded.banks)
+        if ((queues[pe].due[bank] = due_slots(pe, bank))) domains |= 1u << bank_domains[bank];
+    return domains;
 }
 
-uint32_t *event_new(int pe, int channel, bool urgent) {
-    if (cosim_state.event_count == event_capacity) {
-        event_capacity = 2 * event_capacity + EVENT_BATCH;
-        cosim_state.events = events = checked(realloc(events, event_capacity * sizeof(Event)));
-    }
-    Event *event = &events[cosim_state.event_count++];
-    event->cycle = cycle_of(cosim_state.now);
-    event->pe = pe;
-    event->channel = channel;
-    urgent_event |= urgent;
-    return event->words;
+static void settle(Unsettled *work, void (*one)(int, int)) {
+    if (!work->pes) return;
+    EACH_BIT(pe, work->pes)
+        EACH_BIT(bank, work->channels[pe].banks)
+            EACH_BIT(slot, work->channels[pe].slots[bank]) {
+                one(pe, bank * SLOTS + slot);
+                set_remove(&work->channels[pe], bank * SLOTS + slot);
+            }
+    work->pes = 0;
 }
 
-static int by_origin(const void *left, const void *right) {
-    const Event *a = left, *b = right;
-    if (a->pe != b->pe) return a->pe < b->pe ? -1 : 1;
-    if (a->channel != b->channel) return a->channel < b->channel ? -1 : 1;
-    return memcmp(a->words, b->words, sizeof(uint64_t)); /* Two tickets. */
-}
+/* Memory is a PE's own, so each thread may do this for its PEs once they have had their edge. */
+void channels_settle_writes(void) { settle(&unsettled[thread_number].writes, axi_settle_writes); }
 
 /* Ends an edge. Returns whether Python has to see the events now. */
 bool channels_settle(void) {
-    if (cosim_state.event_count > events_settled + 1)
-        qsort(events + events_settled, cosim_state.event_count - events_settled,
-              sizeof(Event), by_origin);
-    EACH_BIT(pe, unsettled.pes)
-        EACH_BIT(bank, unsettled.banks[pe])
-            EACH_BIT(slot, unsettled.slots[pe][bank]) {
-                int channel = bank * SLOTS + slot;
-                (declared[channel].kind == AXI_AW ? axi_settle_writes : link_settle)(pe, channel);
-                set_remove(&unsettled, pe, channel);
-            }
-    events_settled = cosim_state.event_count;
-    return urgent_event || cosim_state.event_count >= EVENT_BATCH;
+    channels_settle_writes();
+    /* Cables share wires, so one thread settles them all, in the order of their numbers. */
+    for (int thread = 1; thread < most_threads_so_far; thread++) settle(&unsettled[thread].links, channel_unsettle);
+    settle(&unsettled[0].links, link_settle);
+    return events_settle();
 }
 
 void channels_reset(void) {
@@ -198,7 +173,7 @@ void channels_reset(void) {
             channels[pe][channel].random = random_word(&seeds);
             if (declared[channel].kind == FLIT_IN) link_reset(&channels[pe][channel]);
         }
-        for (int bank = 0; bank < BANKS; bank++) stall_random[pe][bank] = random_word(&seeds);
+        for (int bank = 0; bank < BANKS; bank++) queues[pe].stall_random[bank] = random_word(&seeds);
     }
     cosim_state.unknown_channel = 0;
     cosim_clear_events();
@@ -227,18 +202,13 @@ void cosim_send(int pe, int channel, const void *payload, uint64_t ticket) {
     channel_append(pe, channel, item);
 }
 
-void cosim_clear_events(void) {
-    cosim_state.event_count = events_settled = 0;
-    urgent_event = false;
-}
-
 /* ---- Called by the wrapper, at a rising edge ---- */
 
 /* A bit per slot: a source has a payload to offer, a sink is ready, or a trace is wanted. */
 int cosim_open(int pe, int bank) {
-    uint32_t open = always_open[bank] | due[pe][bank];
+    uint32_t open = always_open[bank] | queues[pe].due[bank];
     if (cosim_state.seed && cosim_state.now && (open & stallable[bank])) {
-        uint64_t a = random_word(&stall_random[pe][bank]), b = random_word(&stall_random[pe][bank]);
+        uint64_t a = random_word(&queues[pe].stall_random[bank]), b = random_word(&queues[pe].stall_random[bank]);
         open &= ~(stallable[bank] & a & a >> 32 & b); /* One cycle in eight. */
     }
     return open;

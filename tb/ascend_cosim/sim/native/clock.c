@@ -148,7 +148,16 @@ void cosim_clocks(Clocks *by_island) {
     }
     for (int island = 0; island < ISLANDS; island = next_island(island))
         by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? EVERY_CLOCK : CONTROL_CLOCK;
-    if (phase != RESETTING) channels_due_clocks(by_island);
+    if (phase == RESETTING) return;
+    uint32_t all_due = 0;
+    for (unsigned pe = 0; pe < cosim_state.pes; pe++) {
+        uint32_t due = channels_due_domains(pe);
+        by_island[pe] |= due & PE_CLOCKS;
+        all_due |= due;
+    }
+    for (int island = MAX_PES; island < ISLANDS; island++) by_island[island] |= plane_is_due(island, all_due);
 }
+
+bool clock_is_at_a_step(void) { return phase == RUNNING && is_cycle; }
 
 int cosim_in_reset(void) { return reset_edges < RESET_EDGES - 1; }

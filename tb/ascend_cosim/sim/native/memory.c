@@ -11,7 +11,7 @@ typedef struct {
     bool in_core;
 } Region;
 
-static struct { Region *regions; int count; uint64_t traffic; } spaces[MAX_PES];
+static struct { _Alignas(CACHE_LINE) Region *regions; int count; uint64_t traffic, digest; } spaces[MAX_PES];
 
 /* The number of regions that start at or below the address. */
 static int rank_of(int pe, uint64_t address) {
@@ -66,7 +66,7 @@ bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uin
     }
     address -= offset % LINE_BYTES;
     offset -= offset % LINE_BYTES;
-    cosim_state.data_digest += line_hash(pe, address, region->bytes + offset);
+    spaces[pe].digest += line_hash(pe, address, region->bytes + offset);
     if (region->watched[offset / LINE_BYTES]) {
         region->watched[offset / LINE_BYTES] = 0;
         memcpy(event_new(pe, EVENT_WRITTEN, true), &address, sizeof address);
@@ -100,6 +100,13 @@ void cosim_unmap(int pe, uint64_t base) {
 
 uint64_t cosim_memory_traffic(int pe) { return spaces[pe].traffic; }
 
+/* A hash of every line that the RTL has written, in any order. */
+uint64_t cosim_data_digest(void) {
+    uint64_t sum = 0;
+    for (int pe = 0; pe < MAX_PES; pe++) sum += spaces[pe].digest;
+    return sum;
+}
+
 void cosim_watch(int pe, uint64_t address, uint64_t size) {
     for (uint64_t line = address & -(uint64_t)LINE_BYTES; line < address + size; line += LINE_BYTES) {
         Region *region = region_at(pe, line);
@@ -108,9 +115,8 @@ void cosim_watch(int pe, uint64_t address, uint64_t size) {
 }
 
 void memory_reset(void) {
-    cosim_state.data_digest = 0;
     for (int pe = 0; pe < MAX_PES; pe++) {
-        spaces[pe].traffic = 0;
+        spaces[pe].traffic = spaces[pe].digest = 0;
         while (spaces[pe].count) cosim_unmap(pe, spaces[pe].regions[spaces[pe].count - 1].base);
     }
 }

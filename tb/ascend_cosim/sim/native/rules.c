@@ -7,6 +7,8 @@
  */
 #define _GNU_SOURCE
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,17 +24,21 @@ typedef struct {
 } Promise;
 
 static Promise *promises;
-static int promise_count, waiting_count;
-static uint64_t last_traffic;
+static int promise_count;
+static _Atomic int waiting_count;
+static _Atomic uint64_t last_traffic;
+static pthread_mutex_t failures_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *failures; /* A line for each: the cycle, the cycle since which it waited, and what. */
 
 static void add_failure(uint64_t since, const char *what) {
+    pthread_mutex_lock(&failures_lock);
     char *earlier = failures;
     if (asprintf(&failures, "%s%" PRIu64 "\t%" PRIu64 "\t%s\n", earlier ? earlier : "", cycle_of(cosim_state.now),
                  cycle_of(since), what) < 0)
         abort();
     free(earlier);
     cosim_state.broken = true;
+    pthread_mutex_unlock(&failures_lock);
 }
 
 void rules_reset(void) {
@@ -42,7 +48,9 @@ void rules_reset(void) {
     last_traffic = waiting_count = cosim_state.broken = 0;
 }
 
-void rules_note_traffic(void) { last_traffic = cosim_state.now; }
+void rules_note_traffic(void) {
+    if (last_traffic != cosim_state.now) atomic_store_explicit(&last_traffic, cosim_state.now, memory_order_relaxed);
+}
 
 bool rules_wait_for_a_test(void) { return cosim_state.visible && waiting_count; }
 

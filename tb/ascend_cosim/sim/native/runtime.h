@@ -14,7 +14,7 @@
 
 #include "system.h" /* The sizes, `Clocks`, `Kind` and `State`, which header.py writes. */
 
-enum { CHANNELS = BANKS * SLOTS };
+enum { CHANNELS = BANKS * SLOTS, MOST_THREADS = 8, CACHE_LINE = 64 };
 #define NEVER UINT64_MAX
 
 static_assert(MAX_PES <= 64 && SLOTS <= 32, "sets of PEs and of slots are the bits of one word");
@@ -61,8 +61,16 @@ static_assert(sizeof(Event) == EVENT_HEAD_BYTES + 4 * PAYLOAD_WORDS, "Python unp
 /* Python reads and writes this directly. */
 extern State cosim_state;
 
+/* Several threads may give PEs their edge at once. All else happens on thread 0. */
+extern __thread int thread_number;
+extern int most_threads_so_far;
+
 /* Leaves out the PEs that the run does not use. */
 static inline int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
+
+/* In a set of domains, the planes' follow those of a PE. */
+enum { PE_CLOCKS = (1 << PE_DOMAINS) - 1 };
+static inline bool plane_is_due(int island, uint32_t domains) { return domains >> (PE_DOMAINS + island - MAX_PES) & 1; }
 
 /* channels.c */
 uint64_t cycle_of(uint64_t step);
@@ -72,18 +80,27 @@ int channel_partner(int channel);
 int channel_beat_bytes(int channel);
 int channel_link(int channel);
 void channel_unsettle(int pe, int channel);
-Item *item_new(uint64_t due, uint64_t tag);
-void item_free(Item *item);
 void channel_insert(int pe, int channel, Item *after, Item *item);
 void channel_append(int pe, int channel, Item *item);
 void channel_drop(int pe, int channel);
 uint64_t random_below(uint64_t *state, uint64_t bound);
-uint32_t *event_new(int pe, int channel, bool urgent);
-void cosim_clear_events(void);
 void channels_reset(void);
 bool channels_settle(void);
 uint64_t channels_next_due(void);
-void channels_due_clocks(Clocks *by_island);
+uint32_t channels_due_domains(int pe);
+void channels_settle_writes(void);
+
+/* items.c */
+Item *item_new(uint64_t due, uint64_t tag);
+void item_free(Item *item);
+
+/* events.c */
+uint32_t *event_new(int pe, int channel, bool urgent);
+bool events_settle(void);
+void cosim_clear_events(void);
+
+/* clock.c */
+bool clock_is_at_a_step(void);
 
 /* memory.c */
 void memory_reset(void);
