@@ -1,13 +1,22 @@
 """What the figures should be."""
 
+from fnmatch import fnmatch
+from operator import ge, le
+
 __all__ = ["goal_of"]
 
 _AT_LEAST = {
     "vs_conventional": 25,
-    "vs_limit": 0.75,
+    "allgather_vs_release": 2,
+    "ccu_allreduce_vs_release": 2,
+    "scalar_copy_vs_release": 3,
+    "reread_vs_release": 3,
+    "wide_barriers_vs_release": 3,
+    "cpp_copy_vs_release": 20,
+    "*_with_2_threads": 1.6,
     "put_64k_link_use": 0.95,
     "put_1m_link_use": 0.95,
-    "broadcast_link_use": 0.9,
+    "broadcast_link_use": 0.95,
 }
 _AT_MOST = {
     "cycles_per_queued_put": 4,
@@ -17,7 +26,12 @@ _AT_MOST = {
     "worst_fitted_error": 0.25,
     "worst_held_out_error": 0.25,
     "worst_nominal_error": 0.25,
-    "worst_checker_cost": 1.5,
+    "worst_checker_cost_without_start_up": 1.5,
+    "*_checker_time": 1.5,
+    "*_checker_memory": 2,
+    "*_tenfold_*": 10,
+    "worst_over_release": 1,
+    "moe_in_cpp_seconds": 60,
     "help_seconds": 0.3,
     "slowest_workload_seconds": 3,
     "cpp_build_seconds": 10,
@@ -33,8 +47,8 @@ _AT_MOST = {
 
 def goal_of(name: str, value: float) -> tuple[str, bool] | None:
     """The figure's goal in words, and whether the value meets it."""
-    if name in _AT_LEAST:
-        return f"at least {_AT_LEAST[name]}", value >= _AT_LEAST[name]
-    if name in _AT_MOST:
-        return f"at most {_AT_MOST[name]}", value <= _AT_MOST[name]
+    for goals, words, meets in ((_AT_LEAST, "at least", ge), (_AT_MOST, "at most", le)):
+        for pattern, goal in goals.items():
+            if fnmatch(name, pattern):
+                return f"{words} {goal}", meets(value, goal)
     return None

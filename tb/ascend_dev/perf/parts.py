@@ -4,8 +4,6 @@ import json
 import os
 import random
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +15,9 @@ from ascend_cosim.sim import build_system
 from ascend_cosim.support import cache
 from ascend_cosim.support.errors import ToolchainError
 from ascend_hdl.config import ASCEND_950, Topology
+
+from . import real_sizes
+from .commands import Command, best_of, cost_of
 
 if TYPE_CHECKING:
     from ascend_cosim.bench.runner import BenchBuild
@@ -78,38 +79,19 @@ def _conventional(out: Path) -> Figures:
     )
 
 
-def _command(out: Path, *arguments: str, env: dict[str, str] | None = None) -> tuple[float, float]:
-    """Wall seconds, and the MB resident in its largest process."""
-    log, meter = out / "command.log", Path(__file__).with_name("meter.py")
-    command = [sys.executable, "-I", str(meter), str(log), sys.executable, "-m", "ascend_cosim"]
-    command += arguments
-    status, seconds, megabytes = subprocess.check_output(command, cwd=out, env=env).split()
-    if int(status):
-        raise ToolchainError(f"ascend-cosim {' '.join(arguments)} failed; see {log}")
-    return float(seconds), float(megabytes)
-
-
 def _commands(out: Path) -> Figures:
     from ascend_models import workloads
 
-    def best(*commands: tuple[str, ...]) -> list[tuple[float, float]]:
-        """The best of three for each. They take turns, so that noise does not favour one."""
-        rounds = [[_command(out, *command) for command in commands] for _ in range(3)]
-        return [min(each) for each in zip(*rounds, strict=True)]
-
-    figures, costs = {"help_seconds": best(("--help",))[0][0]}, []
-    for name in workloads.names():
-        checked, unchecked = best(("run", name), ("run", name, "--no-check"))
-        figures[f"{name}_seconds"], figures[f"{name}_mb"] = checked
-        costs.append(checked[0] / unchecked[0])
-    figures["worst_checker_cost"] = max(costs)
-    figures["slowest_workload_seconds"] = max(figures[f"{n}_seconds"] for n in workloads.names())
-    for mib in (1, 10):
-        size = f"size={mib}MiB"
-        figures[f"allgather_2x{mib}m_mb"] = _command(
-            out, "run", "allgather", "--pes=2", "-p", size
-        )[1]
+    figures = {"help_seconds": best_of(3, out, Command(["--help"]))[0].seconds}
+    runs = {name: Command(("run", name)) for name in workloads.names()}
+    costs = dict(zip(runs, best_of(3, out, *runs.values()), strict=True))
+    figures["allgather_mb"] = costs["allgather"].megabytes
+    figures["slowest_workload_seconds"] = max(cost.seconds for cost in costs.values())
     return figures
+
+
+def _seconds(out: Path, *arguments: str, env: dict[str, str]) -> float:
+    return cost_of(Command(arguments, env=env), out).seconds
 
 
 @contextmanager
@@ -119,7 +101,7 @@ def _cache_of_tools_only() -> Iterator[dict[str, str]]:
         tools = cache.cache_dir() / "tools"
         if tools.exists():
             Path(empty, "tools").symlink_to(tools)
-        yield os.environ | {"ASCEND_COSIM_CACHE": empty}
+        yield {"ASCEND_COSIM_CACHE": empty}
 
 
 def _cpp(out: Path) -> Figures:
@@ -129,11 +111,11 @@ def _cpp(out: Path) -> Figures:
         for name, example in (("cpp", "allgather"), ("ascend_c", "allreduce")):
             run = ("run", str(Path("examples/cpp", example).absolute()), "--chip=950")
             cold, cached = [], []
-            _command(out, *run, env=env)
+            _seconds(out, *run, env=env)
             for _ in range(3):
                 shutil.rmtree(Path(env["ASCEND_COSIM_CACHE"], "cpp"))
-                cold.append(_command(out, *run, env=env)[0])
-                cached.append(_command(out, *run, env=env)[0])
+                cold.append(_seconds(out, *run, env=env))
+                cached.append(_seconds(out, *run, env=env))
             figures[f"{name}_build_seconds"] = min(cold) - min(cached)
             figures[f"{name}_cached_seconds"] = min(cached)
     return figures
@@ -144,8 +126,8 @@ def _edits(out: Path) -> Figures:
     figures, run = {}, ("run", "allgather", "--pes=2")
     with tempfile.TemporaryDirectory() as copy:
         rtl = shutil.copytree(Path(ascend_hdl.__file__).parent, Path(copy, "ascend_hdl"))
-        env = os.environ | {"PYTHONPATH": copy}
-        _command(out, *run, env=env)
+        env = {"PYTHONPATH": copy}
+        _seconds(out, *run, env=env)
         for unit, (name, block, port) in _EDITS.items():
             before, line = (rtl / name).read_text(), f"{block}.busy.eq("
             # One more cause of being busy is no fault, and its number is new to the cache.
@@ -155,7 +137,7 @@ def _edits(out: Path) -> Figures:
                 raise ToolchainError(f"{name} no longer has the line to edit: {line}")
             (rtl / name).write_text(before.replace(line, edited, 1))
             start = _cpu_of_children()
-            _command(out, *run, env=env)
+            _seconds(out, *run, env=env)
             figures[f"{unit}_edit_cpu_seconds"] = _cpu_of_children() - start
             if (out / "command.log").read_text().count("Compiling") != 1:
                 raise ToolchainError(f"the edit should compile one unit; see {out / 'command.log'}")
@@ -169,7 +151,7 @@ def _cpu_of_children() -> float:
 
 def _sixty_four(out: Path) -> Figures:
     with _cache_of_tools_only() as env:
-        first, second = (_command(out, "run", "allgather", "--pes=64", env=env)[0] for _ in "12")
+        first, second = (_seconds(out, "run", "allgather", "--pes=64", env=env) for _ in "12")
     return {"allgather_64_build_seconds": first - second, "allgather_64_seconds": second}
 
 
@@ -187,6 +169,11 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "scaling": _on_the_product("speed:measure_scaling", 64),
     "checker": _on_the_product("speed:measure_checker", 8),
     "commands": _commands,
+    "sizes": real_sizes.measure_sizes,
+    "start-up": real_sizes.measure_start_up,
+    "threads": real_sizes.measure_threads,
+    "growth": real_sizes.measure_growth,
+    "moe": real_sizes.measure_moe,
     "cpp": _cpp,
     "edit": _edits,
     "64-pes": _sixty_four,

@@ -3,21 +3,25 @@
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
-from ascend_cosim.sim.hardware import HardwareSettings
-from ascend_hdl.formats.transport import ACCESS_REPLY
+import numpy as np
+
 from ascend_models import workloads
 
 from .programs import puts
-from .replay import replay
-from .tap import Tap, Timed, tapped_run, timed_run
+from .tap import Timed, timed_run
 
 __all__ = ["REFERENCE", "measure_checker", "measure_limit", "measure_scaling"]
 
 REFERENCE: dict[str, Any] = {"pes": 8, "params": {"size": 1 << 20}}
 """The all-gather on which the set-ups are compared."""
 _ROUNDS = 3
+_STAGES = 14
+"""The registers and queues that hold a put's payload, from memory to memory. The cable is one."""
+_PIECE = 1 << 16
+"""Large enough to hide numpy's calls, while all the stages fit in the processor's cache."""
 
 
 async def _best(*runs: Callable[[], Awaitable[Timed]]) -> list[Timed]:
@@ -27,24 +31,25 @@ async def _best(*runs: Callable[[], Awaitable[Timed]]) -> list[Timed]:
 
 
 async def measure_limit(dut: Any) -> dict[str, float]:
-    """The product against the same RTL and commands in a bare C++ loop."""
-    allgather, tap = workloads.load("allgather"), Tap([ACCESS_REPLY])
-    await tapped_run(dut, tap, allgather, **REFERENCE)
-    system = HardwareSettings.of(allgather.settings(**REFERENCE))
+    """The product against the host's own copying of the same bytes through as many stages."""
+    pes = REFERENCE["pes"]
+    moved = np.ones((pes * (pes - 1) * REFERENCE["params"]["size"] // _PIECE, _PIECE), np.uint8)
+    stages, landed = np.ones((_STAGES - 1, _PIECE), np.uint8), np.ones_like(moved)
 
-    async def bare() -> Timed:
+    async def copy() -> Timed:
         start = time.perf_counter()
-        cycles = await replay(dut, system, tap.memory, tap.commands)
-        if cycles < tap.records[-1].cycle:
-            raise AssertionError(f"the replay stopped at cycle {cycles}, before the run did")
-        return Timed(time.perf_counter() - start, cycles)
+        for source, target in zip(moved, landed, strict=True):
+            for earlier, later in pairwise((source, *stages, target)):
+                np.copyto(later, earlier)
+        return Timed(time.perf_counter() - start, 0)
 
-    product, limit = await _best(partial(timed_run, dut, allgather, **REFERENCE), bare)
+    gather = partial(timed_run, dut, workloads.load("allgather"), **REFERENCE)
+    product, limit = await _best(gather, copy)
     return {
         "product_seconds": product.seconds,
         "product_cycles": product.cycles,
-        "limit_seconds": limit.seconds,
-        "vs_limit": limit.seconds / product.seconds,
+        "host_copy_seconds": limit.seconds,
+        "over_host_copy": product.seconds / limit.seconds,
     }
 
 

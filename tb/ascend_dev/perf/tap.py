@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ascend_cosim.sim.hardware import HardwareSettings, drive
 from ascend_hdl.formats.port import Port
 from ascend_models.hardware import Hardware, HardwareEvent, Record
@@ -34,13 +31,12 @@ class Timed(NamedTuple):
 
 
 class Tap:
-    """Keeps the commands, the memory and the records of the ``traced`` ports of a run."""
+    """Keeps the commands, and the records of the ``traced`` ports of a run."""
 
     def __init__(self, traced: Sequence[Port] = ()) -> None:
         self.traced = traced
         self.commands: list[Command] = []
         self.records: list[Record] = []
-        self.memory: dict[tuple[int, int], NDArray[np.uint8]] = {}
 
     def attach(self, hardware: Hardware) -> Any:
         self._hardware = hardware
@@ -59,10 +55,6 @@ class Tap:
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:
         self.commands.append(Command(self._hardware.now, pe, port, payload))
         self._hardware.send(pe, port, payload, ticket)
-
-    def map(self, pe: int, address: int, size: int, in_core: bool = False) -> NDArray[np.uint8]:
-        array = self.memory[pe, address] = self._hardware.map(pe, address, size, in_core)
-        return array
 
 
 def timed(program: Program, settings: Settings, hardware: Hardware) -> Timed:
