@@ -19,7 +19,7 @@ import typer
 from ..support.errors import ToolchainError, blaming_memory_limits
 from .status import Status
 
-__all__ = ["execute", "main"]
+__all__ = ["execute", "invoke", "main"]
 
 _COMMANDS = {
     "run": ("run:run", "Run a program on the RTL, and report what it found."),
@@ -86,12 +86,16 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def invoke(arguments: list[str]) -> int:
+    """Run a command line, and let its errors pass. One command calls another by this."""
+    return int(_app(arguments)(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
+
+
 def execute(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
     try:
         with blaming_memory_limits():
-            app = _app(arguments)
-            return int(app(arguments, prog_name="ascend-cosim", standalone_mode=False) or 0)
+            return invoke(arguments)
     except typer.TyperException as error:
         _withdraw_last_verdict(arguments)
         return _refuse(getattr(error, "format_message", error.__str__)(), Status.USAGE)

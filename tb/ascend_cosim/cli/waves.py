@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from ascend_models.base.errors import UsageError
 
+from . import invoke
 from . import options as o
 
 __all__ = ["waves"]
 
 
 def waves(
-    context: Context,
     target: o.Target,
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder of that run.")] = None,
 ) -> None:
@@ -36,7 +36,7 @@ def waves(
         if (folder / RESULT_FILE).exists():
             arguments = shlex.split(Result.read(folder).replay)[1:]
         arguments += ["--waves", f"--out={folder}"]
-        context.find_root().command.main(arguments, standalone_mode=False)
+        invoke(arguments)
         if not (folder / WAVE_FILE).exists():
             raise UsageError(f"{found.name} takes no cycles, so it has no waves to open")
     with Screen() as screen:
