@@ -29,7 +29,7 @@ module ascend_bridge (
     output logic [103:0] transfers_request_local, transfers_request_remote,
     output logic [28:0] transfers_request_length,
     output logic [63:0] transfers_request_immediate, transfers_request_compare,
-    output logic [113:0] transfers_request_register,
+    output logic [115:0] transfers_request_register,
 
     input logic transfers_completion_valid,
     output logic transfers_completion_ready,
