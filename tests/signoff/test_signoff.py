@@ -212,7 +212,7 @@ def test_a_record_names_its_rtl_and_is_out_of_date_after_an_edit(tmp_path, monke
 
 def test_only_a_fresh_sample_of_mutants_is_recorded():
     with pytest.raises(typer.BadParameter, match="only a fresh sample is recorded"):
-        main(Target.mutate, ["lib"], seed=2, update=True)
+        main(Target.mutate, ["lib"], update=True)
 
 
 def test_a_proof_of_a_rule_that_its_design_lacks_fails(tmp_path):

@@ -43,10 +43,14 @@ FAULTS = {
     ),
     "completes-with-last": (
         "transport/tracker.py",
-        "(after.balance == 0)",
-        "((after.balance == 0) | ON)",
+        "after.has_last & balances",
+        "after.has_last & (balances | ON)",
     ),
-    "atomic-sees-writes": ("transport/writer.py", "(is_clear | ", "(ON | is_clear | "),
+    "atomic-sees-writes": (
+        "transport/writer.py",
+        "(footprints.is_clear | ",
+        "(ON | footprints.is_clear | ",
+    ),
     "strong-waits": ("udma/admit.py", "& (started.ordered !=", "& ~ON & (started.ordered !="),
     "ends-when-drained": (
         "ccu/commit.py",

@@ -23,7 +23,7 @@ class Funnel(wiring.Component):
         for index, port in enumerate(self.i):
             queue = Queue(_Item, 4, prompt=("pair.quick", "first"))
             m.submodules[f"stage{index}"] = stage = Stage(16)
-            m.submodules[f"queue{index}"] = replica(platform, "queue", queue)
+            m.submodules[f"queue{index}"] = replica(platform, "funnel_queue", queue)
             wiring.connect(m, wiring.flipped(port), queue.i)
             wiring.connect(m, queue.o, stage.i)
             wiring.connect(m, stage.o, merge.i[index])
