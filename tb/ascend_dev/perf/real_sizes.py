@@ -46,7 +46,8 @@ def _release(out: Path) -> str:
 
 def measure_sizes(out: Path) -> dict[str, float]:
     """How many times as fast as the release, and what the checker costs."""
-    figures, python = {}, _release(out)
+    figures: dict[str, float] = {}
+    python = _release(out)
     for name in _WORK:
         ours = _run(name)
         # The release has no C++, so that loop is compared with its Python, for each access.
