@@ -50,7 +50,7 @@ def test_each_docstring_gives_the_latency_and_lists_exactly_the_ports(monkeypatc
 
 
 def test_every_signal_has_a_name_for_waves_and_tests(monkeypatch):
-    """Amaranth finds none in ``a, b = Signal(), Signal()``."""
+    """Amaranth finds none in ``a, b = Signal(), Signal()``. Verilator refuses two, even if escaped."""
     made, construct = [], Signal.__init__
 
     def record(self, *arguments, src_loc_at=0, **keywords):
@@ -61,7 +61,8 @@ def test_every_signal_has_a_name_for_waves_and_tests(monkeypatch):
     for name in ("chip", "switch"):
         Fragment.get(UNITS[name].make(small=True), None)
     assert len(made) > 1000
-    assert {each.src_loc for each in made if each.name in ("$signal", "$like")} == set()
+    useless = ("$signal", "$like", "this", "super")
+    assert {each.src_loc for each in made if each.name in useless} == set()
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,12 @@ class Events(wiring.Component):
         with m.If(self.take & self.valid):
             m.d.sync += owed.eq(has_write & others)
 
+        # Only a command's step looks at what is read, so this need not wait for the choice below.
+        for read, action in (
+            (self.reads.xn[0], Action.READ_XN),
+            (self.reads.gsa[0], Action.READ_GSA),
+        ):
+            m.d.comb += [read.index.eq(self.host.index), read.used.eq(self.host.action == action)]
         with m.If(has_write):
             self._peer_write(m, write)
             m.d.sync += has_write.eq(~self.take)
@@ -84,8 +90,6 @@ class Events(wiring.Component):
             step.kind.eq(Kind.HOST),
             step.index.eq(host.index),
             step.cke.eq(host.index),
-            self.reads.xn[0].index.eq(host.index),
-            self.reads.gsa[0].index.eq(host.index),
         ]
         with m.Switch(host.action):
             with m.Case(Action.LAUNCH):
@@ -102,10 +106,6 @@ class Events(wiring.Component):
                 m.d.comb += [step.file.eq(RegisterFile.GSA), step.value.eq(host.value)]
             with m.Case(Action.WRITE_CKE):
                 m.d.comb += [step.set.eq(host.value), step.clear.eq(~host.value)]
-            with m.Case(Action.READ_XN):
-                m.d.comb += self.reads.xn[0].used.eq(1)
-            with m.Case(Action.READ_GSA):
-                m.d.comb += self.reads.gsa[0].used.eq(1)
 
     def _completion(self, m: Module) -> None:
         step, finished = self.step, self.finished.payload

@@ -60,17 +60,17 @@ class Missions(wiring.Component):
         accounts = Table(m, "accounts", self._count, _Account)
         write, read = accounts.write_port, accounts.read_port()
         account, updated = self.account, write.data
-        this = Signal(self._count)
+        own = Signal(self._count)
         blocked = Signal(self._count)
         last_done = self.loop_done & (account.loops == 1) | self.operation_done & (
             account.operations == 1
         )
         m.d.comb += [
-            this.eq(1 << self.mission),
+            own.eq(1 << self.mission),
             read.addr.eq(self.mission),
             account.eq(read.data),
-            self.first_fault.eq(self.fail & (self.running & ~self.dying & this).any()),
-            self.wake.eq(last_done & (blocked & this).any()),
+            self.first_fault.eq(self.fail & (self.running & ~self.dying & own).any()),
+            self.wake.eq(last_done & (blocked & own).any()),
             write.addr.eq(self.mission),
             write.en.eq(1),  # Whether anything changes is known too late.
         ]
@@ -84,13 +84,13 @@ class Missions(wiring.Component):
             ]
         with m.If(self.first_fault):
             m.d.comb += updated.fault.eq(self.fault)
-            m.d.sync += self.dying.eq(self.dying | this)
+            m.d.sync += self.dying.eq(self.dying | own)
         with m.If(self.launch):
-            m.d.sync += self.running.eq(self.running | this)
+            m.d.sync += self.running.eq(self.running | own)
         with m.If(self.end):
-            m.d.sync += [self.running.eq(self.running & ~this), self.dying.eq(self.dying & ~this)]
+            m.d.sync += [self.running.eq(self.running & ~own), self.dying.eq(self.dying & ~own)]
         with m.If(self.block):
-            m.d.sync += blocked.eq(blocked | this)
+            m.d.sync += blocked.eq(blocked | own)
         with m.Elif(self.wake):
-            m.d.sync += blocked.eq(blocked & ~this)
+            m.d.sync += blocked.eq(blocked & ~own)
         return m
