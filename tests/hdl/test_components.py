@@ -50,7 +50,7 @@ def test_each_docstring_gives_the_latency_and_lists_exactly_the_ports(monkeypatc
 
 
 def test_every_signal_has_a_name_for_waves_and_tests(monkeypatch):
-    """Amaranth finds none in ``a, b = Signal(), Signal()``. Verilator refuses two, even if escaped."""
+    """Amaranth finds none in ``a, b = Signal(), Signal()``. Verilator refuses ``this``."""
     made, construct = [], Signal.__init__
 
     def record(self, *arguments, src_loc_at=0, **keywords):
