@@ -32,7 +32,7 @@ class Crew {
             Helper &helper = helpers[threads];
             helper.crew = this;
             helper.state = WAITING;
-            if (pthread_create(&helper.thread, nullptr, help, &helper)) break;
+            if (!start_elsewhere(helper)) break;
         }
         most_threads_so_far = std::max(most_threads_so_far, threads);
     }
@@ -73,6 +73,18 @@ class Crew {
     };
 
     static bool change(Helper &helper, State from, State to) { return helper.state.compare_exchange_strong(from, to); }
+
+    // Linux starts a thread on its parent's core, and takes longer to move it than a helper lives.
+    static bool start_elsewhere(Helper &helper) {
+        cpu_set_t others;
+        pthread_attr_t attributes;
+        if (sched_getaffinity(0, sizeof others, &others) || pthread_attr_init(&attributes)) return false;
+        CPU_CLR(sched_getcpu(), &others);
+        if (CPU_COUNT(&others)) pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+        bool has_started = !pthread_create(&helper.thread, &attributes, help, &helper);
+        pthread_attr_destroy(&attributes);
+        return has_started;
+    }
 
     static void *help(void *given) {
         Helper &helper = *static_cast<Helper *>(given);
