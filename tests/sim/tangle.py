@@ -1,9 +1,9 @@
-"""A random design with every kind of logic, for comparing two simulators of it."""
+"""A random design with every kind of logic, for comparing two forms of its Verilog."""
 
 import operator
 import random
 
-from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import memory, wiring
 
 WIDTHS = (1, 1, 2, 3, 8, 31, 33, 64, 65, 130)
@@ -55,8 +55,6 @@ class Tangle(wiring.Component):
         )
         inputs = (write.addr, write.data, write.en, reads[0].en, *(read.addr for read in reads))
         m.d.comb += [each.eq(self.value(1)) for each in inputs]
-        with m.If(ResetSignal()):  # Only Amaranth's simulator clears a port that does not read.
-            m.d.comb += reads[0].en.eq(1)
         self.pool += [read.data for read in reads]
         return [read.data for read in reads]
 

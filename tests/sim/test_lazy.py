@@ -1,13 +1,12 @@
 # amaranth: UnusedElaboratable=no
-"""The lazy Verilog does what Amaranth's own simulator does."""
+"""The lazy Verilog does what Yosys's does."""
 
 import json
 import random
 
 import pytest
-from amaranth import ClockDomain, Module, Print
+from amaranth import Module, Print
 from amaranth.lib import wiring
-from amaranth.sim import Simulator
 
 from ascend_cosim.bench.runner import BLOCK, build_bench
 from ascend_cosim.sim import verilog
@@ -15,41 +14,34 @@ from ascend_cosim.sim import verilog
 from .tangle import Tangle
 
 
-def recorded_cycles(seed):
+def stimulus(seed):
     """An input seldom changes, so stages sleep. Now and then comes a reset."""
-    block, rng, cycles = Tangle(seed), random.Random(seed), []
-    top = Module()
-    top.domains.sync = domain = ClockDomain()
-    top.submodules.block = block
-    pins = list(verilog.pins(block))
+    rng, inputs = random.Random(seed), [pin for pin in verilog.pins(Tangle(seed)) if pin.is_input]
+    return [
+        {"rst": int(rng.random() < 0.02)}
+        | {pin.name: rng.getrandbits(len(pin.value)) for pin in inputs if rng.random() < 0.1}
+        for _ in range(400)
+    ]
 
-    async def drive(context):
-        for _ in range(400):
-            inputs = {"rst": int(rng.random() < 0.02)}
-            context.set(domain.rst, inputs["rst"])
-            for pin in (pin for pin in pins if pin.is_input and rng.random() < 0.1):
-                inputs[pin.name] = rng.getrandbits(len(pin.value))
-                context.set(pin.value, inputs[pin.name])
-            cycles.append([inputs, {p.name: context.get(p.value) for p in pins if not p.is_input}])
-            await context.tick()
 
-    simulator = Simulator(top)
-    simulator.add_clock(1e-9)
-    simulator.add_testbench(drive)
-    simulator.run()
-    return cycles
+def outputs_of(seed, folder, *, lazy):
+    files = verilog.emit(block := Tangle(seed), BLOCK, lazy=lazy)
+    assert ("_awake" in files[f"{BLOCK}.v"]) == lazy
+    (record := folder / "cycles.json").write_text(json.dumps(stimulus(seed)))
+    env = {"CYCLES": str(record), "OUTPUTS": str(block.parts)}
+    build = build_bench(block, files, "verilator")
+    assert build.run("tests.sim.bench_tangle", folder, seed=1, env=env) == (1, 0)
+    return json.loads(record.read_text())
 
 
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 20))]
 )
-def test_a_random_design_runs_as_in_amaranth(seed, tmp_path):
-    files = verilog.emit(block := Tangle(seed), BLOCK, lazy=True)
-    assert "_awake" in files[f"{BLOCK}.v"]
-    (record := tmp_path / "cycles.json").write_text(json.dumps(recorded_cycles(seed)))
-    build = build_bench(block, files, "verilator")
-    env = {"CYCLES": str(record)}
-    assert build.run("tests.sim.bench_tangle", tmp_path, seed=1, env=env) == (1, 0)
+def test_a_random_design_runs_as_yosys_writes_it(seed, tmp_path):
+    ours, theirs = (outputs_of(seed, tmp_path, lazy=lazy) for lazy in (True, False))
+    assert len({str(cycle) for cycle in theirs}) > 100
+    for cycle, (got, wanted) in enumerate(zip(ours, theirs, strict=True)):
+        assert got == wanted, f"cycle {cycle}"
 
 
 class Talker(wiring.Component):
