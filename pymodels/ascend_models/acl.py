@@ -322,7 +322,9 @@ def _event(event: Event) -> Event:
 def _own(host: Host, pointer: Pointer) -> Pointer:
     if not isinstance(pointer, Pointer) or pointer.space is not MemorySpace.GM:
         raise Fault(f"expected a pointer to global memory, not {type(pointer).__name__}")
-    if pointer.pe != host.pe.number and not host.reaches_all_pes:
-        message = f"a host reaches only its own PE's memory, and this is PE {pointer.pe}'s"
-        raise Fault(message, Kind.ACCESS_FAULT)
+    if pointer.pe != host.pe.number:
+        if not host.reaches_all_pes:
+            message = f"a host reaches only its own PE's memory, and this is PE {pointer.pe}'s"
+            raise Fault(message, Kind.ACCESS_FAULT)
+        host.world.couple_pes()
     return pointer

@@ -64,6 +64,12 @@ class Hardware(Protocol):
         other than 0 comes back in an ``Accepted``.
         """
 
+    def allow_lead(self, cycles: int) -> None:
+        """Promise that an event of one PE leads to no command or write on another for so long.
+
+        The simulator may then run each PE that far ahead, unseen. At first it is 0.
+        """
+
     def subscribe(self, port: Port) -> None:
         """Report this trace port of every PE. Trace records are dropped otherwise."""
 

@@ -34,6 +34,9 @@ class MemoryOnly:
         no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
         return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | no_reserve), np.uint8)
 
+    def allow_lead(self, cycles):
+        pass
+
     def subscribe(self, port):
         pass
 

@@ -112,6 +112,8 @@ class _Watch:
     def __init__(self, process: Poller, seen: Seen, line: int) -> None:
         self.process, self.seen, self.line = process, seen, line
         self.memory = process.world.pes[seen.allocation.pe].memory
+        if seen.allocation.pe != process.agent.pe:
+            process.world.couple_pes()
         self.memory.watch(line, self)
 
     def __call__(self) -> None:

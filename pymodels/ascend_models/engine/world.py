@@ -79,6 +79,8 @@ class World(HoldsState):
         limit = self.timing.cycle_limit if settings.max_cycles is None else settings.max_cycles
         self.scheduler = Scheduler(hardware, limit, choices)
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
+        self.lead = 0 if self.timed else min(self.timing.host_call, self.timing.host_barrier)
+        """For ``Hardware.allow_lead``. A timeline has none, as it samples every PE's traffic."""
         self.choices = choices
         self.greenlet = getcurrent()
         self.most_mapped = share_of_room(settings.pes)
@@ -98,6 +100,14 @@ class World(HoldsState):
         """Each may give a line that helps to explain a deadlock."""
         self.deadlock_hooks: list[Callable[[], Sequence[Stuck]]] = []
         """Each gives the ``Stuck`` entries of agents that are not processes."""
+
+    def couple_pes(self) -> None:
+        """From now on, what happens on one PE may move another at once.
+
+        Otherwise only the RTL and the hosts join PEs, and a host's call or collective takes time.
+        """
+        self.lead = 0
+        self.hardware.allow_lead(0)
 
 
 class Pe(HoldsState):

@@ -53,6 +53,8 @@ class Marker:
     def wait(self, process: Submitter) -> None:
         process.sync()
         if self.reached is None:
+            if process.pe is not self.stream.pe:
+                process.world.couple_pes()
             self._waiters.append(process)
             process.suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
         process.events.acquire(process.agent, self._point)

@@ -188,7 +188,7 @@ class _SimulatedHardware:
         self._state.steps = self._steps = steps = settings.steps
         self._state.memory_latency = settings.memory_latency * steps
         self._state.link_latency = settings.link_latency * steps
-        self._state.link_room = settings.link_room
+        self._state.link_room, self._state.lead = settings.link_room, 0
         flit = next(c.beat_bytes for c in native.channels if c.kind == ChannelKind.FLIT_IN)
         self._state.direct_flit_time, self._state.switch_flit_time = (
             round(STEP_PARTS * max(1, flit * steps / rate))
@@ -264,6 +264,9 @@ class _SimulatedHardware:
         _commanded.add(port.owner)
         bits = payload.to_bytes(_PAYLOAD_BYTES, "little")
         self._library.cosim_send(self._checked(pe), self._channels[port], bits, ticket)
+
+    def allow_lead(self, cycles: int) -> None:
+        self._state.lead = min(cycles * self._steps, self._state.link_latency)
 
     def subscribe(self, port: Port) -> None:
         self._library.cosim_subscribe(self._channels[port])

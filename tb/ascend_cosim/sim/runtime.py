@@ -56,6 +56,7 @@ class State(ctypes.Structure):
         ("switch_flit_time", c_uint32),
         ("link_room", c_uint32),  # The flits that a cable can hold, besides those on the wire.
         ("link_credits", c_uint32),
+        ("lead", c_uint32),  # By how much a PE may run ahead of Python.
         ("visible", c_uint32),  # A test watches, so no cycle is skipped.
         ("paused", c_uint32),  # It is Python's turn.
         ("idle", c_uint32),  # Nothing is busy or due.

@@ -79,6 +79,9 @@ class _Conventional:
     def _pin(self, pe: int, port: Port, name: str) -> Any:
         return self._dut[f"pe{pe}_{port.path}_{name}"]
 
+    def allow_lead(self, cycles: int) -> None:
+        """One clock drives all the PEs."""
+
     def subscribe(self, port: Port) -> None:
         self._outputs += [
             (self._pin(pe, port, "valid"), pe, port) for pe in range(len(self.memories))

@@ -12,7 +12,7 @@ static int burst_beats(const uint32_t *words) { return (words[1] >> 16 & 0xff) +
 static uint64_t response_due(Channel *port) {
     uint64_t latency = cosim_state.memory_latency;
     if (cosim_state.seed) latency += random_below(&port->random, latency + 1);
-    return cosim_state.now + (latency > 2 ? latency - 1 : 1);
+    return this_step() + (latency > 2 ? latency - 1 : 1);
 }
 
 /* Now and then, long enough for a peer to hear of a write that was reported too early, and to act. */

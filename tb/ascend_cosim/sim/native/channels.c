@@ -3,9 +3,6 @@
 
 #include "runtime.h"
 
-#define EACH_BIT(index, mask) \
-    for (uint64_t rest_ = (mask), index; rest_ && (index = __builtin_ctzll(rest_), 1); rest_ &= rest_ - 1)
-
 static struct { Kind kind; int partner, beat_bytes, link; } declared[CHANNELS];
 static uint32_t stallable[BANKS], always_open[BANKS];
 static const int bank_domains[BANKS] = BANK_DOMAINS;
@@ -17,7 +14,7 @@ typedef struct {
 } ChannelSet;
 static_assert(BANKS <= 32, "a set of banks is the bits of one word");
 
-/* During an edge, a thread changes only its own PEs' queues. */
+/* A thread that runs a PE ahead changes only that one's queues. */
 static struct {
     _Alignas(CACHE_LINE) ChannelSet loaded; /* Their queues have an item. */
     uint32_t due[BANKS];            /* The slots that have an item to offer at this edge. */
@@ -27,13 +24,11 @@ static struct {
 
 /* The channels that this edge has left work for. */
 typedef struct {
-    uint64_t pes;
+    _Alignas(CACHE_LINE) uint64_t pes;
     ChannelSet channels[MAX_PES];
 } Unsettled;
 
-static struct {
-    _Alignas(CACHE_LINE) Unsettled links, writes;
-} unsettled[MOST_THREADS];
+static Unsettled unsettled_links, unsettled_writes[MOST_THREADS];
 
 __thread int thread_number;
 int most_threads_so_far = 1;
@@ -67,7 +62,7 @@ static void set_remove(ChannelSet *set, unsigned channel) {
 }
 
 void channel_unsettle(int pe, int channel) {
-    Unsettled *work = declared[channel].kind == AXI_AW ? &unsettled[thread_number].writes : &unsettled[thread_number].links;
+    Unsettled *work = declared[channel].kind == AXI_AW ? &unsettled_writes[thread_number] : &unsettled_links;
     set_add(&work->channels[pe], channel);
     work->pes |= 1ull << pe;
 }
@@ -108,33 +103,30 @@ static uint64_t due_cycle(int pe, int channel) {
 }
 
 static uint32_t due_slots(int pe, int bank) {
-    if (cosim_state.now < queues[pe].quiet_until[bank]) return 0;
+    uint64_t now = this_step();
+    if (now < queues[pe].quiet_until[bank]) return 0;
     uint32_t slots = 0;
     uint64_t soonest = NEVER;
     EACH_BIT(slot, queues[pe].loaded.slots[bank]) {
         int channel = bank * SLOTS + slot;
         if (channels[pe][channel].head->due < soonest) soonest = channels[pe][channel].head->due;
-        slots |= (uint32_t)(due_cycle(pe, channel) <= cosim_state.now) << slot;
+        slots |= (uint32_t)(due_cycle(pe, channel) <= now) << slot;
     }
     queues[pe].quiet_until[bank] = soonest;
     return slots;
 }
 
-uint64_t channels_next_due(void) {
+uint64_t channels_next_due(int pe) {
     uint64_t next = NEVER;
-    for (unsigned pe = 0; pe < cosim_state.pes; pe++)
-        EACH_BIT(bank, queues[pe].loaded.banks)
-            EACH_BIT(slot, queues[pe].loaded.slots[bank]) {
-                uint64_t step = due_cycle(pe, bank * SLOTS + slot);
-                if (step < next) next = step;
-            }
+    EACH_BIT(bank, queues[pe].loaded.banks)
+        EACH_BIT(slot, queues[pe].loaded.slots[bank]) next = least(next, due_cycle(pe, bank * SLOTS + slot));
     return next;
 }
 
-/* Before each edge: the domains for which this PE's channels have something. The planes' come last. */
-uint32_t channels_due_domains(int pe) {
+/* Before each edge: the domains for which these banks of a PE's channels have something. */
+uint32_t channels_due_domains(int pe, uint32_t banks) {
     uint32_t domains = 0;
-    EACH_BIT(bank, queues[pe].loaded.banks)
+    EACH_BIT(bank, queues[pe].loaded.banks & banks)
         if ((queues[pe].due[bank] = due_slots(pe, bank))) domains |= 1u << bank_domains[bank];
     return domains;
 }
@@ -150,15 +142,14 @@ static void settle(Unsettled *work, void (*one)(int, int)) {
     work->pes = 0;
 }
 
-/* Memory is a PE's own, so each thread may do this for its PEs once they have had their edge. */
-void channels_settle_writes(void) { settle(&unsettled[thread_number].writes, axi_settle_writes); }
+/* Memory is a PE's own, so one that runs ahead does this by itself. */
+void channels_settle_writes(void) { settle(&unsettled_writes[thread_number], axi_settle_writes); }
 
 /* Ends an edge. Returns whether Python has to see the events now. */
 bool channels_settle(void) {
     channels_settle_writes();
-    /* Cables share wires, so one thread settles them all, in the order of their numbers. */
-    for (int thread = 1; thread < most_threads_so_far; thread++) settle(&unsettled[thread].links, channel_unsettle);
-    settle(&unsettled[0].links, link_settle);
+    ahead_catch_up();
+    settle(&unsettled_links, link_settle); /* Cables share wires, so their order matters. */
     return events_settle();
 }
 
@@ -197,6 +188,7 @@ void cosim_declare(int channel, Kind kind, int partner, int beat_bytes, int link
 void cosim_subscribe(int channel) { always_open[channel / SLOTS] |= 1u << channel % SLOTS; }
 
 void cosim_send(int pe, int channel, const void *payload, uint64_t ticket) {
+    if (ahead_pes() >> pe & 1) __builtin_trap(); //DEBUG
     Item *item = item_new(cosim_state.now + 1, ticket);
     memcpy(item->words, payload, sizeof item->words);
     channel_append(pe, channel, item);
@@ -207,7 +199,7 @@ void cosim_send(int pe, int channel, const void *payload, uint64_t ticket) {
 /* A bit per slot: a source has a payload to offer, a sink is ready, or a trace is wanted. */
 int cosim_open(int pe, int bank) {
     uint32_t open = always_open[bank] | queues[pe].due[bank];
-    if (cosim_state.seed && cosim_state.now && (open & stallable[bank])) {
+    if (cosim_state.seed && this_step() && (open & stallable[bank])) {
         uint64_t a = random_word(&queues[pe].stall_random[bank]), b = random_word(&queues[pe].stall_random[bank]);
         open &= ~(stallable[bank] & a & a >> 32 & b); /* One cycle in eight. */
     }

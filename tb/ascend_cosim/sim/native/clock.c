@@ -8,7 +8,7 @@
 
 #include "runtime.h"
 
-enum { RESET_HALF_FS = 4, RESET_EDGES = 3 };
+enum { RESET_HALF_FS = 4, RESET_EDGES = 3, FEWEST_STEPS_AHEAD = 8 };
 static const Clocks EVERY_CLOCK = (Clocks)-1;
 static const uint64_t LONGEST_GAP_FS = 1000000000ull * CYCLE_FS;
 
@@ -37,7 +37,9 @@ static long long time_until(uint64_t since_origin, long long time) {
 
 /* Finds the next step that needs an edge. Returns whether it comes by `until`. */
 static bool plan_edge(void) {
-    next_edge = rtl_busy ? 0 : channels_next_due();
+    next_edge = rtl_busy ? 0 : ahead_next_due();
+    for (unsigned pe = 0; next_edge > cosim_state.now + 1 && pe < cosim_state.pes; pe++)
+        next_edge = least(next_edge, channels_next_due(pe));
     cosim_state.idle = next_edge == NEVER && !rules_wait_for_a_test();
     if (next_edge <= cosim_state.now || cosim_state.visible) next_edge = cosim_state.now + 1;
     return next_edge <= until;
@@ -63,9 +65,12 @@ void cosim_stop(void) {
 /* Returns whether the simulator has to run to get there. */
 bool cosim_run(uint64_t step) {
     until = step;
+    memory_hide_the_future(false);
     cosim_state.paused = !plan_edge();
-    if (cosim_state.paused) cosim_state.now = until;
-    return !cosim_state.paused;
+    if (!cosim_state.paused) return true;
+    cosim_state.now = until;
+    memory_hide_the_future(true);
+    return false;
 }
 
 /* Asks for the simulator, only to show the notes that are left. */
@@ -108,6 +113,7 @@ int cosim_pause(const Clocks *busy) {
     bool failed = rules_broken(cosim_state.idle) || cosim_state.unknown_channel;
     if (has_edge && !failed) return false;
     if (!failed && !cosim_state.idle) cosim_state.now = until;
+    memory_hide_the_future(true);
     return cosim_state.paused = resuming = true;
 }
 
@@ -149,15 +155,26 @@ void cosim_clocks(Clocks *by_island) {
     for (int island = 0; island < ISLANDS; island = next_island(island))
         by_island[island] = phase != RESETTING ? busy_clocks[island] : reset_edges ? EVERY_CLOCK : CONTROL_CLOCK;
     if (phase == RESETTING) return;
+    uint64_t ahead = ahead_pes();
     uint32_t all_due = 0;
     for (unsigned pe = 0; pe < cosim_state.pes; pe++) {
-        uint32_t due = channels_due_domains(pe);
-        by_island[pe] |= due & PE_CLOCKS;
+        bool has_had_its_edge = ahead >> pe & 1;
+        uint32_t due = channels_due_domains(pe, has_had_its_edge ? PLANE_BANKS : ALL_BANKS);
+        by_island[pe] = has_had_its_edge ? 0 : by_island[pe] | (due & PE_CLOCKS);
         all_due |= due;
     }
-    for (int island = MAX_PES; island < ISLANDS; island++) by_island[island] |= plane_is_due(island, all_due);
+    for (int island = MAX_PES; island < ISLANDS; island++) by_island[island] |= all_due >> (PE_DOMAINS + island - MAX_PES) & 1;
 }
 
-bool clock_is_at_a_step(void) { return phase == RUNNING && is_cycle; }
+/* Before an edge: the step up to which each PE can now run by itself, or 0 if that is not worth while. */
+uint64_t clock_horizon(void) {
+    if (phase != RUNNING) return 0;
+    uint64_t start = next_edge - 1, horizon = least(least(until, start + cosim_state.lead), rules_horizon());
+    if (horizon < start + FEWEST_STEPS_AHEAD) return 0;
+    bool switch_is_busy = false;
+    for (int island = MAX_PES; island < ISLANDS; island++) switch_is_busy |= busy_clocks[island];
+    horizon = least(horizon, links_horizon(start, switch_is_busy));
+    return horizon < start + FEWEST_STEPS_AHEAD ? 0 : horizon;
+}
 
 int cosim_in_reset(void) { return reset_edges < RESET_EDGES - 1; }

@@ -1,8 +1,7 @@
-// Threads that help to step the PEs. They meet at every edge, so the run is that of one thread.
+// Threads that help to run the PEs ahead. Which of them runs a PE changes nothing in the result.
 //
-// An edge takes microseconds, which is too short to sleep between two. So a helper spins, and ends
-// as soon as there is no work for it. It is started only for a long stretch without Python, and only
-// on a core that nothing else wants.
+// A round takes a fraction of a millisecond, which is too short to sleep between two. So a helper
+// spins, and is started only on a core that nothing else wants.
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -15,108 +14,114 @@
 
 class Crew {
   public:
-    // `work(n, size)` is the nth share of an edge. ASCEND_COSIM_THREADS overrules the choice of size.
-    explicit Crew(void (*work)(int, int)) : work(work) {
+    // ASCEND_COSIM_THREADS overrules the choice of its size.
+    explicit Crew(void (*work)(int pe)) : work(work) {
         if (const char *asked = getenv("ASCEND_COSIM_THREADS")) fixed_size = std::max(atoi(asked), 1);
     }
 
-    int size() const { return threads; }
-
-    // An edge has come that is worth sharing among `most` threads. After enough of them, helpers start.
-    void want_help(int most) {
-        if (threads > 1 || ++wanted < EDGES_BEFORE_HELP) return;
-        wanted = 0;
-        if (!fixed_size && Time::now() < next_try) return;
-        next_try = Time::now() + BETWEEN_TRIES;
-        for (int size = std::min({most, +MOST_THREADS, fixed_size ? fixed_size : free_cores()}); threads < size; threads++) {
-            Helper &helper = helpers[threads];
-            helper.crew = this;
-            helper.state = WAITING;
-            if (!start_elsewhere(helper)) break;
-        }
-        most_threads_so_far = std::max(most_threads_so_far, threads);
-    }
-
-    void share_an_edge() {
-        bool is_crowded = false, is_asked[MOST_THREADS];
-        for (int n = 1; n < threads; n++) is_asked[n] = change(helpers[n], WAITING, ASKED);
-        work(0, threads);
-        for (int n = 1; n < threads; n++) {
-            Helper &helper = helpers[n];
-            if (!is_asked[n] || change(helper, ASKED, WAITING)) work(n, threads);  // It is not running.
-            for (int spins = 0; helper.state == WORKING; spins++)
-                if (spins > MOST_SPINS) is_crowded = !sched_yield() && !fixed_size;
-            is_crowded |= !is_asked[n];
-        }
-        if (is_crowded) dismiss();
+    // Does the work of every PE. That of `busy` of them is worth sharing.
+    void do_a_round(int busy) {
+        if (++rounds >= ROUNDS_BEFORE_HELP && Time::now() >= next_review) choose_size(busy);
+        left.store(cosim_state.pes, std::memory_order_relaxed);
+        for (unsigned pe = 0; pe < cosim_state.pes; pe++) tasks[pe].is_open.store(true, std::memory_order_release);
+        round++;
+        take_tasks(0);
+        wait_until([&] { return !left; });
     }
 
     // Before Python runs, which may take long, and may fork.
     void dismiss() {
-        wanted = 0;
-        for (; threads > 1; threads--) {
-            helpers[threads - 1].state = GONE;
-            pthread_join(helpers[threads - 1].thread, nullptr);
-        }
+        rounds = 0;
+        if (threads == 1) return;
+        is_dismissed = true;
+        for (int n = 1; n < threads; n++) pthread_join(helpers[n].thread, nullptr);
+        threads = 1;
+        is_dismissed = false;
+        next_review = {};
     }
 
   private:
     using Time = std::chrono::steady_clock;
-    enum State { WAITING, ASKED, WORKING, GONE };
-    enum { EDGES_BEFORE_HELP = 64, MOST_SPINS = 1 << 20 };  // The spins take about a millisecond.
-    static constexpr std::chrono::microseconds BETWEEN_TRIES{500};
+    enum { ROUNDS_BEFORE_HELP = 2, SPINS_BEFORE_YIELDING = 2000 };
+    static constexpr std::chrono::milliseconds BETWEEN_TRIES{2}, BETWEEN_REVIEWS{50};
 
-    struct alignas(CACHE_LINE) Helper {
-        std::atomic<State> state;
+    struct Helper {
         Crew *crew;
         pthread_t thread;
     };
 
-    static bool change(Helper &helper, State from, State to) { return helper.state.compare_exchange_strong(from, to); }
+    struct alignas(CACHE_LINE) Task {
+        std::atomic<bool> is_open;
+    };
+
+    template <typename Condition> static void wait_until(Condition is_met) {
+        for (int spins = 0; !is_met(); spins++) spins < SPINS_BEFORE_YIELDING ? __builtin_ia32_pause() : void(sched_yield());
+    }
+
+    // Its own share first, since their state is in its core's cache. Then the others' last ones.
+    void take_tasks(int thread) {
+        int pes = cosim_state.pes, size = threads, first = pes * thread / size, end = pes * (thread + 1) / size;
+        for (int pe = first; pe < end; pe++) take(pe);
+        for (int back = 1; back <= pes - (end - first); back++) take((first - back + pes) % pes);
+    }
+
+    void take(int pe) {
+        if (!tasks[pe].is_open || !tasks[pe].is_open.exchange(false)) return;
+        work(pe);
+        left--;
+    }
+
+    void choose_size(int busy) {
+        int size = std::min({busy, +MOST_THREADS, fixed_size ? fixed_size : free_cores()});
+        if (size < threads) dismiss();
+        while (threads < size && start_elsewhere(helpers[threads])) threads++;
+        most_threads_so_far = std::max<int>(most_threads_so_far, threads);
+        next_review = Time::now() + (threads > 1 ? BETWEEN_REVIEWS : BETWEEN_TRIES);
+    }
 
     // Linux starts a thread on its parent's core, and takes longer to move it than a helper lives.
-    static bool start_elsewhere(Helper &helper) {
+    bool start_elsewhere(Helper &helper) {
         cpu_set_t others;
         pthread_attr_t attributes;
         if (sched_getaffinity(0, sizeof others, &others) || pthread_attr_init(&attributes)) return false;
         CPU_CLR(sched_getcpu(), &others);
         if (CPU_COUNT(&others)) pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+        helper.crew = this;
         bool has_started = !pthread_create(&helper.thread, &attributes, help, &helper);
         pthread_attr_destroy(&attributes);
         return has_started;
     }
 
     static void *help(void *given) {
-        Helper &helper = *static_cast<Helper *>(given);
-        Crew &crew = *helper.crew;
-        int share = &helper - crew.helpers;
-        thread_number = share;
-        for (int spins = 0; helper.state != GONE; spins++) {
-            if (helper.state == ASKED && change(helper, ASKED, WORKING)) {
-                crew.work(share, crew.threads);
-                helper.state.store(WAITING, std::memory_order_release);
-                spins = 0;
-            } else if (spins > MOST_SPINS) {
-                change(helper, WAITING, GONE);
-            }
+        Crew &crew = *static_cast<Helper *>(given)->crew;
+        thread_number = static_cast<Helper *>(given) - crew.helpers;
+        for (unsigned seen = 0; !crew.is_dismissed;) {
+            seen = crew.round;
+            if (thread_number < crew.threads) crew.take_tasks(thread_number);
+            wait_until([&] { return crew.round != seen || crew.is_dismissed; });
         }
         return nullptr;
     }
 
-    // This thread's own is among them.
-    static int free_cores() {
+    // Those of our own threads are among them.
+    int free_cores() const {
         cpu_set_t allowed;
-        int running = 1;
+        if (sched_getaffinity(0, sizeof allowed, &allowed) || CPU_COUNT(&allowed) == 1) return 1;
+        int running = threads;
         if (FILE *load = fopen("/proc/loadavg", "r")) {
-            if (fscanf(load, "%*f %*f %*f %d", &running) != 1) running = 1;
+            if (fscanf(load, "%*f %*f %*f %d", &running) != 1) running = threads;
             fclose(load);
         }
-        if (sched_getaffinity(0, sizeof allowed, &allowed)) return 1;
-        return std::min<int>(CPU_COUNT(&allowed), sysconf(_SC_NPROCESSORS_ONLN) - running + 1);
+        return std::min<int>(CPU_COUNT(&allowed), sysconf(_SC_NPROCESSORS_ONLN) - running + threads);
     }
 
-    void (*const work)(int, int);
-    int fixed_size = 0, threads = 1, wanted = 0;
-    Time::time_point next_try;
+    void (*const work)(int);
+    int fixed_size = 0, rounds = 0;
+    Time::time_point next_review;
     Helper helpers[MOST_THREADS];
+    Task tasks[MAX_PES] = {};
+    alignas(CACHE_LINE) std::atomic<unsigned> round{0};
+    std::atomic<int> threads{1};
+    std::atomic<bool> is_dismissed{false};
+    alignas(CACHE_LINE) std::atomic<int> left{0};
 };

@@ -1,5 +1,5 @@
-/* The events that go to Python. Those of one edge are sorted, so their order depends neither on the
- * simulator nor on the threads. */
+/* The events that go to Python. Those of one edge are sorted, so their order does not depend on
+ * the simulator. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +12,7 @@ typedef struct {
     uint32_t count, capacity;
 } List;
 
-static struct {
-    _Alignas(CACHE_LINE) List made, written; /* At the edge, and as memory settles after it. */
-    bool is_urgent;
-} fresh[MOST_THREADS];
-
+static List made, written; /* At the edge, and as memory settles after it. */
 static List settled;
 static bool is_urgent;
 
@@ -36,12 +32,12 @@ static void hand_in(List *list) {
 }
 
 uint32_t *event_new(int pe, int channel, bool urgent) {
-    typeof(*fresh) *own = &fresh[thread_number];
-    Event *event = extend(channel == EVENT_WRITTEN ? &own->written : &own->made, 1);
+    if (own_step) return ahead_note(channel, urgent);
+    Event *event = extend(channel == EVENT_WRITTEN ? &written : &made, 1);
     event->cycle = cycle_of(cosim_state.now);
     event->pe = pe;
     event->channel = channel;
-    own->is_urgent |= urgent;
+    is_urgent |= urgent;
     return event->words;
 }
 
@@ -60,15 +56,10 @@ static void sort_from(uint32_t first) {
 /* Ends an edge. Returns whether Python has to see the events now. */
 bool events_settle(void) {
     uint32_t first = settled.count;
-    for (int thread = 0; thread < most_threads_so_far; thread++) {
-        hand_in(&fresh[thread].made);
-        if (!fresh[thread].is_urgent) continue;
-        is_urgent = true;
-        fresh[thread].is_urgent = false;
-    }
+    hand_in(&made);
     sort_from(first);
     first = settled.count;
-    for (int thread = 0; thread < most_threads_so_far; thread++) hand_in(&fresh[thread].written);
+    hand_in(&written);
     for (uint32_t index = first; index < settled.count; index++) settled.events[index].words[PLACE] = index;
     sort_from(first);
     cosim_state.events = settled.events;

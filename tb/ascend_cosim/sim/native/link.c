@@ -20,7 +20,12 @@ static uint64_t wire_free[MAX_PES][FROM_SWITCH + 1];
 /* For each PE: when all its wires, out and in, will be free, and for how long any has been busy. */
 static struct { uint64_t free, busy; } any_wire[MAX_PES];
 
+static int far_ends[CHANNELS], far_end_count;
+
 void wires_reset(void) {
+    far_end_count = 0;
+    for (int channel = 0; channel < CHANNELS; channel++)
+        if (channel_kind(channel) == FLIT_IN) far_ends[far_end_count++] = channel;
     memset(wire_free, 0, sizeof wire_free);
     memset(any_wire, 0, sizeof any_wire);
 }
@@ -95,10 +100,24 @@ static void carry(int pe, int far_end, Item *flit) {
     cable->link.credits_owed++;
 }
 
+static void return_a_credit(int pe, int near_end) { channel_append(pe, near_end + 1, item_new(this_step() + 1, 0)); }
+
 void link_receive(int pe, int near_end, const uint32_t *words) {
-    int far_pe = pe ^ channel_link(near_end), far_end = channel_partner(near_end);
-    Item *flit = channel_at(far_pe, far_end)->link.entering = item_new(NEVER, 0);
+    if (own_step) { /* The horizon is such that the cable has room. */
+        memcpy(ahead_note(near_end, false), words, sizeof(uint32_t[PAYLOAD_WORDS]));
+        return_a_credit(pe, near_end);
+        return;
+    }
+    Item *flit = item_new(NEVER, 0);
     memcpy(flit->words, words, sizeof flit->words);
+    link_enter(pe, near_end, flit, false);
+}
+
+void link_enter(int pe, int near_end, Item *flit, bool has_its_credit) {
+    int far_pe = pe ^ channel_link(near_end), far_end = channel_partner(near_end);
+    Channel *cable = channel_at(far_pe, far_end);
+    cable->link.entering = flit;
+    cable->link.credits_owed -= has_its_credit;
     channel_unsettle(far_pe, far_end);
 }
 
@@ -115,17 +134,36 @@ void link_sent(int pe, int far_end) {
     if (cable->link.credits_owed) channel_unsettle(pe, far_end);
 }
 
+/* The flits that it can hold, on its wire and at its ends. */
+static int room_of(const Channel *cable) {
+    int room = cosim_state.link_room;
+    if (cable->link.is_tight && room > TIGHT_ROOM) room = TIGHT_ROOM; /* So that senders meet back-pressure. */
+    return room + cosim_state.link_latency;
+}
+
 void link_settle(int pe, int far_end) {
     Channel *cable = channel_at(pe, far_end);
     if (cable->link.entering) carry(pe, far_end, cable->link.entering);
     cable->link.entering = NULL;
-    int room = cosim_state.link_room;
-    if (cable->link.is_tight && room > TIGHT_ROOM) room = TIGHT_ROOM; /* So that senders meet back-pressure. */
-    while (cable->link.credits_owed &&
-           cable->link.stored - cable->link.credits_owed < room + (int)cosim_state.link_latency) {
+    while (cable->link.credits_owed && cable->link.stored - cable->link.credits_owed < room_of(cable)) {
         cable->link.credits_owed--;
-        channel_append(pe ^ channel_link(far_end), channel_partner(far_end) + 1, item_new(cosim_state.now + 1, 0));
+        return_a_credit(pe ^ channel_link(far_end), channel_partner(far_end));
     }
+}
+
+/* The last step up to which no end of a cable depends on what the other does after `start`. */
+uint64_t links_horizon(uint64_t start, bool switch_is_busy) {
+    uint64_t horizon = start + cosim_state.link_latency;
+    for (int index = 0; index < far_end_count; index++)
+        for (unsigned pe = 0; pe < cosim_state.pes; pe++) {
+            const Channel *cable = channel_at(pe, far_ends[index]);
+            int spare = room_of(cable) - cable->link.stored;
+            horizon = least(horizon, spare > 0 ? start + spare : 0);
+            /* The start of a packet may yet be put off, until its last flit has been sent. */
+            if (cable->link.flits && cable->link.first_due > start) horizon = least(horizon, cable->link.first_due - 1);
+            switch_is_busy |= cable->link.stored && PLANE_BANKS >> far_ends[index] / SLOTS & 1;
+        }
+    return switch_is_busy ? least(horizon, start + cosim_state.link_latency / 2) : horizon;
 }
 
 /* How long the wires can take over a packet on each of its two hops, while nothing else moves. */

@@ -11,7 +11,20 @@ typedef struct {
     bool in_core;
 } Region;
 
-static struct { _Alignas(CACHE_LINE) Region *regions; int count; uint64_t traffic, digest; } spaces[MAX_PES];
+/* A line that a PE has written while it ran ahead, with the bytes that memory does not have now. */
+typedef struct {
+    uint64_t step, address;
+    uint8_t *line, other[LINE_BYTES];
+} Change;
+
+static struct {
+    _Alignas(CACHE_LINE) Region *regions;
+    Change *history;
+    int count, changes, room_for_changes;
+    uint64_t traffic, digest;
+} spaces[MAX_PES];
+
+static uint64_t hidden_after = NEVER;
 
 /* The number of regions that start at or below the address. */
 static int rank_of(int pe, uint64_t address) {
@@ -53,25 +66,67 @@ static uint64_t line_hash(int pe, uint64_t address, const uint8_t *line) {
     return hash;
 }
 
+static void remember(int pe, uint64_t address, uint8_t *line) {
+    typeof(*spaces) *space = &spaces[pe];
+    if (space->changes == space->room_for_changes) {
+        space->room_for_changes = 2 * space->changes + 1;
+        if (!(space->history = realloc(space->history, space->room_for_changes * sizeof(Change)))) abort();
+    }
+    Change *change = &space->history[space->changes++];
+    change->step = own_step;
+    change->address = address;
+    memcpy(change->other, change->line = line, LINE_BYTES);
+}
+
+static void tell_watcher(int pe, Region *region, uint64_t line) {
+    uint8_t *watched = &region->watched[(line - region->base) / LINE_BYTES];
+    if (!*watched) return;
+    *watched = 0;
+    memcpy(event_new(pe, EVENT_WRITTEN, true), &line, sizeof line);
+}
+
 bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uint64_t strobes) {
     Region *region = region_at(pe, address);
     if (!region || !strobes) return region;
     if (!region->in_core) spaces[pe].traffic += bytes;
-    uint64_t offset = address - region->base;
+    uint8_t *place = region->bytes + (address - region->base), *line = place - address % LINE_BYTES;
+    address -= address % LINE_BYTES;
+    if (own_step) {
+        __atomic_fetch_or(line, 0, __ATOMIC_RELAXED); /* Or a new page would fault twice: to be read, and written. */
+        remember(pe, address, line);
+    }
     if (strobes == UINT64_MAX) {
-        memcpy(region->bytes + offset, beat, LINE_BYTES);
+        memcpy(place, beat, LINE_BYTES);
     } else {
         for (int byte = 0; byte < bytes; byte++)
-            if (strobes >> byte & 1) region->bytes[offset + byte] = ((const uint8_t *)beat)[byte];
+            if (strobes >> byte & 1) place[byte] = ((const uint8_t *)beat)[byte];
     }
-    address -= offset % LINE_BYTES;
-    offset -= offset % LINE_BYTES;
-    spaces[pe].digest += line_hash(pe, address, region->bytes + offset);
-    if (region->watched[offset / LINE_BYTES]) {
-        region->watched[offset / LINE_BYTES] = 0;
-        memcpy(event_new(pe, EVENT_WRITTEN, true), &address, sizeof address);
-    }
+    spaces[pe].digest += line_hash(pe, address, line);
+    tell_watcher(pe, region, address);
     return true;
+}
+
+void memory_forget_history(int pe) { spaces[pe].changes = 0; }
+
+/* Python has to see memory as it is at the clock's step, also that of a PE which is ahead. */
+void memory_hide_the_future(bool hidden) {
+    uint64_t after = hidden ? cosim_state.now : hidden_after;
+    hidden_after = hidden ? after : NEVER;
+    EACH_BIT(pe, ahead_pes())
+        for (int count = spaces[pe].changes, index = 0; index < count; index++) {
+            Change *change = &spaces[pe].history[hidden ? count - 1 - index : index];
+            if (change->step <= after) continue;
+            uint8_t was[LINE_BYTES];
+            memcpy(was, change->line, LINE_BYTES);
+            memcpy(change->line, change->other, LINE_BYTES);
+            memcpy(change->other, was, LINE_BYTES);
+        }
+}
+
+/* For a PE that made this step's writes before anybody watched them. */
+void memory_tell_watchers(int pe) {
+    for (const Change *change = spaces[pe].history; change < spaces[pe].history + spaces[pe].changes; change++)
+        if (change->step == cosim_state.now) tell_watcher(pe, region_at(pe, change->address), change->address);
 }
 
 /* ---- Called by Python ---- */
@@ -94,6 +149,7 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes, bool in_cor
 void cosim_unmap(int pe, uint64_t base) {
     Region *region = region_at(pe, base);
     free(region->watched);
+    memory_forget_history(pe);
     Region *end = spaces[pe].regions + spaces[pe].count--;
     memmove(region, region + 1, (end - region - 1) * sizeof(Region));
 }
@@ -108,6 +164,7 @@ uint64_t cosim_data_digest(void) {
 }
 
 void cosim_watch(int pe, uint64_t address, uint64_t size) {
+    ahead_note_watch(pe);
     for (uint64_t line = address & -(uint64_t)LINE_BYTES; line < address + size; line += LINE_BYTES) {
         Region *region = region_at(pe, line);
         if (region) region->watched[(line - region->base) / LINE_BYTES] = 1;
@@ -115,6 +172,7 @@ void cosim_watch(int pe, uint64_t address, uint64_t size) {
 }
 
 void memory_reset(void) {
+    ahead_reset();
     for (int pe = 0; pe < MAX_PES; pe++) {
         spaces[pe].traffic = spaces[pe].digest = 0;
         while (spaces[pe].count) cosim_unmap(pe, spaces[pe].regions[spaces[pe].count - 1].base);

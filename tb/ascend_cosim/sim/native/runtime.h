@@ -16,6 +16,11 @@
 
 enum { CHANNELS = BANKS * SLOTS, MOST_THREADS = 8, CACHE_LINE = 64 };
 #define NEVER UINT64_MAX
+#define EACH_BIT(index, mask) \
+    for (uint64_t rest_ = (mask), index; rest_ && (index = __builtin_ctzll(rest_), 1); rest_ &= rest_ - 1)
+
+static inline uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static inline uint64_t most(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 static_assert(MAX_PES <= 64 && SLOTS <= 32, "sets of PEs and of slots are the bits of one word");
 
@@ -61,16 +66,33 @@ static_assert(sizeof(Event) == EVENT_HEAD_BYTES + 4 * PAYLOAD_WORDS, "Python unp
 /* Python reads and writes this directly. */
 extern State cosim_state;
 
-/* Several threads may give PEs their edge at once. All else happens on thread 0. */
+/* Several threads may run PEs ahead at once. All else happens on thread 0. */
 extern __thread int thread_number;
 extern int most_threads_so_far;
+
+/* The step of the PE that this thread runs ahead, or else 0. */
+extern __thread uint64_t own_step;
+static inline uint64_t this_step(void) { return own_step ? own_step : cosim_state.now; }
 
 /* Leaves out the PEs that the run does not use. */
 static inline int next_island(int island) { return island + 1 == (int)cosim_state.pes ? MAX_PES : island + 1; }
 
 /* In a set of domains, the planes' follow those of a PE. */
 enum { PE_CLOCKS = (1 << PE_DOMAINS) - 1 };
-static inline bool plane_is_due(int island, uint32_t domains) { return domains >> (PE_DOMAINS + island - MAX_PES) & 1; }
+
+/* The planes' banks follow a PE's too. Those of its links come last. */
+enum { PLANE_BANKS = (1 << DOMAINS) - 1 - PE_CLOCKS, ALL_BANKS = (1 << BANKS) - 1, PE_BANKS = ALL_BANKS - PLANE_BANKS };
+
+/* ahead.c */
+void ahead_reset(void);
+uint64_t ahead_pes(void);
+void ahead_run(int pe, uint64_t horizon, Clocks *busy, Clocks (*edge)(int pe, Clocks clocks));
+void ahead_have_run(void);
+uint32_t *ahead_note(uint32_t channel, bool urgent);
+void ahead_note_failure(const char *what);
+void ahead_note_watch(int pe);
+uint64_t ahead_next_due(void);
+void ahead_catch_up(void);
 
 /* channels.c */
 uint64_t cycle_of(uint64_t step);
@@ -86,8 +108,8 @@ void channel_drop(int pe, int channel);
 uint64_t random_below(uint64_t *state, uint64_t bound);
 void channels_reset(void);
 bool channels_settle(void);
-uint64_t channels_next_due(void);
-uint32_t channels_due_domains(int pe);
+uint64_t channels_next_due(int pe);
+uint32_t channels_due_domains(int pe, uint32_t banks);
 void channels_settle_writes(void);
 
 /* items.c */
@@ -100,13 +122,16 @@ bool events_settle(void);
 void cosim_clear_events(void);
 
 /* clock.c */
-bool clock_is_at_a_step(void);
+uint64_t clock_horizon(void);
 
 /* memory.c */
 void memory_reset(void);
 bool memory_has(int pe, uint64_t address);
 bool memory_read(int pe, uint64_t address, uint32_t *beat, int bytes);
 bool memory_write(int pe, uint64_t address, const uint32_t *beat, int bytes, uint64_t strobes);
+void memory_forget_history(int pe);
+void memory_hide_the_future(bool hidden);
+void memory_tell_watchers(int pe);
 
 /* axi.c */
 void axi_reset(Channel *bursts);
@@ -119,15 +144,18 @@ void axi_settle_writes(int pe, int aw);
 void wires_reset(void);
 void link_reset(Channel *cable);
 void link_receive(int pe, int near_end, const uint32_t *words);
+void link_enter(int pe, int near_end, Item *flit, bool has_its_credit);
 bool link_can_send(const Channel *cable);
 void link_sent(int pe, int far_end);
 void link_settle(int pe, int far_end);
 uint64_t link_longest_silence(void);
+uint64_t links_horizon(uint64_t start, bool switch_is_busy);
 
 /* rules.c */
 void rules_reset(void);
 void rules_note_traffic(void);
 bool rules_wait_for_a_test(void);
+uint64_t rules_horizon(void);
 bool rules_broken(bool at_rest);
 
 /* notes.c */

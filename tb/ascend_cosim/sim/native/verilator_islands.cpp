@@ -27,7 +27,7 @@ extern "C" {
 
 namespace {
 
-enum { MOST_ROUNDS = 100, FEWEST_PES_SHARED = 2 };
+enum { MOST_ROUNDS = 100, EDGES_BETWEEN_TRIES = 16 };
 
 struct Copy {
     const uint32_t *from;
@@ -201,50 +201,14 @@ void fall(long long time) {
     waves.dump(time);
 }
 
-// ---- The same edge, with the PEs shared among threads ----
+uint64_t horizon;
 
-struct alignas(CACHE_LINE) Share {
-    uint32_t due_domains;
-} shares[MOST_THREADS];
-
-int first_pe(int share, int threads) { return cosim_state.pes * share / threads; }
-
-void step_share(int share, int threads) {
-    uint32_t all_due = 0;
-    for (int pe = first_pe(share, threads); pe < first_pe(share + 1, threads); pe++) {
-        uint32_t due = channels_due_domains(pe);
-        all_due |= due;
-        if (Clocks clocks = busy[pe] | (due & PE_CLOCKS)) {
-            if (Clocks next = islands[pe].rise(clocks); next != busy[pe]) busy[pe] = next;
-            islands[pe].fall();
-        }
-    }
-    channels_settle_writes();
-    shares[share].due_domains = all_due;
-}
-
-// Whether the other threads would take enough busy PEs off the one that has most.
-bool is_worth_sharing(int threads) {
-    int all = 0, most = 0;
-    for (int share = 0; share < threads; share++) {
-        int own = std::count_if(busy + first_pe(share, threads), busy + first_pe(share + 1, threads), [](Clocks each) { return each; });
-        all += own;
-        most = std::max(most, own);
-    }
-    return all - most >= FEWEST_PES_SHARED;
-}
-
-// The planes reach every PE's channels, so they have their edge afterwards.
-void share_an_edge(Crew &crew) {
-    int threads = crew.size();
-    crew.share_an_edge();
-    uint32_t due = 0;
-    for (int share = 0; share < threads; share++) due |= shares[share].due_domains;
-    for (int island = MAX_PES; island < ISLANDS; island++)
-        if (busy[island] || plane_is_due(island, due)) {
-            busy[island] = islands[island].rise(1);
-            islands[island].fall();
-        }
+void run_to_the_horizon(int pe) {
+    ahead_run(pe, horizon, &busy[pe], [](int pe, Clocks clocks) -> Clocks {
+        int next = islands[pe].rise(clocks);
+        islands[pe].fall();
+        return next;
+    });
 }
 
 }  // namespace
@@ -266,18 +230,20 @@ extern "C" void cosim_create_islands() {
 // Runs until it is Python's turn, and returns the time that passed.
 extern "C" long long cosim_run_islands(long long start) {
     long long time = start, low, high;
-    static Crew crew(step_share);
-    while (!cosim_pause(busy)) {
-        cosim_next_edge(time, &low, &high);
-        bool is_shared = !VM_TRACE && clock_is_at_a_step() && is_worth_sharing(std::max(crew.size(), 2));
-        if (is_shared) crew.want_help(cosim_state.pes / FEWEST_PES_SHARED);
-        if (is_shared && crew.size() > 1) {
-            share_an_edge(crew);
-        } else {
-            rise(time + low);
-            fall(time + low + high);
+    static Crew crew(run_to_the_horizon);
+    // Where Python is woken every few edges, running ahead gains nothing.
+    for (int wait = EDGES_BETWEEN_TRIES; !cosim_pause(busy); time += low + high) {
+        if (!VM_TRACE && !ahead_pes() && --wait < 0) {
+            if ((horizon = clock_horizon())) {
+                crew.do_a_round(std::count_if(busy, busy + cosim_state.pes, [](Clocks each) { return each; }));
+                ahead_have_run();
+            } else {
+                wait = EDGES_BETWEEN_TRIES;
+            }
         }
-        time += low + high;
+        cosim_next_edge(time, &low, &high);
+        rise(time + low);
+        fall(time + low + high);
     }
     crew.dismiss();
     return time - start;
