@@ -1,12 +1,14 @@
 """Typed test data and expected results for the CCU workloads."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ascend_hdl.config import MAX_PES
 from ascend_models import Pointer, Settings, UsageError, acl
 
 from ._checks import Guarded, expect, limit_gathered_bytes
@@ -47,6 +49,7 @@ def result_type(name: str, op: str) -> np.dtype[Any]:
     return dtype_of("fp32" if (name, op) == ("int8", "sum") else name)
 
 
+@lru_cache(MAX_PES)  # Every host asks for every PE's.
 def sample(dtype: np.dtype[Any], size: int, *key: int) -> NDArray[Any]:
     """``size`` bytes of random elements, the same on every host for one ``key``."""
     random = np.random.default_rng(key)

@@ -1,11 +1,13 @@
 """Test data, and buffers between guard bytes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ascend_hdl.config import MAX_PES
 from ascend_models import Pointer, Range, Settings, UsageError, acl
 
 SliceSize = Annotated[int, Range(1, 16 << 20), "bytes per PE"]
@@ -14,6 +16,7 @@ GUARD_BYTES = 64
 _GUARD = np.arange(0xA0, 0xA0 + GUARD_BYTES, dtype=np.uint8)
 
 
+@lru_cache(MAX_PES)  # Every host asks for every PE's.
 def pattern(size: int, *key: int) -> NDArray[np.uint8]:
     """Bytes that depend only on ``key``. None is 0, so fresh memory never passes for them."""
     return np.random.default_rng(key).integers(1, 256, size, np.uint8)
