@@ -96,6 +96,7 @@ def ring_with_mutants():
         pytest.param(1, True, id="acts only in an unreachable state"),
         pytest.param(2, False, id="shows after several cycles"),
         pytest.param(4, True, id="changes a latch that never shows"),
+        pytest.param(8, True, id="changes nothing"),
     ],
 )
 def test_equivalence_is_from_reset_and_at_the_outputs(tmp_path, mutant, equivalent):

@@ -1,6 +1,7 @@
 """The highest engines, offsets, ids and lengths, which ordinary programs leave at 0."""
 
 import random
+from itertools import product
 
 import cocotb
 
@@ -16,7 +17,7 @@ from ascend_hdl.formats.ccu import (
 )
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import ContextState
-from ascend_hdl.formats.transfer import MAX_TRANSFER_BYTES
+from ascend_hdl.formats.transfer import ADDRESS_BITS, MAX_TRANSFER_BYTES
 
 from .harness import wait
 from .steps import LENGTH_XN, TOKEN_XN, load, put, start_group, started, states, status_of
@@ -138,3 +139,33 @@ async def a_loop_may_not_hold_even_a_jump_that_is_not_taken(dut):
     bench.set_registers({20: 0})
     start_group(bench, 0, 40, encode(Opcode.Jump, conditionXnId=20, dstInstrXnId=20))
     assert await bench.endings() == [(0, Code.BRANCH_IN_LOOP, bench.config.missions, 42)]
+
+
+@cocotb.test()
+async def a_transfer_may_end_at_the_last_address_from_wherever_it_starts(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    sides = {"locXnId": TOKEN_XN, "rmtXnId": TOKEN_XN, "rmtGSAId": 1, "channelId": bench.channel}
+    transfer = encode(Opcode.TransLocMemToRmtMem, lengthEn=1, lengthXnId=LENGTH_XN, **sides)
+    for side, bit in product(range(2), range(ADDRESS_BITS)):
+        room = 1 + (1 << bit)
+        bench.set_registers(gsa={side: (1 << ADDRESS_BITS) - room, 1 - side: 0})
+        for length in {min(room + more, MAX_TRANSFER_BYTES) for more in range(2)}:
+            bench.set_registers({LENGTH_XN: length})
+            wanted = Code.OK if length <= room else Code.BAD_ADDRESS
+            assert await status_of(bench, transfer) == wanted, (side, bit, length)
+
+
+@cocotb.test()
+async def whichever_bit_comes_last_is_the_one_that_wakes(dut):
+    bench = await started(dut)
+    bench.load(0, wait(3, 0xFFFF))
+    for waiters, last in product((1, 2), range(16)):
+        bench.send(*(ports.launch(mission, 0, 1) for mission in range(waiters)))
+        for _ in range(waiters):
+            await bench.settle()
+            bench.take(ports.WAIT)
+            bench.write_from_peer(cke=3, mask=0xFFFF ^ 1 << last)
+            assert await bench.endings() == [] == bench.take(ports.WAIT)
+            bench.write_from_peer(cke=3, mask=1 << last)
+            assert [status for _, status, *_ in await bench.endings()] == [Code.OK]

@@ -321,6 +321,44 @@ async def base_address_is_needed_anew_in_each_launch(dut):
 
 
 @cocotb.test()
+async def every_bit_of_the_base_address_counts(dut):
+    bench = await bench_of(dut)
+    bench.launch_and_start(blocks=1)
+    for bit in range(48):
+        bench.send(Op.SET_BASE, core=CUBE, address=SYNC_BASE_ADDRESS ^ 1 << bit)
+        bench.send(Op.WAIT, core=CUBE, flag=16)
+    wanted = Answer.BASE_WRONG if CONFIG.needs_base_address else Answer.BAD_FLAG
+    assert await bench.replies("answer") == [(wanted,)] * 48
+
+
+@cocotb.test()
+async def no_number_past_the_last_stands_for_a_lower_one(dut):
+    bench = await bench_of(dut)
+    bench.launch(blocks=2)
+    bench.start()
+    for number in range(CONFIG.cores, 128):
+        bench.launch(number=number)
+        bench.start(1, number, base=False)
+        bench.send(Op.FINISH, launch=number)
+        bench.set(number, Mode.ALL, 0)
+        bench.wait(number, 0)
+        assert await bench.replies("answer") == [(Answer.BAD_COMMAND,)] * 5
+
+
+@cocotb.test()
+async def every_bit_of_a_message_and_of_an_id_counts(dut):
+    bench = await bench_of(dut)
+    bench.launch_and_start(blocks=1)
+    for core in (CUBE, VECTOR1):
+        for bit in (*range(4), 6, 7, *range(12, 16)):
+            bench.send(Op.SET, core=core, message=message(Mode.CUBE_VECTOR, 1) ^ 1 << bit)
+        assert await bench.replies("answer") == [(Answer.BAD_MESSAGE,)] * 10
+        for op, bit in product((Op.WAIT, Op.WAIT_INTRA_BLOCK, Op.SET_INTRA_BLOCK), range(5, 8)):
+            bench.send(op, core=core, flag=1 << bit)
+        assert await bench.replies("answer") == [(Answer.BAD_FLAG,)] * 9
+
+
+@cocotb.test()
 async def launch_with_ffts_off_refuses_sets_and_waits(dut):
     bench = await bench_of(dut)
     bench.launch(enabled=0)

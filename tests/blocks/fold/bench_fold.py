@@ -65,7 +65,7 @@ class Bench:
         StreamSink(clock, "read__request", stall, self.on_read)
         StreamSink(clock, "write__request", stall, self.on_write)
         self.rng = np.random.default_rng(random.getrandbits(32))
-        self.memory, self.reads = {}, deque()
+        self.memory, self.reads, self.writes = {}, deque(), []
 
     def on_read(self, bits):
         request = self.read.unpack(bits)
@@ -77,6 +77,7 @@ class Bench:
     def on_write(self, bits):
         request = self.write.unpack(bits)
         assert request.space == Space.BUFFER
+        self.writes.append(request.data)
         for i, byte in enumerate(request.data.to_bytes(self.size, "little")):
             if request.strobe >> i & 1:
                 self.memory[request.beat * self.size + i] = byte
@@ -156,6 +157,23 @@ async def half_floats_round_once_and_fp32_adds_in_order(dut):
         job = Job(ADD, code, code, 3, kind.itemsize)
         await bench.run(job, np.array(values, kind)[:, None])
         assert bench.first_output(job) == total
+
+
+@cocotb.test()
+async def bytes_past_the_length_never_reach_the_lanes(dut):
+    bench = Bench(await start(dut))
+    for length, stale in itertools.product(range(1, bench.size + 1), (0, 0xFF)):
+        job = Job(MAX, 7, 0, 2, length)
+        bench.fill(job, np.full((2, bench.size), stale, np.uint8))
+        assert await bench.submit(job) == Status.OK
+        assert bench.writes.pop() == int.from_bytes(bytes([stale] * length), "little")
+
+
+@cocotb.test()
+async def every_bit_of_a_length_counts(dut):
+    bench = Bench(await start(dut))
+    for bit in range(12):
+        await bench.run(Job(MIN, 7, 0, 2, (1 << bit) + 1))
 
 
 @cocotb.test()

@@ -37,6 +37,8 @@ def is_equivalent(design: Aig, mutant: int, folder: Path) -> bool:
         apart, deadline = list(soonest), time.monotonic() + allowed
         while (seconds := int(deadline - time.monotonic())) > 0 and len(apart) <= _MOST_APART:
             miter, watched = pair.miter(apart, reach)
+            if not any(miter.outputs):  # The copies are one circuit, on which ABC has no verdict.
+                return True
             miter.write(folder / "miter.aig")
             if (frames := _first_failure(folder, seconds)) == 0:
                 return True
