@@ -37,9 +37,9 @@ from .host.time_use import time_use
 from .settings.delays import Delay
 from .settings.programs import Program, Settings
 
-__all__ = ["Outcome", "run_program"]
+__all__ = ["OBJECTS_BETWEEN_COLLECTIONS", "Outcome", "run_program"]
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def _run_main(program: Program, settings: Settings, draws: bool) -> object:
 def _seldom_collecting() -> Iterator[None]:
     """The checker keeps many small objects alive, and the collector would scan them in vain."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *thresholds[1:])
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, *thresholds[1:])
     try:
         yield
     finally:

@@ -49,6 +49,6 @@ class WaitTally:
     def longest(self) -> tuple[Wait, ...]:
         by_line: dict[object, Wait] = {}
         for (pe, agent, at), cycles in self._cycles.most_common():
-            wait = Wait(at.site(pe, agent), at.call, cycles)
-            by_line.setdefault((call_path(at), at.call), wait)
+            if (line := (call_path(at), at.call)) not in by_line:
+                by_line[line] = Wait(at.site(pe, agent), at.call, cycles)
         return tuple(wait for wait in by_line.values() if wait.cycles)[:_MOST_WAITS]

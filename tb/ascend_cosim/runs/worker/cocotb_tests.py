@@ -19,6 +19,7 @@ from typing import Any
 import cocotb
 
 from ascend_models.base.errors import CompileError, UsageError
+from ascend_models.run import OBJECTS_BETWEEN_COLLECTIONS
 
 from ...sim.hardware import HardwareSettings, drive
 from ...support.errors import ToolchainError, blaming_memory_limits
@@ -73,6 +74,7 @@ async def _serve_one(dut: Any, job: messages.Job) -> str:
         _connection.send(messages.Broken(f"the testbench failed: {cause}"))
         raise
     _connection.send(finished)
+    gc.freeze()  # A process ends after its one run, and need not look for garbage first.
     return "\n".join(f"{each.kind}: {each.message}" for each in finished.result.errors)
 
 
@@ -116,6 +118,7 @@ def _end_with_the_starter() -> None:
 
 take_logging_from_cocotb()
 gc.freeze()
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 gc.enable()
 threading.Thread(target=_end_with_the_starter, daemon=True).start()
 if _names := json.loads(os.environ[messages.TEST_NAMES]):
