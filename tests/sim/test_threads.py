@@ -1,4 +1,4 @@
-"""Threads change nothing but the wall time."""
+"""Threads, and PEs that run ahead of each other, change nothing but the wall time."""
 
 import ctypes
 
@@ -8,7 +8,8 @@ import pytest
 from ascend_cosim import Session
 from ascend_cosim.runs.simulator import THREADS
 from ascend_cosim.sim.runtime import runtime
-from ascend_models import acl, kernel, program, shmem
+from ascend_models import acl, cce, kernel, program, shmem, workloads
+from ascend_models.engine.process import current
 
 PART = 16 << 10
 
@@ -46,3 +47,56 @@ def test_any_number_gives_the_same_run(seed, topology, monkeypatch):
         assert result.passed and max(result.returns) == threads
         outcomes.append((result.cycles, result.data_digest, result.links))
     assert outcomes == [outcomes[0]] * 3
+
+
+@kernel(ratio=(0, 1))
+def watch_from_afar(inbox, outbox, done):
+    """Each PE polls a word in the next one's memory, which a third PE's put ends by writing."""
+    me, count = shmem.my_pe(), shmem.n_pes()
+    shmem.udma_put_nbi(inbox, outbox, (1 + me) * PART, (me + 2) % count)
+    shmem.udma_quiet((me + 2) % count)
+    shmem.signal_op(done, 1, shmem.SIGNAL_SET, (me + 2) % count)
+    theirs = shmem.ptr(done, (me + 1) % count)
+    while theirs[0] != 1:
+        cce.dcci(theirs)
+
+
+def watching():
+    inbox, outbox = (shmem.zeros(8 * PART, np.uint8) for _ in range(2))
+    watch_from_afar[1](inbox, outbox, shmem.zeros(16, np.int32))
+    acl.synchronize_stream()
+    shmem.control_barrier_all()
+
+
+@program(chip="950", pes=8)
+def either_way(name: str, lockstep: bool):
+    if lockstep:
+        current().world.couple_pes()
+    if name == "watching":
+        watching()
+    else:
+        workloads.load(name).main(size=PART)
+    return current().world.couplings
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("allgather", {}),
+        ("allgather", {"seed": 3, "timing": "device"}),
+        ("ccu-allreduce", {"seed": 1}),
+        ("ccu-alltoall", {"topology": "switch", "timing": "device"}),
+        ("mte-allgather", {"seed": 2, "topology": "switch"}),
+        ("watching", {"timing": "device"}),
+    ],
+)
+def test_running_ahead_gives_the_run_of_pes_in_lockstep(name, options):
+    with Session(sim="verilator") as session:
+        ahead, together = (
+            session.run(either_way, params={"name": name, "lockstep": each}, **options)
+            for each in (False, True)
+        )
+    assert ahead.passed, ahead.errors
+    assert min(ahead.returns) == 0 < min(together.returns)
+    for field in ("cycles", "data_digest", "links", "waits", "findings"):
+        assert getattr(ahead, field) == getattr(together, field), field

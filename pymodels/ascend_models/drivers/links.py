@@ -72,4 +72,4 @@ class Links:
                 loopback_allowance=plan.loopback_allowance,
             )
             pe.send(LINKS, command)
-        world.hardware.allow_lead(world.lead)  # Not before, since any core may get here.
+        world.uncouple_pes()

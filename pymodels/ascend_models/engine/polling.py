@@ -55,6 +55,8 @@ class Poller(Runner, Protocol):
 
     def suspend(self, description: Description) -> None: ...
 
+    def suspend_for_any_pe(self, description: Description) -> None: ...
+
     def wake(self) -> None: ...
 
 
@@ -73,7 +75,8 @@ def _sleep(process: Poller, seen: list[Seen], description: Description) -> None:
         for each in seen
         for line in lines_of(each.address, len(each.data))
     ]
-    process.suspend(description)
+    is_local = all(each.allocation.pe == process.agent.pe for each in seen)
+    (process.suspend if is_local else process.suspend_for_any_pe)(description)
     for watch in watches:
         watch.memory.unwatch(watch.line, watch)
 
@@ -112,8 +115,6 @@ class _Watch:
     def __init__(self, process: Poller, seen: Seen, line: int) -> None:
         self.process, self.seen, self.line = process, seen, line
         self.memory = process.world.pes[seen.allocation.pe].memory
-        if seen.allocation.pe != process.agent.pe:
-            process.world.couple_pes()
         self.memory.watch(line, self)
 
     def __call__(self) -> None:

@@ -167,6 +167,12 @@ class Process:
             self.path.trail = own_trail
         self.time = max(self.time, self.scheduler.now)
 
+    def suspend_for_any_pe(self, description: Description) -> None:
+        """As ``suspend``, where another PE's event may wake it with no delay."""
+        self.world.couple_pes()
+        self.suspend(description)
+        self.world.uncouple_pes()
+
     def wake(self, delay: int = 0) -> None:
         """End its ``suspend``. Does nothing if it is not suspended."""
         if self.waiting is not None:

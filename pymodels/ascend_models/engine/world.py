@@ -79,8 +79,8 @@ class World(HoldsState):
         limit = self.timing.cycle_limit if settings.max_cycles is None else settings.max_cycles
         self.scheduler = Scheduler(hardware, limit, choices)
         self.scheduler.on_written = lambda pe, line: self.pes[pe].memory.written(line, LINE)
-        self.lead = 0 if self.timed else min(self.timing.host_call, self.timing.host_barrier)
-        """For ``Hardware.allow_lead``. A timeline has none, as it samples every PE's traffic."""
+        self.couplings = 1 + self.timed
+        """Any core may set up every PE's links, and a timeline samples every PE's traffic."""
         self.choices = choices
         self.greenlet = getcurrent()
         self.most_mapped = share_of_room(settings.pes)
@@ -102,12 +102,17 @@ class World(HoldsState):
         """Each gives the ``Stuck`` entries of agents that are not processes."""
 
     def couple_pes(self) -> None:
-        """From now on, what happens on one PE may move another at once.
+        """Until ``uncouple_pes``, what happens on one PE may move another at once.
 
         Otherwise only the RTL and the hosts join PEs, and a host's call or collective takes time.
         """
-        self.lead = 0
+        self.couplings += 1
         self.hardware.allow_lead(0)
+
+    def uncouple_pes(self) -> None:
+        self.couplings -= 1
+        if not self.couplings:
+            self.hardware.allow_lead(min(self.timing.host_call, self.timing.host_barrier))
 
 
 class Pe(HoldsState):

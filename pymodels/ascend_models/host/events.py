@@ -58,9 +58,8 @@ class Latch(Event):
     def hold(self, stream: Stream) -> None:
         def wait() -> None:
             while self._set_by is None:
-                stream.world.couple_pes()  # Any device's stream may record it.
                 self._waiters.append(stream)
-                stream.suspend("for an event that is not recorded, or has been reset")
+                stream.suspend_for_any_pe("for an event that is not recorded, or has been reset")
             self._set_by.wait(stream)
 
         stream.enqueue("stream_wait_event", wait)

@@ -53,10 +53,10 @@ class Marker:
     def wait(self, process: Submitter) -> None:
         process.sync()
         if self.reached is None:
-            if process.pe is not self.stream.pe:
-                process.world.couple_pes()
             self._waiters.append(process)
-            process.suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
+            is_local = process.pe is self.stream.pe
+            suspend = process.suspend if is_local else process.suspend_for_any_pe
+            suspend(lambda: f"for {self.stream.agent.name}, {self.stream.activity}")
         process.events.acquire(process.agent, self._point)
         process.launches_ended |= self._launches_ended
 
