@@ -6,11 +6,11 @@ import random
 import cocotb
 
 from ascend_cosim.bench import cover
-from ascend_hdl.formats.transfer import Operation
+from ascend_hdl.formats.transfer import Operation, Space
 from ascend_hdl.formats.transport import ALLOWANCE_BITS, REQUEST_SENT
 
 from .network import CLIENTS
-from .rig import BEAT, CONFIG, COPIES, PACKET, Rig, number
+from .rig import BEAT, CONFIG, COPIES, DIES, PACKET, Rig, number
 
 FAR = 150
 """A latency in which nothing comes back before a test has counted what was sent."""
@@ -125,3 +125,24 @@ async def a_direct_link_that_is_down_leaves_its_packets_to_the_switch(dut):
         await rig.finish()
         assert [n for n, each in requests.items() if each.flits > before[n]] == [link * direct]
     cover("direct link")
+
+
+@cocotb.test()
+@cocotb.parametrize(operations=list(itertools.product(COPIES, repeat=2)) if DIES else [])
+async def packets_that_wait_at_one_pe_land_in_turns(dut, operations):
+    """The target is a die's window, since that can be slow while the sources are quick."""
+    rig = await Rig.start(dut, slow="window", allowance=(1 << ALLOWANCE_BITS) - 1)
+    packets, buffer, landed = 10, rig.nodes[0].spaces[Space.BUFFER], []
+    length, starts = packets * PACKET, {}
+    for sender, operation in enumerate(operations):
+        source = rig.allocate(sender, length, page_offset=0)
+        target = rig.allocate(0, length, Space.BUFFER, page_offset=0, die=0)
+        ends = (source, target) if operation == Operation.WRITE else (target, source)
+        rig.copy(operation, *ends, length, client=sender)
+        starts |= dict.fromkeys(range(target.address, target.address + length, PACKET), sender)
+    write = buffer.write
+    buffer.write = lambda address, data: (landed.append(address), write(address, data))
+    await drain(rig, 8 * packets)
+    senders = [starts[address] for address in landed if address in starts]
+    # One sender may start a packet or two ahead, and the other then ends as many behind.
+    assert sum(a == b for a, b in itertools.pairwise(senders)) <= 4, senders

@@ -90,6 +90,10 @@ async def random_copies_and_reduces(dut, stall, direct):
                 wanted[link if direct and link < CONFIG.links else 0] += packet.flits
             assert wanted == Counter({n: link.flits for n, link in node.links[plane].items()})
             assert all(packet.flits == 1 + -(-packet.bytes // BEAT) for packet in packets)
+            kinds = {packet.kind for packet in packets if packet.bytes}
+            assert kinds <= {PacketKind.WRITE if plane == "request" else PacketKind.DATA}
+            bare = {packet.kind for packet in packets if not packet.bytes}
+            assert bare <= {PacketKind.READ if plane == "request" else PacketKind.ACK}
             starts = [record for record in node.traces[port] if record.first]
             assert [(each.kind, each.peer, each.bytes, each.flits) for each in starts] == [
                 (each.kind, each.peer, each.bytes, 2) for each in packets if each.bytes
@@ -377,3 +381,13 @@ async def reset_in_mid_traffic_leaves_nothing_behind(dut):
     for _ in range(TRANSFERS // 4):
         random_copy(rig)
     await rig.finish()
+
+
+@cocotb.test()
+async def short_packets_queue_up_behind_a_slow_memory(dut):
+    rig = await Rig.start(dut, memory_latency=150)
+    for target in (0, 1):
+        for count in range(4 * CONFIG.queue_depth + 16):
+            source, place = Place(count % 2, Space.IMMEDIATE, 0), rig.allocate(target, 8)
+            rig.copy(Operation.WRITE, source, place, 8, immediate=random.getrandbits(64))
+        await rig.finish(limit=5000)

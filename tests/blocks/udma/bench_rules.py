@@ -300,3 +300,44 @@ async def long_wqes_queue_up_behind_a_stalled_transport(dut):
     bench.transport.hurry()
     await bench.settle()
     assert [len(wqe.issued) for wqe in wqes] == [13] * 8
+
+
+@cocotb.test()
+async def any_bit_above_the_address_space_puts_bytes_out_of_reach(dut):
+    bench = UdmaBench(await start(dut), latency=2)
+    bench.transport.delay = lambda _: 0
+    for address in (REACH << bit for bit in range(16)):
+        for status, place in [
+            (CqeStatus.LOCAL_ACCESS, {"sges": [(address, 8)]}),
+            (CqeStatus.REMOTE_ACCESS, {"rmt_addr": address}),
+            (CqeStatus.REMOTE_ACCESS, {"signal_address": address}),
+        ]:
+            queue = await bench.open(0)
+            wqe = queue.post(build_wqe(Opcode.WRITE_WITH_NOTIFY, queue.setup.eid, **place))
+            await bench.settle(200)
+            assert wqe.status == status, place
+
+
+@cocotb.test()
+@cocotb.parametrize(first=range(4))
+async def queues_park_one_by_one_and_each_has_its_warning(dut, first):
+    bench = UdmaBench(await start(dut), latency=2)
+    bench.transport.delay = lambda _: 0
+    numbers = [first, *random.sample([n for n in range(4) if n != first], 3)]
+    queues = [await bench.open(number, cq_depth_log2=0) for number in numbers]
+    for queue in queues:
+        put(queue)
+    await bench.settle(200)
+    for count, queue in enumerate(queues, 1):
+        put(queue)
+        await assert_rests(bench, 60)
+        assert [warning[:2] for warning in bench.warnings] == [
+            (Anomaly.CQ_FULL, number) for number in numbers[:count]
+        ]
+    for queue in queues:  # Each is woken with no room, and must not be reported again.
+        queue.consume(0)
+        await assert_rests(bench, 60)
+    assert len(bench.warnings) == len(queues)
+    for queue in queues:
+        queue.consume()
+    await bench.settle(200)
