@@ -189,19 +189,6 @@ async def a_refused_sqe_leaves_the_running_mission_alone(dut):
 
 
 @cocotb.test()
-async def a_jump_compares_all_64_bits(dut):
-    bench = await PinBench.start(dut)
-    value, end = random.getrandbits(64), bench.config.instructions
-    bench.set_registers({0: end, 1: value})
-    same = encode(Opcode.Jump, dstInstrXnId=0, conditionXnId=1, expectData=value)
-    for bit in random.sample(range(64), 8):
-        other = encode(Opcode.Jump, dstInstrXnId=0, conditionXnId=1, expectData=value ^ 1 << bit)
-        bench.launch(0, end - 3, same, other, wait(0, 1))
-        assert await bench.endings() == [(0, Code.OK, 0, end)]
-        assert bench.rows(ports.ISSUE, "pc") == [(end - 3,), (end - 2,)]
-
-
-@cocotb.test()
 async def every_copy_of_a_loop_is_live_at_once(dut):
     bench = await PinBench.start(dut)
     config, mission = bench.config, bench.config.missions - 1

@@ -106,24 +106,6 @@ async def every_bit_of_a_length_counts(dut):
 
 
 @cocotb.test()
-async def every_high_bit_of_an_id_counts(dut):
-    bench = await started(dut)
-    config, sync = bench.config, {"channelId": bench.channel, "setCKEMask": 1, "setRmtCKEMask": 1}
-    for opcode, operands, field, count, status in [
-        (Opcode.SyncXn, sync, "channelId", config.channels, Code.BAD_CHANNEL),
-        (Opcode.SyncXn, sync, "setCKEId", config.ckes, Code.BAD_ID),
-        (Opcode.SyncXn, sync, "setRmtCKEId", config.ckes, Code.BAD_ID),
-        (Opcode.LoadSqeArgsToXn, {}, "sqeArgsId", 13, Code.BAD_ID),
-        (Opcode.LoadXX, {}, "xnId", config.xns, Code.BAD_ID),
-        (Opcode.LoadGSAGSA, {}, "gsAnId", config.gsas, Code.BAD_ID),
-    ]:
-        for bit in range((count - 1).bit_length(), 16):
-            instruction = encode(opcode, **operands | {field: operands.get(field, 0) | 1 << bit})
-            assert await status_of(bench, instruction) == status, (field, bit)
-    assert bench.sent == {"remote": [], "local": []}
-
-
-@cocotb.test()
 async def every_bit_of_an_opcode_counts_whatever_follows_it(dut):
     bench = await started(dut)
     for bit in range(16):

@@ -12,7 +12,7 @@ from ascend_hdl.formats.ccu import MAX_FOLD_INPUTS, Opcode, encode
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import ContextState
 from ascend_hdl.formats.transfer import Space
-from ascend_hdl.lib.interfaces import WindowReadPort
+from ascend_hdl.lib.interfaces import WindowReadPort, WindowWritePort
 
 from .harness import PinBench, fields, wait
 from .steps import LENGTH_XN, double, load, put, start_group, started, states, status_of
@@ -85,6 +85,29 @@ async def missions_and_loops_stall_side_by_side(dut):
         for each in bench.sent["remote"]:
             bench.complete("remote", each)
         assert [status for _, status, *_ in await bench.endings()] == [Code.OK] * config.missions
+
+
+@cocotb.test()
+@cocotb.parametrize(descending=[False, True])
+async def each_context_shows_its_own_state(dut, descending):
+    """They go from waiting to stalled one at a time, so each pair differs in both ways."""
+    bench = await started(dut)
+    config = bench.config
+    copies, waiters = min(config.loop_engines, 6), range(2, min(config.missions, 4))
+    bench.launch(0, 100, *[put(bench)] * config.operations)
+    start_group(bench, 1, 40, wait(8, 1), put(bench), copies=copies)
+    gates = {config.missions + copy: 8 + copy for copy in range(copies)}
+    for mission in waiters:
+        bench.launch(mission, 10 * mission, wait(mission, 1), put(bench))
+        gates[mission] = mission
+    await bench.settle()
+    wanted = dict.fromkeys(gates, ContextState.WAITING)
+    wanted |= {0: ContextState.DRAINING, 1: ContextState.JOINING}
+    for context in sorted(gates, reverse=descending):
+        bench.send(ports.write_cke(gates[context], 1))
+        await bench.settle()
+        wanted[context] = ContextState.STALLED
+        assert await states(bench) == wanted
 
 
 @cocotb.test()
@@ -205,6 +228,24 @@ async def readers_of_the_xn_window_take_turns(dut):
         StreamSource(bench.clock, f"{name}__request").send(*[request.pack(space=Space.XN)] * 8)
     await bench.clock.until(lambda: len(answered) == 16, 400)
     assert all(a != b for a, b in pairwise(answered))
+
+
+@cocotb.test()
+async def the_xn_window_serves_its_three_ports_in_order(dut):
+    bench = await PinBench.start(dut)
+    names, served = ("source_window", "serve_window", "sink_window"), []
+
+    def note():
+        for index, name in enumerate(names):
+            if dut[f"{name}__request__valid"].value and dut[f"{name}__request__ready"].value:
+                served.append(index)
+
+    bench.clock.each_cycle(note)
+    for name, port in zip(names, (WindowReadPort, WindowReadPort, WindowWritePort), strict=True):
+        request = request_codec(port(bench.data_bytes)).pack(space=Space.XN)
+        StreamSource(bench.clock, f"{name}__request").send(*[request] * 5)
+    await bench.clock.until(lambda: len(served) == 15, 400)
+    assert served == [0, 1, 2] * 5
 
 
 @cocotb.test()

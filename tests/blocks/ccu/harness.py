@@ -19,7 +19,7 @@ from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import Completion, RemoteRegisterWrite, Status, Transfer
 from ascend_hdl.lib.replica import replica
 
-_DIRECTED = "control", "transfers", "sweeps", "extremes", "dies"
+_DIRECTED = "control", "transfers", "sweeps", "extremes", "walks", "dies"
 DIRECTED = ",".join(f"tests.blocks.ccu.bench_{name}" for name in _DIRECTED)
 RANDOM = "tests.blocks.ccu.bench_random"
 OUTPUTS = [port for port in ports.PORTS if port is not ports.COMMAND]

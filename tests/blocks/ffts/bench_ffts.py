@@ -199,6 +199,23 @@ async def a_launch_needs_a_shape_that_exists(dut):
 
 
 @cocotb.test()
+async def every_bit_of_a_count_of_blocks_counts(dut):
+    """Without its high bit, the launch would be empty, or all there and ready to meet."""
+    bench = await bench_of(dut)
+    for bit, started, vectors in product(range(2, 16), range(3), (1, 2)):
+        bench.launch(blocks=(1 << bit) + started, vectors=vectors)
+        for index in range(started):
+            bench.start(index)
+        for core in [number for number, each in bench.model.cores.items() if each.block]:
+            bench.set(core, Mode.ALL, 3)
+        bench.start(0, base=False)
+        bench.send(Op.FINISH)
+        seen = await bench.settle()
+        assert [reply.answer for reply in seen[REPLY]] == [Answer.FINISHED]
+        assert all(record.event == Event.SET for record in seen[TRACE])
+
+
+@cocotb.test()
 async def a_block_needs_distinct_cores_of_the_right_kinds(dut):
     bench = await bench_of(dut)
     block = {"cube": CUBE, "vector0": VECTOR0, "vector1": VECTOR1}

@@ -9,7 +9,7 @@ from .steps import environment
 
 BENCH = Bench(
     partial(Udma, SMALL, data_bytes=64),
-    ",".join(f"tests.blocks.udma.bench_{name}" for name in ("random", "rules", "setup")),
+    ",".join(f"tests.blocks.udma.bench_{name}" for name in ("random", "rules", "setup", "walks")),
     env=environment(SMALL, wqes=150),
 )
 

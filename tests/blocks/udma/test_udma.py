@@ -18,7 +18,7 @@ def run(bench, config, *, wqes=100, **options):
 
 
 def test_small_configuration():
-    run(["rules", "setup", "random"], "small")
+    run(["rules", "setup", "walks", "random"], "small")
 
 
 def test_full_configuration():
