@@ -17,7 +17,6 @@ from ascend_hdl.formats.transfer import (
     Space,
     Status,
 )
-from ascend_hdl.formats.transport import REGION
 
 from .rig import (
     BEAT,
@@ -31,22 +30,13 @@ from .rig import (
     WINDOW_BITS,
     Place,
     Rig,
+    grant,
+    guarded,
     reduced,
 )
 
-TOKEN = {"token_value": 0x8765_4321, "token_id": 0xABCDE}
 ADD = {"reduce_op": ReduceOp.ADD, "reduce_dtype": DataType.INT32}
 IMMEDIATE = Place(0, Space.IMMEDIATE, 0)
-
-
-async def grant(rig, index, place, length, **fields):
-    entry = {"valid": 1, "base": place.address, "limit": place.address + length} | TOKEN | fields
-    await rig.nodes[place.pe].command(REGION, index=index, **entry)
-
-
-def guarded(side, guard, **changes):
-    fields = {"guard": guard} | TOKEN | changes
-    return {f"{side}_{name}": value for name, value in fields.items()}
 
 
 @cocotb.test()

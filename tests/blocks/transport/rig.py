@@ -39,6 +39,7 @@ COPIES = (Operation.WRITE, Operation.READ)
 NUMPY_TYPES = {dtype: np.dtype(dtype.name.lower()) for dtype in DataType if "INT" in dtype.name} | {
     DataType.FP32: np.dtype("float32")
 }
+TOKEN = {"token_value": 0x8765_4321, "token_id": 0xABCDE}
 _UFUNCS = {ReduceOp.ADD: np.add, ReduceOp.MAX: np.maximum, ReduceOp.MIN: np.minimum}
 _MARGIN = 2 * BEAT
 _REGISTER_FIELDS = {f"register_{name}": field.width for name, field in RegisterWrite}
@@ -288,3 +289,13 @@ class Rig:
             for page in {*actual.pages, *expected.pages}:
                 same = actual.pages[page] == expected.pages[page]
                 assert same, f"PE {pe} has wrong bytes in page {page:#x} of {space.name}"
+
+
+async def grant(rig, index, place, length, **fields):
+    entry = {"valid": 1, "base": place.address, "limit": place.address + length} | TOKEN | fields
+    await rig.nodes[place.pe].command(ports.REGION, index=index, **entry)
+
+
+def guarded(side, guard, **changes):
+    fields = {"guard": guard} | TOKEN | changes
+    return {f"{side}_{name}": value for name, value in fields.items()}

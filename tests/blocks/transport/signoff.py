@@ -9,7 +9,7 @@ from .proofs import CreditLoop, NoClientStarves, NoMissedOverlap, NoTransferStar
 BENCHES = [
     Bench(
         partial(Network, SMALL, pes=2, dies=2),
-        ",".join(f"tests.blocks.transport.bench_{name}" for name in BEHAVIOUR),
+        ",".join(f"tests.blocks.transport.bench_{name}" for name in (*BEHAVIOUR, "walks")),
         env=bench_settings(SMALL, pes=2, dies=2, transfers=120, swapped=swapped),
         seeds=[seed],
     )

@@ -34,7 +34,7 @@ def run(benches, config, *, pes=2, dies=2, transfers=80, **options):
 
 
 def test_small_configuration():
-    run(BEHAVIOUR, SMALL)
+    run([*BEHAVIOUR, "walks"], SMALL)
 
 
 def test_full_configuration():
