@@ -188,7 +188,6 @@ void cosim_declare(int channel, Kind kind, int partner, int beat_bytes, int link
 void cosim_subscribe(int channel) { always_open[channel / SLOTS] |= 1u << channel % SLOTS; }
 
 void cosim_send(int pe, int channel, const void *payload, uint64_t ticket) {
-    if (ahead_pes() >> pe & 1) __builtin_trap(); //DEBUG
     Item *item = item_new(cosim_state.now + 1, ticket);
     memcpy(item->words, payload, sizeof item->words);
     channel_append(pe, channel, item);
