@@ -277,18 +277,3 @@ async def every_cke_keeps_its_own_bits(dut):
         seen = bench.rows(ports.CKE, "before")[-len(ckes) :]
         assert seen == [(masks.get(cke, 0),) for cke in ckes]
         masks = {cke: random.randrange(1, 1 << 16) for cke in ckes if cke not in masks}
-
-
-@cocotb.test()
-async def any_bit_of_a_mask_makes_its_cke_id_count(dut):
-    bench = await PinBench.start(dut)
-    for opcode, field in (
-        (Opcode.SetCKE, "waitCKE"),
-        (Opcode.SetCKE, "setCKE"),
-        (Opcode.ClearCKE, "clearCKE"),
-    ):
-        names = f"{field}Id", "clearMask" if opcode == Opcode.ClearCKE else f"{field}Mask"
-        for mask in (0, *(1 << bit for bit in range(16))):
-            operands = dict(zip(names, (bench.config.ckes, mask), strict=True))
-            status = await status_of(bench, encode(opcode, **operands))
-            assert status == (Code.BAD_ID if mask else Code.OK), operands

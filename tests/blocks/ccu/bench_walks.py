@@ -5,9 +5,13 @@ from itertools import pairwise, product
 
 import cocotb
 
+from ascend_cosim.bench import StreamSink, StreamSource
+from ascend_cosim.bench.ccu.transport import request_codec
 from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import LAYOUTS, LOOP_PARAM, PARALLEL_PARAM, SQE_ARGS, Opcode, encode
 from ascend_hdl.formats.ccu import MissionStatus as Code
+from ascend_hdl.formats.transfer import Space
+from ascend_hdl.lib.interfaces import BEAT_INDEX_BITS, WindowReadPort, WindowWritePort
 
 from .harness import VALID, fields, signal, wait
 from .steps import LENGTH_XN, TOKEN_XN, start_group, started, status_of
@@ -203,3 +207,45 @@ async def every_bit_that_makes_a_loop_bad_counts(dut):
         fits = value < config.loop_engines
         wanted = (Code.OK, value + 1) if fits else (Code.BAD_LOOP, config.loop_engines)
         assert await outcome(repeatNum=value) == wanted
+
+
+@cocotb.test()
+async def any_bit_of_a_mask_makes_its_cke_id_count(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    for opcode, cke, name in (
+        (Opcode.SetCKE, "waitCKEId", "waitCKEMask"),
+        (Opcode.SetCKE, "setCKEId", "setCKEMask"),
+        (Opcode.ClearCKE, "clearCKEId", "clearMask"),
+        (Opcode.SyncXn, "setCKEId", "setCKEMask"),
+        (Opcode.SyncXn, "setRmtCKEId", "setRmtCKEMask"),
+    ):
+        channel = {"channelId": bench.channel} if opcode is Opcode.SyncXn else {}
+        for mask in (0, *(1 << bit for bit in range(16))):
+            operands = channel | {cke: bench.config.ckes, name: mask}
+            status = await status_of(bench, encode(opcode, **operands))
+            assert status == (Code.BAD_ID if mask else Code.OK), operands
+
+
+@cocotb.test()
+async def no_high_bit_of_a_windows_beat_is_lost(dut):
+    """A write past the end changes nothing, and a read past the last XN gives 0."""
+    bench = await started(dut)
+    size, config = bench.data_bytes, bench.config
+    reads, writes = request_codec(WindowReadPort(size)), request_codec(WindowWritePort(size))
+    sink, source = (
+        StreamSource(bench.clock, f"{name}_window__request") for name in ("sink", "source")
+    )
+    answers = StreamSink(bench.clock, "source_window__response").items
+    bench.sources += [sink, source]
+    whole, kept = {"strobe": (1 << size) - 1}, random.getrandbits(8 * size)
+    for space, length in ((Space.XN, 8 * config.xns), (Space.BUFFER, 4096 * config.buffers)):
+        highs = bits_from(length // size, BEAT_INDEX_BITS)
+        sink.send(writes.pack(space=space, beat=1, data=kept, **whole))
+        sink.send(*(writes.pack(space=space, beat=high | 1, **whole) for high in highs))
+        await bench.settle()
+        absent = highs if space == Space.XN else []
+        source.send(*(reads.pack(space=space, beat=high | 1) for high in (0, *absent)))
+        await bench.settle()
+        assert list(answers) == [kept] + [0] * len(absent)
+        answers.clear()
