@@ -31,11 +31,13 @@ class Cost(NamedTuple):
 
 
 def cost_of(command: Command, out: Path) -> Cost:
-    """It runs in ``out``, and has to succeed."""
+    """It runs in ``out``, and has to succeed. Another checkout has a folder of its own there."""
+    folder = out if command.python == sys.executable else out / "other"
+    folder.mkdir(exist_ok=True)
     log, meter = out / "command.log", Path(__file__).with_name("meter.py")
     words = [sys.executable, "-I", str(meter), str(log), command.python, "-m", "ascend_cosim"]
     said = subprocess.check_output(
-        [*words, *command.arguments], cwd=out, env={**os.environ, **command.env}
+        [*words, *command.arguments], cwd=folder, env={**os.environ, **command.env}
     )
     status, seconds, megabytes = said.split()
     if int(status):
