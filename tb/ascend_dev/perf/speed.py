@@ -18,15 +18,17 @@ __all__ = ["REFERENCE", "measure_checker", "measure_limit", "measure_scaling"]
 REFERENCE: dict[str, Any] = {"pes": 8, "params": {"size": 1 << 20}}
 """The all-gather on which the set-ups are compared."""
 _ROUNDS = 3
+_SHORT_ROUNDS = 10
+"""For runs of a tenth of a second, which one interruption can double."""
 _STAGES = 14
 """The registers and queues that hold a put's payload, from memory to memory. The cable is one."""
 _PIECE = 1 << 16
 """Large enough to hide numpy's calls, while all the stages fit in the processor's cache."""
 
 
-async def _best(*runs: Callable[[], Awaitable[Timed]]) -> list[Timed]:
+async def _best(*runs: Callable[[], Awaitable[Timed]], count: int = _ROUNDS) -> list[Timed]:
     """The best time of each. They take turns, so that a noisy moment does not favour one."""
-    rounds = [[await run() for run in runs] for _ in range(_ROUNDS)]
+    rounds = [[await run() for run in runs] for _ in range(count)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
@@ -73,6 +75,6 @@ async def measure_checker(dut: Any) -> dict[str, float]:
     figures = {}
     for name in workloads.names():
         run = partial(timed_run, dut, workloads.load(name), chip="950")
-        unchecked, checked = await _best(run, partial(run, check=True))
+        unchecked, checked = await _best(run, partial(run, check=True), count=_SHORT_ROUNDS)
         figures[f"{name}_checker_cost"] = checked.seconds / unchecked.seconds
     return figures | {"worst_checker_cost_without_start_up": max(figures.values())}
