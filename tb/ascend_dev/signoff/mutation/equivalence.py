@@ -20,7 +20,7 @@ from .mutants import SELECT, SELECT_BITS
 
 __all__ = ["is_equivalent"]
 
-_SECONDS_BY_REACH = {1: 15, 2: 15, None: 60}
+_SECONDS_BY_REACH = {1: 20, 2: 40, None: 60}
 """For each try: how many cycles back the latches keep their logic. ``None`` is the whole unit."""
 _MOST_APART = 4096
 
@@ -40,6 +40,8 @@ def is_equivalent(design: Aig, mutant: int, folder: Path) -> bool:
             if not any(miter.outputs):  # The copies are one circuit, on which ABC has no verdict.
                 return True
             miter.write(folder / "miter.aig")
+            if _vanishes_without_twins(folder, seconds):
+                return True
             if (frames := _first_failure(folder, seconds)) == 0:
                 return True
             # PDR names one output. A bounded check lists all that rise as soon.
@@ -50,6 +52,19 @@ def is_equivalent(design: Aig, mutant: int, folder: Path) -> bool:
             apart += [watched[output - 1] for output in risen]
             soonest = soonest or list(apart)
     return False
+
+
+def _vanishes_without_twins(folder: Path, seconds: int) -> bool:
+    """Merge the latches that induction shows to be equal or constant, which PDR is slow to find.
+
+    Returns whether that leaves every output at 0.
+    """
+    script = "read miter.aig; scleanup; lcorr; write merged.aig"
+    if not run_tool(folder, "merge.log", "yosys-abc", "-c", script, seconds=1 + seconds // 3):
+        return False
+    header, *lines = (folder / "merged.aig").replace(folder / "miter.aig").read_bytes().split(b"\n")
+    latches, outputs = map(int, header.split()[3:5])
+    return not any(map(int, lines[latches : latches + outputs]))
 
 
 def _first_failure(folder: Path, seconds: int) -> int | None:
