@@ -287,10 +287,11 @@ async def peers_get_one_cycle_in_four_even_while_contexts_are_read(dut):
     bench.load(0, *[double(21)] * 99)
     bench.send(*(ports.launch(mission, 0, 99) for mission in range(1, 4)))
     await bench.clock.until(lambda: len(bench.records[ports.FLOW]) == 10, 600, "the forks")
-    for _ in range(60):
-        bench.write_from_peer(cke=1, mask=1)
+    for number in range(60):
+        bench.write_from_peer(id=number, cke=1, mask=1)
     bench.send(*(ports.read_context(number % 4) for number in range(16)))
     await bench.clock.until(lambda: len(bench.records[ports.CKE]) == 60, 400, "the writes")
     assert len(bench.records[ports.CONTEXT]) > 8
+    assert [record.id for record in bench.records[ports.CKE]] == list(range(60))
     # A write is accepted in one cycle, and gets its gap within the next four.
     assert max(b.cycle - a.cycle for a, b in pairwise(bench.take(ports.CKE))) == 5

@@ -86,8 +86,9 @@ async def every_high_bit_of_a_jumps_target_counts_if_it_is_taken(dut):
     bench = await started(dut)
     jumps = [encode(Opcode.Jump, conditionXnId=1, expectData=value) for value in (0, 1)]
     bench.load(0, *jumps)
-    for high in bits_from(bench.config.instructions + 1, 64):
-        bench.set_registers({0: high | 2, 1: 0})
+    end = bench.config.instructions
+    for high in (*bits_from(end + 1, 64), *(end + (1 << bit) for bit in range(16))):
+        bench.set_registers({0: high, 1: 0})
         bench.send(ports.launch(0, 0, 2))
         assert await bench.endings() == [(0, Code.BAD_PC, 0, 1)], high
 

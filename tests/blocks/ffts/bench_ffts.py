@@ -453,6 +453,14 @@ async def commands_take_the_documented_cycles(dut, block, mode):
 
 
 @cocotb.test()
+async def the_sweep_after_reset_takes_a_cycle_for_each_core(dut):
+    clock, swept = await start(dut), []
+    clock.each_cycle(lambda: swept.append(not dut.command__ready.value))
+    await clock.reset()
+    assert sum(swept) == CONFIG.cores
+
+
+@cocotb.test()
 async def random_traffic_across_a_reset(dut):
     clock = await start(dut)
     board = FftsScoreboard(clock, CONFIG, idle=0.3)

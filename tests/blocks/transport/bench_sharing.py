@@ -96,6 +96,25 @@ async def a_path_keeps_to_its_allowance_and_holds_up_no_other(dut, direct):
 
 
 @cocotb.test()
+async def a_new_transfer_starts_at_once_if_its_path_has_room_and_else_waits(dut):
+    rig, delays = await Rig.start(dut, latency=FAR), set()
+    sent = rig.nodes[0].traces[REQUEST_SENT]
+    for direct, order in itertools.product((False, True), (COPIES, COPIES[::-1])):
+        await rig.set_links(direct, 0, 0, 0)
+        for count, operation in enumerate(order, 1):
+            sent.clear()
+            ends = (rig.allocate(pe, 2 * BEAT, page_offset=0) for pe in (0, 1))
+            first = rig.copy(operation, *ends, 2 * BEAT, client=0, flow=count)
+            await rig.clock.cycles(35)
+            delays.add((operation, sent[0].cycle - first.accepted_at))
+            copy(rig, 2 * BEAT, operation, client=1, flow=count)
+            await rig.clock.cycles(35)
+            assert packets_sent(rig) == 1
+        await drain(rig, 8)
+    assert len(delays) == len(COPIES), delays
+
+
+@cocotb.test()
 async def no_clock_runs_while_transfers_wait_for_their_allowance(dut):
     rig = await Rig.start(dut, allowance=PACKET, latency=FAR)
     for flow in range(3):

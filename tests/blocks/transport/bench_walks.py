@@ -1,12 +1,16 @@
 """Each bit of an address, a token, a length or a limit is tried at 0 and at 1."""
 
 import random
+from collections import Counter
 from itertools import product
 
 import cocotb
 
+from ascend_hdl.formats.codec import Codec
+from ascend_hdl.formats.packet import Header, PacketKind
 from ascend_hdl.formats.transfer import (
     ADDRESS_BITS,
+    DIE_ADDRESS_BIT,
     MAX_TRANSFER_BYTES,
     DataType,
     Guard,
@@ -22,10 +26,13 @@ from ascend_hdl.formats.transport import (
     REQUEST_SENT,
     AccessKind,
 )
+from ascend_hdl.lib.interfaces import Link
 
+from .network import PLANES
 from .rig import BEAT, CONFIG, COPIES, PACKET, PAGE, Place, Rig, grant, guarded, number
 
 SIDES = ("local", "remote")
+HEADER, FLIT = Codec(Header), Codec(Link(BEAT).flit)
 
 
 def patterns(bits, pairs=2):
@@ -38,6 +45,10 @@ def places(pe, pairs=2):
     """They leave a page free at each end of the address space."""
     highest = (1 << ADDRESS_BITS) - PAGE
     return [Place(pe, Space.MEMORY, min(max(each, PAGE), highest)) for each in patterns(48, pairs)]
+
+
+def prefixed(prefix, fields):
+    return {f"{prefix}_{name}": value for name, value in fields.items()}
 
 
 def immediate(pe):
@@ -164,3 +175,58 @@ async def a_window_has_as_many_pes_as_it_says_at_any_stride(dut):
             assert node.traces[ACCESS_ISSUED][-1].peer == peer
             leaves = peer < pes and peer != number(0)
             assert [record.peer for record in node.traces[REQUEST_SENT]] == [peer] * leaves
+
+
+@cocotb.test()
+@cocotb.parametrize(side=SIDES)
+async def the_first_of_overlapping_xn_regions_counts(dut, side):
+    rig, owner = await Rig.start(dut), SIDES.index(side)
+    size, middle = 8 * PAGE, places(owner)[0]
+    middle = middle._replace(address=middle.address >> 1 | size)
+    for valid in list(product((0, 1), repeat=4))[1:]:
+        offsets = [PAGE * index + random.randrange(PAGE - 8) for index in range(4)]
+        dies = [random.getrandbits(1) for _ in offsets]
+        for index, (offset, die) in enumerate(zip(offsets, dies, strict=True)):
+            kind = {"space": Space.XN, "die": die, "valid": valid[index]}
+            await grant(rig, index, middle.plus(-offset), size, **kind)
+        first = valid.index(1)
+        registers = Place(owner, Space.XN, dies[first] << DIE_ADDRESS_BIT | offsets[first])
+        other = rig.allocate(1 - owner, 8)
+        operation, ends = (
+            (COPIES[0], (other, registers)) if owner else (COPIES[1], (registers, other))
+        )
+        rig.copy(operation, *ends, 8, **middle.endpoint(side))
+        await rig.finish()
+
+
+@cocotb.test()
+async def a_header_has_its_fields_and_no_other_bit(dut):
+    """Some fields, such as a response's source, matter to no receiver of ours."""
+    rig, wanted, seen = await Rig.start(dut), Counter(), Counter()
+    in_payload, untagged = set(), HEADER.pack(tag=CONFIG.tags - 1)
+
+    def watch():
+        for link in (f"pe__{pe}__{plane}_tx__0" for pe in (0, 1) for plane in PLANES):
+            if dut[f"{link}__valid"].value:
+                flit = FLIT.unpack(int(dut[f"{link}__flit"].value))
+                seen[flit.data if link in in_payload else flit.data & ~untagged] += 1
+                (in_payload.discard if flit.last else in_payload.add)(link)
+
+    rig.clock.each_cycle(watch)
+    for pe, operation, length in product((0, 1), COPIES, (1, 3, 8)):
+        for remote, key, compare in zip(places(1 - pe), patterns(52), patterns(64), strict=True):
+            value, dtype = random.getrandbits(8 * length), random.randrange(16)
+            rig.fill(remote, value.to_bytes(length, "little"))
+            token = {"token_value": key % (1 << 32), "token_id": key >> 32}
+            fields = {"immediate": value, "compare": compare, "reduce_dtype": dtype}
+            rig.copy(operation, immediate(pe), remote, length, **fields | prefixed("remote", token))
+            access = prefixed("target", token | {"address": remote.address})
+            body = prefixed("body_access", access | {"compare": compare, "reduce_dtype": dtype})
+            way = {"source": number(pe), "destination": number(1 - pe)}
+            back = {"source": number(1 - pe), "destination": number(pe)}
+            answer = {"kind": PacketKind.DATA, "length": length}
+            answer = {"kind": PacketKind.ACK} if operation == Operation.WRITE else answer
+            request = HEADER.pack(kind=operation, length=length, **way | body)
+            wanted.update([request, value, HEADER.pack(**back | answer)])
+    await rig.finish()
+    assert seen == wanted
