@@ -33,8 +33,8 @@ class Scheduler:
         self._rtl_active = not hardware.idle
         self._heap: list[_Entry] = []
         self.path = CriticalPath()
-        self._commanded: dict[tuple[int, str], Trail] = {}
-        """By PE and unit, the trail of its last command. Its replies are taken to follow that."""
+        self._commanded: dict[tuple[int, str, int], Trail] = {}
+        """By PE, unit and instance, the trail of its last command, which its replies follow."""
         self.on_advance: Callable[[int], None] | None = None
         """Called when the RTL has run, with the cycle from which it did."""
         self._order = itertools.count(1)
@@ -94,7 +94,7 @@ class Scheduler:
             if self._hardware.now < self.now:
                 self._deliver(self._hardware.advance(self.now))
             self._rtl_active = True
-        self._commanded[pe, port.owner] = self.path.trail
+        self._commanded[pe, port.unit, port.instance] = self.path.trail
         ticket = 0
         if accepted is not None:
             ticket = next(self._order) & 0x3FFF_FFFF or 1 << 30
@@ -146,8 +146,9 @@ class Scheduler:
         for event in events:
             self._event_cycle = event.cycle
             if isinstance(event, Record):
-                path.trail = self._commanded.get((event.pe, event.port.owner), START)
-                for handler in self._handlers.get(event.port, ()):
+                port = event.port
+                path.trail = self._commanded.get((event.pe, port.unit, port.instance), START)
+                for handler in self._handlers.get(port, ()):
                     handler(event)
             elif isinstance(event, Accepted):
                 path.trail = START

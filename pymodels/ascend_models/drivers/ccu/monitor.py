@@ -289,8 +289,10 @@ class Monitor(Driver):
 
     def _storage_of(self, pe: int, place: tuple[Space, int, int]) -> Storage:
         """That of the die whose buffers or registers these bytes are. Any will do for memory."""
-        dies = [each.storage for each in self._all[pe].values()]
-        return next((storage for storage in dies if storage.owns(*place)), dies[0])
+        for monitor in self._all[pe].values():
+            if monitor.storage.owns(*place):
+                break
+        return monitor.storage
 
     def _on_fold(self, fold: Fold) -> None:
         operation = self._issue(fold, Engine.FOLD, is_sync=False)
@@ -377,8 +379,12 @@ def _pieces(targets: list[Span], sources: list[Span]) -> Iterator[tuple[Span, Sp
     """Cut two lists that cover as many bytes into pairs of one size."""
     while targets and sources:
         size = min(targets[0].size, sources[0].size)
-        yield targets[0]._replace(size=size), sources[0]._replace(size=size)
-        for spans in (targets, sources):
-            allocation, address, left = spans.pop(0)
-            if left > size:
-                spans.insert(0, Span(allocation, address + size, left - size))
+        yield _take(targets, size), _take(sources, size)
+
+
+def _take(spans: list[Span], size: int) -> Span:
+    allocation, address, length = spans[0]
+    if length == size:
+        return spans.pop(0)
+    spans[0] = Span(allocation, address + size, length - size)
+    return Span(allocation, address, size)

@@ -81,7 +81,8 @@ class Pool:
 
     def open_to(self, resource: Resource, mission: int) -> NDArray[np.bool_]:
         """For each id, whether a kernel of this mission may use it."""
-        return np.isin(self._owners[resource], (_FREE, mission))
+        owners = self._owners[resource]
+        return np.logical_or(owners == _FREE, owners == mission)
 
     def assign(self, resource: Resource, ids: Iterable[int], owner: int) -> None:
         self._owners[resource][list(ids)] = owner
