@@ -8,13 +8,21 @@ import cocotb
 from ascend_cosim.bench import StreamSink, StreamSource
 from ascend_cosim.bench.ccu.transport import request_codec
 from ascend_hdl.formats import ccu_ports as ports
-from ascend_hdl.formats.ccu import LAYOUTS, LOOP_PARAM, PARALLEL_PARAM, SQE_ARGS, Opcode, encode
+from ascend_hdl.formats.ccu import (
+    LAYOUTS,
+    LOOP_PARAM,
+    OFFSET_PARAM,
+    PARALLEL_PARAM,
+    SQE_ARGS,
+    Opcode,
+    encode,
+)
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.transfer import Space
 from ascend_hdl.lib.interfaces import BEAT_INDEX_BITS, WindowReadPort, WindowWritePort
 
 from .harness import VALID, fields, signal, wait
-from .steps import LENGTH_XN, TOKEN_XN, start_group, started, status_of
+from .steps import LENGTH_XN, TOKEN_XN, put, start_group, started, status_of
 
 WORD = (1 << 64) - 1
 
@@ -250,3 +258,26 @@ async def no_high_bit_of_a_windows_beat_is_lost(dut):
         await bench.settle()
         assert list(answers) == [kept] + [0] * len(absent)
         answers.clear()
+
+
+@cocotb.test()
+async def every_bit_of_a_copys_offsets_counts(dut):
+    bench = await started(dut)
+    config = bench.config
+    bench.completes_at_once, copies = {"remote"}, min(config.loop_engines, 6)
+    body = put(bench, setCKEMask=1)
+    bench.load(1, encode(Opcode.Loop, startInstrId=2, endInstrId=2), body)
+    group = encode(Opcode.LoopGroup, startLoopInstrId=1, xnId=1, xmId=2)
+    for _ in range(12):
+        buffer, cke = (random.randrange(count // copies) for count in (config.buffers, config.ckes))
+        words = {
+            0: LOOP_PARAM.pack(iterNum=1),
+            1: PARALLEL_PARAM.pack(totalLoopNum=1, repeatNum=copies - 1),
+            2: OFFSET_PARAM.pack(msOffset=buffer, ckeOffset=cke),
+        }
+        bench.set_registers(words, gsa={0: 0})
+        bench.sent["remote"] = []
+        assert await status_of(bench, group) == Code.OK
+        addresses = [each.local_address for each in bench.sent["remote"]]
+        assert addresses == [4096 * buffer * copy for copy in range(copies)]
+        assert bench.rows(ports.CKE, "cke") == [(cke * copy,) for copy in range(copies)]
