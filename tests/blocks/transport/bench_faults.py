@@ -138,7 +138,7 @@ async def a_bus_error_names_its_side(dut, peer):
             op = fields.get("reduce_op", ReduceOp.NONE)
             rig.expect(ends[target].plus(-hole), reduced(old, new, op, DataType.INT32))
         rig.refuse(Status[f"{side.upper()}_UNMAPPED"], operation, *ends.values(), length, **fields)
-        rig.copy(operation, rig.allocate(0, 5), rig.allocate(peer, 5), 5)
+        rig.copy(operation, rig.allocate(0, 12), rig.allocate(peer, 12), 12, **fields)
 
     nowhere = rig.allocate(peer, BEAT, page_offset=0)
     rig.unmap(nowhere, BEAT)

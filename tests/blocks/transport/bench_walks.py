@@ -121,6 +121,21 @@ async def every_bit_of_an_allowance_counts(dut, direct):
 
 
 @cocotb.test()
+async def a_packet_takes_as_much_of_an_allowance_as_it_has_whole_beats(dut):
+    rig = await Rig.start(dut, latency=100)
+    local, remote = (Place(pe, Space.MEMORY, 1 << 32) for pe in (0, 1))
+    sent = rig.nodes[0].traces[REQUEST_SENT]
+    for beats, spare in product(range(1, CONFIG.packet_beats), (0, 1)):
+        await rig.set_links(False, *[(2 * beats + spare) * BEAT] * 3)
+        sent.clear()
+        for _ in range(4):
+            rig.copy(Operation.READ, local, remote, beats * BEAT + 1)
+        await rig.clock.cycles(80)
+        assert len(sent) == 2 + spare, (beats, spare)
+        await rig.finish(limit=1000)
+
+
+@cocotb.test()
 async def adds_wait_for_the_same_byte_and_not_for_the_next(dut):
     latency, count = 30, 4
     rig = await Rig.start(dut, memory_latency=latency)
@@ -181,9 +196,9 @@ async def a_window_has_as_many_pes_as_it_says_at_any_stride(dut):
 @cocotb.parametrize(side=SIDES)
 async def the_first_of_overlapping_xn_regions_counts(dut, side):
     rig, owner = await Rig.start(dut), SIDES.index(side)
-    size, middle = 8 * PAGE, places(owner)[0]
-    middle = middle._replace(address=middle.address >> 1 | size)
-    for valid in list(product((0, 1), repeat=4))[1:]:
+    size = 8 * PAGE
+    for valid in list(product((0, 1), repeat=4))[1:] * 2:
+        middle = Place(owner, Space.MEMORY, random.randrange(size, (1 << ADDRESS_BITS) - size))
         offsets = [PAGE * index + random.randrange(PAGE - 8) for index in range(4)]
         dies = [random.getrandbits(1) for _ in offsets]
         for index, (offset, die) in enumerate(zip(offsets, dies, strict=True)):
