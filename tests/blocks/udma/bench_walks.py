@@ -1,11 +1,13 @@
 """Each test walks one bit through its input, since a fault in a comparison may touch only one."""
 
-from itertools import product
+import random
+from itertools import pairwise, product
 
 import cocotb
 
 from ascend_cosim.bench import start
 from ascend_cosim.bench.udma import UdmaBench, build_wqe
+from ascend_hdl.formats.transfer import MAX_TRANSFER_BYTES
 from ascend_hdl.formats.udma import Anomaly
 from ascend_hdl.formats.udma_rings import CqeStatus, Opcode
 
@@ -59,3 +61,16 @@ async def any_high_bit_of_a_doorbell_is_an_overrun(dut):
             queue.ring(head)
             await bench.clock.quiet(50)
             assert bench.warnings.pop() == (Anomaly.SQ_OVERRUN, 0, head)
+
+
+@cocotb.test()
+async def every_bit_of_a_pieces_length_moves_the_next(dut):
+    bench = await quick_bench(dut)
+    queue = await bench.open(0)
+    for _ in range(30):
+        ends = sorted(random.randrange(MAX_TRANSFER_BYTES) for _ in range(5))
+        sges = [(0, end - start) for start, end in pairwise([0, *ends])]
+        wqe = queue.post(build_wqe(Opcode.WRITE, queue.setup.eid, sges))
+        await bench.settle(200)
+        queue.consume()
+        assert wqe.status == CqeStatus.OK
