@@ -87,11 +87,12 @@ def measure_threads(out: Path) -> dict[str, float]:
 
 
 def measure_growth(out: Path) -> dict[str, float]:
-    """Time and memory at ten times the size, over those at the size itself. One run each."""
+    """Time and memory at ten times the size, over those at the size itself."""
     figures = {}
     for name in _WORK:
         base = 0.75 if name == "ccu_allreduce" else 1  # It takes at most 16 MiB.
-        (small,), large = best_of(2, out, _run(name, base)), cost_of(_run(name, 10 * base), out)
+        (small,) = best_of(2, out, _run(name, base))
+        large = cost_of(_run(name, 10 * base).plus(f"--max-cycles={10**9}"), out)
         figures[f"{name}_tenfold_time"] = large.seconds / small.seconds
         figures[f"{name}_tenfold_memory"] = large.megabytes / small.megabytes
     return figures
