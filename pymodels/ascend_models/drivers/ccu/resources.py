@@ -82,7 +82,8 @@ class Pool:
     def open_to(self, resource: Resource, mission: int) -> NDArray[np.bool_]:
         """For each id, whether a kernel of this mission may use it."""
         owners = self._owners[resource]
-        return np.logical_or(owners == _FREE, owners == mission)
+        is_open: NDArray[np.bool_] = (owners == _FREE) | (owners == mission)
+        return is_open
 
     def assign(self, resource: Resource, ids: Iterable[int], owner: int) -> None:
         self._owners[resource][list(ids)] = owner
