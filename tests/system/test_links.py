@@ -132,7 +132,7 @@ def test_a_small_message_to_an_idle_peer_waits_for_no_bulk(cosim, bulk, engine):
 def test_every_pe_reaches_every_other(cosim, pes, topology):
     for seed in (0, 1):
         options = {"pes": pes, "topology": topology, "seed": seed, "params": {"size": 5000}}
-        result = cosim.run("mte-allgather", **options)
+        result = cosim.run("mte-allgather" if pes <= 32 else "allgather", **options)
         assert result.passed, result.summary()
         on_board = topology == "board"
         assert {(link.pe, link.peer) for link in result.links} == {
