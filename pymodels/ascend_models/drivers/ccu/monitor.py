@@ -289,10 +289,11 @@ class Monitor(Driver):
 
     def _storage_of(self, pe: int, place: tuple[Space, int, int]) -> Storage:
         """That of the die whose buffers or registers these bytes are. Any will do for memory."""
-        for monitor in self._all[pe].values():
-            if monitor.storage.owns(*place):
-                break
-        return monitor.storage
+        dies = self._all[pe].values()
+        for each in dies:
+            if each.storage.owns(*place):
+                return each.storage
+        return next(iter(dies)).storage
 
     def _on_fold(self, fold: Fold) -> None:
         operation = self._issue(fold, Engine.FOLD, is_sync=False)
