@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from ..config import CcuConfig
 from ..formats.ccu import INSTRUCTION_BYTES
 from ..formats.ccu_ports import CONTEXT_BITS, Engine
-from ..lib.fields import bundle, copy
+from ..lib.fields import assign, bundle, copy, fields_of
 from ..lib.ram import Ram
 from ..lib.storage import Table
 from .scheduler import Scheduler, changes
@@ -19,6 +19,7 @@ __all__ = ["Fetch", "InstructionWrite", "Probe", "RecordWrite"]
 
 _INSTRUCTION_BITS = 8 * INSTRUCTION_BYTES
 _CHAIN_BITS = 4  # A chain gives way to other contexts every 2**4 instructions.
+_OF_MISSIONS = ("pc", "phase", "start", "end", "awaited")  # The other fields are only a loop's.
 
 InstructionWrite = bundle(valid=1, index=16, word=_INSTRUCTION_BITS)
 RecordWrite = bundle(valid=1, context=CONTEXT_BITS, record=Context)
@@ -120,7 +121,8 @@ class Fetch(wiring.Component):
     def _records(self, m: Module, context: Signal) -> Any:
         """Missions and loops have a RAM each, because a fork writes one of each in a cycle."""
         missions, store, spawn = self._config.missions, self.store, self.spawn
-        of_missions = Table(m, "mission_records", missions, Context)
+        shapes = {name: Context[name].shape for name in _OF_MISSIONS}
+        of_missions = Table(m, "mission_records", missions, **shapes)
         write_mission, read_mission = of_missions.write_port, of_missions.read_port()
         of_loops = Table(m, "loop_records", self._config.contexts, Context)
         write_loop, read_loop = of_loops.write_port, of_loops.read_port()
@@ -128,12 +130,15 @@ class Fetch(wiring.Component):
         m.d.comb += [
             write_mission.en.eq(store.valid & (store.context < missions)),
             write_mission.addr.eq(store.context),
-            write_mission.data.eq(store.record),
+            *assign(write_mission.data, **fields_of(store.record, *_OF_MISSIONS)),
             write_loop.en.eq(spawn.valid | store.valid & (store.context >= missions)),
             write_loop.addr.eq(Mux(spawn.valid, spawn.context, store.context)),
             write_loop.data.eq(Mux(spawn.valid, spawn.record, store.record)),
             read_mission.addr.eq(context),
             read_loop.addr.eq(context),
-            record.eq(Mux(context < missions, read_mission.data, read_loop.data)),
+            record.eq(read_loop.data),
         ]
+        with m.If(context < missions):  # Nothing reads the loop's fields that are left as they are.
+            stored = fields_of(read_mission.data, *_OF_MISSIONS)
+            m.d.comb += assign(record, **stored, iteration=0, copy=0, offsets=0)
         return record

@@ -19,7 +19,7 @@ from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import ContextState
 from ascend_hdl.formats.transfer import ADDRESS_BITS, MAX_TRANSFER_BYTES
 
-from .harness import wait
+from .harness import fields, wait
 from .steps import LENGTH_XN, TOKEN_XN, load, put, start_group, started, states, status_of
 
 
@@ -151,3 +151,54 @@ async def whichever_bit_comes_last_is_the_one_that_wakes(dut):
             assert await bench.endings() == [] == bench.take(ports.WAIT)
             bench.write_from_peer(cke=3, mask=1 << last)
             assert [status for _, status, *_ in await bench.endings()] == [Code.OK]
+
+
+@cocotb.test()
+async def a_loops_fields_keep_apart_whatever_each_holds(dut):
+    """Ordinary programs make only one of them large at a time."""
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    config, pick, bits = bench.config, random.randrange, random.getrandbits
+    for _ in range(24):
+        mission, at = pick(config.missions), pick(config.instructions - 4)
+        copies = range(pick(1, 5))
+        engine, iterations = pick(config.loop_engines - copies[-1]), pick(2, 1 << 13)
+        cke_step, buffer_step = pick(1, config.ckes // 4), pick(config.buffers // 4)
+        cke, buffer = pick(config.ckes - 3 * cke_step), pick(config.buffers - 3 * buffer_step)
+        base, stride, offset, mask = bits(46), bits(32), bits(32), bits(16) | 1
+        words = {
+            0: LOOP_PARAM.pack(iterNum=iterations, gsaStride=stride, loopCtxId=engine),
+            1: PARALLEL_PARAM.pack(totalLoopNum=1, repeatNum=copies[-1]),
+            2: OFFSET_PARAM.pack(gsaOffset=offset, msOffset=buffer_step, ckeOffset=cke_step),
+        }
+        bench.set_registers(words, gsa={0: base})
+        loop = encode(Opcode.Loop, startInstrId=at + 2, endInstrId=at + 3)
+        bench.load(at + 1, loop, put(bench, locMSId=buffer), wait(cke, mask))
+        bench.launch(mission, at, encode(Opcode.LoopGroup, startLoopInstrId=at + 1, xnId=1, xmId=2))
+        first = config.missions + engine
+        for iteration in range(min(iterations, pick(2, 7))):
+            bench.records.clear()
+            for copy in copies if iteration else ():
+                bench.write_from_peer(cke=cke + copy * cke_step, mask=mask)
+            await bench.settle()
+            places = [(first + copy, mission, at + 2, iteration) for copy in copies]
+            assert sorted(bench.rows(ports.TRANSFER, "context mission pc iteration")) == places
+            sent, bench.sent["remote"] = bench.sent["remote"], []
+            assert sorted((each.remote_address, each.local_address) for each in sent) == [
+                (base + copy * offset + iteration * stride, 4096 * (buffer + copy * buffer_step))
+                for copy in copies
+            ]
+            parked = {
+                first + copy: (mission, at + 3, iteration, copy, cke + copy * cke_step, mask)
+                for copy in copies
+            }
+            assert {
+                number: fields(context, "mission pc iteration copy cke mask")
+                for number, context in (await bench.contexts()).items()
+            } == parked | {mission: (mission, at, 0, 0, 0, 0)}
+        bench.send(ports.kill(mission))
+        assert [row[:2] for row in await bench.endings()] == [(mission, Code.KILLED)]
+        exits = [each for each in bench.take(ports.FLOW) if each.event == ports.Flow.EXIT]
+        assert sorted(fields(each, "context copy") for each in exits) == [
+            (first + copy, copy) for copy in copies
+        ]
