@@ -149,7 +149,10 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes, bool in_cor
 void cosim_unmap(int pe, uint64_t base) {
     Region *region = region_at(pe, base);
     free(region->watched);
-    memory_forget_history(pe);
+    int kept = 0;
+    for (const Change *change = spaces[pe].history; change < spaces[pe].history + spaces[pe].changes; change++)
+        if (change->address - base >= region->size) spaces[pe].history[kept++] = *change;
+    spaces[pe].changes = kept;
     Region *end = spaces[pe].regions + spaces[pe].count--;
     memmove(region, region + 1, (end - region - 1) * sizeof(Region));
 }
