@@ -1,5 +1,6 @@
 """The one interface through which the models reach the RTL. The testbench implements it."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -49,12 +50,17 @@ class Hardware(Protocol):
     def idle(self) -> bool:
         """Whether the RTL will do nothing more until it gets a command."""
 
-    def advance(self, until: int) -> list[HardwareEvent]:
+    def advance(
+        self, until: int, meanwhile: Callable[[], None] | None = None
+    ) -> list[HardwareEvent]:
         """Run to cycle ``until``, and return the events on the way, in order of cycle.
 
         It returns earlier after a reply, an ``Accepted`` or a ``Written``, when many trace records
         have gathered, and when the RTL goes idle. If the RTL is idle already, it only sets ``now``.
         Raises ``HardwareFault`` if the RTL breaks one of its rules.
+
+        It calls ``meanwhile`` once, perhaps on another thread while the RTL runs. So that must not
+        use the hardware or its memory.
         """
 
     def send(self, pe: int, port: Port, payload: int, ticket: int = 0) -> None:

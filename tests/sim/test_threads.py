@@ -1,6 +1,7 @@
 """Threads, and PEs that run ahead of each other, change nothing but the wall time."""
 
 import ctypes
+import threading
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from ascend_cosim import Session
 from ascend_cosim.runs.simulator import THREADS
 from ascend_cosim.sim.runtime import runtime
+from ascend_cosim.support.errors import SimulatorError
+from ascend_hdl.formats import ccu_ports
 from ascend_models import acl, cce, kernel, program, shmem, workloads
 from ascend_models.engine.process import current
 
@@ -47,6 +50,44 @@ def test_any_number_gives_the_same_run(seed, topology, monkeypatch):
         assert result.passed and max(result.returns) == threads
         outcomes.append((result.cycles, result.data_digest, result.links))
     assert outcomes == [outcomes[0]] * 3
+
+
+@program(chip="950", pes=8)
+def traced(breaks: bool = False):
+    """PE 0 returns the CCUs' transfers as they were handled, and whether any was on a helper."""
+    seen, main_thread, on_a_helper = [], threading.get_ident(), []
+
+    def note(record):
+        seen.append((record.cycle, record.pe, record.payload))
+        if threading.get_ident() != main_thread:
+            on_a_helper.append(record)
+            if breaks:
+                raise LookupError("a handler broke")
+
+    if acl.get_device() == 0:
+        current().world.scheduler.on_record(ccu_ports.TRANSFER, note, passive=True)
+    workloads.load("ccu-allreduce").main(size=256 << 10)
+    return seen, bool(on_a_helper)
+
+
+def test_a_helper_handles_the_trace_as_the_main_thread_would(monkeypatch):
+    outcomes = []
+    for threads in (1, 2):
+        monkeypatch.setenv(THREADS, str(threads))
+        with Session(sim="verilator") as session:
+            result = session.run(traced)
+        assert result.passed, result.errors
+        transfers, used_a_helper = result.returns[0]
+        assert transfers and used_a_helper == (threads == 2)
+        outcomes.append((result.cycles, result.waits, result.critical_path, transfers))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_an_error_on_a_helper_is_not_lost(monkeypatch):
+    monkeypatch.setenv(THREADS, "2")
+    with Session(sim="verilator") as session:
+        with pytest.raises(SimulatorError, match="LookupError: a handler broke"):
+            session.run(traced, params={"breaks": True})
 
 
 @kernel(ratio=(0, 1))

@@ -19,6 +19,9 @@ R = TypeVar("R", bound=tuple[Any, ...])
 class Driver:
     """The software side of one unit of one PE. A PE makes each of its drivers on first use."""
 
+    is_passive = False
+    """Whether its handlers only follow the unit, as ``Scheduler.on_record`` has it."""
+
     def __init__(self, pe: Pe) -> None:
         self.pe = pe
         self.world = pe.world
@@ -37,7 +40,7 @@ class Driver:
 
     def _listen(self, port: Port, record: type[R], handler: Callable[[R], None]) -> None:
         """Hand this PE's records of the port to ``handler``, which must not suspend."""
-        self.world.state(_Routes).add(self.pe.number, port, record, handler)
+        self.world.state(_Routes).add(self, port, record, handler)
 
 
 class _Routes:
@@ -46,7 +49,9 @@ class _Routes:
         self._scheduler = world.scheduler
         self._handlers: dict[Port, dict[int, Callable[[Any], None]]] = {}
 
-    def add(self, pe: int, port: Port, record: type[R], handler: Callable[[R], None]) -> None:
+    def add(
+        self, driver: Driver, port: Port, record: type[R], handler: Callable[[R], None]
+    ) -> None:
         if port not in self._handlers:
             handlers = self._handlers[port] = {}
             decode = decoder(port, record)
@@ -54,8 +59,8 @@ class _Routes:
             def route(raw: Record) -> None:
                 handlers[raw.pe](decode(raw.payload))
 
-            self._scheduler.on_record(port, route)
-        self._handlers[port][pe] = handler
+            self._scheduler.on_record(port, route, driver.is_passive)
+        self._handlers[port][driver.pe.number] = handler
 
 
 def decoder(port: Port, record: type[R]) -> Callable[[int], R]:

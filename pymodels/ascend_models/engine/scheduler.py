@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from ascend_hdl.formats.port import Port, PortKind
 
@@ -39,6 +40,7 @@ class Scheduler:
         """Called when the RTL has run, with the cycle from which it did."""
         self._order = itertools.count(1)
         self._handlers: dict[Port, list[Callable[[Record], None]]] = defaultdict(list)
+        self._is_passive: dict[Port, bool] = {}
         self._tickets: dict[int, Callable[[], None]] = {}
 
     @property
@@ -101,25 +103,27 @@ class Scheduler:
             self._tickets[ticket] = accepted
         self._hardware.send(pe, port, payload, ticket)
 
-    def on_record(self, port: Port, handler: Callable[[Record], None]) -> None:
-        """Hand every PE's records of this port to ``handler``, which must not block."""
+    def on_record(
+        self, port: Port, handler: Callable[[Record], None], passive: bool = False
+    ) -> None:
+        """Hand every PE's records of this port to ``handler``, which must not block.
+
+        A ``passive`` one uses no memory, gives no command and schedules nothing. So it can run on
+        another thread, while the RTL goes on.
+        """
         if port.kind is PortKind.TRACE and port not in self._handlers:
             self._hardware.subscribe(port)
         self._handlers[port].append(handler)
+        self._is_passive[port] = passive and self._is_passive.get(port, True)
 
     def run(self) -> bool:
         """Run until nothing is left to do. Returns ``False`` if a limit comes first."""
-        heap, hardware, path = self._heap, self._hardware, self.path
+        heap, path = self._heap, self.path
         reorders = self._choices.record.reorders
         while (heap or self._rtl_active) and not self.stopped:
             due = heap[0][0] if heap else self.limit + 1
             if self._rtl_active and self.now < min(due, self.limit):
-                events = hardware.advance(min(due, self.limit))
-                began, self.now = self.now, hardware.now
-                if self.on_advance:
-                    self.on_advance(began)
-                self._rtl_active = not hardware.idle
-                self._deliver(events)
+                self._advance(min(due, self.limit))
             elif due > self.limit:
                 self.now = self.limit
                 return False
@@ -129,6 +133,24 @@ class Scheduler:
                 )
                 callback()
         return not self.stopped
+
+    def _advance(self, until: int) -> None:
+        """Run the RTL until ``until``, or until it has an event that the models may act on."""
+        hardware, is_passive = self._hardware, self._is_passive.get
+        events = hardware.advance(until)
+        while True:
+            began, self.now = self.now, hardware.now
+            if self.on_advance:
+                self.on_advance(began)
+            self._rtl_active = not hardware.idle
+            if not (
+                self._rtl_active
+                and self.now < until
+                and all(isinstance(each, Record) and is_passive(each.port) for each in events)
+            ):
+                break
+            events = hardware.advance(until, partial(self._deliver, events))
+        self._deliver(events)
 
     def _pick(self) -> _Entry:
         """Take any one of the callbacks that are due first."""

@@ -72,6 +72,8 @@ class World(HoldsState):
         self.timed = any(each.shows_time for each in observers)
         """Whether anybody listens to ``reached`` and ``spent``."""
         self.hears_each_access = any(each.hears_each_access for each in observers)
+        self.is_watched = self.hears_each_access or settings.pdb or settings.gdb is not None
+        """Whether a debugger, or an observer other than the checker, needs each event at once."""
         self.lessor: Lessor | None = None
         """Who lets the cores keep journals, if their accesses are checked."""
         self.waits = WaitTally()

@@ -27,6 +27,7 @@ from ascend_models.settings.programs import Settings
 from .assertions import fault_of
 from .channels import SLOTS, ChannelKind
 from .differences import Comparison
+from .errand import errand
 from .notes import NOTE_CHARACTERS
 from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, STEP_PARTS, runtime
 
@@ -200,7 +201,12 @@ class _SimulatedHardware:
             )
         self._library.cosim_reset()
 
-    def advance(self, until: int) -> list[HardwareEvent]:
+    def advance(
+        self, until: int, meanwhile: Callable[[], None] | None = None
+    ) -> list[HardwareEvent]:
+        if meanwhile:
+            with errand(self._state, meanwhile):
+                return self.advance(until)
         if self._fault:
             raise self._fault
         if until <= self.now:

@@ -65,6 +65,7 @@ class State(ctypes.Structure):
         ("broken", c_uint32),  # An assertion has failed, and ``cosim_failures`` says which.
         ("event_count", c_uint32),
         ("events", c_void_p),
+        ("errand", c_void_p),  # A function for a free thread to call once. See errand.py.
     )
 
 

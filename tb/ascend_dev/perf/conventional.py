@@ -103,7 +103,11 @@ class _Conventional:
     def watch(self, pe: int, address: int, size: int) -> None:
         self.memories[pe].watched.update(range(address & -64, address + size, 64))
 
-    def advance(self, until: int) -> list[HardwareEvent]:
+    def advance(
+        self, until: int, meanwhile: Callable[[], None] | None = None
+    ) -> list[HardwareEvent]:
+        if meanwhile:
+            meanwhile()
         while self.now < until and not self.idle and not self.events:
             self._simulator.switch()
             self.now += 1

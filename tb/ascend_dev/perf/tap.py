@@ -1,7 +1,7 @@
 """Runs a program with a tap on its hardware."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -47,8 +47,10 @@ class Tap:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._hardware, name)
 
-    def advance(self, until: int) -> list[HardwareEvent]:
-        events = self._hardware.advance(until)
+    def advance(
+        self, until: int, meanwhile: Callable[[], None] | None = None
+    ) -> list[HardwareEvent]:
+        events = self._hardware.advance(until, meanwhile)
         self.records += [e for e in events if isinstance(e, Record) and e.port in self.traced]
         return events
 

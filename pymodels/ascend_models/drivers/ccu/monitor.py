@@ -98,6 +98,7 @@ class Monitor(Driver):
         """One trail stands for all its contexts: that of the wait that ended last."""
         die, self._all = image.die, self.world.state(_monitors)
         self._all[pe.number][die] = self
+        self.is_passive = not self.world.is_watched
         self._listen(ports.WAIT.on(die), WaitTry, self._on_wait)
         if self.world.observed:
             self._listen(ports.ISSUE.on(die), Issue, self._on_issue)

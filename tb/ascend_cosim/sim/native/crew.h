@@ -1,7 +1,9 @@
 // Threads that help to run the PEs ahead. Which of them runs a PE changes nothing in the result.
 //
 // A round takes a fraction of a millisecond, which is too short to sleep between two. So a helper
-// spins, and is started only on a core that nothing else wants.
+// spins, and is started only on a core that nothing else wants. The first to start does Python's
+// errand, if there is one, and the others take over its PEs meanwhile.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -12,6 +14,21 @@
 #include <cstdio>
 #include <cstdlib>
 
+// cocotb keeps Python's lock while the simulator runs, and an errand needs it.
+class PythonUnlocked {
+  public:
+    PythonUnlocked() : thread_state(cosim_state.errand ? python<void *()>("PyEval_SaveThread")() : nullptr) {}
+    ~PythonUnlocked() {
+        if (thread_state) python<void(void *)>("PyEval_RestoreThread")(thread_state);
+    }
+
+  private:
+    template <typename Function> static Function *python(const char *name) {
+        return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
+    }
+    void *const thread_state;
+};
+
 class Crew {
   public:
     // ASCEND_COSIM_THREADS overrules the choice of its size.
@@ -21,7 +38,7 @@ class Crew {
 
     // Does the work of every PE. That of `busy` of them is worth sharing.
     void do_a_round(int busy) {
-        if (++rounds >= ROUNDS_BEFORE_HELP && Time::now() >= next_review) choose_size(busy);
+        if (++rounds >= ROUNDS_BEFORE_HELP && Time::now() >= next_review) choose_size(busy + !!errand());
         left.store(cosim_state.pes, std::memory_order_relaxed);
         for (unsigned pe = 0; pe < cosim_state.pes; pe++) tasks[pe].is_open.store(true, std::memory_order_release);
         round++;
@@ -57,6 +74,8 @@ class Crew {
     template <typename Condition> static void wait_until(Condition is_met) {
         for (int spins = 0; !is_met(); spins++) spins < SPINS_BEFORE_YIELDING ? __builtin_ia32_pause() : void(sched_yield());
     }
+
+    static void *errand() { return __atomic_load_n(&cosim_state.errand, __ATOMIC_RELAXED); }
 
     // Its own share first, since their state is in its core's cache. Then the others' last ones.
     void take_tasks(int thread) {
@@ -95,6 +114,7 @@ class Crew {
     static void *help(void *given) {
         Crew &crew = *static_cast<Helper *>(given)->crew;
         thread_number = static_cast<Helper *>(given) - crew.helpers;
+        if (void *work = __atomic_exchange_n(&cosim_state.errand, nullptr, __ATOMIC_ACQ_REL)) reinterpret_cast<void (*)()>(work)();
         for (unsigned seen = 0; !crew.is_dismissed;) {
             seen = crew.round;
             if (thread_number < crew.threads) crew.take_tasks(thread_number);

@@ -231,6 +231,7 @@ extern "C" void cosim_create_islands() {
 extern "C" long long cosim_run_islands(long long start) {
     long long time = start, low, high;
     static Crew crew(run_to_the_horizon);
+    PythonUnlocked for_the_errand;
     // Where Python is woken every few edges, running ahead gains nothing.
     for (int wait = EDGES_BETWEEN_TRIES; !cosim_pause(busy); time += low + high) {
         if (!VM_TRACE && !ahead_pes() && --wait < 0) {
