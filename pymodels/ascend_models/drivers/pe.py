@@ -1,14 +1,18 @@
 """A PE with a driver for each of its units."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from ..engine.world import Pe
 from .bridge import Bridge
-from .ccu.driver import CcuDriver
 from .ffts import FftsDriver
 from .regions import RegionTable
 from .udma.driver import UdmaDriver
+
+if TYPE_CHECKING:
+    from .ccu.driver import CcuDriver
 
 __all__ = ["DrivenPe"]
 
@@ -45,6 +49,8 @@ class DrivenPe(Pe):
     def ccu(self, die: int) -> CcuDriver:
         """Raises ``Fault`` on a chip that has none."""
         if die not in self.ccus:
+            from .ccu.driver import CcuDriver  # Only here, since it is slow to import.
+
             self.ccus[die] = CcuDriver(self, self.regions, die)
             for each in self.ccus.values():
                 each.image.names_its_die = max(self.ccus) > 0
