@@ -19,7 +19,10 @@ SIGNOFF = Signoff(
     sources=["ccu/"],
     not_sources=["ccu/fold.py"],
     coverage=[bench(DIRECTED, *FULL), bench(RANDOM, *FULL, seeds=(1, 2))],
-    mutation=[bench(DIRECTED, *LEAN), bench(RANDOM, *LEAN, test_filter="random_programs")],
+    mutation=[
+        bench(DIRECTED, *LEAN),
+        bench(RANDOM, *LEAN, test_filter="random_programs", seeds=(1, 2, 3)),
+    ],
     mutants=50,
     proofs=[
         Proof(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 from ascend_dev.signoff import Bench, Proof, Signoff
@@ -18,7 +19,7 @@ ONE_STAGE = "one stage alone, with 2 queues and 4 slots"
 SIGNOFF = Signoff(
     sources=["udma/"],
     coverage=[BENCH],
-    mutation=[BENCH],
+    mutation=[replace(BENCH, seeds=(1, 2))],
     mutants=50,
     proofs=[
         Proof(
