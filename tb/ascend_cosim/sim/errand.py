@@ -17,14 +17,14 @@ def errand(state: State, work: Callable[[], None]) -> Iterator[None]:
     """
     raised: list[BaseException] = []
 
-    @ctypes.CFUNCTYPE(None)
     def on_a_helper() -> None:
         try:
             work()
         except BaseException as error:  # ctypes would only print it.
             raised.append(error)
 
-    state.errand = ctypes.cast(on_a_helper, ctypes.c_void_p).value
+    callback = ctypes.CFUNCTYPE(None)(on_a_helper)
+    state.errand = ctypes.cast(callback, ctypes.c_void_p).value
     try:
         yield
     finally:

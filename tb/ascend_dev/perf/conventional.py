@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import defaultdict, deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np

@@ -1,9 +1,11 @@
 """Whole commands at the sizes that people ship, beside the first release in the same run."""
 
 import subprocess
+import time
 from math import ceil
 from pathlib import Path
 
+from ascend_cosim import Session
 from ascend_cosim.runs.simulator import THREADS
 from ascend_cosim.support.errors import ToolchainError
 from ascend_models import workloads
@@ -16,8 +18,7 @@ __all__ = ["measure_growth", "measure_moe", "measure_sizes", "measure_start_up",
 
 RELEASE = "50efa03"
 _CHECKOUT = Path(__file__).parents[3]
-_ROUNDS = 3
-_NEXT_TO_NOTHING = 1 / 4096
+_ROUNDS = 5
 _WORK = {  # A target, the parameter that is its size, and that size.
     "allgather": ("allgather", "size", 1 << 20),
     "ccu_allreduce": ("ccu-allreduce", "size", 2 << 20),
@@ -52,17 +53,32 @@ def measure_sizes(out: Path) -> dict[str, float]:
         ours = _run(name)
         # The release has no C++, so that loop is compared with its Python, for each access.
         theirs = _run("scalar_copy" if name == "cpp_copy" else name)._replace(python=python)
-        checked, unchecked, before = best_of(_ROUNDS, out, ours, ours.plus("--no-check"), theirs)
-        (start_up,) = best_of(_ROUNDS, out, _run(name, _NEXT_TO_NOTHING).plus("--no-check"))
-        with_it, without = (each.seconds - start_up.seconds for each in (checked, unchecked))
+        checked, before = best_of(_ROUNDS, out, ours, theirs)
+        unchecked = cost_of(ours.plus("--no-check"), out)
         more_work = _WORK[name][2] / _WORK["scalar_copy"][2] if name == "cpp_copy" else 1
         figures |= {
             f"{name}_seconds": checked.seconds,
             f"{name}_vs_release": more_work * before.seconds / checked.seconds,
-            f"{name}_checker_time": with_it / without,
+            f"{name}_checker_time": _checker_time(name),
             f"{name}_checker_memory": checked.megabytes / unchecked.megabytes,
         }
     return figures
+
+
+def _checker_time(name: str) -> float:
+    """Checked over unchecked. A session's simulator has started already, after the first round."""
+    target, parameter, size = _WORK[name]
+    with Session() as session:
+
+        def seconds(check: bool) -> float:
+            start = time.perf_counter()
+            result = session.run(str(target), params={parameter: size}, check=check)
+            if not result.passed:
+                raise ToolchainError(f"{target} failed: {result.errors[0].message}")
+            return time.perf_counter() - start
+
+        rounds = [(seconds(False), seconds(True)) for _ in range(_ROUNDS)]
+    return min(checked for _, checked in rounds) / min(unchecked for unchecked, _ in rounds)
 
 
 def measure_start_up(out: Path) -> dict[str, float]:
@@ -81,7 +97,7 @@ def measure_threads(out: Path) -> dict[str, float]:
     figures = {}
     for name in ("allgather", "ccu_allreduce"):
         commands = (_run(name, 4)._replace(env={THREADS: str(count)}) for count in (1, 2))
-        one, two = best_of(_ROUNDS, out, *commands)
+        one, two = best_of(3, out, *commands)
         figures[f"{name}_with_2_threads"] = one.seconds / two.seconds
     return figures
 
