@@ -135,7 +135,7 @@ class Commit(wiring.Component):
                     self._launch(m)
         with m.If(advances | passes_on):
             self._advance(m)
-        with m.If(advances & self._ends_loop):
+        with m.If(advances & step.ends_loop):
             self._exit(m)
         with m.If(missions.first_fault):
             self._flow(m, Flow.FAULT)
@@ -159,16 +159,6 @@ class Commit(wiring.Component):
     def _block(self, m: Module) -> None:
         m.d.comb += [self._missions.block.eq(1), self.changes.leave.state.eq(ContextState.WAITING)]
 
-    @property
-    def _ends_iteration(self) -> Value:
-        record = self.step.record
-        return (self.step.context >= self._config.missions) & (record.pc == record.end)
-
-    @property
-    def _ends_loop(self) -> Value:
-        record = self.step.record
-        return self._ends_iteration & (record.iteration == record.last_iteration)
-
     def _advance(self, m: Module) -> None:
         record, stored = self.step.record, self.store.record
         m.d.comb += [
@@ -176,7 +166,7 @@ class Commit(wiring.Component):
             stored.pc.eq(record.pc + 1),
             stored.phase.eq(Phase.START),
         ]
-        with m.If(self._ends_iteration):
+        with m.If(self.step.ends_iteration):
             m.d.comb += [
                 stored.pc.eq(record.start),
                 stored.iteration.eq(record.iteration + 1),
@@ -196,7 +186,7 @@ class Commit(wiring.Component):
                 self.outcome.passed.eq(1),
                 self.cke.clear.eq(step.clear),
                 stored.phase.eq(Phase.WAITED),
-                passes_on.eq(step.finishes & ~self._ends_loop),
+                passes_on.eq(step.finishes & ~step.ends_loop),
             ]
         with m.Else():
             m.d.comb += self.cke.park.eq(step.mask)

@@ -105,7 +105,9 @@ class Decoder(wiring.Component):
         at_end = Signal()
         m.d.comb += [
             is_mission.eq(turn.context < self._config.missions),
-            at_end.eq(is_mission & (record.pc == record.end)),
+            at_end.eq(record.pc == record.end),
+            step.ends_iteration.eq(at_end & ~is_mission),
+            step.ends_loop.eq(step.ends_iteration & (record.iteration == record.last_iteration)),
             step.context.eq(turn.context),
             step.mission.eq(Mux(is_mission, turn.context, record.mission)),
             step.pc.eq(turn.pc),
@@ -124,7 +126,7 @@ class Decoder(wiring.Component):
         wait = self._wait(m)
         with m.If(turn.probe):
             m.d.comb += [step.kind.eq(Kind.PROBE), step.cke.eq(record.awaited.cke)]
-        with m.Elif(self.dying.bit_select(step.mission, 1) | at_end):
+        with m.Elif(self.dying.bit_select(step.mission, 1) | at_end & is_mission):
             m.d.comb += step.kind.eq(Kind.STOP)
         with m.Elif(record.phase == Phase.JOIN):
             m.d.comb += step.kind.eq(Kind.JOIN)

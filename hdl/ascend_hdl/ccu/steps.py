@@ -124,6 +124,8 @@ Step = bundle(
     opcode=Opcode,
     status=MissionStatus,
     chained=1,  # The context's next instruction is in the pipeline already.
+    ends_iteration=1,  # It is the last instruction of a loop's body.
+    ends_loop=1,  # And this is the last iteration.
     state=ContextState,
     # A register to write, here or at the peer.
     file=RegisterFile,
