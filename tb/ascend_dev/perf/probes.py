@@ -8,7 +8,7 @@ import numpy as np
 from ascend_models import Pointer, acl, cce, kernel, program, shmem
 from ascend_models.cce import PIPE_ALL, PIPE_MTE2, PIPE_MTE3, PIPE_V
 
-__all__ = ["add", "all_reduce", "empty", "get", "one_copy", "put", "read_rows", "store_and_dcci"]
+__all__ = ["add", "empty", "get", "one_copy", "put", "read_rows", "store_and_dcci"]
 
 _VECTORS, _CUBES = (0, 1), (1, 0)
 
@@ -135,29 +135,4 @@ def put(rounds: int, cores: int, tile: int, senders: int) -> None:
 
     if shmem.my_pe() < senders:
         _launch(body, cores)
-    shmem.control_barrier_all()
-
-
-@program()
-def all_reduce(rounds: int, cores: int, tile: int) -> None:
-    """Only the traffic of one: each tile is added to its owner's, and a sum goes to a peer."""
-    own, sums = acl.malloc(cores * tile), shmem.malloc(cores * tile)
-
-    def send(target: Pointer, source: Pointer) -> None:
-        cce.copy_gm_to_ubuf_align(cce.ubuf(), source, 0, 1, tile)
-        _then(PIPE_MTE2, PIPE_MTE3)
-        cce.copy_ubuf_to_gm_align(target, cce.ubuf(), 0, 1, tile)
-        cce.pipe_barrier(PIPE_ALL)
-
-    def body() -> None:
-        at = cce.get_block_idx() * tile
-        for step in range(rounds):
-            peer = (cce.get_block_idx() + step) % shmem.n_pes()
-            cce.set_atomic_add(np.float16)
-            send(shmem.ptr(sums, peer) + at, own + at)
-            cce.set_atomic_none()
-            if peer != shmem.my_pe():
-                send(shmem.ptr(sums, peer) + at, sums + at)
-
-    _launch(body, cores)
     shmem.control_barrier_all()

@@ -7,6 +7,7 @@ from typing import Literal
 from ascend_models import Program
 
 from . import probes
+from .tiled_all_reduce import tiled_all_reduce
 
 __all__ = ["FIGURES", "Figure"]
 
@@ -15,7 +16,7 @@ _A2, _950 = "910B1", "950PR_9589"
 _MATRIX_BYTES, _PITCH = 2 * 12288 * 12288, 2 * 12288
 _VECTOR_BYTES = 2 * 8192 * 8192
 
-Use = Literal["fitted", "held out", "nominal", "not modelled", "traffic only"]
+Use = Literal["fitted", "held out", "nominal", "not modelled", "application"]
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,10 @@ def _link(what: str, source: str, chip: str, use: Use, rate: int, pes: int) -> F
 
 
 def _all_reduce(chip: str, pes: int, us: float) -> Figure:
-    """The source pads its matrix to 516 pieces of 32 KiB."""
-    what, params = f"All-reduce of 5416 x 1408 halves on {pes} PEs", {"cores": 24, "tile": 32 * KIB}
+    """The source pads its matrix to 43 rows of tiles."""
+    what, params = f"All-reduce of 5416 x 1408 halves on {pes} PEs", {"tiles_down": 43}
     return Figure(
-        what, "GEMM", chip, "traffic only", us, probes.all_reduce, params, 516 / 24, 1, pes
+        what, "GEMM", chip, "application", us, tiled_all_reduce, params, rounds=0, pes=pes
     )
 
 
@@ -193,8 +194,8 @@ FIGURES = (
     _link("to seven peers", "ARCH", _A2, "nominal", 196, 8),
     _link("through the switch", "ARCH", "910_9391", "nominal", 196, 2),
     _link("to one peer", "COST", _950, "nominal", 56, 2),
-    _link("of an MoE dispatch among 8", "DEEP", "910_9391", "traffic only", 146, 8),
-    _link("of an MoE combine among 8", "DEEP", "910_9391", "traffic only", 125, 8),
+    _link("of an MoE dispatch among 8", "DEEP", "910_9391", "application", 146, 8),
+    _link("of an MoE combine among 8", "DEEP", "910_9391", "application", 125, 8),
     _all_reduce(_A2, 8, 437.3),
     _all_reduce(_950, 2, 530.8),
 )
