@@ -68,10 +68,13 @@ async def traffic(bench, count, *, faults=0.0, drain=True):
 @cocotb.parametrize(stall=[0.0, 0.4])
 async def good_wqes(dut, stall):
     bench = UdmaBench(await start(dut), stall=stall, latency=random.choice((2, 10)))
-    await traffic(bench, WQES)
     seen = bench.scoreboard.seen
-    assert seen["OK"] == WQES
     kinds = "WRITE", "WRITE_WITH_NOTIFY", "READ", "CAS", "FAA", "NOP", "4 blocks", "overtaking"
+    for turn in range(1, 5):  # Under some seeds, one turn misses a rare kind.
+        await traffic(bench, WQES)
+        assert seen["OK"] == turn * WQES
+        if all(seen[kind] for kind in kinds):
+            break
     assert [kind for kind in kinds if not seen[kind]] == []
 
 
