@@ -277,3 +277,18 @@ async def every_cke_keeps_its_own_bits(dut):
         seen = bench.rows(ports.CKE, "before")[-len(ckes) :]
         assert seen == [(masks.get(cke, 0),) for cke in ckes]
         masks = {cke: random.randrange(1, 1 << 16) for cke in ckes if cke not in masks}
+
+
+@cocotb.test()
+async def no_parked_mission_is_woken_by_its_last_operation(dut):
+    """That wakes only one which waits to drain or to join."""
+    bench = await started(dut)
+    for mission in range(bench.config.missions):
+        bench.launch(mission, 0, put(bench), wait(1, 1))
+        await bench.settle()
+        bench.complete("remote", bench.sent["remote"].pop())
+        await bench.settle()
+        assert bench.rows(ports.WAIT, "context passed") == [(mission, 0)]
+        bench.write_from_peer(cke=1, mask=1)
+        assert await bench.endings() == [(mission, Code.OK, mission, 2)]
+        assert bench.rows(ports.WAIT, "context passed") == [(mission, 1)]

@@ -240,6 +240,7 @@ async def any_bit_of_a_mask_makes_its_cke_id_count(dut):
 async def no_high_bit_of_a_windows_beat_is_lost(dut):
     """A write past the end changes nothing, and a read past the last XN gives 0."""
     bench = await started(dut)
+    await bench.settle()  # Or the token's XN could land on top of the beat.
     size, config = bench.data_bytes, bench.config
     reads, writes = request_codec(WindowReadPort(size)), request_codec(WindowWritePort(size))
     sink, source = (
