@@ -1,6 +1,10 @@
 """All-reduce in two steps: each PE reduces one share of the vector, and then broadcasts it."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ascend_models import acl, ccu, program
 
@@ -36,19 +40,22 @@ def allreduce(channels: list[ccu.Channel], dtype: str, op: str) -> None:
     post_sync(channels)
 
 
+@lru_cache(1)  # Every host asks for the same.
+def _reduced_shares(size: int, dtype: str, op: str, pes: int) -> list[NDArray[Any]]:
+    inputs = [np.array_split(sample(dtype_of(dtype), size, pe), pes) for pe in range(pes)]
+    out_dtype = result_type(dtype, op)
+    return [folded([parts[pe] for parts in inputs], pe, op, out_dtype) for pe in range(pes)]
+
+
 @program(
     chip="950", pes=8, pe_range=MESH_PES, needs="ccu", validate=check_fold, traffic="allreduce:size"
 )
 def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") -> None:
     """Each PE's CCU reduces one share of all the vectors, and sends it to the others."""
     me, n = acl.get_device(), acl.get_device_count()
-    vectors = [sample(dtype_of(dtype), size, pe) for pe in range(n)]
-    inputs = [np.array_split(vector, n) for vector in vectors]
-    shares = [
-        folded([parts[pe] for parts in inputs], pe, op, result_type(dtype, op)) for pe in range(n)
-    ]
-    expected = np.concatenate(shares)
-    source, output = to_device(vectors[me]), Guarded(acl.malloc, expected.nbytes)
+    vector, shares = sample(dtype_of(dtype), size, me), _reduced_shares(size, dtype, op, n)
+    parts = np.array_split(vector, n)
+    source, output = to_device(vector), Guarded(acl.malloc, sum(share.nbytes for share in shares))
     kernel = ccu.register(allreduce, ccu.mesh_channels(), dtype, op)
 
     stream, token = acl.create_stream(), ccu.get_mem_token(output.data)
@@ -56,11 +63,11 @@ def main(size: SliceSize = 10000, dtype: TypeName = "fp32", op: OpName = "sum") 
         source,
         output.data,
         token,
-        sum(part.nbytes for part in inputs[me][:me]),
+        sum(part.nbytes for part in parts[:me]),
         sum(share.nbytes for share in shares[:me]),
-        *ccu.cal_go_size(inputs[me][me].nbytes),
+        *ccu.cal_go_size(parts[me].nbytes),
         *ccu.cal_go_size(shares[me].nbytes),
     )
     acl.synchronize_stream(stream)
 
-    verify(output, expected)
+    verify(output, np.concatenate(shares))
