@@ -13,6 +13,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 // cocotb keeps Python's lock while the simulator runs, and an errand needs it.
 class PythonUnlocked {
@@ -39,6 +40,7 @@ class Crew {
     // Does the work of every PE. That of `busy` of them is worth sharing.
     void do_a_round(int busy) {
         if (++rounds >= ROUNDS_BEFORE_HELP && Time::now() >= next_review) choose_size(busy + !!errand());
+        sort_the_shares();
         left.store(cosim_state.pes, std::memory_order_relaxed);
         for (unsigned pe = 0; pe < cosim_state.pes; pe++) tasks[pe].is_open.store(true, std::memory_order_release);
         round++;
@@ -69,6 +71,7 @@ class Crew {
 
     struct alignas(CACHE_LINE) Task {
         std::atomic<bool> is_open;
+        Time::duration took;  // In the last round.
     };
 
     template <typename Condition> static void wait_until(Condition is_met) {
@@ -77,16 +80,29 @@ class Crew {
 
     static void *errand() { return __atomic_load_n(&cosim_state.errand, __ATOMIC_RELAXED); }
 
+    // Long tasks go first, so that no thread is left with one at the end. A helper that is still
+    // looking at the last round may miss a PE, but the main thread never does.
+    void sort_the_shares() {
+        int pes = cosim_state.pes, sorted[MAX_PES];
+        std::iota(sorted, sorted + pes, 0);
+        for (int thread = 0, size = threads; size > 1 && thread < size; thread++)
+            std::sort(sorted + pes * thread / size, sorted + pes * (thread + 1) / size,
+                      [&](int one, int other) { return tasks[one].took > tasks[other].took; });
+        for (int place = 0; place < pes; place++) order[place].store(sorted[place], std::memory_order_relaxed);
+    }
+
     // Its own share first, since their state is in its core's cache. Then the others' last ones.
     void take_tasks(int thread) {
         int pes = cosim_state.pes, size = threads, first = pes * thread / size, end = pes * (thread + 1) / size;
-        for (int pe = first; pe < end; pe++) take(pe);
-        for (int back = 1; back <= pes - (end - first); back++) take((first - back + pes) % pes);
+        for (int place = first; place < end; place++) take(order[place]);
+        for (int back = 1; back <= pes - (end - first); back++) take(order[(first - back + pes) % pes]);
     }
 
     void take(int pe) {
         if (!tasks[pe].is_open || !tasks[pe].is_open.exchange(false)) return;
+        Time::time_point start = Time::now();
         work(pe);
+        tasks[pe].took = Time::now() - start;
         left--;
     }
 
@@ -140,6 +156,7 @@ class Crew {
     Time::time_point next_review;
     Helper helpers[MOST_THREADS];
     Task tasks[MAX_PES] = {};
+    std::atomic<int> order[MAX_PES] = {};
     alignas(CACHE_LINE) std::atomic<unsigned> round{0};
     std::atomic<int> threads{1};
     std::atomic<bool> is_dismissed{false};
