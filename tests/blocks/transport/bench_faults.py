@@ -148,6 +148,22 @@ async def a_bus_error_names_its_side(dut, peer):
 
 
 @cocotb.test()
+async def a_refused_reduce_does_not_read_its_target(dut):
+    """The memory model makes a page when it is first read."""
+    rig = await Rig.start(dut)
+    for operation in COPIES:
+        local, remote = (Place(pe, Space.MEMORY, 1 << 32) for pe in (0, 1))
+        for side in ("local", "remote"):
+            denied = Status[f"{side.upper()}_DENIED"]
+            rig.refuse(denied, operation, local, remote, 4, **guarded(side, Guard.BOUNDS), **ADD)
+        rig.refuse(Status.REMOTE_UNMAPPED, operation, local, remote._replace(pe=PES), 4, **ADD)
+        target = remote if operation == Operation.WRITE else local
+        await rig.finish()
+        assert not rig.nodes[target.pe].spaces[Space.MEMORY].pages
+        rig.forget()
+
+
+@cocotb.test()
 async def good_packets_do_not_hide_a_bus_error_in_another(dut):
     rig = await Rig.start(dut)
     length = 3 * PACKET
