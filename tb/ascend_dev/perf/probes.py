@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_models import Pointer, acl, cce, kernel, program, shmem
+from ascend_models import acl, cce, kernel, program, shmem
 from ascend_models.cce import PIPE_ALL, PIPE_MTE2, PIPE_MTE3, PIPE_V
 
 __all__ = ["add", "empty", "get", "one_copy", "put", "read_rows", "store_and_dcci"]
