@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """An export is used as another design would use it: linted, simulated, and programmed from C."""
 
 import json
@@ -86,7 +87,6 @@ def test_assertions_can_be_left_out_and_leave_no_file_behind(bridge, tmp_path):
     lint(folder)
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_a_field_called_valid_is_not_the_handshake():
     pinned = Pinned(Transport(SMALL, clients=1, dies=0))
     names = [wire.name for wire in pinned.wires]
