@@ -38,17 +38,19 @@ def rate(cosim, chip="910B1", peers=1, cores_a_peer=4, get=False, **options):
 
 @pytest.mark.parametrize("timing", ["default", "device"])
 @pytest.mark.parametrize("get", [False, True])
-@pytest.mark.parametrize(("chip", "nominal"), [("910B1", 28), ("950", 56)])
-def test_seven_peers_get_seven_times_a_links_rate(cosim, chip, nominal, get, timing):
+@pytest.mark.parametrize(("chip", "peak"), [("910B1", 28), ("950", 52)])
+def test_seven_peers_get_seven_times_a_links_rate(cosim, chip, peak, get, timing):
     for peers in (1, 7):
         measured = rate(cosim, chip, peers, get=get, timing=timing)
-        assert 0.85 * nominal * peers < measured < nominal * peers
+        assert 0.85 * peak * peers < measured < peak * peers
 
 
-@pytest.mark.parametrize(("chip", "topology"), [("910B1", "switch"), ("910_9391", "board")])
-def test_through_a_switch_one_peer_gets_what_seven_do(cosim, chip, topology):
+@pytest.mark.parametrize(
+    ("chip", "topology", "peak"), [("910B1", "switch", 196), ("910_9391", "board", 170)]
+)
+def test_through_a_switch_one_peer_gets_what_seven_do(cosim, chip, topology, peak):
     for peers in (1, 7):
-        assert 0.85 * 196 < rate(cosim, chip, peers, 28 // peers, topology=topology) < 196
+        assert 0.85 * peak < rate(cosim, chip, peers, 28 // peers, topology=topology) < peak
 
 
 @kernel(ratio=(0, 1))

@@ -41,19 +41,21 @@ _EVERY_CHIP = {
 _A2_AND_A3 = {
     **_measured(memory_rate=1490, copy_gap=21, burst_gap=5, write_back=212, link_latency=217),
     **_measured(copy_in_latency=580, copy_in_bytes=143, copy_out_latency=107, copy_out_bytes=44),
-    **_nominal(memory_line=512, switch_rate=196),
+    **_nominal(memory_line=512),
     **_chosen(l1_in_latency=580, launch=2200, block_gap=25, rtl_steps=2),
 }
 
 _FAMILIES = {
-    "910B": _A2_AND_A3 | _nominal(link_rate=28),
+    "910B": _A2_AND_A3 | _nominal(link_rate=28, switch_rate=196),
     # These chips have no direct links, so their ``link_rate`` is never used.
-    "910_93": _A2_AND_A3 | _chosen(link_rate=196),
+    "910_93": _A2_AND_A3 | _measured(switch_rate=170) | _chosen(link_rate=170),
     "950": {
         **_measured(memory_rate=1627, copy_gap=39, copy_in_latency=670, launch=2000, block_gap=25),
-        **_nominal(memory_line=128, link_rate=56),
+        **_nominal(memory_line=128),
+        # HCCL's cost models take 56 GB/s for a link in one place, and 47 in another.
+        **_chosen(link_rate=52, switch_rate=8 * 52),
         **_chosen(copy_in_bytes=128, copy_out_latency=107, copy_out_bytes=64, l1_in_latency=670),
-        **_chosen(burst_gap=5, write_back=212, link_latency=217, switch_rate=448, rtl_steps=4),
+        **_chosen(burst_gap=5, write_back=212, link_latency=217, rtl_steps=4),
     },
 }
 

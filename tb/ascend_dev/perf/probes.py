@@ -8,7 +8,7 @@ import numpy as np
 from ascend_models import acl, cce, kernel, program, shmem
 from ascend_models.cce import PIPE_ALL, PIPE_MTE2, PIPE_MTE3, PIPE_V
 
-__all__ = ["add", "empty", "get", "one_copy", "put", "read_rows", "store_and_dcci"]
+__all__ = ["add", "empty", "fill_links", "get", "one_copy", "read_rows", "store_and_dcci"]
 
 _VECTORS, _CUBES = (0, 1), (1, 0)
 
@@ -122,8 +122,8 @@ def get(rounds: int, size: int, tile: int) -> None:
 
 
 @program()
-def put(rounds: int, cores: int, tile: int, senders: int) -> None:
-    """The cores of each sending PE share out its peers, and each sends tiles to its own."""
+def fill_links(rounds: int, cores: int, tile: int, busy_pes: int, gets: bool) -> None:
+    """The cores of each busy PE share out its peers, and each puts or gets tiles at its own."""
     inbox = shmem.malloc(cores * tile)
 
     def body() -> None:
@@ -131,8 +131,11 @@ def put(rounds: int, cores: int, tile: int, senders: int) -> None:
         peer = (shmem.my_pe() + 1 + core % (shmem.n_pes() - 1)) % shmem.n_pes()
         far = shmem.ptr(inbox, peer) + core * tile
         for _ in range(rounds):
-            cce.copy_ubuf_to_gm_align(far, cce.ubuf(), 0, 1, tile)
+            if gets:
+                cce.copy_gm_to_ubuf_align(cce.ubuf(), far, 0, 1, tile)
+            else:
+                cce.copy_ubuf_to_gm_align(far, cce.ubuf(), 0, 1, tile)
 
-    if shmem.my_pe() < senders:
+    if shmem.my_pe() < busy_pes:
         _launch(body, cores)
     shmem.control_barrier_all()

@@ -12,7 +12,7 @@ from .tiled_all_reduce import tiled_all_reduce
 __all__ = ["FIGURES", "Figure"]
 
 KIB = 1024
-_A2, _950 = "910B1", "950PR_9589"
+_A2, _A3, _950 = "910B1", "910_9391", "950PR_9589"
 _MATRIX_BYTES, _PITCH = 2 * 12288 * 12288, 2 * 12288
 _VECTOR_BYTES = 2 * 8192 * 8192
 
@@ -77,15 +77,14 @@ def _gets() -> Iterator[Figure]:
         yield Figure(what, "TGET", _A2, use, ticks / 50, probes.get, params, rounds=1, pes=2)
 
 
-def _link(what: str, source: str, chip: str, use: Use, rate: int, pes: int) -> Figure:
-    """As the time of 1 MB."""
-    cores, tile = 14, 8 * KIB
-    params, scale = (
-        {"cores": cores, "tile": tile, "senders": 1 if use == "nominal" else pes},
-        1e6 / (cores * tile),
-    )
-    title = f"1 MB {what}, at {rate} GB/s"
-    return Figure(title, source, chip, use, 1000 / rate, probes.put, params, scale, 3, pes)
+def _link(
+    what: str, source: str, chip: str, use: Use, rate: float, pes: int, gets: bool = False
+) -> Figure:
+    """As the time of 1 MB. In an application every PE sends, and otherwise one does."""
+    cores, tile, busy_pes = 14, 8 * KIB, pes if use == "application" else 1
+    params = {"cores": cores, "tile": tile, "busy_pes": busy_pes, "gets": gets}
+    title, scale = f"1 MB {what}, at {rate} GB/s", 1e6 / (cores * tile)
+    return Figure(title, source, chip, use, 1000 / rate, probes.fill_links, params, scale, 24, pes)
 
 
 def _all_reduce(chip: str, pes: int, us: float) -> Figure:
@@ -190,12 +189,19 @@ FIGURES = (
         "A store and its dcci: 0.15 to 0.3", "MMIO", _A2, "fitted", 0.225, probes.store_and_dcci
     ),
     *_gets(),
+    _link("from one peer", "FABRIC", _A3, "fitted", 166.5, 2, gets=True),
+    _link("to one peer", "FABRIC", _A3, "held out", 138, 2),
+    _link("from one peer", "HIXL", _A2, "held out", 26.8, 2, gets=True),
+    _link("to one peer", "HIXL", _A2, "held out", 20.3, 2),
     _link("to one peer", "ARCH", _A2, "nominal", 28, 2),
     _link("to seven peers", "ARCH", _A2, "nominal", 196, 8),
-    _link("through the switch", "ARCH", "910_9391", "nominal", 196, 2),
+    _link("through the switch", "ARCH", _A3, "nominal", 196, 2),
     _link("to one peer", "COST", _950, "nominal", 56, 2),
-    _link("of an MoE dispatch among 8", "DEEP", "910_9391", "application", 146, 8),
-    _link("of an MoE combine among 8", "DEEP", "910_9391", "application", 125, 8),
+    _link("in HCCL's mesh", "COST", _950, "nominal", 47, 2),
+    _link("of an MoE dispatch among 8", "DEEP", _A3, "application", 146, 8),
+    _link("of an MoE combine among 8", "DEEP", _A3, "application", 125, 8),
+    _link("of HCCL's all-gather among 2", "TORCH", _A2, "application", 19, 2),
+    _link("of HCCL's all-gather among 8", "TORCH", _A2, "application", 130, 8),
     _all_reduce(_A2, 8, 437.3),
     _all_reduce(_950, 2, 530.8),
 )

@@ -113,8 +113,8 @@ def test_a_profile_has_the_links_of_the_runs_chip(profile):
         timing = program()(lambda: None).settings(chip=chip, timing=profile).timing
         return timing.link_rate, timing.switch_rate, timing.rtl_steps
 
-    assert (links("910B3"), links("950")) == ((28, 196, 2), (56, 448, 4))
-    assert links("910_9382")[1:] == (196, 2)
+    assert (links("910B3"), links("950")) == ((28, 196, 2), (52, 416, 4))
+    assert links("910_9382")[1:] == (170, 2)
 
 
 @pytest.mark.parametrize("chip", CHIPS, ids=lambda chip: chip.name)
