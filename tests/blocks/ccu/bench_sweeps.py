@@ -1,21 +1,21 @@
 """Each test tries every one of some resource, since a fault in a table may touch only one row."""
 
 import random
-from itertools import pairwise
+from itertools import pairwise, product
 
 import cocotb
 
 from ascend_cosim.bench import StreamSink, StreamSource
 from ascend_cosim.bench.ccu.transport import request_codec
 from ascend_hdl.formats import ccu_ports as ports
-from ascend_hdl.formats.ccu import MAX_FOLD_INPUTS, Opcode, encode
+from ascend_hdl.formats.ccu import MAX_FOLD_INPUTS, Opcode, ReduceOpCode, encode
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import ContextState
-from ascend_hdl.formats.transfer import Space
+from ascend_hdl.formats.transfer import ReduceOp, Space
 from ascend_hdl.lib.interfaces import WindowReadPort, WindowWritePort
 
 from .harness import PinBench, fields, wait
-from .steps import LENGTH_XN, double, load, put, start_group, started, states, status_of
+from .steps import LENGTH_XN, TOKEN_XN, double, load, put, start_group, started, states, status_of
 
 
 @cocotb.test()
@@ -281,14 +281,42 @@ async def every_cke_keeps_its_own_bits(dut):
 
 @cocotb.test()
 async def no_parked_mission_is_woken_by_its_last_operation(dut):
-    """That wakes only one which waits to drain or to join."""
+    """That wakes only one which waits to drain or to join, as each has by the second round."""
     bench = await started(dut)
-    for mission in range(bench.config.missions):
-        bench.launch(mission, 0, put(bench), wait(1, 1))
+    for mission in [*range(bench.config.missions)] * 2:
+        bench.launch(mission, 0, put(bench), wait(1, 1), put(bench))
         await bench.settle()
         bench.complete("remote", bench.sent["remote"].pop())
         await bench.settle()
         assert bench.rows(ports.WAIT, "context passed") == [(mission, 0)]
         bench.write_from_peer(cke=1, mask=1)
-        assert await bench.endings() == [(mission, Code.OK, mission, 2)]
+        assert await bench.endings() == []
+        bench.complete("remote", bench.sent["remote"].pop())
+        assert await bench.endings() == [(mission, Code.OK, mission, 3)]
         assert bench.rows(ports.WAIT, "context passed") == [(mission, 1)]
+
+
+@cocotb.test()
+async def no_mission_sleeps_through_a_kill_in_any_cycle(dut):
+    bench = await started(dut)
+    for mission, delay in product(range(bench.config.missions), range(16)):
+        bench.launch(mission, 0, double(20), wait(1, 1))
+        await bench.commands[0].drained(limit=40)
+        await bench.clock.cycles(delay)
+        bench.send(ports.kill(mission))
+        assert [row[:2] for row in await bench.endings()] == [(mission, Code.KILLED)], delay
+
+
+@cocotb.test()
+async def every_reduction_reaches_the_transport_and_the_trace(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    ops = {ReduceOpCode.SUM: ReduceOp.ADD, ReduceOpCode.MAX: ReduceOp.MAX}
+    ops |= {ReduceOpCode.MIN: ReduceOp.MIN}
+    sides = {"locXnId": TOKEN_XN, "rmtXnId": TOKEN_XN, "channelId": bench.channel}
+    opcodes = Opcode.TransLocMemToRmtMem, Opcode.TransRmtMemToLocMem
+    for opcode, (code, op), enabled in product(opcodes, ops.items(), (0, 1)):
+        transfer = encode(opcode, reduceEn=enabled, reduceOpCode=code, **sides)
+        assert await status_of(bench, transfer) == Code.OK
+        assert bench.sent["remote"].pop().reduce_op == (op if enabled else ReduceOp.NONE)
+        assert bench.rows(ports.TRANSFER, "reduces") == [(enabled,)]

@@ -7,14 +7,22 @@ import cocotb
 from ascend_cosim.bench import StreamSink, StreamSource, cover
 from ascend_cosim.bench.ccu.transport import request_codec
 from ascend_hdl.formats import ccu_ports as ports
-from ascend_hdl.formats.ccu import LOOP_PARAM, OFFSET_PARAM, PARALLEL_PARAM, TOKEN, Opcode, encode
+from ascend_hdl.formats.ccu import (
+    LOOP_PARAM,
+    OFFSET_PARAM,
+    PARALLEL_PARAM,
+    TOKEN,
+    BufferType,
+    Opcode,
+    encode,
+)
 from ascend_hdl.formats.ccu import MissionStatus as Code
 from ascend_hdl.formats.ccu_ports import Actor, ContextState, Engine
 from ascend_hdl.formats.transfer import Guard, Operation, RegisterFile, Space, Status
 from ascend_hdl.lib.interfaces import WindowReadPort, WindowWritePort
 
 from .harness import fields, wait
-from .steps import LENGTH_XN, TOKEN_XN, load, put, started
+from .steps import LENGTH_XN, TOKEN_XN, load, put, started, status_of
 
 
 def launch_group(bench, *body, copies, iterations, stride=0, **offsets):
@@ -110,6 +118,9 @@ async def a_fold_is_traced_with_its_buffers_and_widening(dut):
     assert bench.rows(ports.FOLD, names) == [
         (opcode, 8 - n, 7, widening, *buffers) for n, (opcode, _, widening) in enumerate(folds)
     ]
+    for other in set(BufferType) - {BufferType.INT8}:
+        await status_of(bench, encode(Opcode.Add, count=2, **common | {"dataType": other}))
+        assert bench.rows(ports.FOLD, "widening") == [(0,)], other
 
 
 @cocotb.test()

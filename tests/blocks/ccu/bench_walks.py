@@ -14,6 +14,7 @@ from ascend_hdl.formats.ccu import (
     OFFSET_PARAM,
     PARALLEL_PARAM,
     SQE_ARGS,
+    BufferType,
     Opcode,
     encode,
 )
@@ -236,18 +237,48 @@ async def any_bit_of_a_mask_makes_its_cke_id_count(dut):
             assert status == (Code.BAD_ID if mask else Code.OK), operands
 
 
+def open_window(bench):
+    """The layouts of a write and a read, the streams that take them, and the answers."""
+    size = bench.data_bytes
+    writes, reads = request_codec(WindowWritePort(size)), request_codec(WindowReadPort(size))
+    sink, source = (
+        StreamSource(bench.clock, f"{name}_window__request") for name in ("sink", "source")
+    )
+    bench.sources += [sink, source]
+    return writes, reads, sink, source, StreamSink(bench.clock, "source_window__response").items
+
+
+@cocotb.test()
+async def every_bit_of_a_folds_buffers_counts(dut):
+    bench = await started(dut)
+    size, count = bench.data_bytes, bench.config.buffers
+    writes, reads, sink, source, answers = open_window(bench)
+    bench.set_registers({LENGTH_XN: size})
+    walk = [count - 1, *(1 << bit for bit in range((count - 1).bit_length())), 0]
+    for buffers in (*pairwise(walk), *pairwise(reversed(walk))):
+        inputs, beats = (
+            [random.randbytes(size) for _ in buffers],
+            [b * 4096 // size for b in buffers],
+        )
+        for beat, content in zip(beats, inputs, strict=True):
+            data = int.from_bytes(content, "little")
+            sink.send(writes.pack(space=Space.BUFFER, beat=beat, data=data, strobe=(1 << size) - 1))
+        await bench.settle()
+        operands = {"msId": [*buffers, *[0] * 6], "count": 2, "XnIdLength": LENGTH_XN}
+        fold = encode(Opcode.Max, dataType=BufferType.UINT8, **operands)
+        assert await status_of(bench, fold) == Code.OK
+        source.send(reads.pack(space=Space.BUFFER, beat=beats[0]))
+        await bench.settle()
+        assert answers.pop().to_bytes(size, "little") == bytes(map(max, *inputs)), buffers
+
+
 @cocotb.test()
 async def no_high_bit_of_a_windows_beat_is_lost(dut):
     """A write past the end changes nothing, and a read past the last XN gives 0."""
     bench = await started(dut)
     await bench.settle()  # Or the token's XN could land on top of the beat.
     size, config = bench.data_bytes, bench.config
-    reads, writes = request_codec(WindowReadPort(size)), request_codec(WindowWritePort(size))
-    sink, source = (
-        StreamSource(bench.clock, f"{name}_window__request") for name in ("sink", "source")
-    )
-    answers = StreamSink(bench.clock, "source_window__response").items
-    bench.sources += [sink, source]
+    writes, reads, sink, source, answers = open_window(bench)
     whole, kept = {"strobe": (1 << size) - 1}, random.getrandbits(8 * size)
     for space, length in ((Space.XN, 8 * config.xns), (Space.BUFFER, 4096 * config.buffers)):
         highs = bits_from(length // size, BEAT_INDEX_BITS)

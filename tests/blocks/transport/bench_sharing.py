@@ -6,7 +6,7 @@ import random
 import cocotb
 
 from ascend_cosim.bench import cover
-from ascend_hdl.formats.transfer import Operation, Space
+from ascend_hdl.formats.transfer import DataType, Operation, ReduceOp, Space
 from ascend_hdl.formats.transport import ALLOWANCE_BITS, REQUEST_SENT
 
 from .network import CLIENTS
@@ -125,6 +125,22 @@ async def no_clock_runs_while_transfers_wait_for_their_allowance(dut):
 
 
 @cocotb.test()
+@cocotb.parametrize(operation=COPIES)
+async def no_clock_runs_while_memory_or_an_earlier_write_is_awaited(dut, operation):
+    latency, edges = 4 * FAR, []
+    rig = await Rig.start(dut, memory_latency=latency)
+    rig.clock.each_cycle(lambda: edges.append(bool(dut.any_busy.value)))
+    for pe in (0, 1):
+        edges.clear()
+        ends = [rig.allocate(each, 16, page_offset=0) for each in (pe, 1 - pe)]
+        rig.fill(ends[operation != Operation.WRITE], bytes(16))  # So each sum is the same.
+        for _ in range(2):
+            rig.copy(operation, *ends, 16, reduce_op=ReduceOp.ADD, reduce_dtype=DataType.INT32)
+        await rig.finish(limit=8 * latency)
+        assert sum(edges) < latency / 2
+
+
+@cocotb.test()
 async def a_client_never_waits_for_its_earlier_transfers_to_end(dut):
     rig = await Rig.start(dut, allowance=0)
     issued = [copy(rig, 2 * BEAT, peer=0) for _ in range(40)]
@@ -165,3 +181,19 @@ async def packets_that_wait_at_one_pe_land_in_turns(dut, operations):
     senders = [starts[address] for address in landed if address in starts]
     # One sender may start a packet or two ahead, and the other then ends as many behind.
     assert sum(a == b for a, b in itertools.pairwise(senders)) <= 4, senders
+
+
+@cocotb.test()
+@cocotb.parametrize(operation=COPIES if DIES == 2 else [])
+async def either_dies_buffers_are_read_at_the_same_pace(dut, operation):
+    rig, length = await Rig.start(dut, allowance=(1 << ALLOWANCE_BITS) - 1), 6 * PACKET
+    for pe in (0, 1):
+        times = set()
+        for die in range(DIES):
+            source = rig.allocate(pe, length, Space.BUFFER, page_offset=0, die=die)
+            target = rig.allocate(1 - pe, length, page_offset=0)
+            ends = (source, target) if operation == Operation.WRITE else (target, source)
+            issued = rig.copy(operation, *ends, length, client=0)
+            await drain(rig, 6)
+            times.add(issued.completed_at - issued.accepted_at)
+        assert len(times) == 1, times
