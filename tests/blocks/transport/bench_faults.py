@@ -148,6 +148,25 @@ async def a_bus_error_names_its_side(dut, peer):
 
 
 @cocotb.test()
+async def a_bus_error_in_any_beat_of_a_misaligned_source_spoils_its_packet(dut):
+    """The first beat of such a source gives no flit of its own."""
+    rig = await Rig.start(dut)
+    length = min(PACKET, 3 * BEAT)
+    for operation, pe, peer, hole in itertools.product(
+        COPIES, (0, 1), (0, 1), range(0, length + BEAT, BEAT)
+    ):
+        is_write = operation == Operation.WRITE
+        source = rig.allocate(pe if is_write else peer, length, page_offset=5)
+        target = rig.allocate(peer if is_write else pe, length, page_offset=0)
+        rig.unmap(source.plus(hole - 5), BEAT)
+        if is_write:
+            rig.refuse(Status.LOCAL_UNMAPPED, operation, source, target, length)
+        else:
+            rig.refuse(Status.REMOTE_UNMAPPED, operation, target, source, length)
+    await rig.finish()
+
+
+@cocotb.test()
 async def a_refused_reduce_does_not_read_its_target(dut):
     """The memory model makes a page when it is first read."""
     rig = await Rig.start(dut)
