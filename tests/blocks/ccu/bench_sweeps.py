@@ -39,6 +39,37 @@ async def every_channel_keeps_its_own_peer(dut):
 
 
 @cocotb.test()
+async def taking_one_channel_down_changes_no_other(dut):
+    bench = await started(dut)
+    bench.completes_at_once = {"remote"}
+    first, *others = channels = random.sample(range(bench.config.channels), bench.config.channels)
+    for is_up in (True, False):
+        bench.send(*(ports.write_channel(each, 1 if is_up else None) for each in others))
+        for _ in range(2):  # A fault that flips a bit shows after an odd number of writes.
+            bench.send(ports.write_channel(first, None))
+            for channel in channels:
+                wanted = Code.OK if is_up and channel != first else Code.BAD_CHANNEL
+                assert await status_of(bench, put(bench, channelId=channel)) == wanted, channel
+
+
+@cocotb.test()
+async def a_kill_reaches_every_stalled_context(dut):
+    bench = await started(dut)
+    config, copies = bench.config, min(bench.config.loop_engines, 6)
+    for port, transfer in (("remote", put(bench)), ("local", load(bench))):
+        bench.launch(0, 100, *[transfer] * config.operations)
+        await bench.settle()
+        for mission, engine in product((1, 2), (0, config.loop_engines - copies)):
+            start_group(bench, mission, 40, transfer, engine=engine, copies=copies)
+            await bench.settle()
+            bench.send(ports.kill(mission))
+            assert [row[:2] for row in await bench.endings()] == [(mission, Code.KILLED)]
+        for each in bench.sent[port]:
+            bench.complete(port, each)
+        assert [row[:2] for row in await bench.endings()] == [(0, Code.OK)]
+
+
+@cocotb.test()
 async def every_mission_waits_stalls_and_ends(dut):
     bench = await started(dut)
     missions, room = range(bench.config.missions), bench.config.operations

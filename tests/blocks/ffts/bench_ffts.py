@@ -216,6 +216,34 @@ async def every_bit_of_a_count_of_blocks_counts(dut):
 
 
 @cocotb.test()
+async def no_launch_starts_more_blocks_than_it_has(dut):
+    bench = await bench_of(dut)
+    for blocks in (1 << bit for bit in range(7)):
+        bench.launch(blocks)
+        for _ in range(blocks + 1):
+            bench.start(base=False)
+        bench.send(Op.FINISH)
+        assert await bench.replies("answer") == [(Answer.BAD_COMMAND,), (Answer.FINISHED,)]
+
+
+@cocotb.test()
+async def a_launch_ends_no_other_whose_number_differs_by_one_bit(dut):
+    bench = await bench_of(dut)
+    highs = [1 << bit for bit in range((CONFIG.cores - 1).bit_length())]
+    for ending, staying in [pair for high in highs for pair in ((0, high), (high, 0))]:
+        for index, number in enumerate((ending, staying)):
+            bench.launch(number=number)
+            bench.start(index, number)
+        bench.send(Op.FINISH, launch=ending)
+        assert await bench.replies("answer") == [(Answer.FINISHED,)]
+        bench.set(cube_core(1), Mode.ALL, 3)
+        bench.wait(cube_core(1), 3)
+        assert await bench.released() == [cube_core(1)]
+        bench.send(Op.FINISH, launch=staying)
+        await bench.settle()
+
+
+@cocotb.test()
 async def a_block_needs_distinct_cores_of_the_right_kinds(dut):
     bench = await bench_of(dut)
     block = {"cube": CUBE, "vector0": VECTOR0, "vector1": VECTOR1}

@@ -205,7 +205,7 @@ async def unsupported_commands_touch_nothing(dut):
         for op, code, cast in itertools.product(ReduceOp, range(32), range(4))
         if (op, code, cast if op == ADD else 0) not in SUPPORTED and (op == ADD or cast == 0)
     ]
-    jobs += [Job(ADD, 0, 0, count, 8) for count in (0, 1, 9, 15)]
+    jobs += [Job(ADD, 0, 0, count, 8) for count in (0, 1, *range(9, 16))]
     jobs += [Job(MAX, 7, 0, 2, length) for length in (0, *(BUFFER + (1 << n) for n in range(16)))]
     jobs += [Job(MIN, 0, 0, 2, 6), Job(ADD, 1, 1, 2, 3), Job(ADD, 9, 0, 2, 1)]
     for job in jobs:

@@ -1,6 +1,7 @@
 import os
 import random
 from collections import deque
+from itertools import product
 
 import cocotb
 import ml_dtypes
@@ -12,7 +13,7 @@ from ascend_cosim.bench.reduce import NUMPY_TYPES, reduce_bytes
 from ascend_hdl.formats.codec import Codec
 from ascend_hdl.formats.transfer import DataType, Reduce, ReduceOp
 from ascend_hdl.transport.reduce import ReduceUnit
-from tests.blocks.reduce.operands import crossed, every_exponent, is_float, related
+from tests.blocks.reduce.operands import crossed, every_exponent, every_special, is_float, related
 
 BEATS = int(os.environ["REDUCE_BEATS"])
 ARITHMETIC = (ReduceOp.ADD, ReduceOp.MAX, ReduceOp.MIN)
@@ -96,6 +97,15 @@ async def every_exponent_in_every_lane(dut):
     for dtype in filter(is_float, DataType):
         per_beat = bench.size // NUMPY_TYPES[dtype].itemsize
         bench.send(bench.beats(ReduceOp.ADD, dtype, *every_exponent(bench.rng, dtype, per_beat)))
+    await bench.drained()
+
+
+@cocotb.test()
+async def zeros_infinities_and_nans_in_every_lane(dut):
+    bench = Bench(await start(dut))
+    for dtype, op in product(filter(is_float, DataType), ARITHMETIC):
+        per_beat = bench.size // NUMPY_TYPES[dtype].itemsize
+        bench.send(bench.beats(op, dtype, *every_special(dtype, per_beat)))
     await bench.drained()
 
 

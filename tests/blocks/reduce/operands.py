@@ -41,6 +41,16 @@ def crossed(dtype):
     return np.array(list(itertools.product(corners(dtype), repeat=2)), unsigned(dtype)).T
 
 
+def every_special(dtype, per_beat):
+    """Each pair of the smallest, largest and non-finite values, in every place of a beat."""
+    kind, info = unsigned(dtype), ml_dtypes.finfo(NUMPY_TYPES[dtype])
+    infinity, sign = (1 << info.nexp) - 1 << info.nmant, 1 << info.nmant + info.nexp
+    values = [
+        value | s for value in (0, 1, infinity - 1, infinity, infinity + 1) for s in (0, sign)
+    ]
+    return np.array(list(itertools.product(values, repeat=2)), kind).repeat(per_beat, axis=0).T
+
+
 def every_exponent(rng, dtype, per_beat):
     """Each exponent against its neighbours, on either side and in every place of a beat."""
     kind, info = unsigned(dtype), ml_dtypes.finfo(NUMPY_TYPES[dtype])
