@@ -133,7 +133,11 @@ class Graph:
             return self.both(first, second) if op == "&" else self.either(first, second)
         if op == "==" and first.width == 1 and second.is_const():
             return first if second.detail else self.invert(first)
-        return self.node(op, 1 if op in _COMPARISONS else first.width, first, second, detail=signed)
+        width = 1 if op in _COMPARISONS else first.width
+        result = self.node(op, width, first, second, detail=signed)
+        if op in ("/", "%"):  # By zero, Amaranth gives 0, and Verilog leaves the result open.
+            return self.mux(self.node("|", 1, second), result, self.const(0, width))
+        return result
 
     def select(self, word: Node, start: Node, width: int) -> Node:
         """Bits from a place that varies. Those past the end are 0."""
