@@ -17,7 +17,7 @@ from ascend_hdl.formats import ccu_ports as ports
 from ascend_hdl.formats.ccu import TOKEN, Opcode
 from ascend_hdl.formats.port import PortKind
 from ascend_hdl.formats.transfer import Space
-from ascend_hdl.formats.transport import REGION, REQUEST_SENT
+from ascend_hdl.formats.transport import LINKS, REGION, REQUEST_SENT
 
 
 def run_case(hardware, case, sent=None):
@@ -104,7 +104,14 @@ def broadcast(ranks, size):
 async def a_broadcast_keeps_the_roots_link_busy(dut):
     ranks, size, sent = 8, 1 << 20, []
     case = broadcast(ranks, size)
-    await drive(dut, HardwareSettings(pes=ranks), lambda system: run_case(system, case, sent))
+
+    def run(system):
+        # The allowance after reset is too small to cover a round trip through the switch.
+        links = LINKS.codec.pack(switch_allowance=16 << 10, loopback_allowance=16 << 10)
+        system.send(0, LINKS, links)
+        run_case(system, case, sent)
+
+    await drive(dut, HardwareSettings(pes=ranks), run)
     assert len({bytes(rank.regions[0].data[size:]) for rank in case.ranks}) == 1
     assert sum(packet.bytes for _, packet in sent if packet.last) == (ranks - 1) * size
     payload_flits = (ranks - 1) * size // ASCEND_950.transport.data_bytes
