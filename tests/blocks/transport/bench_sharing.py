@@ -115,6 +115,27 @@ async def a_new_transfer_starts_at_once_if_its_path_has_room_and_else_waits(dut)
 
 
 @cocotb.test()
+@cocotb.parametrize((("direct", "peer"), [(False, 1), (True, 1), (False, 0)]), operation=COPIES)
+async def a_new_transfer_does_not_pass_one_that_waits(dut, direct, peer, operation):
+    """It comes in the few cycles in which the path has room again, but has called nobody yet."""
+    rig = await Rig.start(dut, direct=direct, allowance=0, memory_latency=2)
+
+    def send(flow):
+        ends = (rig.allocate(pe, 2 * BEAT, page_offset=0) for pe in (0, peer))
+        return rig.copy(operation, *ends, 2 * BEAT, client=0, flow=flow)
+
+    alone = send(0)
+    await drain(rig, 1)
+    trip = alone.completed_at - alone.accepted_at
+    for delay in range(trip - 2, trip + 10, 2):
+        _, waiting = send(0), send(1)
+        await rig.clock.cycles(delay)
+        newcomer = send(2)
+        await drain(rig, 3)
+        assert waiting.completed_at < newcomer.completed_at
+
+
+@cocotb.test()
 async def no_clock_runs_while_transfers_wait_for_their_allowance(dut):
     rig = await Rig.start(dut, allowance=PACKET, latency=FAR)
     for flow in range(3):
