@@ -155,6 +155,7 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
         *("make", "-C", "obj", "-f", f"{prefix}.mk", f"-j{usable_cores()}"),
         f"VERILATOR_ROOT={steps.link('verilator', Path(root.strip()))}",
         *(f"OPT_FAST={design.optimise}", "OPT_GLOBAL=-O1", "OBJCACHE="),
+        "PYTHON3=python3 -I",  # It may be another version than the one that PYTHONPATH is for.
     ]
     if design.is_library:  # It uses Verilator's runtime from the program that loads it.
         make += ["VM_GLOBAL_FAST=", "VM_GLOBAL_SLOW="]
