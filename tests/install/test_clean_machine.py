@@ -88,7 +88,7 @@ def test_a_wheel_runs_and_writes_only_to_its_output_and_cache(machine, tmp_path)
     together = [machine.start(*run, out, cwd=machine.home) for out in outs]
     output = "".join(map(output_of, together))
 
-    assert output.count("Installing Verilator") == output.count("Compiling the 950") == 1
+    assert output.count("Installing Verilator") == output.count("Compiling the ffts") == 1
     assert all(Result.read(out).passed and (out / "waves.fst").exists() for out in outs)
     assert "clang" not in output
 

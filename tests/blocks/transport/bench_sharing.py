@@ -6,6 +6,7 @@ import random
 import cocotb
 
 from ascend_cosim.bench import cover
+from ascend_hdl.formats.packet import PacketKind
 from ascend_hdl.formats.transfer import DataType, Operation, ReduceOp, Space
 from ascend_hdl.formats.transport import ALLOWANCE_BITS, REQUEST_SENT
 
@@ -44,12 +45,13 @@ async def flows_take_turns_packet_by_packet(dut, client, flow):
 @cocotb.test()
 async def reads_have_every_other_turn_however_many_paths_write(dut):
     rig = await Rig.start(dut, allowance=(1 << ALLOWANCE_BITS) - 1)
-    writes = [copy(rig, 12 * PACKET, peer=peer, flow=peer) for peer in (0, 1)]
-    read = copy(rig, 12 * PACKET, Operation.READ, client=1)
+    for peer in (0, 1):
+        copy(rig, 12 * PACKET, peer=peer, flow=peer)
+    copy(rig, 12 * PACKET, Operation.READ, client=1)
     await drain(rig, 36)
-    # With a turn for each path, all three would end together. It ends with the 24th packet of 36.
-    start, end = writes[0].accepted_at, min(each.completed_at for each in writes)
-    assert read.completed_at - start < 0.85 * (end - start)
+    kinds = [record.kind for record in rig.nodes[0].traces[REQUEST_SENT] if record.last]
+    # The link shows one of the two paths that write. It has every fourth turn, not every third.
+    assert kinds[:15].count(PacketKind.READ) >= 9, kinds
 
 
 @cocotb.test()
@@ -80,18 +82,18 @@ async def one_flow_can_change_paths(dut):
 @cocotb.test()
 @cocotb.parametrize(direct=[False, True])
 async def a_path_keeps_to_its_allowance_and_holds_up_no_other(dut, direct):
-    rig = await Rig.start(dut, latency=FAR + 10 * PACKET // BEAT)
+    rig = await Rig.start(dut, latency=FAR + 20 * PACKET // BEAT, capacity=100 * PACKET)
     allowance = 3 if direct else 2
     await rig.set_links(direct, 3 * PACKET, 2 * PACKET, PACKET)
     for count, operation in enumerate(COPIES, 1):
         copy(rig, 5 * PACKET, operation, flow=count)
-        await rig.clock.cycles(50 + 5 * PACKET // BEAT)
+        await rig.clock.cycles(50 + 7 * PACKET // BEAT)
         assert packets_sent(rig) == count * allowance
     copy(rig, 4)
-    local = copy(rig, 2 * PACKET, peer=0, flow=0)
-    await rig.clock.until(lambda: local.completion, 2 * FAR, "the copy within the PE")
+    local = copy(rig, 2 * PACKET, peer=0, client=1)
+    await rig.clock.until(lambda: local.completion, FAR + 10 * PACKET // BEAT, "the local copy")
     assert packets_sent(rig) == 2 * allowance + 1
-    await drain(rig, 16)
+    await drain(rig, 32)
     cover("a full allowance")
 
 
