@@ -93,6 +93,13 @@ def test_the_first_transaction_that_differs_is_reported(old, new, told, cli):
     assert shlex.quote(f"bridge={Path('bridge.sv').absolute()}") in done.out
 
 
+@pytest.mark.parametrize("sim", SIMULATORS)
+def test_a_unit_that_never_rests_after_reset_is_named(sim, cosim):
+    bridge = edited_bridge("assign busy =", "assign busy = 1'b1 |")
+    (finding,) = cosim.run(WORKLOAD, **SMALL | {"sim": sim}, replace={"bridge": bridge}).findings
+    assert finding.message.startswith("PE 0 bridge broke the rule rests-after-reset")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [

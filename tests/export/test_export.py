@@ -18,7 +18,7 @@ from ascend_hdl.config.transport import SMALL
 from ascend_hdl.lib.pinned import Pinned
 from ascend_hdl.transport import Transport
 
-QUICK = ("bridge", "ffts", "switch", "udma")
+QUICK = ("bridge", "ffts", "switch", "transport", "udma")
 
 
 def run(tool, folder, *command):

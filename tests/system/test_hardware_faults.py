@@ -70,7 +70,7 @@ FAULTS = {
     "cq-wraps": ("udma/report.py", "owner=owner_at(", "owner=ON | owner_at("),
     "bursts-cover-packet": ("transport/committer.py", "[page_bits:] + 1", "[page_bits:] + ~ON"),
     "swept": ("ffts/unit.py", "self.config.cores - 1", "self.config.cores - 1 - ON"),
-    "completes-once, by a missing reset": (
+    "packets-tile, by a missing reset": (
         "transport/paths.py",
         *("has_line = Signal(count)", "has_line = Signal(count, reset_less=True)"),
         "        return m\n",

@@ -29,7 +29,7 @@ from .channels import SLOTS, ChannelKind
 from .differences import Comparison
 from .errand import errand
 from .notes import NOTE_CHARACTERS
-from .runtime import EVENT_HEAD, LINE_BYTES, OWN_EVENTS, STEP_PARTS, runtime
+from .runtime import EVENT_HEAD, LINE_BYTES, LONGEST_SWEEP, OWN_EVENTS, STEP_PARTS, runtime
 
 __all__ = [
     "HardwareSettings",
@@ -245,6 +245,11 @@ class _SimulatedHardware:
             text = f"a valid payload on {self._names[channel]} has no X in it"
             unit = runtime().bank_domains[channel // SLOTS]
             raise HardwareFault(BrokenRule(self.now, state.unknown_pe, unit, "no-x", text))
+        if state.restless_domain:
+            domain = runtime().bank_domains[state.restless_domain - 1]
+            unit = f"{domain} switch" if domain in PLANES else domain
+            text = f"busy falls within {LONGEST_SWEEP} edges of a reset"
+            raise HardwareFault(BrokenRule(0, state.restless_pe, unit, "rests-after-reset", text))
         if state.broken:
             raise fault_of(self._library.cosim_failures().decode(errors="replace"))
         return events

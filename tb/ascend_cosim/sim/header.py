@@ -8,7 +8,7 @@ from ascend_hdl.formats.port import MAX_PORT_BITS
 
 from .channels import SLOTS, ChannelKind, banks_of
 from .islands import ISLANDS, Clocks
-from .runtime import CYCLE_FS, EVENT_HEAD, LINE_BYTES, STEP_PARTS, State
+from .runtime import CYCLE_FS, EVENT_HEAD, LINE_BYTES, LONGEST_SWEEP, STEP_PARTS, State
 
 __all__ = ["HEADER", "system_header"]
 
@@ -38,6 +38,7 @@ def system_header(topology: Topology) -> str:
         "PAYLOAD_WORDS": MAX_PORT_BITS // 32,
         "EVENT_HEAD_BYTES": EVENT_HEAD.size,
         "LINE_BYTES": LINE_BYTES,
+        "LONGEST_SWEEP": LONGEST_SWEEP,
         "CYCLE_FS": CYCLE_FS,
         "STEP_PARTS": STEP_PARTS,
         "CONTROL_CLOCK": 1 << clocks.control,

@@ -19,6 +19,7 @@ __all__ = [
     "CYCLE_FS",
     "EVENT_HEAD",
     "LINE_BYTES",
+    "LONGEST_SWEEP",
     "MANIFEST",
     "OWN_EVENTS",
     "RUNTIME_MODULE",
@@ -36,6 +37,8 @@ LINE_BYTES = 64
 """The widest beat of a memory port, and what the runtime can watch for a write."""
 OWN_EVENTS = 2
 """The events that belong to no port. They are numbered after the channels."""
+LONGEST_SWEEP = 40_000
+"""The edges after reset in which a unit has to come to rest. The CCU's deepest RAM has 32K rows."""
 CYCLE_FS = 1_000_000
 STEP_PARTS = 1 << 12
 EVENT_HEAD = struct.Struct("<QII")
@@ -62,6 +65,8 @@ class State(ctypes.Structure):
         ("idle", c_uint32),  # Nothing is busy or due.
         ("unknown_channel", c_uint32),  # One more than the first channel with X on a payload.
         ("unknown_pe", c_uint32),
+        ("restless_domain", c_uint32),  # One more than the first that stayed busy after reset.
+        ("restless_pe", c_uint32),
         ("broken", c_uint32),  # An assertion has failed, and ``cosim_failures`` says which.
         ("event_count", c_uint32),
         ("events", c_void_p),

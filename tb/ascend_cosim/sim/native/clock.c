@@ -16,7 +16,7 @@ State cosim_state = {.paused = 1, .steps = 1};
 
 /* Between the runs of a test, only its own clock ticks: it is FREE until a reset is ASKED for. */
 static enum { RESETTING, SWEEPING, RUNNING, ENDING, FREE, ASKED } phase;
-static int reset_edges;
+static int reset_edges, sweep_edges;
 static Clocks busy_clocks[ISLANDS];
 static bool rtl_busy, showing_note, is_cycle;
 static uint64_t until, next_edge, origin;
@@ -45,12 +45,23 @@ static bool plan_edge(void) {
     return next_edge <= until;
 }
 
+/* A unit that stays busy after reset would keep the run from ever starting. */
+static bool sweep_has_failed(void) {
+    if (cosim_state.broken || ++sweep_edges <= LONGEST_SWEEP) return cosim_state.broken;
+    int island = 0;
+    while (!busy_clocks[island]) island = next_island(island);
+    bool is_pe = island < MAX_PES;
+    cosim_state.restless_pe = is_pe ? island : 0;
+    cosim_state.restless_domain = 1 + (is_pe ? __builtin_ctz(busy_clocks[island]) : PE_DOMAINS + island - MAX_PES);
+    return cosim_state.broken = true;
+}
+
 /* ---- Called by Python ---- */
 
 void cosim_reset(void) {
     memory_reset();
     phase = cosim_state.visible ? ASKED : RESETTING;
-    reset_edges = 0;
+    reset_edges = sweep_edges = cosim_state.restless_domain = 0;
     cosim_state.now = cosim_state.paused = 0;
 }
 
@@ -102,7 +113,7 @@ int cosim_pause(const Clocks *busy) {
         rules_reset();
         phase = SWEEPING;
     }
-    if (phase == SWEEPING && !rtl_busy) {
+    if (phase == SWEEPING && (!rtl_busy || sweep_has_failed())) {
         phase = RUNNING;
         until = 0;
     }
