@@ -281,6 +281,23 @@ async def nothing_starves_in_a_full_pipeline(dut):
 
 
 @cocotb.test()
+async def a_flood_from_a_peer_lets_commands_through_however_many_missions_spin(dut):
+    bench = await PinBench.start(dut)
+    bench.set_registers({20: 0, 21: 77})
+    bench.load(0, *[double(22)] * 100, encode(Opcode.Jump, dstInstrXnId=20, expectData=WORD))
+    for mission in range(bench.config.missions):
+        bench.send(ports.launch(mission, 0, 101))
+        await bench.commands[0].drained(limit=1000)
+        for _ in range(30):
+            bench.write_from_peer(cke=1, mask=1)
+        await bench.clock.cycles(12)
+        bench.send(ports.read_xn(21))
+        await bench.clock.until(lambda: bench.records[ports.VALUE], 40, "the value")
+        assert bench.rows(ports.VALUE, "value") == [(77,)] and bench.peer_writes.pending
+        await bench.peer_writes.drained(limit=300)
+
+
+@cocotb.test()
 async def peers_get_one_cycle_in_four_even_while_contexts_are_read(dut):
     bench = await PinBench.start(dut)
     start_group(bench, 0, 100, double(22), iterations=8191, copies=6)

@@ -154,6 +154,21 @@ async def whichever_bit_comes_last_is_the_one_that_wakes(dut):
 
 
 @cocotb.test()
+async def no_waiter_needs_a_bit_that_only_another_wants(dut):
+    bench = await started(dut)
+    for bit, shared in product(range(16), (0, 0xFFFF)):
+        extra, other = 1 << bit, 1 << (bit + 1) % 16
+        modest = other | shared & ~extra
+        for masks in ((modest, modest | extra), (modest | extra, modest)):
+            for mission, mask in enumerate(masks):
+                bench.launch(mission, mission, wait(3, mask))
+                await bench.settle()
+            for mask in (modest, modest | extra):
+                bench.write_from_peer(cke=3, mask=mask)
+                assert [row[:2] for row in await bench.endings()] == [(masks.index(mask), Code.OK)]
+
+
+@cocotb.test()
 async def a_loops_fields_keep_apart_whatever_each_holds(dut):
     """Ordinary programs make only one of them large at a time."""
     bench = await started(dut)

@@ -2,6 +2,7 @@
 
 import os
 import random
+from functools import partial
 from itertools import product
 
 import cocotb
@@ -432,6 +433,23 @@ async def every_count_of_every_id_is_kept_and_reported(dut):
         left = {record.core: record for record in (await bench.settle())[LEFTOVER]}[VECTOR0]
         assert [*counts_in(left.unmatched_1)] == [(flag, unmatched) for flag in flags]
         assert [*counts_in(left.counters)] == [(flag, 2 * unmatched - 1) for flag in flags]
+
+
+@cocotb.test()
+async def any_one_bit_of_any_count_is_a_leftover(dut):
+    bench = await bench_of(dut)
+    setters = [partial(bench.set, CUBE, Mode.CUBE_VECTOR)]
+    setters += [partial(bench.set, VECTOR0, mode) for mode in range(3)]
+    for core in (VECTOR0, VECTOR1) * CONFIG.intra_block:
+        setters.append(lambda flag, core=core: bench.send(Op.SET_INTRA_BLOCK, core=core, flag=flag))
+    flags = range(16) if IS_LONG else [random.randrange(16)]
+    for set_flag, flag, count in product(setters, flags, (1, 2, 4, 8)):
+        bench.launch()
+        bench.start()
+        for _ in range(count):
+            set_flag(flag)
+        bench.send(Op.FINISH)
+        assert (await bench.settle())[LEFTOVER]
 
 
 @cocotb.test()

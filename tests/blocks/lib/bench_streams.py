@@ -1,4 +1,5 @@
 import random
+from itertools import combinations, product
 
 import cocotb
 
@@ -43,6 +44,24 @@ async def stalls_do_not_change_whose_turn_it_is(dut):
         StreamSource(clock, f"i__{index}").send(*[index] * 20)
     await clock.until(lambda: len(sink.items) == 20 * INPUTS, limit=1000)
     assert list(sink.items) == list(range(INPUTS)) * 20
+
+
+@cocotb.test()
+async def the_next_turn_follows_the_last_whoever_asks(dut):
+    clock = await start(dut)
+    sink = StreamSink(clock, "o")
+    sources = [StreamSource(clock, f"i__{index}") for index in range(INPUTS)]
+    groups = [group for count in (1, 2, 3) for group in combinations(range(INPUTS), count)]
+    for earlier, group in product(groups, repeat=2):
+        for index in earlier:
+            sources[index].send(index)
+        await clock.cycles(10)
+        last = sink.items[-1]
+        sink.items.clear()
+        for index in group:
+            sources[index].send(index)
+        await clock.cycles(10)
+        assert list(sink.items) == sorted(group, key=lambda index: (index - last - 1) % INPUTS)
 
 
 @cocotb.test()

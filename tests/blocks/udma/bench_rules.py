@@ -344,13 +344,17 @@ async def queues_park_one_by_one_and_each_has_its_warning(dut, first):
 
 
 @cocotb.test()
-async def every_lost_cqe_has_its_own_warning(dut):
-    """Stalls bunch memory's answers up."""
+@cocotb.parametrize(strays=[0, 300])
+async def every_lost_cqe_has_its_own_warning(dut, strays):
+    """Stalls bunch memory's answers up, and the warnings of stray doorbells hold theirs back."""
     bench, count = UdmaBench(await start(dut), stall=0.6), 24
     queue = await bench.open(0, sq_index=0, sq_depth_log2=6, cq_depth_log2=6)
     bench.memory.holes.append(range(queue.setup.cq_address, queue.setup.cq_address + 64 * 64))
     for _ in range(count):
         put(queue, ring=False)
     queue.ring()
-    await bench.clock.until(lambda: len(bench.warnings) == count, 200 * count, "the warnings")
-    assert list(bench.warnings) == [(Anomaly.CQE_LOST, 0, index) for index in range(count)]
+    for _ in range(strays):
+        bench.send(DOORBELL, queue=63, head=1)
+    await bench.clock.until(lambda: len(bench.warnings) == count + strays, 200 * count, "warnings")
+    lost = [warning for warning in bench.warnings if warning != (Anomaly.NO_SUCH_QUEUE, 63, 0)]
+    assert lost == [(Anomaly.CQE_LOST, 0, index) for index in range(count)]
