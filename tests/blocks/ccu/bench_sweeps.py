@@ -204,6 +204,22 @@ async def every_mission_can_hold_every_loop_engine(dut):
 
 
 @cocotb.test()
+async def a_group_frees_its_own_engines_and_no_other(dut):
+    bench = await started(dut)
+    count = min(bench.config.loop_engines, 8)
+    for held in range(count):
+        start_group(bench, 0, 40, wait(8, 1), engine=held)
+        for copies in (1, 2):
+            elsewhere = 0 if held >= 2 else held + 1
+            start_group(bench, 1, 60, double(22), engine=elsewhere, copies=copies)
+            assert [row[:2] for row in await bench.endings()] == [(1, Code.OK)]
+            start_group(bench, 1, 60, double(22), engine=held)
+            assert [row[:2] for row in await bench.endings()] == [(1, Code.LOOP_ENGINE_BUSY)]
+        bench.send(ports.write_cke(8, 1))
+        assert [row[:2] for row in await bench.endings()] == [(0, Code.OK)]
+
+
+@cocotb.test()
 async def a_fold_checks_each_buffer_that_it_uses_and_no_other(dut):
     bench = await started(dut)
     bench.set_registers({LENGTH_XN: 4})
