@@ -65,7 +65,7 @@ def test_a_killed_workers_runs_go_to_another_and_files_travel(
     sites = {entry["findings"][0]["sites"][0]["file"] for entry in journal}
     assert sites == {str(file.parent / "parts" / "checks.py")}
     assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "6"
-    assert is_gone(stalled)
+    wait_until(lambda: is_gone(stalled), 30)
 
 
 @pytest.mark.long

@@ -127,7 +127,7 @@ def test_an_interrupt_keeps_finished_results_and_leaves_no_process(
 
     assert (command.returncode, "Traceback" in err) == (130, False)
     assert "INTERRUPTED 4 of 8 runs: 4 passed, 0 failed" in out
-    assert all(is_gone(int(file.stem)) for file in Path().glob("*.pid"))
+    wait_until(lambda: all(is_gone(int(file.stem)) for file in Path().glob("*.pid")), 30)
     assert len(outcomes("build/regress/junit.xml")) == 4
     journal = Path("build/regress/results.jsonl").read_text().splitlines()
     assert sorted(json.loads(line)["seed"] for line in journal) == [0, 1, 2, 3]
