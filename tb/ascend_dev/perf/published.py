@@ -200,6 +200,8 @@ FIGURES = (
     _link("in HCCL's mesh", "COST", _950, "nominal", 47, 2),
     _link("of an MoE dispatch among 8", "DEEP", _A3, "application", 146, 8),
     _link("of an MoE combine among 8", "DEEP", _A3, "application", 125, 8),
+    _link("of an MoE dispatch among 64", "DEEP", _A3, "application", 81, 64),
+    _link("of an MoE combine among 64", "DEEP", _A3, "application", 91, 64),
     _link("of HCCL's all-gather among 2", "TORCH", _A2, "application", 19, 2),
     _link("of HCCL's all-gather among 8", "TORCH", _A2, "application", 130, 8),
     _all_reduce(_A2, 8, 437.3),
