@@ -38,7 +38,7 @@ LINE_BYTES = 64
 OWN_EVENTS = 2
 """The events that belong to no port. They are numbered after the channels."""
 LONGEST_SWEEP = 40_000
-"""The edges after reset in which a unit has to come to rest. The CCU's deepest RAM has 32K rows."""
+"""The edges after reset in which a unit has to come to rest: enough to clear 32K instructions."""
 CYCLE_FS = 1_000_000
 STEP_PARTS = 1 << 12
 EVENT_HEAD = struct.Struct("<QII")
