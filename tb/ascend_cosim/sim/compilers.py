@@ -31,7 +31,7 @@ _VERILATOR_FLAGS = (
     # Without these, a wide crossbar becomes one C++ function that takes minutes to compile.
     *("--output-split-cfuncs", "500", "--expand-limit", "4"),
 )
-_LIBRARY_FLAGS = "-fPIC -fno-semantic-interposition -ftls-model=initial-exec"
+_DIRECT_CALLS = "-fno-semantic-interposition -ftls-model=initial-exec"
 
 
 @dataclass(frozen=True)
@@ -108,15 +108,19 @@ class _Steps:
         (self.folder / name).symlink_to(target)
         return str(self.folder / name)
 
-    def compile_c(self, *arguments: str) -> None:
-        self.run(self.tools.c_compiler, "-std=gnu11", "-O2", "-fPIC", "-Wall", *arguments)
+    def compile_c(self, files: Sequence[str], *arguments: str) -> None:
+        """As one unit, so that a function can be inlined into the other files."""
+        lines = ["#define _GNU_SOURCE", *(f'#include "{name}"' for name in files), ""]
+        (self.folder / "whole.c").write_text("\n".join(lines))
+        flags = "-std=gnu11", "-O2", "-fPIC", "-Wall", *_DIRECT_CALLS.split()
+        self.run(self.tools.c_compiler, *flags, "whole.c", *arguments)
 
 
 def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
     products = [ICARUS_IMAGE]
     if c_files := design.names(".c"):
         headers = steps.tools.program.resolve().parent.parent / "include" / "iverilog"
-        steps.compile_c("-shared", f"-I{headers}", *c_files, "-o", RUNTIME_MODULE)
+        steps.compile_c(c_files, "-shared", f"-I{headers}", "-o", RUNTIME_MODULE)
         products.append(RUNTIME_MODULE)
     (steps.folder / "options.f").write_text("+timescale+1fs/1fs\n")
     steps.run(
@@ -130,12 +134,12 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
     from cocotb_tools import config
 
     inputs = design.names(".vlt", ".v", ".sv", ".cpp")
-    for name in design.names(".c"):
-        steps.compile_c("-c", name)
-        inputs.append(str(steps.folder / Path(name).with_suffix(".o")))
+    if c_files := design.names(".c"):
+        steps.compile_c(c_files, "-c", "-o", "whole.o")
+        inputs.append(str(steps.folder / "whole.o"))
     prefix = design.prefix
     if design.is_library:
-        compiling, linking = _LIBRARY_FLAGS, "-shared -Wl,-Bsymbolic"
+        compiling, linking = f"-fPIC {_DIRECT_CALLS}", "-shared -Wl,-Bsymbolic"
     else:
         shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", steps.folder)
         inputs += ["--vpi", "verilator.cpp"]

@@ -52,22 +52,26 @@ class Joins:
             self._runs[sink.label] += runs
 
     def ports(self, unit: str) -> list[str]:
-        """A bit of ``load`` changes when that run has."""
+        """``load`` changes when the runs in ``changed`` have."""
         bits = max(_words(self._outgoing[unit]), 1) * _WORD_BITS
-        return ["input [63:0] load", f"output [{bits - 1}:0] outgoing"]
+        return ["input load", "input [63:0] changed", f"output [{bits - 1}:0] outgoing"]
 
     def lines(self, unit: str) -> list[str]:
         """What comes in is held in registers, for the reason that the island's reset is."""
-        lines = []
-        for number, run in enumerate(self._runs[unit]):
+        runs = self._runs[unit]
+        lines = [
+            *(f"reg [{place.bits - 1}:0] {place.net} = 0;" for run in runs for place in run),
+            "always @(posedge load or negedge load) begin : runs",
+            f"  reg [{MAX_PORT_BITS - 1}:0] words;",
+        ]
+        for number, run in enumerate(runs):
             lines += [
-                *(f"reg [{place.bits - 1}:0] {place.net} = 0;" for place in run),
-                f"always @(posedge load[{number}] or negedge load[{number}]) begin : run{number}",
-                f"  reg [{MAX_PORT_BITS - 1}:0] words;",
-                f"  cosim_incoming({number}, words);",
-                *(f"  {place.net} <= words{_bits(place)};" for place in run),
-                "end",
+                f"  if (changed[{number}]) begin",
+                f"    cosim_incoming({number}, words);",
+                *(f"    {place.net} <= words{_bits(place)};" for place in run),
+                "  end",
             ]
+        lines.append("end")
         sent = {place.net for place in self._outgoing[unit]}
         return lines + [
             f"assign outgoing{_bits(place)} = {_shown(place.net, sent)};"

@@ -221,7 +221,7 @@ class SystemMaker:
     ) -> None:
         waves = TRACE_FLAGS if self.traced else ()
         top = runtime | _native("verilator_islands.cpp", "crew.h")
-        design = Design("system", top, ("--timing", "--no-sched-zero-delay", *waves))
+        design = Design("system", top, ("--timing", "--no-sched-zero-delay", *waves), "-O2")
         if self.visible:
             top |= _native("verilator_visible_system.sv", "Vtop.h")
             design = replace(design, prefix="Vsystem")
@@ -264,7 +264,7 @@ class SystemMaker:
         design = Design(top, files, flags, is_library=True, prefix="Visland")
         if self.visible:  # Every signal has logic to force it, which takes minutes to optimise.
             return replace(design, verilator_flags=(*flags, "--vpi"), optimise="-O0")
-        return design
+        return replace(design, optimise="-O2") if self._is_lazy else design
 
     def _compile(self, title: str, design: Design, product: Path) -> None:
         def make(folder: Path) -> None:

@@ -79,50 +79,78 @@ class _Stream:
         """The one that the wrapper drives."""
 
     def transfer(self, pe: str, bank: str) -> list[str]:
-        """What a rising edge does."""
-        is_open, where = f"open[{self.slot}]", f"{pe}, {SLOTS} * ({bank}) + {self.slot}"
+        """What a rising edge does, before any new offer is made."""
+        where = f"{pe}, {SLOTS} * ({bank}) + {self.slot}"
         if self.kind not in _INTO_RTL:
-            gate = is_open if self.kind == ChannelKind.TRACE else self.ready or "1"
-            put = f"if ({self.valid} && {gate}) `COSIM(put)({where}, {self.payload or 0});"
-            return [put, f"{self.ready} <= {is_open};"] if self.ready else [put]
-        taken = f"if ({self.valid} && {self.ready}) `COSIM(taken)({where});"
+            gate = f"open[{self.slot}]" if self.kind == ChannelKind.TRACE else self.ready or "1"
+            return [f"if ({self.valid} && {gate}) `COSIM(put)({where}, {self.payload or 0});"]
+        taken = f"`COSIM(taken)({where});" if self.kind == ChannelKind.COMMAND else ";"
+        if not self.ready:
+            return []
+        return [f"if ({self.valid}) if ({self.ready}) {taken} else held[{self.slot}] = 1;"]
+
+
+class _Bank(NamedTuple):
+    """Streams that one process serves. Its handshakes are the bits of one register, by slot."""
+
+    name: str
+    streams: list[_Stream]
+    clock: str
+    pe: str
+    number: str
+
+    @property
+    def causes(self) -> list[str]:
+        """What asks for another edge."""
+        offers = (each.valid for each in self.streams if each.kind not in _INTO_RTL)
+        return [f"(|({self.name}_handshakes & {self._into_rtl}))", *offers]
+
+    @property
+    def _into_rtl(self) -> str:
+        return f"32'h{sum(1 << each.slot for each in self.streams if each.kind in _INTO_RTL):x}"
+
+    def process(self) -> list[str]:
+        """It calls ``get`` in one place, since Verilator clears a buffer for each at every edge."""
+        name, streams, clock, pe, number = self
+        handshakes = f"{name}_handshakes"
+        loads = [each for each in streams if each.kind in _INTO_RTL and each.payload]
         return [
-            *([taken] if self.kind == ChannelKind.COMMAND else []),
-            f"if (!{self.valid} || {self.ready or 1}) begin",
-            f"  {self.valid} <= {is_open};",
-            f"  wanted[{self.slot}] = {is_open};",
+            f"reg [31:0] {handshakes} = 0;",
+            *(f"assign {s.handshake} = {handshakes}[{s.slot}];" for s in streams if s.handshake),
+            f"always @(posedge {clock}) begin : {name}_channels",
+            "  reg [31:0] open, held, wanted, slot;",
+            "  reg [1023:0] payload;",
+            "  if (rst) begin",
+            f"    {handshakes} <= 0;",
+            "  end else begin",
+            f"    open = `COSIM(open)({pe}, {number});",
+            "    held = 0;",
+            *(f"    {line}" for stream in streams for line in stream.transfer(pe, number)),
+            f"    {handshakes} <= open | held;",
+            f"    wanted = open & ~held & {self._into_rtl};",
+            "    while (wanted != 0) begin",
+            "      slot = $clog2(wanted & -wanted);",
+            "      wanted &= wanted - 1;",
+            f"      `COSIM(get)({pe}, {SLOTS} * ({number}) + slot, payload);",
+            *(f"      if (slot == {each.slot}) {each.payload} <= payload;" for each in loads),
+            "    end",
+            "  end",
             "end",
         ]
 
 
-def _process(name: str, clock: str, pe: str, bank: str, streams: list[_Stream]) -> list[str]:
-    """It calls ``get`` in one place, since Verilator clears a buffer for each at every edge."""
-    loads = [each for each in streams if each.kind in _INTO_RTL and each.payload]
-    return [
-        f"always @(posedge {clock}) begin : {name}_channels",
-        "  reg [31:0] open, wanted, slot;",
-        "  reg [1023:0] payload;",
-        "  if (rst) begin",
-        *(f"    {stream.handshake} <= 0;" for stream in streams if stream.handshake),
-        "  end else begin",
-        f"    open = `COSIM(open)({pe}, {bank});",
-        "    wanted = 0;",
-        *(f"    {line}" for stream in streams for line in stream.transfer(pe, bank)),
-        "    while (wanted != 0) begin",
-        "      slot = $clog2(wanted & -wanted);",
-        "      wanted &= wanted - 1;",
-        f"      `COSIM(get)({pe}, {SLOTS} * ({bank}) + slot, payload);",
-        *(f"      if (slot == {each.slot}) {each.payload} <= payload;" for each in loads),
-        "    end",
-        "  end",
-        "end",
-    ]
+class _Edge(NamedTuple):
+    """What drives an island's pins."""
+
+    clocks: list[str]
+    banks: list[_Bank]
+    active: list[str]
 
 
 def _island(
-    name: str, island: Island, units: Sequence[Unit], word: Clocks, body: list[str], extras: Extras
+    name: str, island: Island, units: Sequence[Unit], word: Clocks, edge: _Edge, extras: Extras
 ) -> str:
-    """``units``, with a net for each of their pins; ``body`` drives those at the island's edge."""
+    """``units``, with a net for each of their pins."""
     nets = {}
     for unit in units:
         for net, bits in unit.widths(inputs=True).items():
@@ -131,6 +159,8 @@ def _island(
         nets |= {n: f"wire [{bits - 1}:0] {n};" for n, bits in unit.widths(inputs=False).items()}
         if unit.label in extras.beside:
             nets |= {d: f"wire {d}_reference_busy;" for d in unit.domains.values()}
+    streams = (stream for bank in edge.banks for stream in bank.streams)
+    nets |= {each.handshake: f"wire {each.handshake};" for each in streams if each.handshake}
     index, clocks = f"[{PE_BITS}:0]", f"[{word.bits - 1}:0]"
     ports = [f"input {index} index", f"input {clocks} clocks", f"output {clocks} active"]
     joined = []
@@ -149,7 +179,9 @@ def _island(
         "end",
         *nets.values(),
         *joined,
-        *body,
+        *edge.clocks,
+        *(line for bank in edge.banks for line in bank.process()),
+        *edge.active,
         "// verilator tracing_on",
         *(_scope("chip", instances) if name == "node" else instances),
         *(line for each in extras.beside.values() for line in each),
@@ -171,7 +203,7 @@ def _scope(name: str, lines: list[str]) -> list[str]:
 def node_module(
     topology: Topology, node: Island, units: Sequence[Unit], channels: list[Channel], extras: Extras
 ) -> str:
-    word, body = Clocks.of(topology), []
+    word, edge = Clocks.of(topology), _Edge([], [], [])
     active = ["1'b0"] * word.bits
     for unit in units:
         for domain in unit.domains.values():
@@ -180,32 +212,30 @@ def node_module(
                 f"{domain}_busy",
                 *[f"{domain}_reference_busy"] * (unit.label in extras.beside),
             ]
-            body.append(f"wire {domain}_clk = clocks[{index}];")
+            edge.clocks.append(f"wire {domain}_clk = clocks[{index}];")
             for number, (bank, clock) in enumerate(banks_of(topology).items()):
                 streams = [_Stream(c, c.name, node.pins) for c in channels if c.bank == bank]
                 if clock == domain and streams:
-                    causes += [stream.valid for stream in streams]
                     own = f"{number} + {len(unit.domains)} * die" if extras.joins else str(number)
-                    body += _process(bank, f"{domain}_clk", "pe", own, streams)
+                    edge.banks.append(_Bank(bank, streams, f"{domain}_clk", "pe", own))
+                    causes += edge.banks[-1].causes
             active[index] = " | ".join(causes)
-    body += [f"assign active[{index}] = {causes};" for index, causes in enumerate(active)]
-    return _island("node", node, units, word, body, extras)
+    edge.active.extend(f"assign active[{n}] = {causes};" for n, causes in enumerate(active))
+    return _island("node", node, units, word, edge, extras)
 
 
 def plane_module(topology: Topology, plane: Island, channels: list[Channel], extras: Extras) -> str:
     own = [channel for channel in channels if channel.bank == PLANES[0]]
     bank = f"{topology.domains.index(PLANES[0])} + pe"  # Here `pe` is the number of the plane.
-    body, causes = (
-        ["wire clk = clocks[0];"],
-        ["busy", *["sync_reference_busy"] * len(extras.beside)],
-    )
+    edge = _Edge(["wire clk = clocks[0];"], [], [])
+    causes = ["busy", *["sync_reference_busy"] * len(extras.beside)]
     for port in range(topology.switch_ports):
         streams = [_Stream(channel, f"{channel.name}__{port}", plane.pins) for channel in own]
-        causes += [stream.valid for stream in streams]
-        body += _process(f"port{port}", "clk", str(port), bank, streams)
+        edge.banks.append(_Bank(f"port{port}", streams, "clk", str(port), bank))
+        causes += edge.banks[-1].causes
     word = Clocks.of(topology)
-    body.append(f"assign active = {{{word.bits - 1}'d0, {' | '.join(causes)}}};")
-    return _island("plane", plane, plane.units, word, body, extras)
+    edge.active.append(f"assign active = {{{word.bits - 1}'d0, {' | '.join(causes)}}};")
+    return _island("plane", plane, plane.units, word, edge, extras)
 
 
 def icarus_system(topology: Topology, *, visible: bool) -> str:

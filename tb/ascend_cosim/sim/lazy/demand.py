@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from .graph import Node
 
-__all__ = ["Guard", "guard_of", "variables_for"]
+__all__ = ["Guard", "guard_of", "own_cost", "variables_for"]
 
 Guard = tuple[tuple[Node, bool], ...]
 """One-bit values, and what each has to be. Each is worked out whenever those before it are met."""
@@ -60,8 +60,7 @@ def variables_for(uses: Iterable[tuple[Node, Guard]], known: Collection[Node]) -
     costs: dict[Node, int] = {}
     chosen = set()
     for node in reversed(order):
-        cost = -(-node.width // 64) * (not _is_free(node))
-        cost += sum(costs.get(operand, 0) for operand in node.operands)
+        cost = own_cost(node) + sum(costs.get(operand, 0) for operand in node.operands)
         is_costly = node in spared and node.width <= 64 and cost > _WORTH_A_BRANCH
         if not _is_free(node) and (counts[node] > 1 or is_costly):
             chosen.add(node)
@@ -74,6 +73,11 @@ def variables_for(uses: Iterable[tuple[Node, Guard]], known: Collection[Node]) -
                 chosen.add(node)
                 unseen.append(node)
     return {node: guards[node] for node in reversed(order) if node in chosen}
+
+
+def own_cost(node: Node) -> int:
+    """Operations, without those of its operands."""
+    return -(-node.width // 64) * (not _is_free(node))
 
 
 def _is_free(node: Node) -> bool:

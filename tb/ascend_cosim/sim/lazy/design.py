@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .graph import Node
+from .graph import Node, cone_of
 
 __all__ = ["Action", "Check", "Design", "Part", "Scope", "Store"]
 
@@ -82,10 +82,5 @@ class Design:
     def rams_read_outside(self, clock: str) -> set[str]:
         """Those that anything reads but the process of this clock."""
         others = (each for name, own in self.actions.items() if name != clock for each in own)
-        waiting = [*self.driven, *(n for each in others for n in (each.enable, *each.operands))]
-        seen = set()
-        while waiting:
-            if (node := waiting.pop()) not in seen:
-                seen.add(node)
-                waiting += node.operands
-        return {node.detail for node in seen if node.op == "row"}
+        read = [*self.driven, *(n for each in others for n in (each.enable, *each.operands))]
+        return {node.detail for node in cone_of(read) if node.op == "row"}

@@ -1,9 +1,10 @@
 """Combinational logic as a graph of words, in which equal expressions are one node."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-__all__ = ["Graph", "Node"]
+__all__ = ["Graph", "Node", "cone_of"]
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
@@ -31,6 +32,16 @@ class Node:
     def is_const(self, value: int | None = None) -> bool:
         """A negative value is taken as two's complement."""
         return self.op == "const" and (value is None or self.detail == value % (1 << self.width))
+
+
+def cone_of(nodes: Iterable[Node]) -> list[Node]:
+    """These and all that they depend on. An operand comes before its users."""
+    waiting, seen = list(nodes), set()
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += node.operands
+    return sorted(seen, key=lambda node: node.number)
 
 
 class Graph:

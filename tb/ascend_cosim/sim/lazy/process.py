@@ -8,12 +8,13 @@ store the same values again.
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from .demand import Guard, guard_of, variables_for
 from .design import Action, Check, Design, Store
 from .graph import Node
-from .stages import MOST_STAGES, readers_of, stages_of
+from .stages import MOST_STAGES, any_awake, readers_of, set_of, stages_of
+from .statements import Statement, nested
 from .words import Words, range_of
 
 __all__ = ["write_process"]
@@ -24,13 +25,8 @@ _NARROW = 64
 _CARGO = ("__payload", "__flit")
 
 
-class _Statement(NamedTuple):
-    tests: tuple[str, ...]
-    text: str
-
-
 def write_process(design: Design, clock: str, wires: dict[Node, str]) -> list[str]:
-    """``wires`` name the values that the module works out all the time."""
+    """``wires`` name the values that the module keeps up to date."""
     return _Process(design, clock, wires).lines()
 
 
@@ -54,14 +50,18 @@ class _Process:
         statements = [*waking, *self._variables(), *self._actions(), *self._resets()]
         return [
             *(f"logic {bits} {name};" for name, bits in self._declared.items()),
-            *[f"logic [{MOST_STAGES - 1}:0] {self._clock}_woken = '1;"] * self._sleeps,
+            *[f"logic [{MOST_STAGES - 1}:0] {self._wake_all(', ')};"] * self._sleeps,
             f"always @(posedge {self._clock}) begin",
-            *_nested(statements),
+            *nested(statements),
             "end",
         ]
 
+    def _wake_all(self, between: str) -> str:
+        """For the next edge, and for the wires after this one."""
+        return between.join(f"{self._clock}_{name} = '1" for name in ("woken", "awake"))
+
     def _tests(self, stages: int, guard: Guard, words: Words) -> tuple[str, ...]:
-        awake = [f"|({self._clock}_awake & {_set(stages)})"] * self._sleeps
+        awake = [any_awake(self._clock, stages)] * self._sleeps
         tests = (f"{'' if wanted else '!'}{words.text(node)}" for node, wanted in guard)
         return (*awake, *dict.fromkeys(tests))
 
@@ -69,30 +69,29 @@ class _Process:
         self._declared[name := f"{self._clock}_{name}"] = range_of(node)
         return name
 
-    def _waking(self) -> Iterator[_Statement]:
+    def _waking(self) -> Iterator[Statement]:
         """Stores wake their readers themselves. All else is compared with its last value."""
         awake, design = f"{self._clock}_awake", self._design
-        self._declared[awake] = f"[{MOST_STAGES - 1}:0]"
-        yield _Statement((), f"{awake} = {self._clock}_woken; {self._clock}_woken = 0;")
+        yield Statement((), f"{awake} = {self._clock}_woken; {self._clock}_woken = 0;")
         stores = (each for each in design.actions[self._clock] if isinstance(each, Store))
         own, inputs = {store.state for store in stores}, design.inputs
         for source, readers in self._readers.items():
-            wakes = f"{awake} |= {_set(readers)};"
+            wakes = f"{awake} |= {set_of(readers)};"
             if source in own or not readers:
                 continue
             if isinstance(source, str):
-                yield _Statement((), wakes)
+                yield Statement((), wakes)
             elif source.op == "name":
                 valid = source.detail.rpartition("__")[0] + "__valid"
                 if source.detail.endswith(_CARGO) and valid in inputs:
                     # The wrapper changes a payload only while it is valid, or as it stops being so.
                     seen = self._variable(f"seen_for_{source.number}", inputs[valid])
-                    yield _Statement((f"{valid} || {seen}",), f"{seen} = {valid}; {wakes}")
+                    yield Statement((f"{valid} || {seen}",), f"{seen} = {valid}; {wakes}")
                 else:
                     seen, now = self._variable(f"seen_{source.number}", source), source.detail
-                    yield _Statement((f"{seen} != {now}",), f"{seen} = {now}; {wakes}")
+                    yield Statement((f"{seen} != {now}",), f"{seen} = {now}; {wakes}")
 
-    def _variables(self) -> Iterator[_Statement]:
+    def _variables(self) -> Iterator[Statement]:
         guards, words, readers = self._guards, self._words, self._readers
 
         def inputs(node: Node) -> Iterator[Node]:
@@ -105,9 +104,9 @@ class _Process:
 
         for node in _in_order(sorted(guards, key=rank), inputs):
             tests = self._tests(readers[node], guards[node], words)
-            yield _Statement(tests, f"{words.text(node)} = {words.formula(node)};")
+            yield Statement(tests, f"{words.text(node)} = {words.formula(node)};")
 
-    def _actions(self) -> list[_Statement]:
+    def _actions(self) -> list[Statement]:
         """If a register is read after its store, Verilator copies it twice at every edge.
 
         So the readers come first. One that cannot reads a copy, which is made only while it is
@@ -138,10 +137,10 @@ class _Process:
                 text = self._store(action, words, at_once=action.state in at_once)
                 stored.add(action.state)
             tests = self._tests(stage, guard_of(action.enable, self._wires), words)
-            statements.append(_Statement(tests, text))
+            statements.append(Statement(tests, text))
         return [
             *(
-                _Statement(
+                Statement(
                     self._tests(by, (), self._words),
                     f"{self._clock}_before_{n.number} = {n.detail};",
                 )
@@ -153,7 +152,7 @@ class _Process:
     def _store(self, store: Store, words: Words, *, at_once: bool) -> str:
         is_row, value = isinstance(store.state, str), words.text(store.value)
         target = (words if is_row else self._words).text(store.target)
-        wakes = f" {self._clock}_woken |= {_set(self._readers[store.state])};" * self._sleeps
+        wakes = f" {self._clock}_woken |= {set_of(self._readers[store.state])};" * self._sleeps
         if not wakes or is_row or store.target.width > _NARROW:
             return f"{target} {'=' if at_once else '<='} {value};{wakes}"
         new, old = (
@@ -162,11 +161,11 @@ class _Process:
         )
         return f"{new} = {value}; if ({old} != {new}){wakes} {target} <= {new};"
 
-    def _resets(self) -> Iterator[_Statement]:
+    def _resets(self) -> Iterator[Statement]:
         for reset, _, target, value in self._design.resets[self._clock]:
-            yield _Statement((reset.detail,), f"{target.detail} <= {self._words.text(value)};")
+            yield Statement((reset.detail,), f"{target.detail} <= {self._words.text(value)};")
         for name in dict.fromkeys(each.enable.detail for each in self._design.resets[self._clock]):
-            yield from [_Statement((name,), f"{self._clock}_woken = '1;")] * self._sleeps
+            yield from [Statement((name,), f"{self._wake_all('; ')};")] * self._sleeps
 
     def _reads(self, action: Action) -> list[Node | str]:
         """The registers and RAMs that its own statement names."""
@@ -207,10 +206,6 @@ def _is_wide(action: Action) -> bool:
     return isinstance(action.state, str) or action.state.width > _NARROW
 
 
-def _set(stages: int) -> str:
-    return f"{MOST_STAGES}'h{stages:x}"
-
-
 def _key(guard: Guard) -> _Key:
     return [(node.number, wanted) for node, wanted in guard]
 
@@ -228,16 +223,3 @@ def _in_order(items: Iterable[_Item], before: Callable[[_Item], Iterable[_Item]]
             stack.pop()
             order += [] if item is None else [item]
     return order
-
-
-def _nested(statements: Iterable[_Statement]) -> Iterator[str]:
-    """Neighbours share the tests that they start with."""
-    held: tuple[str, ...] = ()
-    for tests, text in (*statements, _Statement((), "")):
-        while held != tests[: len(held)]:
-            held = held[:-1]
-            yield "  " * len(held) + "  end"
-        for test in tests[len(held) :]:
-            yield "  " * len(held) + f"  if ({test}) begin"
-            held += (test,)
-        yield "  " * len(held) + f"  {text}"

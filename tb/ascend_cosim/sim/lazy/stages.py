@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from .design import Action
 from .graph import Node
 
-__all__ = ["MOST_STAGES", "readers_of", "stages_of"]
+__all__ = ["MOST_STAGES", "any_awake", "readers_of", "set_of", "stages_of"]
 
 MOST_STAGES = 64
 """A set of stages is the bits of one word."""
@@ -54,3 +54,12 @@ def readers_of(stages: dict[int, list[Action]]) -> dict[Node | str, int]:
         for operand in node.operands:
             read(operand, readers[node])
     return readers
+
+
+def set_of(stages: int) -> str:
+    return f"{MOST_STAGES}'h{stages:x}"
+
+
+def any_awake(clock: str, stages: int) -> str:
+    """A test for whether one of them is awake at this edge, or between edges was so at the last."""
+    return f"|({clock}_awake & {set_of(stages)})"

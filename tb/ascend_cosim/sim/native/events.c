@@ -5,7 +5,7 @@
 
 #include "runtime.h"
 
-enum { BATCH = 4096, PLACE = 2 /* The word of a written line's event that is free to hold its place. */ };
+enum { EVENT_BATCH = 4096, PLACE = 2 /* The word of a written line's event that is free to hold its place. */ };
 
 typedef struct {
     Event *events;
@@ -18,7 +18,7 @@ static bool is_urgent;
 
 static Event *extend(List *list, uint32_t count) {
     if (list->count + count > list->capacity) {
-        list->capacity = 2 * (list->count + count) + BATCH;
+        list->capacity = 2 * (list->count + count) + EVENT_BATCH;
         if (!(list->events = realloc(list->events, list->capacity * sizeof(Event)))) abort();
     }
     list->count += count;
@@ -64,7 +64,7 @@ bool events_settle(void) {
     sort_from(first);
     cosim_state.events = settled.events;
     cosim_state.event_count = settled.count;
-    return is_urgent || settled.count >= BATCH;
+    return is_urgent || settled.count >= EVENT_BATCH;
 }
 
 /* Called by Python too. */

@@ -5,7 +5,7 @@
 
 #include "runtime.h"
 
-enum { BATCH = 256 };
+enum { ITEM_BATCH = 256 };
 
 static struct {
     _Alignas(CACHE_LINE) Item *items;
@@ -21,7 +21,7 @@ Item *item_new(uint64_t due, uint64_t tag) {
         pthread_mutex_lock(&lock);
         if ((own->items = batches)) batches = (Item *)batches->tag;
         pthread_mutex_unlock(&lock);
-        own->count = own->items ? BATCH : 1;
+        own->count = own->items ? ITEM_BATCH : 1;
     }
     Item *item = own->items ? own->items : calloc(1, sizeof *item);
     if (!item) abort();
@@ -36,12 +36,12 @@ void item_free(Item *item) {
     typeof(*spares) *own = &spares[thread_number];
     item->next = own->items;
     own->items = item;
-    if (++own->count < 2 * BATCH) return;
-    for (int kept = 1; kept < BATCH; kept++) item = item->next;
+    if (++own->count < 2 * ITEM_BATCH) return;
+    for (int kept = 1; kept < ITEM_BATCH; kept++) item = item->next;
     pthread_mutex_lock(&lock);
     item->next->tag = (uint64_t)batches;
     batches = item->next;
     pthread_mutex_unlock(&lock);
     item->next = NULL;
-    own->count = BATCH;
+    own->count = ITEM_BATCH;
 }

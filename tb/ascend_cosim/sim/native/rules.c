@@ -5,7 +5,6 @@
  * a unit that is stuck may well stay busy. A test that reaches into the RTL may be holding a unit
  * up, so there only the second holds, with more patience.
  */
-#define _GNU_SOURCE
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -18,7 +18,7 @@ extern "C" {
 void *model_create(const char *name, int index, void *waves, void **outgoing) {
     auto *model = new Visland(name);
     model->index = index;
-    model->clocks = model->load = 0;
+    model->clocks = model->changed = model->load = 0;
     *outgoing = &model->outgoing;
 #if VM_TRACE
     if (waves) model->trace(static_cast<VerilatedFstC *>(waves), 99);
@@ -27,11 +27,12 @@ void *model_create(const char *name, int index, void *waves, void **outgoing) {
     return model;
 }
 
-// Sets the clocks, has it fetch the runs of nets in `load`, and returns which domains are busy.
-int model_step(void *handle, int clocks, uint64_t load) {
+// Sets the clocks, has it fetch the runs of nets that have `changed`, and returns which domains are busy.
+int model_step(void *handle, int clocks, uint64_t changed) {
     auto *model = static_cast<Visland *>(handle);
     model->clocks = clocks;
-    model->load ^= load;
+    model->changed = changed;
+    model->load ^= changed != 0;
     model->eval();
     return model->active;
 }

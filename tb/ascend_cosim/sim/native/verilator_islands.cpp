@@ -47,6 +47,7 @@ struct Model {
     int own_clocks, clocks, active;
     int shift;  // The library was made for die 0, whose domains come this many before the model's.
     uint32_t *outgoing;
+    std::vector<uint32_t> last_outgoing;  // It seldom changes, and one comparison can tell.
     std::vector<Run> runs;
     uint64_t changed_runs;
     std::vector<Copy> copies;
@@ -82,19 +83,29 @@ struct Island {
         return 1u << (&model - models.data());
     }
 
+    // Returns the models whose inputs have changed.
+    unsigned pass_on(Model &source) {
+        if (!update(source.last_outgoing.data(), source.outgoing, 4 * source.last_outgoing.size())) return 0;
+        unsigned changed = 0;
+        for (const Copy &copy : source.copies) {
+            Model &reader = models[copy.model];
+            if (!update(reader.runs[copy.run].words, copy.from, copy.bytes)) continue;
+            reader.changed_runs |= 1ull << copy.run;
+            changed |= 1u << copy.model;
+        }
+        return changed;
+    }
+
+    static bool update(void *copy, const void *original, size_t bytes) {
+        return bytes && memcmp(copy, original, bytes) && memcpy(copy, original, bytes);
+    }
+
     // Passes on the outputs of these models, until no input of any changes.
     int spread(unsigned stepped) {
         for (int round = 0; stepped; round++) {
             if (round == MOST_ROUNDS) VL_FATAL_MT(__FILE__, __LINE__, "", "a combinational loop between units");
             unsigned changed = 0;
-            for (; stepped; stepped &= stepped - 1)
-                for (const Copy &copy : models[__builtin_ctz(stepped)].copies) {
-                    Model &reader = models[copy.model];
-                    if (!memcmp(reader.runs[copy.run].words, copy.from, copy.bytes)) continue;
-                    memcpy(reader.runs[copy.run].words, copy.from, copy.bytes);
-                    reader.changed_runs |= 1ull << copy.run;
-                    changed |= 1u << copy.model;
-                }
+            for (; stepped; stepped &= stepped - 1) changed |= pass_on(models[__builtin_ctz(stepped)]);
             for (; changed; changed &= changed - 1) stepped |= step(models[__builtin_ctz(changed)]);
         }
         int active = 0;
@@ -162,6 +173,7 @@ Island create(int number) {
             if (!is_pe) continue;
             Model &source = island.models[by_name[name]], &reader = island.models[by_name[sink]];
             source.copies.push_back({source.outgoing + from, 4 * words, by_name[sink], int(reader.runs.size())});
+            source.last_outgoing.resize(from + words);
             reader.runs.emplace_back();
             continue;
         }
