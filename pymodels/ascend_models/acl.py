@@ -153,7 +153,7 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
     host.check_bounds(pointer, size)
     if size <= _POLLED_BYTES or host.flagging:
         seen = Seen(allocation, address, host.polls.fetch(allocation, address, size))
-        found = host.announce_read(AccessMode.READ, seen, host.here())
+        found = host.announce_read(AccessMode.READ, *seen, host.here())
         data = np.frombuffer(found, np.uint8).copy()
     else:
         host.polls.read_unwatched()

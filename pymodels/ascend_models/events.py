@@ -223,10 +223,8 @@ class Observer:
 
         That of a write is its bytes, their digest, or a ``Computed``, if it is known."""
 
-    def value_loaded(
-        self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
-    ) -> None:
-        """A core's code has got these bytes, and may compute with them. Numbers start from 0."""
+    def value_loaded(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
+        """A core's code has got these bytes, and may compute with them. They count from 0."""
 
     def step(
         self,
@@ -262,9 +260,10 @@ class Observer:
         origin: Origin,
         exposed: bool,
     ) -> None:
-        """A cheaper ``USE`` of UB, which its core's writes yet to be reported are sure to follow.
+        """A cheaper ``USE`` of UB, and its ``value_loaded``.
 
-        It is ``exposed`` if the block's cube core can write that UB too.
+        Its core's writes that are yet to be reported are sure to follow it. It is
+        ``exposed`` if the block's cube core can write that UB too.
         """
 
     def copy(

@@ -14,7 +14,7 @@ import numpy as np
 from ascend_models import acl, program
 from ascend_models.check import Checker
 from ascend_models.check.provenance import _final, _sources
-from ascend_models.check.shadow import Write
+from ascend_models.check.shadow import Write, by_name
 from ascend_models.events import Observer
 from ascend_models.run import run_program
 from tests.models.memory_only import MemoryOnly
@@ -142,7 +142,7 @@ def both_ways(main, tools=None, **options):
 def _history(shadow, allocation):
     """For each run of bytes, its last accesses and where its value came from."""
     cells = [
-        (start, [*map(_stamps, (*cell.writes, *cell.reads_by_name()))])
+        (start, [*map(_stamps, (*cell.writes, *by_name(cell.reads.values())))])
         for start, _, cell in shadow.cells(allocation.address, allocation.end)
     ]
     runs = _final(shadow.runs_of(allocation, allocation.address, allocation.size))

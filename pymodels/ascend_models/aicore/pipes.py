@@ -79,7 +79,9 @@ class PipeQueue:
         """What holds the pipe, if another pipe or core has to end that."""
         self.used = False
         """Whether it has been given work since the scalar unit last waited for it."""
-        self._queue: deque[tuple[Callable[[Origin], None], Origin, SyncPoint]] = deque()
+        self._queue: deque[tuple[Callable[[Origin], None], Origin, SyncPoint | None]] = deque()
+        self._has_had_work = False
+        """Its first issue is always an event, which lets it follow on from an earlier kernel's."""
         self._started: deque[Work] = deque()
         self._held = False
         self._held_since = 0
@@ -90,18 +92,23 @@ class PipeQueue:
     def busy(self) -> bool:
         return bool(self._held or self._started or self._queue)
 
-    def submit(self, start: Callable[[Origin], None]) -> None:
+    def submit(self, start: Callable[[Origin], None], *, only_orders: bool = False) -> None:
+        """The issue of an operation that ``only_orders`` work yet to be issued is no event.
+
+        That work will come after all that the core has done so far anyway.
+        """
         core = self.core
         core.sleep(1)
         while len(self._queue) + len(self._started) >= core.timing.pipe_depth:
             self._await_progress(f"for room in PIPE_{self.pipe.name}")
-        origin, issued = core.here(), SyncPoint()
-        core.events.issue(core.agent, issued)
-        self.used = True
+        origin, issued = core.here(), None
+        if not (only_orders and self._has_had_work):
+            core.events.issue(core.agent, issued := SyncPoint())
+        self.used = self._has_had_work = True
         if core.scheduler.holds_back and (
             late := core.scheduler.late(core.pe.number, self.agent.name, origin)
         ):
-            self._queue.append((partial(self._pause, late), origin, SyncPoint()))
+            self._queue.append((partial(self._pause, late), origin, None))
         self._queue.append((start, origin, issued))
         self._pump()
 
@@ -179,7 +186,8 @@ class PipeQueue:
         self._pumping = True
         while self._queue and not self._held:
             start, origin, issued = self._queue.popleft()
-            self.core.events.acquire(self.agent, issued)
+            if issued is not None:
+                self.core.events.acquire(self.agent, issued)
             start(origin)
         self._pumping = False
 
@@ -233,14 +241,14 @@ class PipeEvent:
             core.sleep(1)
             self._fire(self._released_by(core.agent))
         else:
-            self._pipes[self._source].submit(self._start_set)
+            self._pipes[self._source].submit(self._start_set, only_orders=self._sets_ahead > 0)
 
     def wait(self) -> None:
         core = self._core
         self._sets_ahead -= 1
         core.events.event_awaited(core.agent, self._event)
         if self._target is not Pipe.S:
-            self._pipes[self._target].submit(self._start_wait)
+            self._pipes[self._target].submit(self._start_wait, only_orders=True)
             return
         core.sleep(1)
         if not self._fired:
@@ -295,7 +303,7 @@ class Milestone:
             pipes.core.sleep(1)
             pipes.core.events.release(pipes.core.agent, self._point)
         else:
-            pipes[pipe].submit(self._start)
+            pipes[pipe].submit(self._start, only_orders=True)
 
     def hold(self, pipe: Pipe) -> None:
         """What ``pipe`` is given from now on comes after the milestone."""
@@ -304,7 +312,7 @@ class Milestone:
             return
         self._held.add(pipe)
         if pipe is not Pipe.S:
-            self._pipes[pipe].submit(partial(self._start_wait, self._pipes[pipe]))
+            self._pipes[pipe].submit(partial(self._start_wait, self._pipes[pipe]), only_orders=True)
             return
         core.sleep(1)
         if not self._is_reached:

@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
-from ..base.trial import Seen
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
 from ..events import AccessMode, Computed, Update
@@ -49,10 +48,11 @@ class ScalarUnit(Subscripts):
         self.last_loaded = b""
 
     def note_value(self, allocation: Allocation, address: int, data: bytes) -> None:
-        core, number = self._core, self.loads
-        self.loads, self.last_loaded = number + 1, data
-        core.events.value_loaded(core.agent, number, allocation, address, len(data))
-        core.source.loaded(number)
+        """Unless it is a flag's, the value is input to what the core computes."""
+        if not (core := self._core).flagging:
+            core.events.value_loaded(core.agent, allocation, address, len(data))
+            core.source.loaded(self.loads)
+            self.loads, self.last_loaded = self.loads + 1, data
 
     def stored_value(self, data: bytes, origin: Origin) -> bytes | Computed:
         """Tells the checker what comes of the core's loads from a constant."""
@@ -78,7 +78,7 @@ class ScalarUnit(Subscripts):
             core.check_range(allocation, address, size, origin)
         core.time += (size + 7) >> 3
         origin = (origin or core.here()) if core.observed else None
-        offset, is_whole = address % LINE, use is _VALUE
+        offset = address % LINE
         if is_global := allocation.space is _GM:
             if offset + size > LINE or core.flagging:
                 return self._load_lines(allocation, address, size, origin, use, element)
@@ -86,24 +86,23 @@ class ScalarUnit(Subscripts):
             data, mode = bytes(line.data[offset : offset + size]), _CACHED_USE
             may_note = True
         else:
-            is_private = self._reach_ub(allocation)
+            is_private = self._reach_ub(allocation) and not core.flagging
             data, mode = allocation.region.read(address, size), _USE
-            may_note = is_private and offset + size <= LINE
-            may_note &= not (self._shares_ub or core.flagging)
+            may_note = is_private and offset + size <= LINE and not self._shares_ub
         if origin is not None:
-            if not is_whole:
+            if use is not _VALUE:
                 mode = AccessMode.CACHED_READ if is_global else AccessMode.READ
             journal = self._journal
-            window = journal.loads.get(id(origin))
-            if may_note and not (
-                window
-                and window.low <= address <= window.high
-                and window.allocation is allocation
-                and window.size == size
-                and window.mode is mode
+            if may_note and (
+                (
+                    (window := journal.loads.get(id(origin)))
+                    and window.low <= address <= window.high
+                    and window.allocation is allocation
+                    and window.size == size
+                    and window.mode is mode
+                )
+                or (window := journal.window(origin, allocation, size, mode, address))
             ):
-                window = journal.window(origin, allocation, size, mode, address)
-            if may_note and window:
                 places = journal.places
                 places.append(window.tag + address)
                 if (loaded := window.loaded) is None:
@@ -113,14 +112,15 @@ class ScalarUnit(Subscripts):
                 if len(places) >= LONGEST:
                     journal.hand_over()
             elif is_global:
-                data = core.announce_read(mode, Seen(allocation, address, data), origin)
+                data = core.announce_read(mode, allocation, address, data, origin)
                 self._note_use(allocation, address, data, origin, use)
+            elif is_private and use is _VALUE:
+                shared = self._shares_ub
+                core.events.private_load(core.agent, allocation, address, size, origin, shared)
+                core.source.loaded(number := self.loads)
+                self.loads, self.last_loaded = number + 1, data
             else:
-                if is_private and is_whole:
-                    shared = self._shares_ub
-                    core.events.private_load(core.agent, allocation, address, size, origin, shared)
-                else:
-                    core.events.access(core.agent, mode, allocation, address, size, origin)
+                core.events.access(core.agent, mode, allocation, address, size, origin)
                 self._note_use(allocation, address, data, origin, use)
         core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
         return data
@@ -210,9 +210,8 @@ class ScalarUnit(Subscripts):
         self, allocation: Allocation, address: int, data: bytes, origin: Origin, use: Use
     ) -> None:
         core = self._core
-        if not core.flagging:
-            self.note_value(allocation, address, data)
-        if use is Use.PART:
+        self.note_value(allocation, address, data)
+        if use is _PART:
             core.events.partly_used(core.agent, allocation, address, len(data), origin)
 
     def _store_lines(
@@ -252,7 +251,7 @@ class ScalarUnit(Subscripts):
             line = self._cache.line(allocation, start)
             part = bytes(line.data[first - start : address + size - start])
             if origin is not None:
-                part = self._core.announce_read(mode, Seen(allocation, first, part), origin)
+                part = self._core.announce_read(mode, allocation, first, part, origin)
             parts.append(part)
         data = b"".join(parts)
         if origin is not None:
@@ -274,7 +273,7 @@ class ScalarUnit(Subscripts):
 
 
 # Looking a member up in its enum costs as much as a tenth of a load.
-_GM, _VALUE = MemorySpace.GM, Use.VALUE
+_GM, _VALUE, _PART = MemorySpace.GM, Use.VALUE, Use.PART
 _CACHED_USE, _CACHED_WRITE = AccessMode.CACHED_USE, AccessMode.CACHED_WRITE
 _USE, _POSTED_WRITE = AccessMode.USE, AccessMode.POSTED_WRITE
 _LOAD, _COPY, _pack_stored = int(Basis.LOAD), int(Basis.COPY), STORED.pack

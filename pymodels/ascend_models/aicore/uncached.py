@@ -63,9 +63,8 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     _word(core, pointer)
     allocation, address, data = pointer.allocation, pointer.address, _read(core, pointer)
     if core.observed:
-        data = core.announce_read(AccessMode.USE, Seen(allocation, address, data), core.here())
-        if not core.flagging:
-            core.scalar.note_value(allocation, address, data)
+        data = core.announce_read(AccessMode.USE, allocation, address, data, core.here())
+        core.scalar.note_value(allocation, address, data)
     core.polls.loaded(allocation, address, data, pointer.element)
     return pointer.element.unpack(data)
 

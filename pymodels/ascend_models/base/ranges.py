@@ -38,3 +38,13 @@ class Ranges:
     def remove(self, address: int, end: int) -> None:
         first, last = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
         self._bounds[first:last] = [address] * (first & 1) + [end] * (last & 1)
+
+    def paste(self, address: int, end: int, source: "Ranges", start: int) -> None:
+        """Make these addresses like as many of ``source``, from ``start`` on."""
+        shift, theirs = address - start, source._bounds  # noqa: SLF001 - It is one of our kind.
+        first, last = bisect_right(theirs, start), bisect_left(theirs, end - shift)
+        inner = [bound + shift for bound in theirs[first:last]]
+        low, high = bisect_left(self._bounds, address), bisect_right(self._bounds, end)
+        self._bounds[low:high] = (
+            [address] * ((low ^ first) & 1) + inner + [end] * ((high ^ last) & 1)
+        )

@@ -13,7 +13,7 @@ from ..base.origin import Origin
 from .clocks import AgentClock, Ticks
 from .explain import Explainer
 from .posted import Landing, landing
-from .shadow import Access, Cause, Cell, Role, Shadow, Write
+from .shadow import Access, Cause, Cell, Role, Shadow, Write, by_name
 
 __all__ = ["Accesses"]
 
@@ -124,6 +124,7 @@ class Accesses:
             if not any(shared):
                 page.replace(first, last, Cell(alone, {}))
                 continue
+            page.traced = None
             for cell, is_shared in zip(cells, shared, strict=True):
                 cell.settled = None
                 if is_shared:
@@ -137,7 +138,7 @@ class Accesses:
         cells = self.shadows[read.allocation.pe].as_it_stands(
             read.address, read.address + read.size
         )
-        for write in dict.fromkeys(write for _, _, cell in cells for write in cell.writes):
+        for write in {w: None for _, _, cell in cells for w in cell.writes if w.erased}:
             if write.is_aside:
                 self._check_erased(write, read)
 
@@ -303,10 +304,13 @@ class Accesses:
                 self._explain.lost_write(other, write)
             elif other.batch is not None and not other.equals(write):
                 self._check_landing(other, write)
-        for read in cell.reads_by_name():
+        doubtful = []
+        for read in cell.reads.values():
+            if isinstance(read, Write) or not (is_twin or read.precedes(actor)):
+                doubtful.append(read)
+        for read in by_name(doubtful) if doubtful else ():
             if not isinstance(read, Write):
-                if not (is_twin or read.precedes(actor)):
-                    self._explain.race(read, write)
+                self._explain.race(read, write)
             elif read.precedes(actor):  # It is the rest of a line that was written back.
                 self._check_landing(read, write)
             elif write.role is not Role.FREE and (restores or not _carries(read, write, cell)):
@@ -367,14 +371,14 @@ def _serves(write: Write, read: Access) -> bool:
 
 def _overtook(write: Write, stores: list[Write]) -> bool:
     """Whether ``write`` was meant to replace one of a dirty line's stores."""
+    start, end = write.address, write.address + write.size
     return any(
-        store.address < write.address + write.size
-        and write.address < store.address + store.size
-        and not store.equals(write)
+        not store.equals(write)
         and Role.WRITE in (store.role, write.role)
         and (
             write.clock.knows(store.chain, store.tick)
             or (write.actor is store.actor and write.tick > store.tick)
         )
         for store in stores
+        if store.address < end and start < store.address + store.size
     )

@@ -100,9 +100,11 @@ class Checker(Observer):
         actor.clock = actor.clock.joined(clock)
         if actor.issuer is None and agent.issuer is not None:
             # A core can end before its WQE starts, and is then known only through the point.
-            actor.issuer = first if first.agent is agent.issuer else self._actors.get(agent.issuer)
-        if actor.issuer is not None and actor.issuer.chain >= 0:
-            actor.issued = max(actor.issued, clock.tick_of(actor.issuer.chain))
+            is_first = first.agent is agent.issuer
+            actor.issuer = first if is_first else self._actors.living.get(agent.issuer)
+        issuer = actor.issuer
+        if issuer and issuer.chain >= 0 and (tick := clock.tick_of(issuer.chain)) > actor.issued:
+            actor.issued = tick
 
     def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
         actor = self._actors[agent]
@@ -126,8 +128,7 @@ class Checker(Observer):
         self.leases.end(agent)
         self._loads.pop(agent, None)
         self._waits.end(agent)
-        if (actor := self._actors.pop(agent, None)) is not None:
-            actor.end()
+        self._actors.end(agent)
 
     def allocated(self, allocation: Allocation) -> None:
         self._accesses.forget(allocation)
@@ -186,10 +187,9 @@ class Checker(Observer):
                 self._explain.uninitialised(write)
             defined.add(address, end)
 
-    def value_loaded(
-        self, agent: Agent, number: int, allocation: Allocation, address: int, size: int
-    ) -> None:
-        self._actors.bring_up_to_date(agent)
+    def value_loaded(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
+        if self._actors.behind:
+            self._actors.bring_up_to_date(agent)
         shadow, loads = self._accesses.shadows[allocation.pe], self._loads[agent]
         if not allocation.checked:
             loads.add(CONSTANT, 0, size)
@@ -228,8 +228,10 @@ class Checker(Observer):
             and (writes is actor.known_writes or _are_plain(writes, actor))
         ):
             self.access(agent, AccessMode.USE, allocation, address, size, origin)
+            self.value_loaded(agent, allocation, address, size)
             return
-        actor.known_writes = writes
+        actor.known_writes, write = writes, writes[-1]
+        self._loads[agent].add(write.runs or write.as_input(), address - write.address, size)
         if exposed:
             self._accesses.expose(actor, allocation, address, size, origin)
 
@@ -247,11 +249,7 @@ class Checker(Observer):
             inputs.append(((1, Scalar(b"", scalars, self._loads[agent.issuer]), 0),))
         for allocation, address, size in sources:
             # The write stands for the part that is read in place.
-            outside = Ranges()
-            outside.add(address, address + size)
-            for target in targets:
-                outside.remove(target.address, target.address + target.size)
-            for start, end in outside.within(address, address + size):
+            for start, end in _outside(targets, address, address + size):
                 self.access(agent, AccessMode.READ, allocation, start, end - start, origin)
             read = Access(actor, _READ, allocation, address, size, origin)
             self._accesses.check_erased(read)
@@ -307,9 +305,6 @@ class Checker(Observer):
                 return
         if not target.checked:
             return
-        defined, end = self._defined[source.pe], source_address + size
-        is_whole = not source.checked or defined.covers(source_address, end)
-        parts = [] if is_whole else defined.within(source_address, end)
         write = Write(actor, Role.WRITE, target, target_address, size, origin)
         write.value = value
         if source.checked:
@@ -317,13 +312,11 @@ class Checker(Observer):
         self._write(write)
         if target.space is MemorySpace.DEVICE:
             write.source = read
-        defined, shift = self._defined[target.pe], target_address - source_address
-        if is_whole:
-            defined.add(target_address, target_address + size)
+        defined, end = self._defined[target.pe], target_address + size
+        if source.checked:
+            defined.paste(target_address, end, self._defined[source.pe], source_address)
         else:
-            defined.remove(target_address, target_address + size)
-            for start, stop in parts:
-                defined.add(start + shift, stop + shift)
+            defined.add(target_address, end)
 
     def _read_by_copy(self, read: Access) -> None:
         if read.origin.in_library and read.allocation.space is _UB:
@@ -346,7 +339,7 @@ class Checker(Observer):
         if (earliest := self._waits.look(read, seen)) is None:
             return
         # A transfer's later steps may have been announced already. What its core does has not.
-        if (reader := reader_of(read.actor.agent)) in self._actors:
+        if (reader := reader_of(read.actor.agent)) in self._actors.living:
             is_cached, read = read.cached, self._read_of(reader, seen, read.origin)
             self._flags_of(seen.allocation.pe).read(read, seen.data, None, True, earliest)
             if is_cached:
@@ -496,6 +489,18 @@ class Checker(Observer):
             flags.settle()
         if completed:
             self._semaphores.report_leftovers()
+
+
+def _outside(extents: Sequence[Extent], address: int, end: int) -> list[tuple[int, int]]:
+    """The parts of a range that none of these has."""
+    parts = [(address, end)]
+    for _, first, size in extents:
+        if first < end and address < first + size:
+            sides = (
+                ((low, min(high, first)), (max(low, first + size), high)) for low, high in parts
+            )
+            parts = [(low, high) for pair in sides for low, high in pair if low < high]
+    return parts
 
 
 def _note_transfer(write: Write) -> None:

@@ -16,7 +16,7 @@ from ..base.findings import Kind
 from ..base.origin import call_path
 from ..base.report import Report
 from .advice import call, last_wait
-from .shadow import Access, Shadow, Write
+from .shadow import Access, Shadow, Write, by_name
 
 __all__ = ["Add", "Count"]
 
@@ -103,7 +103,7 @@ class Count:
         data, add = share.data, share.add.write
         shadow = self._shadows[data.allocation.pe]
         for _, _, cell in shadow.cells(data.address, data.address + data.size):
-            for read in cell.reads_by_name() if data in cell.writes else ():
+            for read in by_name(cell.reads.values()) if data in cell.writes else ():
                 last = last_wait(read)
                 is_all_it_knows = read.clock.tick_of(add.chain) == add.tick
                 if is_all_it_knows and last is not None and last.origin == wait.origin:

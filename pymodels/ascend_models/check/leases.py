@@ -65,7 +65,7 @@ class Leases:
         return True
 
     def open(self, journal: Journal) -> None:
-        self._actors.behind[journal.agent] = partial(self.read, journal)
+        self._actors.fall_behind(journal.agent, partial(self.read, journal))
 
     def read(self, journal: Journal) -> None:
         agent = journal.agent

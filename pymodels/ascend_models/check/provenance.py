@@ -129,6 +129,8 @@ class Steps:
 
     def derived(self, step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
         """What ``step`` computes from these."""
+        if all(len(runs) == 1 and type(runs[0][1]) not in (Later, Scalar) for runs in inputs):
+            return _hashed(step, inputs, size)  # As whole tiles are, which need no tracing.
         depth = max((root.depth + 1 for runs in inputs for root in _unfinished(runs)), default=0)
         if not 0 < depth <= _MOST_STEPS_PUT_OFF:
             return _derived(step, inputs, size)
@@ -146,8 +148,11 @@ class Steps:
 
 
 def _derived(step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
+    return _hashed(step, [joined([*map(_comparable, _final(runs))]) for runs in inputs], size)
+
+
+def _hashed(step: Hashable, inputs: Sequence[Runs], size: int) -> Runs:
     """Its root is a hash, so that it keeps no history alive."""
-    inputs = [joined([_comparable(run) for run in _final(runs)]) for runs in inputs]
     if all(root is None for runs in inputs for _, root, _ in runs):
         return CONSTANT
     return ((size, hash((step, *inputs)), 0),)
@@ -176,14 +181,15 @@ class Loads:
 
     def __init__(self) -> None:
         self._runs: list[Runs] = []
-        self._extents = array("q")
+        self._starts, self._sizes = array("q"), array("q")
         self._series: list[_Series] = []
         self._in_series = 0
         self.traced: dict[Inputs, _Sources] = {}
 
     def add(self, runs: Runs, start: int, size: int) -> None:
         self._runs.append(runs)
-        self._extents.extend((start, size))
+        self._starts.append(start)
+        self._sizes.append(size)
 
     def add_series(self, count: int, found: Callable[[int], Runs]) -> None:
         """So many loads, of which ``found`` gives each by its position among them."""
@@ -197,7 +203,7 @@ class Loads:
             if number < series.end:
                 return series.found(number - series.first)
             number -= series.total
-        return part_of(self._runs[number], *self._extents[2 * number : 2 * number + 2])
+        return part_of(self._runs[number], self._starts[number], self._sizes[number])
 
     def runs_of_store(self, data: bytes, inputs: Inputs | int, is_copy: bool) -> Runs:
         """Those of a value that depends on these loads."""

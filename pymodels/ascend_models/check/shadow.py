@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from enum import Enum, IntEnum, auto
 from itertools import islice
 from typing import Protocol, cast
@@ -12,7 +12,7 @@ from ..base.agents import AgentKind
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.ranges import Ranges
-from ..events import Pattern
+from ..events import Extent, Pattern
 from .clocks import AgentClock, Batch, Clock, Ticks
 from .provenance import CONSTANT, Run, Runs, agree, joined, part_of
 
@@ -26,6 +26,7 @@ __all__ = [
     "Role",
     "Shadow",
     "Write",
+    "by_name",
     "unwritten",
 ]
 
@@ -76,8 +77,10 @@ class Access:
         origin: Origin,
         aside: bool = False,
     ) -> None:
-        self.tick = actor.stamp_aside() if aside else actor.stamp()
-        self.chain = actor.side if aside else actor.chain
+        if aside:
+            self.tick, self.chain = actor.stamp_aside(), actor.side
+        else:
+            self.tick, self.chain = actor.stamp(), actor.chain
         self.actor = actor
         self.clock = actor.clock
         self.issued = actor.issued
@@ -219,11 +222,13 @@ class Write(Access):
 
     def equals(self, other: Write) -> bool:
         """Whether the bytes that both write would be equal for any input."""
-        start = max(self.address, other.address)
-        size = min(self.address + self.size, other.address + other.size) - start
         if self.runs is None or other.runs is None or self.allocation.space is not MemorySpace.GM:
             return False
-        is_same_range = (self.address, self.size) == (other.address, other.size)
+        is_same_range = self.address == other.address and self.size == other.size
+        if is_same_range and self.runs is other.runs is CONSTANT:
+            return self.value is not None and self.value == other.value
+        start = max(self.address, other.address)
+        size = min(self.address + self.size, other.address + other.size) - start
         are_equal_now = self.happens_to_equal(other)
         are_known = is_same_range and None not in (self.value, other.value)
         if size <= 0 or (are_known and not are_equal_now):
@@ -274,10 +279,10 @@ class Cell:
         The cores that leave a barrier share one base, so only the first to read has to check.
         """
 
-    def reads_by_name(self) -> Iterable[Access]:
-        """Reads may be recorded late, so the order in which they came in must decide nothing."""
-        reads = self.reads.values()
-        return reads if len(reads) < 2 else sorted(reads, key=_name_of_reader)
+
+def by_name(reads: Collection[Access]) -> Iterable[Access]:
+    """Reads may be recorded late, so the order in which they came in must decide nothing."""
+    return reads if len(reads) < 2 else sorted(reads, key=_name_of_reader)
 
 
 def _name_of_reader(read: Access) -> tuple[int, int, str, Role, int]:
@@ -288,11 +293,13 @@ def _name_of_reader(read: Access) -> tuple[int, int, str, Role, int]:
 class Page:
     """The cells of 64 KiB of addresses. Cell ``i`` runs from ``bounds[i]`` to the next bound."""
 
-    __slots__ = ("bounds", "cells")
+    __slots__ = ("bounds", "cells", "traced")
 
     def __init__(self, start: int, size: int = PAGE) -> None:
         self.bounds = [start, start + size]
         self.cells = [Cell((), {})]
+        self.traced: tuple[Extent, Runs] | None = None
+        """Some bytes and their runs, until a write. After a barrier, many ask for the same."""
 
     def cut(self, address: int) -> int:
         """Make a cell start at ``address``, and return its index."""
@@ -304,7 +311,7 @@ class Page:
         return index
 
     def replace(self, first: int, last: int, cell: Cell) -> None:
-        self.cells[first:last] = (cell,)
+        self.cells[first:last], self.traced = (cell,), None
         del self.bounds[first + 1 : last]
 
 
@@ -414,19 +421,13 @@ class Shadow:
             return arrears.runs_of(allocation, address, size)
         if writes := self.writes_of(address, address + size):
             return writes[-1].runs_of(address, size)
-        runs: list[Run] = []
-        for page, first, last in self.spans(address, address + size):
-            bounds, cells = page.bounds, page.cells[first:last]
-            if all(cell.writes and cell.writes[-1].runs is CONSTANT for cell in cells):
-                runs.append((bounds[last] - bounds[first], None, 0))  # As a scalar loop leaves it.
-                continue
-            for index, cell in enumerate(cells, first):
-                start, length = bounds[index], bounds[index + 1] - bounds[index]
-                if cell.writes:
-                    runs += cell.writes[-1].runs_of(start, length)
-                else:
-                    runs.append(unwritten(allocation, start, length))
-        return joined(runs)
+        spans = self.spans(address, address + size)
+        if len(spans) > 1:
+            return _runs_in(allocation, spans)
+        page = spans[0][0]
+        if page.traced is None or page.traced[0] != (allocation, address, size):
+            page.traced = Extent(allocation, address, size), _runs_in(allocation, spans)
+        return page.traced[1]
 
     def touched(self, address: int, end: int) -> Iterator[tuple[int, int]]:
         """The parts of a range, which may be huge, that lie in pages with a history."""
@@ -448,3 +449,19 @@ class Shadow:
                 page = self._pages[start] = Page(start)
                 page.cells[0] = Cell(whole.writes, whole.reads.copy())
         return self._pages.setdefault(address & -PAGE, Page(address & -PAGE))
+
+
+def _runs_in(allocation: Allocation, spans: list[tuple[Page, int, int]]) -> Runs:
+    runs: list[Run] = []
+    for page, first, last in spans:
+        bounds, cells = page.bounds, page.cells[first:last]
+        if all(cell.writes and cell.writes[-1].runs is CONSTANT for cell in cells):
+            runs.append((bounds[last] - bounds[first], None, 0))  # As a scalar loop leaves it.
+            continue
+        for index, cell in enumerate(cells, first):
+            start, length = bounds[index], bounds[index + 1] - bounds[index]
+            if cell.writes:
+                runs += cell.writes[-1].runs_of(start, length)
+            else:
+                runs.append(unwritten(allocation, start, length))
+    return joined(runs)

@@ -16,25 +16,38 @@ _MOST_UNJOINED = 128
 
 
 class AgentClocks(dict[Agent, AgentClock]):
-    """Those of the agents that have not ended. One is made on first use."""
+    """A lookup gives a clock that is up to date, and makes one on first use.
+
+    The dictionary itself has only those that are known to be so, and then runs no Python.
+    """
 
     def __init__(self, chains: Chains) -> None:
         self._chains = chains
+        self.living: dict[Agent, AgentClock] = {}
+        """Those of all the agents that have not ended."""
         self.behind: dict[Agent, Callable[[], None]] = {}
         """For each core that is writing a journal, what makes its clock show those accesses."""
 
-    def __getitem__(self, agent: Agent) -> AgentClock:
-        if self.behind:
-            self.bring_up_to_date(agent)
-        return dict.__getitem__(self, agent)
+    def fall_behind(self, core: Agent, catch_up: Callable[[], None]) -> None:
+        self.behind[core] = catch_up
+        self.clear()
 
     def bring_up_to_date(self, agent: Agent) -> None:
         """A pipe or a WQE also writes to the clock of its core."""
         if catch_up := self.behind.get(agent) or self.behind.get(agent.issuer or agent):
             catch_up()
 
+    def end(self, agent: Agent) -> None:
+        self.pop(agent, None)
+        if (actor := self.living.pop(agent, None)) is not None:
+            actor.end()
+
     def __missing__(self, agent: Agent) -> AgentClock:
-        actor = self[agent] = AgentClock(agent, self._chains)
+        if self.behind:
+            self.bring_up_to_date(agent)
+        if (actor := self.living.get(agent)) is None:
+            actor = self.living[agent] = AgentClock(agent, self._chains)
+        self[agent] = actor
         return actor
 
 

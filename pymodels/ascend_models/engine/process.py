@@ -14,7 +14,7 @@ from ..base.errors import Fault, UsageError
 from ..base.findings import Kind
 from ..base.memory import Allocation
 from ..base.origin import Origin, Waivers
-from ..base.trial import Instead, Seen
+from ..base.trial import Instead
 from ..base.vocabulary import spell
 from ..events import AccessMode
 from .critical_path import START
@@ -196,14 +196,17 @@ class Process:
             self._last_waived = (origin, self.waivers, waived)
         return self._last_waived[2]
 
-    def announce_read(self, mode: AccessMode, seen: Seen, origin: Origin) -> bytes:
+    def announce_read(
+        self, mode: AccessMode, allocation: Allocation, address: int, data: bytes, origin: Origin
+    ) -> bytes:
         """Report its own read of global memory. Returns the bytes, which a trial may replace."""
-        allocation, address, data = seen
         try:
             if self.flagging:
                 used = mode is not AccessMode.CACHED_READ
                 polling = used and not origin.in_library
-                self.events.flag_read(self.agent, *seen, origin, used=used, polling=polling)
+                self.events.flag_read(
+                    self.agent, allocation, address, data, origin, used=used, polling=polling
+                )
             else:
                 self.events.access(self.agent, mode, allocation, address, len(data), origin, data)
         except Instead as instead:

@@ -9,7 +9,7 @@ from ascend_models import acl, cce, kernel
 from ascend_models.cce import PIPE_ALL
 from tests.models.check.test_checker import only
 from tests.models.check.test_early_waits import send_ones
-from tests.models.memory_only import run
+from tests.models.memory_only import kinds, run, run_kernel
 
 
 def by_copy(out, source):
@@ -326,3 +326,22 @@ def test_tiles_that_overlap_may_copy_the_same_bytes_to_the_same_place():
     message = only(on_ones(copy_own_part, 8), "data-race")
     assert "writes bytes 0..31 of" in message and "writes bytes 20..51" in message
     assert "rounded up" in message and "barrier" not in message
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_copies_of_a_patchwork_have_one_source_until_a_piece_is_replaced(is_replaced):
+    def body(data):
+        out, source, spare, first, second = data, data + 16, data + 32, cce.ubuf(0), cce.ubuf(64)
+        cce.st_dev(0, source + 1)
+        cce.dsb(cce.DSB_DDR)
+        cce.copy_gm_to_ubuf(first, source, 0, 1, 1, 0, 0)
+        cce.pipe_barrier(PIPE_ALL)
+        if is_replaced:
+            cce.st_dev(cce.ld_dev(spare), source + 1)
+            cce.dsb(cce.DSB_DDR)
+        cce.copy_gm_to_ubuf(second, source, 0, 1, 1, 0, 0)
+        cce.pipe_barrier(PIPE_ALL)
+        for tile in (first, second):
+            cce.copy_ubuf_to_gm(out, tile, 0, 1, 1, 0, 0)
+
+    assert kinds(run_kernel(body)) == ["data-race"] * is_replaced

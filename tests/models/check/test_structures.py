@@ -24,7 +24,11 @@ def test_ranges_match_a_set(seed):
         assert (start < end) == (low in reference) and set(range(start, end)) <= reference
         assert start == end or not {start - 1, end} & reference
         assert {at for part in ranges.within(low, high) for at in range(*part)} == span & reference
-        if rng.random() < 0.5:
+        if rng.random() < 0.3:
+            start = rng.randrange(40)
+            ranges.paste(low, high, ranges, start)
+            reference = reference - span | {at for at in span if at - low + start in reference}
+        elif rng.random() < 0.5:
             ranges.add(low, high)
             reference |= span
         else:

@@ -21,6 +21,9 @@ from .trees import node_at, parent
 
 __all__ = ["PythonSource", "calling_origin"]
 
+_Origins = dict[int | tuple[int, str], Origin | None]
+"""By an instruction, and the library's function if it calls one."""
+
 
 class PythonSource(Source):
     """A host or a kernel that is a Python function.
@@ -31,11 +34,11 @@ class PythonSource(Source):
 
     def __init__(self, runs_on: greenlet) -> None:
         self._greenlet = runs_on
-        self._by_path: dict[tuple[int, ...], dict[tuple[int, str], Origin | None]] = {}
+        self._by_path: dict[tuple[int, ...], _Origins] = {}
         self._code: dict[int, object] = {}
         """Keeps alive the code whose ``id`` is in a path. Hashing the code itself is slow."""
         self._frame: FrameType | None = None
-        self._in_frame: dict[tuple[int, str], Origin | None] = {}
+        self._in_frame: _Origins = {}
         self._failed_in: FrameType | None = None
         self._origin: Origin | None = None
         """The last answer of ``here``. Unlike an access's origin, no waiver makes it anew."""
@@ -53,7 +56,7 @@ class PythonSource(Source):
         call = called.f_code.co_name if called else "_"
         if call[0] == "_":  # Such as a subscript, or the wrapper of a library's call.
             call = self.library_call
-        key = (frame.f_lasti, call)
+        key = (frame.f_lasti, call) if call else frame.f_lasti
         try:
             origin = self._in_frame[key]
         except KeyError:
@@ -67,7 +70,7 @@ class PythonSource(Source):
         frame = _getframe(2)
         if frame is not self._frame or self.library_call:
             return None
-        self._origin = origin = self._in_frame.get((frame.f_lasti, ""))
+        self._origin = origin = self._in_frame.get(frame.f_lasti)
         return origin
 
     def where_suspended(self) -> Origin | None:
