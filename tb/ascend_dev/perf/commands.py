@@ -36,9 +36,9 @@ def cost_of(command: Command, out: Path) -> Cost:
     folder.mkdir(exist_ok=True)
     log, meter = out / "command.log", Path(__file__).with_name("meter.py")
     words = [sys.executable, "-I", str(meter), str(log), command.python, "-m", "ascend_cosim"]
-    said = subprocess.check_output(
-        [*words, *command.arguments], cwd=folder, env={**os.environ, **command.env}
-    )
+    # Or the checkout that was edited last would compile those files in every round.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **command.env}
+    said = subprocess.check_output([*words, *command.arguments], cwd=folder, env=env)
     status, seconds, megabytes = said.split()
     if int(status):
         raise ToolchainError(f"ascend-cosim {' '.join(command.arguments)} failed; see {log}")
