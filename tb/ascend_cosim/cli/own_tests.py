@@ -36,8 +36,9 @@ def run_own_tests(
     """
     from rich.text import Text
 
+    from ..results.result import JUNIT_FILE
     from ..results.summary import counted, short_path
-    from ..runs.own_tests import JUNIT_FILE, run_tests
+    from ..runs.own_tests import run_tests
     from ..support.folder import OutputFolder
     from ..views.waves import WAVE_FILE
     from .screen import Screen

@@ -32,10 +32,7 @@ def run(
     ] = False,
 ) -> Status:
     """Run a program on the RTL, and report what it found."""
-    from rich.text import Text
-
-    from ..results.junit import JUNIT_FILE
-    from ..results.summary import short_path, summarise
+    from ..results.result import JUNIT_FILE
     from ..runs.request import make_request
     from ..runs.single import MICROCODE_FILE, TRACE_FILE, run_into
     from ..support.folder import OutputFolder
@@ -56,6 +53,10 @@ def run(
             microcode=dump_microcode,
             trace=trace,
         )
+        from rich.text import Text
+
+        from ..results.summary import short_path, summarise
+
         screen.show(summarise(result))
         files = {
             "Output": "",

@@ -2,13 +2,14 @@
 
 import sys
 import time
+from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Self
-
-from rich.console import Console, RenderableType
 
 from ..runs.terminal import Terminal
 
 if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
     from rich.progress import Progress
 
 __all__ = ["Screen"]
@@ -22,13 +23,18 @@ class Screen(Terminal):
 
     def __init__(self) -> None:
         super().__init__()
-        self._out = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
         self._spinner: Progress | None = None
         self.is_live = sys.stderr.isatty()
         self._began = self._last_report = time.monotonic()
         self._pause = _FIRST_PAUSE
 
-    def show(self, *items: RenderableType) -> None:
+    @cached_property
+    def _out(self) -> "Console":
+        from rich.console import Console
+
+        return Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
+
+    def show(self, *items: "RenderableType") -> None:
         self.clear()
         for item in items:
             self._out.print(item)
@@ -38,6 +44,7 @@ class Screen(Terminal):
         if not self.is_live:
             return
         if self._spinner is None:
+            from rich.console import Console
             from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
             self._spinner = Progress(
@@ -66,6 +73,8 @@ class Screen(Terminal):
             super().progress(text)
 
     def simulating(self, name: str) -> None:
+        for name in ("rich.console", "..results.summary"):  # The report will need them.
+            import_module(name, __package__)
         self.clear()
         self._began = self._last_report = time.monotonic()
         self.status(f"Simulating {name}")

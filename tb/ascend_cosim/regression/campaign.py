@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
-from ..results.junit import JUNIT_FILE
+from ..results.result import JUNIT_FILE
 from ..runs.request import Request
 from ..runs.single import BUILD_LOG
 from ..support.files import write_whole

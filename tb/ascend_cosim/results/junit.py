@@ -10,9 +10,7 @@ from ascend_models.base.findings import Finding, Severity
 from .record import RunRecord
 from .summary import describe
 
-__all__ = ["JUNIT_FILE", "add_failure", "document", "new_case", "suite_xml"]
-
-JUNIT_FILE = "junit.xml"
+__all__ = ["add_failure", "document", "new_case", "suite_xml"]
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

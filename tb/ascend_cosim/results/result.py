@@ -11,9 +11,10 @@ from ascend_models.base.errors import UsageError
 from ..support.files import write_whole
 from .record import RunRecord
 
-__all__ = ["RESULT_FILE", "Result"]
+__all__ = ["JUNIT_FILE", "RESULT_FILE", "Result"]
 
 RESULT_FILE = "result.json"
+JUNIT_FILE = "junit.xml"
 _FORMAT = 1
 
 

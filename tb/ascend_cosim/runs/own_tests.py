@@ -17,6 +17,7 @@ from ascend_models.settings.chips import Chip
 from ascend_models.settings.options import Options
 from ascend_models.settings.programs import program
 
+from ..results.result import JUNIT_FILE
 from ..sim import build_system
 from ..sim.changes import Changes
 from ..support.durations import timing_steps
@@ -26,9 +27,8 @@ from ..views.waves import SAVE_FILE, WAVE_FILE
 from .hardware_changes import changes_of, with_absolute_paths
 from .single import BUILD_LOG
 
-__all__ = ["JUNIT_FILE", "NOT_LOADED", "SETUP", "Setup", "Verdict", "run_tests"]
+__all__ = ["NOT_LOADED", "SETUP", "Setup", "Verdict", "run_tests"]
 
-JUNIT_FILE = "junit.xml"
 SETUP = "ASCEND_COSIM_TEST_SETUP"
 """The variable that holds the path of a pickled ``Setup``."""
 NOT_LOADED = 2

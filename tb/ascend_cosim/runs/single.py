@@ -5,8 +5,7 @@ from contextlib import ExitStack
 
 from ascend_models.base.errors import UsageError
 
-from ..results.junit import JUNIT_FILE, suite_xml
-from ..results.result import RESULT_FILE, Result
+from ..results.result import JUNIT_FILE, RESULT_FILE, Result
 from ..support.files import write_whole
 from ..support.folder import OutputFolder
 from ..views.outputs import Outputs
@@ -41,7 +40,6 @@ def run_into(
     names += [JUNIT_FILE] * request.may_be_many_tests
     out.prepare(names + [MICROCODE_FILE] * microcode, inputs=[request.target.file])
     build = request.build(folder / BUILD_LOG, terminal.progress, waves=waves is not None)
-    terminal.simulating(request.target.name)
     outputs = Outputs(
         microcode=folder / MICROCODE_FILE if microcode else None,
         trace=folder / TRACE_FILE if trace else None,
@@ -54,16 +52,20 @@ def run_into(
     tests = [] if request.may_be_many_tests and not is_watched else [request.target.name]
     simulators: list[Simulator] = []
 
+    def start() -> None:
+        simulators.append(stack.enter_context(Simulator(build, folder, tests=tests, waves=waves)))
+
     def run(each: Request) -> Result:
         if each.test and is_watched:
             raise UsageError(
                 "waves, a trace, microcode and a debugger are for one test at a time; choose it, "
                 f"as in --gtest_filter {each.test}"
             )
-        if not (simulators and simulators[-1].alive):
-            simulators.append(
-                stack.enter_context(Simulator(build, folder, tests=tests, waves=waves))
-            )
+        if not simulators:
+            start()
+            terminal.simulating(request.target.name)
+        elif not simulators[-1].alive:
+            start()
         forecast, began = Forecast(each, waves is not None), time.monotonic()
 
         def show(beat: Heartbeat) -> None:
@@ -86,6 +88,8 @@ def run_into(
         result = run_each_test(request, run)
     result.write(folder)
     if result.tests:
+        from ..results.junit import suite_xml
+
         write_whole(folder / JUNIT_FILE, suite_xml(result))
     if waves and not out.wrote(WAVE_FILE):
         (folder / SAVE_FILE).unlink(missing_ok=True)

@@ -43,7 +43,7 @@ class Terminal:
         print(text, file=sys.stderr, flush=True)
 
     def simulating(self, name: str) -> None:
-        """The build is ready, and the run begins."""
+        """A simulator is starting up for the run, so what is done now takes no extra time."""
 
     def report(self, text: str) -> None:
         """How far long work has come. It may be called often, and need not be shown."""

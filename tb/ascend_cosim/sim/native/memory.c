@@ -1,6 +1,7 @@
 /* Each PE's sparse address space: a sorted table of regions whose bytes belong to numpy. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime.h"
 
@@ -138,8 +139,9 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes, bool in_cor
     Region *regions = realloc(spaces[pe].regions, (count + 1) * sizeof(Region));
     if (!regions) return false;
     spaces[pe].regions = regions;
-    uint8_t *watched = calloc(size / LINE_BYTES, 1);
-    if (!watched) return false;
+    /* calloc may clear megabytes, where fresh pages cost nothing until they are touched. */
+    uint8_t *watched = mmap(NULL, size / LINE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (watched == MAP_FAILED) return false;
     memmove(regions + rank + 1, regions + rank, (count - rank) * sizeof(Region));
     regions[rank] = (Region){base, size, bytes, watched, in_core};
     spaces[pe].count++;
@@ -148,7 +150,7 @@ bool cosim_map(int pe, uint64_t base, uint64_t size, uint8_t *bytes, bool in_cor
 
 void cosim_unmap(int pe, uint64_t base) {
     Region *region = region_at(pe, base);
-    free(region->watched);
+    munmap(region->watched, region->size / LINE_BYTES);
     int kept = 0;
     for (const Change *change = spaces[pe].history; change < spaces[pe].history + spaces[pe].changes; change++)
         if (change->address - base >= region->size) spaces[pe].history[kept++] = *change;

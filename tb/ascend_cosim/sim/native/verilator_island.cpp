@@ -1,14 +1,27 @@
 // Makes one Verilated unit, in its wrapper, into a library that can be instanced at will.
+#include <sys/mman.h>
+
+#include <new>
+
 #include "Visland.h"
 #if VM_TRACE
 #include "verilated_fst_c.h"
 #endif
 
-// Takes the place of Verilator's own, which writes to every row of every RAM: megabytes for a CCU.
-// A page that is only read costs no memory.
+// A CCU has megabytes of RAM, and Verilator zeroes every row. So a model gets fresh pages, which
+// are zeros already and cost nothing until they are touched. No model is ever deleted.
+static char *fresh, *fresh_end;
+
+void *operator new(size_t size, std::align_val_t) {
+    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    fresh_end = (fresh = static_cast<char *>(pages)) + size;
+    return pages;
+}
+
 WDataOutP VL_ZERO_RESET_W(int bits, WDataOutP words) VL_MT_SAFE {
-    for (int index = 0; index < VL_WORDS_I(bits); index++)
-        if (words[index]) words[index] = 0;
+    char *first = reinterpret_cast<char *>(&words[0]);
+    if (first < fresh || first >= fresh_end) memset(first, 0, VL_WORDS_I(bits) * sizeof(EData));
     return words;
 }
 
@@ -17,6 +30,7 @@ extern "C" {
 // `outgoing` gets the place of the nets to other units.
 void *model_create(const char *name, int index, void *waves, void **outgoing) {
     auto *model = new Visland(name);
+    fresh = fresh_end = nullptr;
     model->index = index;
     model->clocks = model->changed = model->load = 0;
     *outgoing = &model->outgoing;
