@@ -97,7 +97,7 @@ def measure_threads(out: Path) -> dict[str, float]:
     figures = {}
     for name in ("allgather", "ccu_allreduce"):
         commands = (_run(name, 4)._replace(env={THREADS: str(count)}) for count in (1, 2))
-        one, two = best_of(3, out, *commands)
+        one, two = best_of(_ROUNDS, out, *commands)
         figures[f"{name}_with_2_threads"] = one.seconds / two.seconds
     return figures
 
