@@ -27,8 +27,7 @@ def test_a_test_watches_and_forces_and_gets_the_cycles_of_a_plain_run(sim, cli, 
     assert (watched["cycles"], watched["data_digest"]) == (plain.cycles, plain.data_digest)
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("sim", ["icarus", "verilator"])
+@pytest.mark.parametrize("sim", ["icarus", pytest.param("verilator", marks=pytest.mark.long)])
 def test_the_example_passes(sim, cli):
     done = cli("test", ROOT / "examples/hardware/watch_and_force.py", "--sim", sim)
     assert done.status == 0 and "2 passed" in done.out

@@ -78,16 +78,20 @@ class _Stream:
         self.handshake = self.valid if self.kind in _INTO_RTL else self.ready
         """The one that the wrapper drives."""
 
-    def transfer(self, pe: str, bank: str) -> list[str]:
-        """What a rising edge does, before any new offer is made."""
-        where = f"{pe}, {SLOTS} * ({bank}) + {self.slot}"
+    def transfer(self, pe: str, bank: str, handshakes: str) -> list[str]:
+        """What a rising edge does, before any new offer is made.
+
+        It reads its own handshake from the register, since a test may have forced the net.
+        """
+        where, own = f"{pe}, {SLOTS} * ({bank}) + {self.slot}", f"{handshakes}[{self.slot}]"
         if self.kind not in _INTO_RTL:
-            gate = f"open[{self.slot}]" if self.kind == ChannelKind.TRACE else self.ready or "1"
+            ready = own if self.ready else "1"
+            gate = f"open[{self.slot}]" if self.kind == ChannelKind.TRACE else ready
             return [f"if ({self.valid} && {gate}) `COSIM(put)({where}, {self.payload or 0});"]
         taken = f"`COSIM(taken)({where});" if self.kind == ChannelKind.COMMAND else ";"
         if not self.ready:
             return []
-        return [f"if ({self.valid}) if ({self.ready}) {taken} else held[{self.slot}] = 1;"]
+        return [f"if ({own}) if ({self.ready}) {taken} else held[{self.slot}] = 1;"]
 
 
 class _Bank(NamedTuple):
@@ -125,7 +129,7 @@ class _Bank(NamedTuple):
             "  end else begin",
             f"    open = `COSIM(open)({pe}, {number});",
             "    held = 0;",
-            *(f"    {line}" for stream in streams for line in stream.transfer(pe, number)),
+            *(f"    {line}" for s in streams for line in s.transfer(pe, number, handshakes)),
             f"    {handshakes} <= open | held;",
             f"    wanted = open & ~held & {self._into_rtl};",
             "    while (wanted != 0) begin",
