@@ -11,7 +11,6 @@ from .base.arguments import integer
 from .base.errors import Fault
 from .base.findings import Kind
 from .base.memory import MemorySpace
-from .base.trial import Seen
 from .base.vocabulary import allocation_name
 from .engine.pointer import Pointer
 from .engine.process import current
@@ -152,8 +151,8 @@ def read(pointer: Pointer, count: int) -> NDArray[Any]:
         return np.empty(0, pointer.dtype)
     host.check_bounds(pointer, size)
     if size <= _POLLED_BYTES or host.flagging:
-        seen = Seen(allocation, address, host.polls.fetch(allocation, address, size))
-        found = host.announce_read(AccessMode.READ, *seen, host.here())
+        fetched = host.polls.fetch(allocation, address, size)
+        found = host.announce_read(AccessMode.READ, allocation, address, fetched, host.here())
         data = np.frombuffer(found, np.uint8).copy()
     else:
         host.polls.read_unwatched()

@@ -249,7 +249,11 @@ class Checker(Observer):
             inputs.append(((1, Scalar(b"", scalars, self._loads[agent.issuer]), 0),))
         for allocation, address, size in sources:
             # The write stands for the part that is read in place.
-            for start, end in _outside(targets, address, address + size):
+            outside = Ranges()
+            outside.add(address, address + size)
+            for target in targets:
+                outside.remove(target.address, target.address + target.size)
+            for start, end in outside.within(address, address + size):
                 self.access(agent, AccessMode.READ, allocation, start, end - start, origin)
             read = Access(actor, _READ, allocation, address, size, origin)
             self._accesses.check_erased(read)
@@ -489,18 +493,6 @@ class Checker(Observer):
             flags.settle()
         if completed:
             self._semaphores.report_leftovers()
-
-
-def _outside(extents: Sequence[Extent], address: int, end: int) -> list[tuple[int, int]]:
-    """The parts of a range that none of these has."""
-    parts = [(address, end)]
-    for _, first, size in extents:
-        if first < end and address < first + size:
-            sides = (
-                ((low, min(high, first)), (max(low, first + size), high)) for low, high in parts
-            )
-            parts = [(low, high) for pair in sides for low, high in pair if low < high]
-    return parts
 
 
 def _note_transfer(write: Write) -> None:

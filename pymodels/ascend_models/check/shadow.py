@@ -226,7 +226,7 @@ class Write(Access):
             return False
         is_same_range = self.address == other.address and self.size == other.size
         if is_same_range and self.runs is other.runs is CONSTANT:
-            return self.value is not None and self.value == other.value
+            return self.happens_to_equal(other)
         start = max(self.address, other.address)
         size = min(self.address + self.size, other.address + other.size) - start
         are_equal_now = self.happens_to_equal(other)
