@@ -13,7 +13,7 @@ from typing import TypeVar
 from .demand import Guard, guard_of, variables_for
 from .design import Action, Check, Design, Store
 from .graph import Node
-from .stages import MOST_STAGES, any_awake, readers_of, set_of, stages_of
+from .stages import MOST_STAGES, Stages, any_awake, can_sleep, readers_of, set_of
 from .statements import Statement, nested
 from .words import Words, range_of
 
@@ -25,17 +25,17 @@ _NARROW = 64
 _CARGO = ("__payload", "__flit")
 
 
-def write_process(design: Design, clock: str, wires: dict[Node, str]) -> list[str]:
+def write_process(design: Design, clock: str, stages: Stages, wires: dict[Node, str]) -> list[str]:
     """``wires`` name the values that the module keeps up to date."""
-    return _Process(design, clock, wires).lines()
+    return _Process(design, clock, stages, wires).lines()
 
 
 class _Process:
-    def __init__(self, design: Design, clock: str, wires: dict[Node, str]) -> None:
+    def __init__(self, design: Design, clock: str, stages: Stages, wires: dict[Node, str]) -> None:
         self._design, self._clock, self._wires = design, clock, wires
         actions = design.actions[clock]
-        self._stages = stages_of(actions)
-        self._readers, self._sleeps = readers_of(self._stages), len(self._stages) > 1
+        self._stages = stages
+        self._readers, self._sleeps = readers_of(stages), can_sleep(stages)
         uses: list[tuple[Node, Guard]] = []
         for action in actions:
             guard = guard_of(action.enable, wires)

@@ -7,16 +7,18 @@ from heapq import heappop, heappush
 from .design import Action
 from .graph import Node
 
-__all__ = ["MOST_STAGES", "any_awake", "readers_of", "set_of", "stages_of"]
+__all__ = ["MOST_STAGES", "Stages", "any_awake", "can_sleep", "readers_of", "set_of", "stages_of"]
 
+Stages = dict[int, list[Action]]
+"""Those of one clock, each by its bit."""
 MOST_STAGES = 64
 """A set of stages is the bits of one word."""
 _FEWEST_ACTIONS = 6
 _WORTH_SPLITTING = 20
 
 
-def stages_of(actions: Sequence[Action]) -> dict[int, list[Action]]:
-    """By its bit. A stage is a submodule, less those inside it that are stages too."""
+def stages_of(actions: Sequence[Action]) -> Stages:
+    """A stage is a submodule, less those inside it that are stages too."""
     sizes = Counter(each.scope[:depth] for each in actions for depth in range(len(each.scope) + 1))
     inner = [
         scope
@@ -33,7 +35,12 @@ def stages_of(actions: Sequence[Action]) -> dict[int, list[Action]]:
     return stages
 
 
-def readers_of(stages: dict[int, list[Action]]) -> dict[Node | str, int]:
+def can_sleep(stages: Stages) -> bool:
+    """A clock's only stage is awake at every edge."""
+    return len(stages) > 1
+
+
+def readers_of(stages: Stages) -> dict[Node | str, int]:
     """The stages that depend on each value, and on each RAM by its name."""
     readers: dict[Node | str, int] = defaultdict(int)
     waiting: list[tuple[int, Node]] = []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .demand import own_cost, variables_for
 from .design import Design, Store
 from .graph import Node, cone_of
-from .stages import any_awake, stages_of
+from .stages import Stages, any_awake, can_sleep
 from .statements import Statement, nested
 from .words import Words, range_of
 
@@ -24,9 +24,9 @@ _WORTH_KEEPING = 4
 class Wires:
     """``names`` has the values that get a variable, each after its operands."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, stages: dict[str, Stages]) -> None:
         cone = cone_of(design.driven)
-        self._writers = _writers_of(design, cone)
+        self._writers = _writers_of(stages, cone)
         chosen = set(variables_for(((node, ()) for node in design.driven), ()))
         steadier = {
             operand
@@ -39,8 +39,8 @@ class Wires:
             cost = own_cost(node) + sum(costs.get(operand, 0) for operand in node.operands)
             if node.op != "name" and node.width > 64:  # Even to name some of its bits is a copy.
                 cost += node.width // 64 * (node.op != "row")
-            can_sleep = self._writers.get(node) and (node in steadier or node in design.driven)
-            if node in chosen or (can_sleep and cost >= _WORTH_KEEPING):
+            is_steady = self._writers.get(node) and (node in steadier or node in design.driven)
+            if node in chosen or (is_steady and cost >= _WORTH_KEEPING):
                 chosen.add(node)
             else:
                 costs[node] = cost
@@ -64,12 +64,11 @@ class Wires:
             yield from ("always @* begin", *nested(each for _, each in sleepers), "end")
 
 
-def _writers_of(design: Design, cone: list[Node]) -> dict[Node, _Writers]:
+def _writers_of(by_clock: dict[str, Stages], cone: list[Node]) -> dict[Node, _Writers]:
     """Leaves out the values that can also change in another way, as through an input."""
     of_state: dict[Node | str, _Writers] = {}
-    for clock, actions in design.actions.items():
-        stages = stages_of(actions)
-        for bit, own in stages.items() if len(stages) > 1 else ():
+    for clock, stages in by_clock.items():
+        for bit, own in stages.items() if can_sleep(stages) else ():
             for state in (each.state for each in own if isinstance(each, Store)):
                 of_state[state] = of_state.get(state, frozenset()) | {(clock, bit)}
     writers: dict[Node, _Writers] = {}
