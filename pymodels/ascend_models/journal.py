@@ -14,6 +14,7 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 from .base.agents import Agent
+from .base.compiled import Compiled
 from .base.memory import LINE, Allocation
 from .base.origin import Origin
 from .base.ranges import Ranges
@@ -61,6 +62,9 @@ class Basis(IntEnum):
     """What ``Journal.labelled`` gives for the number."""
 
 
+_LOAD, _COPY = int(Basis.LOAD), int(Basis.COPY)
+
+
 class Instruction(NamedTuple):
     """All that the accesses of one place in a loop have in common."""
 
@@ -70,18 +74,15 @@ class Instruction(NamedTuple):
     mode: AccessMode
 
 
-class Window:
+class Window(Compiled):
     """An instruction may be noted at the addresses from ``low`` to ``high``, both included."""
 
-    __slots__ = ("allocation", "high", "inputs", "loaded", "low", "mode", "origin", "size", "tag")
+    __slots__ = ("allocation", "high", "low", "mode", "origin", "size", "tag")
 
     def __init__(self, instruction: Instruction, number: int) -> None:
         self.origin, self.allocation, self.size, self.mode = instruction
         self.tag = number << ADDRESS_BITS
         self.low, self.high = 0, -1
-        self.loaded: Callable[[int], None] | None = None
-        """This and ``inputs`` are the core's, for what it has found out about the instruction."""
-        self.inputs: Callable[[], Inputs | int | None] | None = None
 
 
 class Entries(NamedTuple):
@@ -112,7 +113,7 @@ class Lessor(Protocol):
         """The journal is full."""
 
 
-class Journal:
+class Journal(Compiled):
     """That of one core."""
 
     def __init__(self, agent: Agent, cached: Collection[int], lessor: Lessor | None) -> None:
@@ -121,43 +122,62 @@ class Journal:
         self.loadable, self.storable = Ranges(), Ranges()
         self.instructions: list[Instruction] = []
         self.labelled: Callable[[int], Inputs | int] = lambda label: UNKNOWN_INPUTS
-        self.loads: dict[int, Window] = {}
+        self._loads: dict[int, Window] = {}
         """By the ``id`` of an origin, the window of its last load."""
-        self.stores: dict[int, Window] = {}
+        self._stores: dict[int, Window] = {}
         self.is_open = False
         self.interruptions = 0
         """How often its windows have been shut."""
         self._numbers: dict[Instruction, int] = {}
         self._patience, self._to_wait = _LEAST_PATIENCE, _FIRST_WAIT
         """Reading a journal costs as much as many events. So after a short one, it makes those."""
-        self._stores = 0
+        self._first_stores = 0
         self.places, self.stored, self.moves, self.inputs = _no_entries()
 
-    def window(
-        self, origin: Origin, allocation: Allocation, size: int, mode: AccessMode, address: int
-    ) -> Window | None:
-        """One in which this access may be noted, unless it had better be an event."""
-        if self._to_wait > 0 and not self.is_open:
-            self._to_wait -= 1
-            if mode >= AccessMode.WRITE:
-                self._stores += 1
-                self._to_wait = 0 if self._stores == _FIRST_STORES else self._to_wait
-            return None
-        found = self.try_window(origin, allocation, size, mode, address)
-        if found is None and not self.is_open:
-            self._wait_longer()
-        return found
+    def note_load(
+        self, origin: Origin, allocation: Allocation, mode: AccessMode, address: int, size: int
+    ) -> bool:
+        """Returns whether it has noted it. If not, it has to be an event."""
+        if (window := self._window(self._loads, origin, allocation, mode, address, size)) is None:
+            return False
+        self._note(window, address)
+        return True
+
+    def note_store(
+        self,
+        origin: Origin,
+        allocation: Allocation,
+        mode: AccessMode,
+        address: int,
+        data: bytes,
+        inputs: Inputs | int | None,
+        is_copy: bool,
+    ) -> bool:
+        """Likewise. The last three are as in ``Computed``, with no ``inputs`` for a constant."""
+        window = self._window(self._stores, origin, allocation, mode, address, len(data))
+        if window is None:
+            return False
+        if inputs is None:
+            basis = 0
+        elif isinstance(inputs, int):
+            basis = 4 * inputs + (_COPY if is_copy else _LOAD)
+        else:
+            basis = 4 * len(self.inputs)
+            self.inputs.append(inputs)
+        self.stored += STORED.pack(data, basis)
+        self._note(window, address)
+        return True
 
     def try_window(
         self, origin: Origin, allocation: Allocation, size: int, mode: AccessMode, address: int
     ) -> Window | None:
-        """As ``window``, for a core that is known to be in a loop."""
+        """One in which this access may be noted, for a core that is known to be in a loop."""
         if (lessor := self.lessor) is None or allocation.pe != self.agent.pe or size > WIDEST:
             return None
         if not allocation.holds(address, size):
             return None
         is_load = mode < AccessMode.WRITE
-        windows, leased = (self.loads, self.loadable) if is_load else (self.stores, self.storable)
+        windows, leased = (self._loads, self.loadable) if is_load else (self._stores, self.storable)
         window = windows.get(id(origin))
         if window and (window.allocation, window.size, window.mode) != (allocation, size, mode):
             window = None
@@ -202,8 +222,8 @@ class Journal:
     def interrupt(self) -> None:
         """The core has to ask again for each window."""
         self.interruptions += 1
-        self.loads.clear()
-        self.stores.clear()
+        self._loads.clear()
+        self._stores.clear()
 
     def close(self) -> Entries:
         """For the checker: take all that has been noted."""
@@ -221,6 +241,41 @@ class Journal:
         """Note nothing more. The checker still reads what is there, before the next event."""
         self.lessor, self.is_open = None, False
         self.interrupt()
+
+    def _window(
+        self,
+        windows: dict[int, Window],
+        origin: Origin,
+        allocation: Allocation,
+        mode: AccessMode,
+        address: int,
+        size: int,
+    ) -> Window | None:
+        """One in which this access may be noted, unless it had better be an event."""
+        window: Window | None = windows.get(id(origin))
+        if (
+            window is not None
+            and window.low <= address <= window.high
+            and window.allocation is allocation
+            and window.size == size
+            and window.mode is mode
+        ):
+            return window
+        if self._to_wait > 0 and not self.is_open:
+            self._to_wait -= 1
+            if windows is self._stores:
+                self._first_stores += 1
+                self._to_wait = 0 if self._first_stores == _FIRST_STORES else self._to_wait
+            return None
+        window = self.try_window(origin, allocation, size, mode, address)
+        if window is None and not self.is_open:
+            self._wait_longer()
+        return window
+
+    def _note(self, window: Window, address: int) -> None:
+        self.places.append(window.tag + address)
+        if len(self.places) >= LONGEST:
+            self.hand_over()
 
     def _wait_longer(self) -> None:
         self._to_wait, self._patience = self._patience, min(2 * self._patience, _MOST_PATIENCE)

@@ -28,7 +28,7 @@ from .events import Observer
 from .frontends.cpp.executable import CppTools, ToolShelf
 from .frontends.cpp.suite import Suite
 from .frontends.python.own_state import OwnState, may_draw
-from .frontends.python.source import PythonSource
+from .frontends.python.source import KnownOrigins, PythonSource
 from .frontends.python.unrun import Strays, call_plain
 from .frontends.python.watchdog import watchdog
 from .hardware import Hardware
@@ -94,7 +94,8 @@ def run_program(
     listeners = [make(now) for make in observers]
     checker = Checker(report, lambda trial: forks.run(trial)) if settings.check else None
     listeners += [checker] if checker else []
-    world = World(hardware, settings, report, listeners, choices, PythonSource, DrivenPe)
+    front_end = partial(PythonSource, KnownOrigins())
+    world = World(hardware, settings, report, listeners, choices, front_end, DrivenPe)
     if checker and not world.hears_each_access:
         world.lessor = checker.leases
     forks = Forks(world)

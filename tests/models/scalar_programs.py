@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+import ascend_models.run
 from ascend_models import acl, program
-from ascend_models.check import Checker
 from ascend_models.check.provenance import _final, _sources
 from ascend_models.check.shadow import Write, by_name
 from ascend_models.events import Observer
@@ -120,20 +120,32 @@ def random_program(seed, launch):
     return main
 
 
+def before_each_event(name, call):
+    """Patches each run's own checker, since a compiled class cannot be changed."""
+    make = ascend_models.run.Checker
+
+    def patched(*arguments):
+        checker = make(*arguments)
+        event = getattr(checker, name)
+        setattr(checker, name, lambda *given: (call(checker, *given), event(*given)))
+        return checker
+
+    return patch.object(ascend_models.run, "Checker", patched)
+
+
 def both_ways(main, tools=None, **options):
     """With and without the quick ways: the outcome, and what the checker knew at a ``free``."""
     settings = main.settings(**options)
     settings = replace(settings, chip=replace(settings.chip, cache_bytes=CACHE_BYTES))
-    results, freed = [], Checker.freed
+    results = []
     for observers in ([], [lambda now: EachAccess()]):
         known = []
 
         def look_first(checker, agent, allocation, origin, known=known):
             if settings.seed:  # It makes every line catch up, which the free might not.
-                known += _history(checker._accesses.shadows[0], allocation)
-            freed(checker, agent, allocation, origin)
+                known += _history(checker._accesses.shadow(0), allocation)
 
-        with patch.object(Checker, "freed", look_first):
+        with before_each_event("freed", look_first):
             outcome = run_program(MemoryOnly(), main, settings, observers, cpp_tools=tools)
         results.append((outcome, known))
     return results

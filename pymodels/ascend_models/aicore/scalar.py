@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
-
 from ..base.memory import LINE, Allocation, MemorySpace, lines_of
 from ..base.origin import Origin
 from ..engine.element import Element, element_of
 from ..engine.process import Subscripts
-from ..events import AccessMode, Computed, Update
-from ..journal import LONGEST, STORED, Basis
+from ..events import AccessMode
+from .announcer import Announcer, Use
 from .cache import ScalarCache
 from .pipes import Pipes
 from .process import CoreProcess
 
-__all__ = ["ScalarUnit", "Use"]
+__all__ = ["ScalarUnit"]
 
 _INTEGERS = {size: element_of(f"i{size}") for size in (1, 2, 4, 8)}
-
-
-class Use(Enum):
-    """How much of what a load finds matters, and so has to have been written."""
-
-    VALUE = auto()
-    """Every byte."""
-    PART = auto()
-    """Some byte, as in the copy of a struct that has padding."""
-    NONE = auto()
-    """None, as in the load that comes before the store to a bit-field."""
+_GM = MemorySpace.GM  # Looking a member up in its enum costs as much as a tenth of a load.
 
 
 class ScalarUnit(Subscripts):
@@ -40,26 +28,9 @@ class ScalarUnit(Subscripts):
         self._core = core
         self._cache = cache
         self._pipes = pipes
-        self._journal = cache.journal
         self._ub: Allocation | None = None
         self._shares_ub = shares_ub
-        self.loads = 0
-        """How many values its code has got from memory. Those of flags are no input."""
-        self.last_loaded = b""
-
-    def note_value(self, allocation: Allocation, address: int, data: bytes) -> None:
-        """Unless it is a flag's, the value is input to what the core computes."""
-        if not (core := self._core).flagging:
-            core.events.value_loaded(core.agent, allocation, address, len(data))
-            core.source.loaded(self.loads)
-            self.loads, self.last_loaded = self.loads + 1, data
-
-    def stored_value(self, data: bytes, origin: Origin) -> bytes | Computed:
-        """Tells the checker what comes of the core's loads from a constant."""
-        inputs = self._core.source.inputs(origin)
-        if inputs is None:
-            return data
-        return Computed(data, inputs, inputs == self.loads - 1 and data == self.last_loaded)
+        self.announcer = Announcer(core, cache.journal, shares_ub)
 
     def load(
         self,
@@ -79,49 +50,18 @@ class ScalarUnit(Subscripts):
         core.time += (size + 7) >> 3
         origin = (origin or core.here()) if core.observed else None
         offset = address % LINE
-        if is_global := allocation.space is _GM:
-            if offset + size > LINE or core.flagging:
-                return self._load_lines(allocation, address, size, origin, use, element)
-            line = self._cache.line(allocation, address - offset)
-            data, mode = bytes(line.data[offset : offset + size]), _CACHED_USE
-            may_note = True
-        else:
+        if allocation.space is not _GM:
             is_private = self._reach_ub(allocation) and not core.flagging
-            data, mode = allocation.region.read(address, size), _USE
-            may_note = is_private and offset + size <= LINE and not self._shares_ub
-        if origin is not None:
-            if use is not _VALUE:
-                mode = AccessMode.CACHED_READ if is_global else AccessMode.READ
-            journal = self._journal
-            if may_note and (
-                (
-                    (window := journal.loads.get(id(origin)))
-                    and window.low <= address <= window.high
-                    and window.allocation is allocation
-                    and window.size == size
-                    and window.mode is mode
-                )
-                or (window := journal.window(origin, allocation, size, mode, address))
-            ):
-                places = journal.places
-                places.append(window.tag + address)
-                if (loaded := window.loaded) is None:
-                    loaded = window.loaded = core.source.loads_here()
-                loaded(number := self.loads)
-                self.loads, self.last_loaded = number + 1, data
-                if len(places) >= LONGEST:
-                    journal.hand_over()
-            elif is_global:
-                data = core.announce_read(mode, allocation, address, data, origin)
-                self._note_use(allocation, address, data, origin, use)
-            elif is_private and use is _VALUE:
-                shared = self._shares_ub
-                core.events.private_load(core.agent, allocation, address, size, origin, shared)
-                core.source.loaded(number := self.loads)
-                self.loads, self.last_loaded = number + 1, data
-            else:
-                core.events.access(core.agent, mode, allocation, address, size, origin)
-                self._note_use(allocation, address, data, origin, use)
+            data = allocation.region.read(address, size)
+            if origin is not None:
+                self.announcer.ub_load(allocation, address, data, origin, use, is_private)
+        elif offset + size <= LINE and not core.flagging:
+            line = self._cache.line(allocation, address - offset)
+            data = bytes(line.data[offset : offset + size])
+            if origin is not None:
+                data = self.announcer.cached_load(allocation, address, data, origin, use)
+        else:
+            data = self._load_lines(allocation, address, size, origin, use)
         core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
         return data
 
@@ -137,19 +77,19 @@ class ScalarUnit(Subscripts):
         origin = (origin or core.here()) if core.observed else None
         offset = address % LINE
         if allocation.space is not _GM:
-            may_note = self._reach_ub(allocation) and not self._shares_ub and offset + size <= LINE
+            is_private = self._reach_ub(allocation)
             if allocation.region.read(address, size) != data:
                 allocation.region.write(address, data)
                 core.polls.reset()
             if origin is not None:
-                self._report_store(_POSTED_WRITE, allocation, address, data, origin, may_note)
+                self.announcer.ub_store(allocation, address, data, origin, is_private)
             return
-        if offset + size <= LINE and not core.flagging:
+        if offset + size <= LINE:
             line = self._cache.line(allocation, address - offset)
             line.data[offset : offset + size] = data
             line.dirty = True
             if origin is not None:
-                self._report_store(_CACHED_WRITE, allocation, address, data, origin, True)
+                self.announcer.cached_store(allocation, address, data, origin, True)
         else:
             self._store_lines(allocation, address, data, origin)
         core.polls.reset()
@@ -166,53 +106,7 @@ class ScalarUnit(Subscripts):
         )
 
     def announce_each_access(self) -> None:
-        self._journal.give_up()
-
-    def _report_store(
-        self,
-        mode: AccessMode,
-        allocation: Allocation,
-        address: int,
-        data: bytes,
-        origin: Origin,
-        may_note: bool,
-    ) -> None:
-        core, journal, size = self._core, self._journal, len(data)
-        window = journal.stores.get(id(origin))
-        if may_note and not (
-            window
-            and window.low <= address <= window.high
-            and window.allocation is allocation
-            and window.size == size
-        ):
-            window = journal.window(origin, allocation, size, mode, address)
-        if not (window and may_note):
-            value = self.stored_value(data, origin)
-            core.events.access(core.agent, mode, allocation, address, size, origin, value)
-            return
-        if (find_inputs := window.inputs) is None:
-            find_inputs = window.inputs = core.source.inputs_here(origin)
-        if (inputs := find_inputs()) is None:
-            basis = 0
-        elif isinstance(inputs, int):
-            is_copy = inputs == self.loads - 1 and data == self.last_loaded
-            basis = 4 * inputs + (_COPY if is_copy else _LOAD)
-        else:
-            basis = 4 * len(journal.inputs)
-            journal.inputs.append(inputs)
-        journal.stored += _pack_stored(data, basis)
-        places = journal.places
-        places.append(window.tag + address)
-        if len(places) >= LONGEST:
-            journal.hand_over()
-
-    def _note_use(
-        self, allocation: Allocation, address: int, data: bytes, origin: Origin, use: Use
-    ) -> None:
-        core = self._core
-        self.note_value(allocation, address, data)
-        if use is _PART:
-            core.events.partly_used(core.agent, allocation, address, len(data), origin)
+        self._cache.journal.give_up()
 
     def _store_lines(
         self, allocation: Allocation, address: int, data: bytes, origin: Origin | None
@@ -224,28 +118,12 @@ class ScalarUnit(Subscripts):
             line.data[first - start : first - start + len(part)] = part
             line.dirty = True
             if origin is not None:
-                self._announce_store(allocation, first, part, origin)
-
-    def _announce_store(
-        self, allocation: Allocation, address: int, data: bytes, origin: Origin
-    ) -> None:
-        agent, events = self._core.agent, self._core.events
-        if self._core.flagging:
-            events.flag_write(agent, allocation, address, data, origin, Update.CACHED_SET)
-        else:
-            value = self.stored_value(data, origin)
-            events.access(agent, _CACHED_WRITE, allocation, address, len(data), origin, value)
+                self.announcer.cached_store(allocation, first, part, origin, False)
 
     def _load_lines(
-        self,
-        allocation: Allocation,
-        address: int,
-        size: int,
-        origin: Origin | None,
-        use: Use,
-        element: Element | None,
+        self, allocation: Allocation, address: int, size: int, origin: Origin | None, use: Use
     ) -> bytes:
-        parts, mode = [], _CACHED_USE if use is _VALUE else AccessMode.CACHED_READ
+        parts, mode = [], AccessMode.CACHED_USE if use is Use.VALUE else AccessMode.CACHED_READ
         for start in lines_of(address, size):
             first = max(start, address)
             line = self._cache.line(allocation, start)
@@ -255,8 +133,7 @@ class ScalarUnit(Subscripts):
             parts.append(part)
         data = b"".join(parts)
         if origin is not None:
-            self._note_use(allocation, address, data, origin, use)
-        self._core.polls.loaded(allocation, address, data, element or _INTEGERS.get(size))
+            self.announcer.used(allocation, address, data, origin, use)
         return data
 
     def _reach_ub(self, allocation: Allocation) -> bool:
@@ -270,10 +147,3 @@ class ScalarUnit(Subscripts):
                 core.sync()
                 return False
         return True
-
-
-# Looking a member up in its enum costs as much as a tenth of a load.
-_GM, _VALUE, _PART = MemorySpace.GM, Use.VALUE, Use.PART
-_CACHED_USE, _CACHED_WRITE = AccessMode.CACHED_USE, AccessMode.CACHED_WRITE
-_USE, _POSTED_WRITE = AccessMode.USE, AccessMode.POSTED_WRITE
-_LOAD, _COPY, _pack_stored = int(Basis.LOAD), int(Basis.COPY), STORED.pack

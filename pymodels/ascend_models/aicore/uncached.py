@@ -63,8 +63,8 @@ def load_uncached(core: AiCore, pointer: Pointer) -> Any:
     _word(core, pointer)
     allocation, address, data = pointer.allocation, pointer.address, _read(core, pointer)
     if core.observed:
-        data = core.announce_read(AccessMode.USE, allocation, address, data, core.here())
-        core.scalar.note_value(allocation, address, data)
+        data = core.announce_read(AccessMode.USE, allocation, address, data, origin := core.here())
+        core.scalar.announcer.used(allocation, address, data, origin)
     core.polls.loaded(allocation, address, data, pointer.element)
     return pointer.element.unpack(data)
 
@@ -78,10 +78,7 @@ def store_uncached(core: AiCore, pointer: Pointer, value: Any) -> None:
         if core.flagging:
             core.events.flag_write(core.agent, allocation, address, data, core.here())
         else:
-            stored = core.scalar.stored_value(data, origin := core.here())
-            core.events.access(
-                core.agent, AccessMode.WRITE, allocation, address, size, origin, stored
-            )
+            core.scalar.announcer.store(AccessMode.WRITE, allocation, address, data, core.here())
     if pointer.pe != core.pe.number or core.pe.memory.is_contended(address, size):
         _inline(core, AccessKind.STORE, pointer, immediate=int.from_bytes(data, "little"))
         return

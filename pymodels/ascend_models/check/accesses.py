@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise
 
+from ..base.compiled import Compiled
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from .clocks import AgentClock, Ticks
@@ -21,7 +22,7 @@ __all__ = ["Accesses"]
 _FREE, _WRITE, _GM = Role.FREE, Role.WRITE, MemorySpace.GM
 
 
-class _Line:
+class _Line(Compiled):
     """A line in a scalar cache."""
 
     __slots__ = ("address", "chain", "filled", "stores", "tick", "users_store")
@@ -53,15 +54,19 @@ def _line_of(actor: AgentClock, address: int) -> _Line:
     return line
 
 
-class Accesses:
+class Accesses(Compiled):
     """Compares each access with the earlier ones to its bytes, and then records it."""
 
-    def __init__(self, shadows: dict[int, Shadow], explain: Explainer) -> None:
-        self.shadows = shadows
+    def __init__(self, shadows: Mapping[int, Shadow], explain: Explainer) -> None:
+        self._shadows = shadows
         self._explain, self._losses = explain, explain.losses
         self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
         """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
         self._last_exposed: Access | None = None
+        self._beside_it: dict[tuple[int, int], Access] = {}
+
+    def shadow(self, pe: int) -> Shadow:
+        return self._shadows[pe]
 
     @property
     def has_open_losses(self) -> bool:
@@ -74,13 +79,15 @@ class Accesses:
         load = self._last_exposed  # A loop's loads differ only in their bytes, so they share it.
         if not (load and load.origin is origin and load.actor is actor and load.tick == actor.tick):
             load = self._last_exposed = Access(actor, Role.READ, ub, address, size, origin)
-        self._exposed[ub.pe, ub.region.address][address, size] = load
+            self._beside_it = self._exposed[ub.pe, ub.region.address]
+        self._beside_it[address, size] = load
 
     def read(self, read: Access) -> None:
         actor, address, chain = read.actor, read.address, read.chain
-        shadow, end = self.shadows[read.allocation.pe], address + read.size
+        shadow, end = self.shadow(read.allocation.pe), address + read.size
         if arrears := shadow.arrears_in(address, end):
-            cells = [cell for part in arrears.before_read(read) for cell in shadow.cells_of(*part)]
+            parts = arrears.before_read(read)
+            cells: list[Cell] = [cell for low, high in parts for cell in shadow.cells_of(low, high)]
         else:
             cells = shadow.cells_of(address, end)
         base = (_line_of(actor, address).filled if read.cached else actor.clock).base
@@ -98,7 +105,7 @@ class Accesses:
                     self._check_read(write, read, checked)
 
     def write(self, write: Write) -> None:
-        address, alone, shadow = write.address, (write,), self.shadows[write.allocation.pe]
+        address, alone, shadow = write.address, (write,), self.shadow(write.allocation.pe)
         if arrears := shadow.arrears_in(address, address + write.size, is_write=True):
             arrears.before_write(write)
         if loads := self._exposed.get((write.allocation.pe, write.allocation.region.address)):
@@ -135,9 +142,7 @@ class Accesses:
     def check_erased(self, read: Access) -> None:
         """For bytes that are read in place, and so leave no read behind."""
         # It need not catch up, since no core has a lease on such a write.
-        cells = self.shadows[read.allocation.pe].as_it_stands(
-            read.address, read.address + read.size
-        )
+        cells = self.shadow(read.allocation.pe).as_it_stands(read.address, read.address + read.size)
         for write in {w: None for _, _, cell in cells for w in cell.writes if w.erased}:
             if write.is_aside:
                 self._check_erased(write, read)
@@ -148,7 +153,7 @@ class Accesses:
             return True
         if read.allocation.space is not MemorySpace.DEVICE:  # Only those writes have a ``source``.
             return False
-        staged = self.shadows[read.allocation.pe].writes_of(read.address, read.address + read.size)
+        staged = self.shadow(read.allocation.pe).writes_of(read.address, read.address + read.size)
         if len(staged) != 1 or (fetch := staged[0].source) is None:
             return False
         return (
@@ -156,7 +161,7 @@ class Accesses:
             and address - fetch.address == read.address - staged[0].address
             and all(
                 write.visible is not None and fetch.clock.knows(write.chain, write.visible)
-                for _, _, cell in self.shadows[target.pe].cells(address, address + read.size)
+                for _, _, cell in self.shadow(target.pe).cells(address, address + read.size)
                 for write in cell.writes
             )
         )
@@ -166,7 +171,8 @@ class Accesses:
 
     def forget(self, allocation: Allocation) -> None:
         self._exposed.pop((allocation.pe, allocation.address), None)
-        shadow = self.shadows[allocation.pe]
+        self._last_exposed = None
+        shadow = self.shadow(allocation.pe)
         if arrears := shadow.arrears_in(allocation.address, allocation.end, is_write=True):
             arrears.forget(allocation)
         for start, end in list(shadow.touched(allocation.address, allocation.end)):
@@ -180,7 +186,7 @@ class Accesses:
 
     def holds_all(self, actor: AgentClock, address: int) -> bool:
         """Whether the core's copy of this line is sure to have all the writes to it."""
-        cells = self.shadows[actor.agent.pe].as_it_stands(address, address + LINE)
+        cells = self.shadow(actor.agent.pe).as_it_stands(address, address + LINE)
         return all(
             (write.actor is actor and write.cached) or _line_of(actor, address).holds(write)
             for _, _, cell in cells
@@ -188,17 +194,17 @@ class Accesses:
         )
 
     def line_filled(self, actor: AgentClock, line: int) -> None:
-        self.shadows[actor.agent.pe].catch_up(line, line + LINE)
+        self.shadow(actor.agent.pe).catch_up(line, line + LINE)
         actor.lines[line] = _Line(actor, line)
 
     def line_vouched_for(self, actor: AgentClock, address: int) -> None:
         """A flag in the line was read: the line was fetched whole, so it is as new as the flag."""
-        self.shadows[actor.agent.pe].catch_up(address, address + 1)
+        self.shadow(actor.agent.pe).catch_up(address, address + 1)
         if address & -LINE in actor.lines:
             _line_of(actor, address).fill(actor)
 
     def line_written(self, actor: AgentClock, pe: int, address: int) -> None:
-        self.shadows[pe].catch_up(address, address + LINE)
+        self.shadow(pe).catch_up(address, address + LINE)
         line: _Line = actor.lines.pop(address)
         if not line.stores:
             return
@@ -214,7 +220,7 @@ class Accesses:
         rest = Write(actor, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
         rest.tick = rest.visible = tick
         rest.batch, rest.cached = batch, True
-        for start, end, cell in self.shadows[pe].cells(address, address + LINE):
+        for start, end, cell in self.shadow(pe).cells(address, address + LINE):
             is_own = not _mask(start - address, end - start) & ~dirty
             if not is_own:
                 cell.reads[~actor.chain] = rest
@@ -277,7 +283,7 @@ class Accesses:
             is_of_the_tile = victim.address < write.address and read.actor.agent.overlapping
             if start >= end or (cause is Cause.PADDING and is_of_the_tile):
                 continue
-            cells = self.shadows[write.allocation.pe].cells_of(start, end)
+            cells = self.shadow(write.allocation.pe).cells_of(start, end)
             if any(write in cell.writes for cell in cells):
                 self._explain.erased(victim, write, read, start, end)
                 return

@@ -86,7 +86,7 @@ class Backlog:
         """The running cores that have had a lease."""
         self.dirty: dict[int, AgentClock] = {}
         """The lines with an outstanding store that has not been written back, and whose it is."""
-        self._accesses, self._shadow, self._read = accesses, accesses.shadows[pe], read
+        self._accesses, self._shadow, self._read = accesses, accesses.shadow(pe), read
         self._shadow.arrears = self
         self._bounds = [0, 1 << 64]
         self._lines = [_NOTHING]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
 from ..base.agents import Agent, AgentKind, reader_of
+from ..base.compiled import Compiled
 from ..base.memory import Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.ranges import Ranges
@@ -48,7 +49,7 @@ _CACHED_READS = (AccessMode.CACHED_USE, AccessMode.CACHED_READ)
 _USES = (AccessMode.CACHED_USE, AccessMode.USE)
 
 
-class Checker(Observer):
+class Checker(Compiled, Observer):
     """Judges the order of a run's events, and adds findings to a report. See docs/checker.md."""
 
     hears_each_access = False
@@ -58,37 +59,39 @@ class Checker(Observer):
         self._actors = AgentClocks(self.chains)
         self._points = Points()
         self._report = report
-        shadows: dict[int, Shadow] = defaultdict(Shadow)
-        self._waits = Waits(shadows, trials)
+        self._shadows: dict[int, Shadow] = defaultdict(Shadow)
+        self._waits = Waits(self._shadows, trials)
         self._explain = Explainer(report, self._waits)
-        self._accesses = Accesses(shadows, self._explain)
+        self._accesses = Accesses(self._shadows, self._explain)
         self._semaphores = Semaphores(report, self._explain)
         self._pipe_events = PipeEvents(report, self._explain)
         self._registers = Registers(report)
         self._leftovers = Leftovers(report)
-        self._defined: dict[int, Ranges] = defaultdict(Ranges)
         self._flags: dict[int, Flags] = {}
         self._loads: dict[Agent, Loads] = defaultdict(Loads)
         self._steps = Steps()
-        self.leases = Leases(
-            self._actors, self._accesses, self._waits, self._defined, self._flags_of, self._loads
-        )
+        self.leases = Leases(self._actors, self._accesses, self._waits, self._flags_of, self._loads)
 
     def _flags_of(self, pe: int) -> Flags:
         if pe not in self._flags:
-            shadows = self._accesses.shadows
-            self._flags[pe] = Flags(pe, shadows, self._defined[pe], self._explain, self._report)
+            self._flags[pe] = Flags(pe, self._shadows, self._explain, self._report)
         return self._flags[pe]
 
+    def _defined(self, allocation: Allocation) -> Ranges:
+        return self._accesses.shadow(allocation.pe).defined
+
+    def _loads_of(self, agent: Agent) -> Loads:
+        return self._loads[agent]
+
     def release(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         if origin is not None:
             actor.note_sync(origin)
         actor.fence()
         self._points.put(point, actor.release(), actor)
 
     def issue(self, agent: Agent, point: SyncPoint, origin: Origin | None = None) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         if origin is not None and origin.in_library:
             actor.fence()
         self._points.put(point, actor.issue(), actor)
@@ -96,7 +99,7 @@ class Checker(Observer):
     def acquire(self, agent: Agent, point: SyncPoint) -> None:
         if (released := self._points.take(point)) is None:
             return
-        actor, (clock, first) = self._actors[agent], released
+        actor, (clock, first) = self._actors.of(agent), released
         actor.clock = actor.clock.joined(clock)
         if actor.issuer is None and agent.issuer is not None:
             # A core can end before its WQE starts, and is then known only through the point.
@@ -107,22 +110,22 @@ class Checker(Observer):
             actor.issued = tick
 
     def arrived(self, agent: Agent, point: SyncPoint, origin: Origin) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         actor.note_sync(origin)
         actor.fence()
         self._points.put(point, actor.issue(), actor)
 
     def passed(self, agent: Agent, point: SyncPoint, origin: Origin, signal: Place) -> None:
         self.acquire(agent, point)
-        self._actors[agent].note_wait(origin, signal)
+        self._actors.of(agent).note_wait(origin, signal)
 
     def drain(self, agent: Agent) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         if agent.overlapping or actor.side >= 0:
             actor.clock = actor.release()
 
     def fence(self, agent: Agent) -> None:
-        self._actors[agent].fence()
+        self._actors.of(agent).fence()
 
     def end(self, agent: Agent) -> None:
         self.leases.end(agent)
@@ -132,8 +135,11 @@ class Checker(Observer):
 
     def allocated(self, allocation: Allocation) -> None:
         self._accesses.forget(allocation)
-        defined = self._defined[allocation.pe]
-        (defined.add if allocation.zeroed else defined.remove)(allocation.address, allocation.end)
+        defined = self._defined(allocation)
+        if allocation.zeroed:
+            defined.add(allocation.address, allocation.end)
+        else:
+            defined.remove(allocation.address, allocation.end)
         if allocation.space is MemorySpace.GM:
             self._flags_of(allocation.pe).forget(allocation)
 
@@ -141,7 +147,7 @@ class Checker(Observer):
         self._explain.freed[allocation] = (agent, origin)
         self._flags_of(allocation.pe).settle()
         if allocation.checked:
-            self._accesses.free(self._actors[agent], allocation, origin)
+            self._accesses.free(self._actors.of(agent), allocation, origin)
 
     def access(
         self,
@@ -155,8 +161,8 @@ class Checker(Observer):
     ) -> None:
         if not allocation.checked or not size:
             return
-        actor = self._actors[agent]
-        defined, end = self._defined[allocation.pe], address + size
+        actor = self._actors.of(agent)
+        defined, end = self._defined(allocation), address + size
         if mode < _WRITE:
             read = Access(actor, _READ, allocation, address, size, origin)
             read.cached = mode in _CACHED_READS
@@ -174,7 +180,8 @@ class Checker(Observer):
             return
         write = Write(actor, _ROLES[mode], allocation, address, size, origin, mode is _POSTED_WRITE)
         if isinstance(value, Computed):
-            write.value, write.runs = value.data, self._loads[agent].runs_of_store(*value)
+            write.value, inputs, is_copy = value
+            write.runs = self._loads_of(agent).runs_of_store(value.data, inputs, is_copy)
         elif agent.kind is AgentKind.HOST:  # Its bytes are input, whatever they are.
             write.value = value
         elif value is not None or mode is _POSTED_WRITE or mode is _PAD:
@@ -190,7 +197,7 @@ class Checker(Observer):
     def value_loaded(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         if self._actors.behind:
             self._actors.bring_up_to_date(agent)
-        shadow, loads = self._accesses.shadows[allocation.pe], self._loads[agent]
+        shadow, loads = self._accesses.shadow(allocation.pe), self._loads_of(agent)
         if not allocation.checked:
             loads.add(CONSTANT, 0, size)
         elif writes := shadow.writes_of(address, address + size):
@@ -207,8 +214,8 @@ class Checker(Observer):
     def partly_used(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
     ) -> None:
-        if allocation.checked and not self._defined[allocation.pe].within(address, address + size):
-            read = Access(self._actors[agent], Role.READ, allocation, address, size, origin)
+        if allocation.checked and not self._defined(allocation).within(address, address + size):
+            read = Access(self._actors.of(agent), Role.READ, allocation, address, size, origin)
             self._explain.uninitialised(read)
 
     def private_load(
@@ -220,18 +227,19 @@ class Checker(Observer):
         origin: Origin,
         exposed: bool,
     ) -> None:
-        actor, end = self._actors[agent], address + size
-        writes = self._accesses.shadows[allocation.pe].writes_of(address, end)
+        actor, end = self._actors.of(agent), address + size
+        shadow = self._accesses.shadow(allocation.pe)
+        writes = shadow.writes_of(address, end)
         if not (
             writes
-            and self._defined[allocation.pe].covers(address, end)
+            and shadow.defined.covers(address, end)
             and (writes is actor.known_writes or _are_plain(writes, actor))
         ):
             self.access(agent, AccessMode.USE, allocation, address, size, origin)
             self.value_loaded(agent, allocation, address, size)
             return
         actor.known_writes, write = writes, writes[-1]
-        self._loads[agent].add(write.runs or write.as_input(), address - write.address, size)
+        self._loads_of(agent).add(write.runs or write.as_input(), address - write.address, size)
         if exposed:
             self._accesses.expose(actor, allocation, address, size, origin)
 
@@ -244,9 +252,9 @@ class Checker(Observer):
         scalars: Inputs | int | None = None,
         may_be_padded: bool = False,
     ) -> None:
-        actor, inputs = self._actors[agent], [self._runs_of(each) for each in sources]
+        actor, inputs = self._actors.of(agent), [self._runs_of(each) for each in sources]
         if scalars is not None and agent.issuer is not None:
-            inputs.append(((1, Scalar(b"", scalars, self._loads[agent.issuer]), 0),))
+            inputs.append(((1, Scalar(b"", scalars, self._loads_of(agent.issuer)), 0),))
         for allocation, address, size in sources:
             # The write stands for the part that is read in place.
             outside = Ranges()
@@ -257,23 +265,26 @@ class Checker(Observer):
                 self.access(agent, AccessMode.READ, allocation, start, end - start, origin)
             read = Access(actor, _READ, allocation, address, size, origin)
             self._accesses.check_erased(read)
-            defined = self._defined[allocation.pe]
-            if not (defined.within if may_be_padded else defined.covers)(address, address + size):
+            defined, end = self._defined(allocation), address + size
+            if not (
+                defined.covers(address, end) or (may_be_padded and defined.within(address, end))
+            ):
                 self._explain.uninitialised(read)
         for allocation, address, size in targets:
             write = Write(actor, Role.WRITE, allocation, address, size, origin)
             write.runs = self._steps.derived(origin[:2], inputs, size)
             self._write(write)
-            self._defined[allocation.pe].add(address, address + size)
+            self._defined(allocation).add(address, address + size)
 
     def _runs_of(self, extent: Extent) -> Runs:
-        return self._accesses.shadows[extent.allocation.pe].runs_of(*extent)
+        allocation, address, size = extent
+        return self._accesses.shadow(allocation.pe).runs_of(allocation, address, size)
 
     def _write(self, write: Write, cause: Cause | None = None) -> None:
         actor, allocation = write.actor, write.allocation
         if allocation.space is not _GM:
             if cause is not None or (write.origin.in_library and allocation.space is _UB):
-                note_victims(self._accesses.shadows[allocation.pe], write, cause)
+                note_victims(self._accesses.shadow(allocation.pe), write, cause)
             self._accesses.write(write)
             return
         if not write.cached:
@@ -299,7 +310,7 @@ class Checker(Observer):
     ) -> None:
         if not size:
             return
-        actor, read = self._actors[agent], None
+        actor, read = self._actors.of(agent), None
         if source.checked:
             read = Access(actor, Role.READ, source, source_address, size, origin)
             self._read_by_copy(read)
@@ -312,19 +323,19 @@ class Checker(Observer):
         write = Write(actor, Role.WRITE, target, target_address, size, origin)
         write.value = value
         if source.checked:
-            write.runs = self._accesses.shadows[source.pe].runs_of(source, source_address, size)
+            write.runs = self._accesses.shadow(source.pe).runs_of(source, source_address, size)
         self._write(write)
         if target.space is MemorySpace.DEVICE:
             write.source = read
-        defined, end = self._defined[target.pe], target_address + size
+        defined, end = self._defined(target), target_address + size
         if source.checked:
-            defined.paste(target_address, end, self._defined[source.pe], source_address)
+            defined.paste(target_address, end, self._defined(source), source_address)
         else:
             defined.add(target_address, end)
 
     def _read_by_copy(self, read: Access) -> None:
         if read.origin.in_library and read.allocation.space is _UB:
-            note_staging(self._accesses.shadows[read.allocation.pe], read)
+            note_staging(self._accesses.shadow(read.allocation.pe), read)
         if read.allocation.space is _GM:
             read.actor.program.last_read = read
         if not (read.origin.line in self._waits.lines and self._waits.is_known(read)):
@@ -336,7 +347,7 @@ class Checker(Observer):
 
     def _read_of(self, agent: Agent, seen: Seen, origin: Origin) -> Access:
         allocation, address, data = seen
-        return Access(self._actors[agent], _READ, allocation, address, len(data), origin)
+        return Access(self._actors.of(agent), _READ, allocation, address, len(data), origin)
 
     def _look(self, read: Access, seen: Seen) -> None:
         """Take a read with no annotation as a flag's, if its reader turns out to be waiting."""
@@ -352,14 +363,14 @@ class Checker(Observer):
     def staged(
         self, agent: Agent, allocation: Allocation, address: int, size: int, origin: Origin
     ) -> None:
-        read = Access(self._actors[agent], Role.READ, allocation, address, size, origin)
-        note_staging(self._accesses.shadows[allocation.pe], read)
+        read = Access(self._actors.of(agent), Role.READ, allocation, address, size, origin)
+        note_staging(self._accesses.shadow(allocation.pe), read)
 
     def line_filled(self, agent: Agent, pe: int, line: int) -> None:
-        self._accesses.line_filled(self._actors[agent], line)
+        self._accesses.line_filled(self._actors.of(agent), line)
 
     def line_written(self, agent: Agent, pe: int, line: int, origin: Origin) -> None:
-        self._accesses.line_written(self._actors[agent], pe, line)
+        self._accesses.line_written(self._actors.of(agent), pe, line)
 
     def flag_write(
         self,
@@ -371,7 +382,7 @@ class Checker(Observer):
         update: Update = Update.SET,
         before: bytes = b"",
     ) -> None:
-        actor, size = self._actors[agent], len(data)
+        actor, size = self._actors.of(agent), len(data)
         actor.note_sync(origin)
         if origin.in_library:  # The vendor's SHMEM signals with no dsb, and relies on that.
             actor.fence()
@@ -387,7 +398,7 @@ class Checker(Observer):
         self._flags_of(allocation.pe).write(write, data, update, before)
         if allocation.checked:
             self._accesses.write(write)
-        self._defined[allocation.pe].add(address, address + size)
+        self._defined(allocation).add(address, address + size)
         actor.tick += 1
 
     def flag_read(
@@ -402,7 +413,7 @@ class Checker(Observer):
         polling: bool = False,
         insists: bool = False,
     ) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         read = Access(actor, Role.READ, allocation, address, len(seen), origin)
         earliest = None
         if polling:
@@ -411,25 +422,25 @@ class Checker(Observer):
         self._accesses.line_vouched_for(actor, address)
 
     def went_round(self, agent: Agent) -> None:
-        if (read := self._actors[agent].last_read) is not None:
+        if (read := self._actors.of(agent).last_read) is not None:
             self._waits.watch(read)
 
     def flag_missed(self, agent: Agent, seen: Seen, origin: Origin) -> None:
-        self._actors[agent].note_wait(origin, None)
+        self._actors.of(agent).note_wait(origin, None)
 
     def flag_fetch(self, agent: Agent, allocation: Allocation, address: int, size: int) -> None:
         for clock in self._flags_of(allocation.pe).history(address, size):
-            self._actors[agent].learn(clock)
+            self._actors.of(agent).learn(clock)
 
     def set_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
-        actor = self._actors[agent]
+        actor = self._actors.of(agent)
         actor.note_sync(origin)
         self._semaphores.set_bits(actor, register, mask, origin)
 
     def wait_bits(
         self, agent: Agent, register: Semaphore, mask: int, origin: Origin, clear: bool = True
     ) -> None:
-        self._semaphores.wait_bits(self._actors[agent], register, mask, origin, clear)
+        self._semaphores.wait_bits(self._actors.of(agent), register, mask, origin, clear)
 
     def clear_bits(self, agent: Agent, register: Semaphore, mask: int, origin: Origin) -> None:
         self._semaphores.clear_bits(register, mask)
@@ -448,7 +459,7 @@ class Checker(Observer):
         self._semaphores.count_up(counters, clock, mode, (agent, origin))
 
     def count_down(self, agent: Agent, counter: Semaphore, origin: Origin) -> None:
-        self._semaphores.count_down(self._actors[agent], counter, origin)
+        self._semaphores.count_down(self._actors.of(agent), counter, origin)
 
     def bits_reset(self, register: Semaphore, clean: bool) -> None:
         self._semaphores.reset(register, clean)
@@ -474,7 +485,7 @@ class Checker(Observer):
 
     def kernel_returned(self, agent: Agent, lines: Sequence[int]) -> None:
         self._semaphores.kernel_returned(agent)
-        self.leases.catch_up_on_stores(actor := self._actors[agent], lines)
+        self.leases.catch_up_on_stores(actor := self._actors.of(agent), lines)
         for store in self._accesses.users_stores(actor, lines):
             self._leftovers.cached_store(store)
         for event, origin in self._pipe_events.take_unmatched(agent):

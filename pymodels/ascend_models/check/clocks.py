@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.agents import Agent, reader_of
+from ..base.compiled import Compiled
 from ..base.origin import Origin
 from ..base.report import Place
 
@@ -28,27 +29,31 @@ _SYNCS_KEPT = 32
 Ticks = NDArray[np.int32]
 
 
-class Clock(NamedTuple):
+class Clock(Compiled):
     """For each chain, the latest tick that is known to be over. It never changes.
 
     A tick is the larger of its two parts. Agents that have met at a barrier share one ``base``
     array, so that most joins touch only the few entries of ``recent``.
     """
 
-    base: Ticks
-    recent: dict[int, int]
+    __slots__ = ("base", "recent")
+
+    def __init__(self, base: Ticks, recent: dict[int, int]) -> None:
+        self.base, self.recent = base, recent
 
     def tick_of(self, chain: int) -> int:
-        base, recent = self
+        base, recent = self.base, self.recent
         tick, older = recent.get(chain, 0), base.item(chain) if chain < len(base) else 0
         return tick if tick > older else older
 
     def knows(self, chain: int, tick: int) -> bool:
-        base, recent = self
+        base, recent = self.base, self.recent
         return recent.get(chain, 0) >= tick or (chain < len(base) and base.item(chain) >= tick)
 
     def stamped(self, chain: int, tick: int) -> Clock:
-        return _clock(Clock, (self.base, {**self.recent, chain: tick}))
+        recent = self.recent.copy()
+        recent[chain] = tick
+        return Clock(self.base, recent)
 
     def folded(self) -> Clock:
         """The same ticks, in the form that is quickest for many others to join."""
@@ -57,12 +62,12 @@ class Clock(NamedTuple):
     def joined(self, other: Clock) -> Clock:
         if self is NOTHING or other is self:
             return other
-        base, recent = self
+        base, recent = self.base, self.recent
         if other.base is not base:
             base = _maximum(base, other.base)
         theirs = other.recent
         if not (recent and theirs):
-            return _clock(Clock, (base, recent or theirs))
+            return Clock(base, recent or theirs)
         if len(theirs) > len(recent):
             recent, theirs = theirs, recent
         recent = recent.copy()
@@ -71,10 +76,9 @@ class Clock(NamedTuple):
                 recent[chain] = tick
         if len(recent) > _MOST_RECENT:
             base, recent = _folded(base, recent), {}
-        return _clock(Clock, (base, recent))
+        return Clock(base, recent)
 
 
-_clock = tuple.__new__
 NOTHING = Clock(np.zeros(0, np.int32), {})
 
 
@@ -84,6 +88,7 @@ def merged(clocks: Sequence[Clock]) -> Clock:
         return clocks[0]
     base = NOTHING.base
     recent: dict[int, int] = {}
+    clock: Clock
     for each in {id(clock.base): clock.base for clock in clocks}.values():
         base = _maximum(base, each)
     for clock in clocks:
@@ -140,7 +145,7 @@ class _Idle(NamedTuple):
     next_tick: int
 
 
-class Chains:
+class Chains(Compiled):
     """Hands out chains, and takes them back from agents that end, for their families to reuse."""
 
     def __init__(self) -> None:
@@ -162,7 +167,7 @@ class Chains:
         self._idle[family].append(idle)
 
 
-class Batch:
+class Batch(Compiled):
     """A core's write-backs and ``st_dev``s between two fences, which can land in any order."""
 
     __slots__ = ("fence", "seen")
@@ -182,7 +187,7 @@ class Waited(NamedTuple):
     signal: Place | None
 
 
-class AgentClock:
+class AgentClock(Compiled):
     """What the checker keeps of an agent.
 
     Its *side* chain stamps what must stay apart from the rest: a scalar unit's posted writes, which
@@ -215,7 +220,7 @@ class AgentClock:
         self.agent = agent
         self.issuer: AgentClock | None = None
         """That of ``agent.issuer``, once this agent has been given work."""
-        self.clock = NOTHING
+        self.clock: Clock = NOTHING
         """What it knows of others."""
         self.chain = self.side = -1
         self.tick = self.side_tick = self.last_used = 0
@@ -269,8 +274,7 @@ class AgentClock:
         if self.chain < 0:
             self.stamp()
         self.tick += 1
-        base, recent = self.clock
-        return _clock(Clock, (base, {**recent, self.chain: self.tick - 1}))
+        return self.clock.stamped(self.chain, self.tick - 1)
 
     def batch(self) -> Batch:
         if self.posted is None:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import partial
 
 import numpy as np
 
+from ..base.compiled import Compiled
 from ..base.findings import Kind
 from ..base.memory import LINE, Allocation, lines_of
 from ..base.origin import call_path
-from ..base.ranges import Ranges
 from ..base.report import Place, Report
 from ..events import Update
 from .clocks import NOTHING, AgentClock, Clock
@@ -41,15 +40,17 @@ class _Part(IntEnum):
 _RIVALS = {part: tuple(other for other in _Part if other is not part) for part in _Part}
 
 
-@dataclass(eq=False, slots=True)
-class _Entry:
-    write: Write
-    clock: Clock
-    data: bytes | None
-    """The word after the write, if that is known."""
-    is_set: bool
-    readers: int = 0
-    add: Add | None = None
+class _Entry(Compiled):
+    """One write of a word, and all that a wait on it learns."""
+
+    __slots__ = ("add", "clock", "data", "is_set", "readers", "write")
+
+    def __init__(self, write: Write, clock: Clock, data: bytes | None, is_set: bool) -> None:
+        self.write, self.clock, self.is_set = write, clock, is_set
+        self.data = data
+        """The word after the write, if that is known."""
+        self.readers = 0
+        self.add: Add | None = None
 
     @property
     def place(self) -> Place:
@@ -75,7 +76,7 @@ class _Entry:
         )
 
 
-class _Word:
+class _Word(Compiled):
     """All the writes that covered one range of bytes within a line, oldest first."""
 
     __slots__ = (
@@ -101,9 +102,9 @@ class _Word:
         self.overwrites: Overwrites | None = None
         self.by_chain: dict[int, list[int]] = {}
         """The indices of each chain's entries."""
-        self.rivals: dict[_Part, dict[int, _Entry]] = {part: {} for part in _Part}
+        self.rivals: dict[_Part, dict[int, _Entry]] = {part: {} for part in _RIVALS}
         """Each chain's latest flag write of each part."""
-        self.total = NOTHING
+        self.total: Clock = NOTHING
         """The history of every atomic update, and of the writes that those built on."""
         self.taken: dict[tuple[int, str], _Entry] = {}
         """The set that ended each waiter's last wait."""
@@ -142,26 +143,27 @@ class _Word:
         """Start from the history of a word around this one."""
         part = slice(self.address - wider.address, self.end - wider.address)
         for entry in wider.entries:
-            self.append(replace(entry, data=entry.data and entry.data[part]))
+            own = _Entry(entry.write, entry.clock, entry.data and entry.data[part], entry.is_set)
+            own.readers, own.add = entry.readers, entry.add
+            self.append(own)
         self.garbage, self.total = wider.garbage, wider.total
         self.rivals = {part: latest.copy() for part, latest in wider.rivals.items()}
 
 
-class Flags:
+class Flags(Compiled):
     """One PE's flag words. A line is followed from its first flag access on."""
 
     def __init__(
         self,
         pe: int,
         shadows: Mapping[int, Shadow],
-        defined: Ranges,
         explain: Explainer,
         report: Report,
     ) -> None:
-        self._shadows, self._shadow = shadows, shadows[pe]
+        self._shadows = shadows
+        self._shadow: Shadow = shadows[pe]
         self._counts: dict[_Word, Count] = {}
         self._overwrites: dict[_Word, Overwrites] = {}
-        self._defined = defined
         self._explain = explain
         self._report = report
         self._lines: dict[int, dict[tuple[int, int], _Word]] = {}
@@ -210,7 +212,7 @@ class Flags:
 
         One that ``insists`` has no other way to end.
         """
-        garbage = not self._defined.covers(read.address, read.address + read.size)
+        garbage = not self._shadow.defined.covers(read.address, read.address + read.size)
         if read.allocation.checked:  # A library's wait for its own CQE is no wait for a signal.
             read.actor.note_wait(read.origin, None)
         for word in self._overlapping(read.address, read.size):
@@ -270,7 +272,7 @@ class Flags:
         start, end = max(write.address, line), min(write.address + write.size, line + LINE)
         if (start, end) not in words:
             if write.role is Role.ATOMIC:
-                garbage = not self._defined.covers(start, end)
+                garbage = not self._shadow.defined.covers(start, end)
             else:  # It may be long past, since a hand-made flag is known only at its first poll.
                 garbage = write.is_first and write.size <= BLOCK and not write.allocation.zeroed
             wider = _narrowest(words.values(), start, end)
@@ -524,4 +526,4 @@ def _updated(
     if len(operand) > _WORD_BYTES:
         return (np.frombuffer(before, np.uint32) + np.frombuffer(operand, np.uint32)).tobytes()
     total = int.from_bytes(before, "little") + int.from_bytes(operand, "little")
-    return (total % (1 << 8 * len(operand))).to_bytes(len(operand), "little")
+    return total.to_bytes(len(operand) + 1, "little")[:-1]  # The carry is lost.

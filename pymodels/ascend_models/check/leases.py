@@ -7,7 +7,6 @@ from functools import partial
 
 from ..base.agents import Agent
 from ..base.memory import LINE, MemorySpace
-from ..base.ranges import Ranges
 from ..events import AccessMode
 from ..journal import Instruction, Journal
 from .accesses import Accesses
@@ -33,12 +32,11 @@ class Leases:
         actors: AgentClocks,
         accesses: Accesses,
         waits: Waits,
-        defined: Mapping[int, Ranges],
         flags_of: Callable[[int], Flags],
         loads: Mapping[Agent, Loads],
     ) -> None:
         self._actors, self._accesses, self._waits = actors, accesses, waits
-        self._defined, self._flags_of, self._loads = defined, flags_of, loads
+        self._flags_of, self._loads = flags_of, loads
         self._backlogs: dict[int, Backlog] = {}
         self._tenants: dict[Agent, tuple[AgentClock, Journal]] = {}
         waits.on_new_line = self._interrupt_all
@@ -53,7 +51,7 @@ class Leases:
         leased = journal.storable if is_store else journal.loadable
         if leased.covers(address, address + size):
             return True
-        start, defined = address & -LINE, self._defined[allocation.pe]
+        start, defined = address & -LINE, self._accesses.shadow(allocation.pe).defined
         length = min(max(start - leased.around(start - 1)[0] & -LINE, _SHORTEST), _LONGEST)
         end = min(start + length, -(-allocation.end & -LINE))
         end = self._end_of_lease(journal, start, end, is_store, allocation.space)
@@ -65,7 +63,7 @@ class Leases:
         return True
 
     def open(self, journal: Journal) -> None:
-        self._actors.fall_behind(journal.agent, partial(self.read, journal))
+        self._actors.behind[journal.agent] = partial(self.read, journal)
 
     def read(self, journal: Journal) -> None:
         agent = journal.agent
@@ -76,7 +74,7 @@ class Leases:
             stretch = Stretch(self._tenants[agent][0], journal, entries, self._loads[agent])
             self._backlogs[agent.pe].add(stretch, summary := stretch.take_summary())
             for part in summary.defined:
-                self._defined[agent.pe].add(*part)
+                self._accesses.shadow(agent.pe).defined.add(*part)
 
     def catch_up_on_stores(self, actor: AgentClock, lines: Sequence[int]) -> None:
         """So that the core's clock knows which of these lines are dirty, and from what."""
@@ -140,6 +138,6 @@ class Leases:
             self._backlogs[agent.pe] = Backlog(agent.pe, self._accesses, self.read)
         backlog = self._backlogs[agent.pe]
         if agent not in self._tenants:
-            self._tenants[agent] = self._actors[agent], journal
-            backlog.tenants[self._actors[agent]] = journal
+            self._tenants[agent] = self._actors.of(agent), journal
+            backlog.tenants[self._actors.of(agent)] = journal
         return self._tenants[agent][0], backlog

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..base.agents import Agent
+from ..base.compiled import Compiled
 from ..base.findings import Kind
 from ..base.origin import Origin
 from ..base.report import Report
@@ -22,7 +23,7 @@ class _Balance:
     """Those that were issued ahead of their sets."""
 
 
-class PipeEvents:
+class PipeEvents(Compiled):
     """Matches each core's ``set_flag`` and ``wait_flag`` calls, in program order."""
 
     def __init__(self, report: Report, explain: Explainer) -> None:

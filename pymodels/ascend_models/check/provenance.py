@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ..base.compiled import Compiled
 from ..events import Inputs, Span
 
 __all__ = [
@@ -121,7 +121,7 @@ def _substituted(runs: Runs) -> Runs:
     return joined(parts)
 
 
-class Steps:
+class Steps(Compiled):
     """What the pipes compute. A step on a scalar loop's results is put off, as those are."""
 
     def __init__(self) -> None:
@@ -176,12 +176,13 @@ class _Series(NamedTuple):
     found: Callable[[int], Runs]
 
 
-class Loads:
+class Loads(Compiled):
     """What each of a core's loads has found, by its number."""
 
     def __init__(self) -> None:
         self._runs: list[Runs] = []
-        self._starts, self._sizes = array("q"), array("q")
+        self._starts: list[int] = []
+        self._sizes: list[int] = []
         self._series: list[_Series] = []
         self._in_series = 0
         self.traced: dict[Inputs, _Sources] = {}
@@ -214,7 +215,7 @@ class Loads:
         return self[inputs]
 
 
-class Scalar:
+class Scalar(Compiled):
     """The root of a value that a core has computed. It is traced only if its write collides."""
 
     __slots__ = ("data", "inputs", "loads")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ascend_hdl.formats.ffts import MAX_COUNT
 
 from ..base.agents import Agent
+from ..base.compiled import Compiled
 from ..base.findings import Kind
 from ..base.origin import Origin, call_path
 from ..base.report import Place, Report
@@ -55,7 +56,7 @@ def _at(place: Place) -> str:
     return f"{agent} ({origin.named('the call')})"
 
 
-class Semaphores:
+class Semaphores(Compiled):
     """Passes order through CKE bits and FFTS counters, and checks that no signal can be lost."""
 
     def __init__(self, report: Report, explain: Explainer) -> None:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from enum import Enum, IntEnum, auto
 from itertools import islice
 from typing import Protocol, cast
 
 from ..base.agents import AgentKind
+from ..base.compiled import Compiled
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
-from ..base.ranges import Ranges
+from ..base.ranges import Ranges, count_up_to
 from ..events import Extent, Pattern
 from .clocks import AgentClock, Batch, Clock, Ticks
 from .provenance import CONSTANT, Run, Runs, agree, joined, part_of
@@ -50,7 +50,7 @@ class Role(IntEnum):
     FREE = auto()
 
 
-class Access:
+class Access(Compiled):
     """One read or write, with its stamp and with all that its agent knew at the time."""
 
     __slots__ = (
@@ -82,7 +82,7 @@ class Access:
         else:
             self.tick, self.chain = actor.stamp(), actor.chain
         self.actor = actor
-        self.clock = actor.clock
+        self.clock: Clock = actor.clock
         self.issued = actor.issued
         """The issuer's tick when it handed this work over."""
         self.role = role
@@ -95,9 +95,7 @@ class Access:
     def precedes(self, actor: AgentClock) -> bool:
         if self.actor is actor and not actor.agent.overlapping:
             return True
-        base, recent = actor.clock  # ``Clock.knows``, spelt out on the checker's hottest path.
-        chain, tick = self.chain, self.tick
-        return (chain < len(base) and base.item(chain) >= tick) or recent.get(chain, 0) >= tick
+        return actor.clock.knows(self.chain, self.tick)
 
 
 class Write(Access):
@@ -246,7 +244,7 @@ class Write(Access):
         return ours is not None and ours == theirs and is_same_range
 
 
-class Erased:
+class Erased(Compiled):
     """What a write to a core's buffer replaced, in case the author never meant it to."""
 
     __slots__ = ("cause", "victims")
@@ -265,7 +263,7 @@ class Cause(Enum):
     STAGING = auto()
 
 
-class Cell:
+class Cell(Compiled):
     """A run of bytes with one history. There are several writes only if they need no order."""
 
     __slots__ = ("reads", "settled", "writes")
@@ -290,20 +288,20 @@ def _name_of_reader(read: Access) -> tuple[int, int, str, Role, int]:
     return agent.pe, len(agent.name), agent.name, read.role, read.chain
 
 
-class Page:
+class Page(Compiled):
     """The cells of 64 KiB of addresses. Cell ``i`` runs from ``bounds[i]`` to the next bound."""
 
     __slots__ = ("bounds", "cells", "traced")
 
     def __init__(self, start: int, size: int = PAGE) -> None:
-        self.bounds = [start, start + size]
-        self.cells = [Cell((), {})]
+        self.bounds: list[int] = [start, start + size]
+        self.cells: list[Cell] = [Cell((), {})]
         self.traced: tuple[Extent, Runs] | None = None
         """Some bytes and their runs, until a write. After a barrier, many ask for the same."""
 
     def cut(self, address: int) -> int:
         """Make a cell start at ``address``, and return its index."""
-        index = bisect_left(self.bounds, address)
+        index = count_up_to(self.bounds, address - 1)
         if self.bounds[index] != address:
             before = self.cells[index - 1]
             self.bounds.insert(index, address)
@@ -341,7 +339,7 @@ class Arrears(Protocol):
     def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs: ...
 
 
-class Shadow:
+class Shadow(Compiled):
     """The history of every byte of one PE, as cells that split where accesses differ."""
 
     def __init__(self) -> None:
@@ -350,6 +348,8 @@ class Shadow:
         self._split: set[int] = set()
         """The starts of the wide pages that have given way to ordinary ones."""
         self.arrears: Arrears | None = None
+        self.defined = Ranges()
+        """The bytes that have been written."""
 
     def arrears_in(self, address: int, end: int, is_write: bool = False) -> Arrears | None:
         if (arrears := self.arrears) is None or arrears.extent.meets(address, end):
@@ -369,7 +369,7 @@ class Shadow:
                 yield address, stop, Cell((), {})
                 address = stop
                 continue
-            index = bisect_right(page.bounds, address)
+            index = count_up_to(page.bounds, address)
             while address < stop:
                 start, address = address, min(page.bounds[index], stop)
                 yield start, address, page.cells[index - 1]
@@ -394,7 +394,7 @@ class Shadow:
             self.catch_up(address, end)
         if (page := self._pages.get(address & -PAGE)) is not None:
             bounds = page.bounds  # A loop's load most often finds the one cell that it left.
-            index = bisect_left(bounds, address)
+            index = count_up_to(bounds, address - 1)
             if bounds[index] == address and bounds[index + 1] == end:
                 return [page.cells[index]]
         spans = self.spans(address, end)
@@ -407,7 +407,7 @@ class Shadow:
         page = self._pages.get(address & -PAGE) or self._wide.get(address & -WIDE_PAGE)
         if page is None:
             return ()
-        index = bisect_right(page.bounds, address)
+        index = count_up_to(page.bounds, address)
         return page.cells[index - 1].writes if end <= page.bounds[index] else ()
 
     def cells(self, address: int, end: int) -> Iterator[tuple[int, int, Cell]]:

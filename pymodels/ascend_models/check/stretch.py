@@ -222,7 +222,7 @@ class Stretch:
 
     def _redo(self, accesses: Accesses, number: int, address: int, *details: int) -> None:
         _, allocation, size, mode = self._instructions[number]
-        shadow = accesses.shadows[allocation.pe]
+        shadow = accesses.shadow(allocation.pe)
         if mode >= AccessMode.WRITE:
             write = self._access(number, address, *details)
             assert isinstance(write, Write)

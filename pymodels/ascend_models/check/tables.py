@@ -1,10 +1,10 @@
 """The clocks that the checker keeps for each agent, and for each sync point."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from weakref import ref
 
 from ..base.agents import Agent
+from ..base.compiled import Compiled
 from ..events import SyncPoint
 from .clocks import AgentClock, Chains, Clock, merged
 
@@ -15,11 +15,8 @@ RECEIVERS_BEFORE_FOLDING = 3
 _MOST_UNJOINED = 128
 
 
-class AgentClocks(dict[Agent, AgentClock]):
-    """A lookup gives a clock that is up to date, and makes one on first use.
-
-    The dictionary itself has only those that are known to be so, and then runs no Python.
-    """
+class AgentClocks(Compiled):
+    """Each agent's, made on first use."""
 
     def __init__(self, chains: Chains) -> None:
         self._chains = chains
@@ -28,38 +25,35 @@ class AgentClocks(dict[Agent, AgentClock]):
         self.behind: dict[Agent, Callable[[], None]] = {}
         """For each core that is writing a journal, what makes its clock show those accesses."""
 
-    def fall_behind(self, core: Agent, catch_up: Callable[[], None]) -> None:
-        self.behind[core] = catch_up
-        self.clear()
-
     def bring_up_to_date(self, agent: Agent) -> None:
         """A pipe or a WQE also writes to the clock of its core."""
         if catch_up := self.behind.get(agent) or self.behind.get(agent.issuer or agent):
             catch_up()
 
     def end(self, agent: Agent) -> None:
-        self.pop(agent, None)
         if (actor := self.living.pop(agent, None)) is not None:
             actor.end()
 
-    def __missing__(self, agent: Agent) -> AgentClock:
+    def of(self, agent: Agent) -> AgentClock:
+        """Its clock, up to date."""
         if self.behind:
             self.bring_up_to_date(agent)
         if (actor := self.living.get(agent)) is None:
             actor = self.living[agent] = AgentClock(agent, self._chains)
-        self[agent] = actor
         return actor
 
 
-@dataclass(slots=True)
-class _Released:
+class _Released(Compiled):
     """All that has gone into one sync point."""
 
-    clocks: list[Clock]
-    """They are joined only when somebody asks, since that is quicker for many at once."""
-    first: AgentClock
-    """Who released into it first."""
-    takers: int = 0
+    __slots__ = ("clocks", "first", "takers")
+
+    def __init__(self, clock: Clock, first: AgentClock) -> None:
+        self.clocks: list[Clock] = [clock]
+        """They are joined only when somebody asks, since that is quicker for many at once."""
+        self.first = first
+        """Who released into it first."""
+        self.takers = 0
 
     def joined(self) -> Clock:
         if len(self.clocks) > 1:
@@ -67,7 +61,7 @@ class _Released:
         return self.clocks[0]
 
 
-class Points:
+class Points(Compiled):
     """An entry lasts as long as its point does, since nobody can name the point after that."""
 
     def __init__(self) -> None:
@@ -76,7 +70,7 @@ class Points:
 
     def put(self, point: SyncPoint, clock: Clock, actor: AgentClock) -> None:
         if (released := self._released.get(key := ref(point, self._forget))) is None:
-            self._released[key] = _Released([clock], actor)
+            self._released[key] = _Released(clock, actor)
             return
         released.clocks.append(clock)
         if len(released.clocks) > _MOST_UNJOINED:

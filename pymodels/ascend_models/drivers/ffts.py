@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ascend_hdl.formats import ffts
@@ -30,6 +31,9 @@ class Reply(NamedTuple):
     pipe: int
     intra_block: int
     flag: int
+
+
+_cores_in = lru_cache(maxsize=1024)(ffts.cores_in)
 
 
 class _Trace(NamedTuple):
@@ -135,17 +139,16 @@ class FftsDriver(Driver):
             caller.on_refusal(caller.agent, caller.origin, reply)
 
     def _on_trace(self, record: _Trace) -> None:
-        intra_block = record.mode is Mode.INTRA_BLOCK
-        queue = (record.mode, 0 if intra_block else record.flag)
-        if record.event is ffts.Event.SET:
-            entry = (self._callers[record.tag], self._sent.pop(record.tag))
-            self._unmatched[record.core, *queue].append(entry)
-        elif record.event is ffts.Event.FIRE:
-            senders, receivers = ffts.cores_in(record.senders), ffts.cores_in(record.receivers)
-            sets = [self._unmatched[core, *queue].popleft()[1] for core in senders]
-            counters = [self.counter(core, intra_block, record.flag) for core in receivers]
-            caller = self._callers[record.tag]
-            self.events.count_up(caller.agent, counters, sets, record.mode, caller.origin)
+        event, tag, sender, mode, flag, senders, receivers = record
+        intra_block = mode is Mode.INTRA_BLOCK
+        queue = 0 if intra_block else flag
+        if event is ffts.Event.SET:
+            self._unmatched[sender, mode, queue].append((self._callers[tag], self._sent.pop(tag)))
+        elif event is ffts.Event.FIRE:
+            sets = [self._unmatched[core, mode, queue].popleft()[1] for core in _cores_in(senders)]
+            counters = [self.counter(core, intra_block, flag) for core in _cores_in(receivers)]
+            caller = self._callers[tag]
+            self.events.count_up(caller.agent, counters, sets, mode, caller.origin)
 
     def _on_leftover(self, record: _Leftover) -> None:
         for mode, counts in enumerate(record.unmatched):

@@ -1,9 +1,7 @@
 """How the machine asks a front end where a process is in the user's code."""
 
 import traceback
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import NamedTuple
 
 from ..base.errors import Fault
@@ -68,14 +66,6 @@ class Source:
     def inputs(self, store: Origin) -> Inputs | int | None:
         """The loads that the value being stored depends on. ``None`` for a constant."""
         return None
-
-    def loads_here(self) -> Callable[[int], None]:
-        """A quicker ``loaded`` for the place of the present load, whenever it comes back there."""
-        return self.loaded
-
-    def inputs_here(self, store: Origin) -> Callable[[], Inputs | int | None]:
-        """Likewise for ``inputs``."""
-        return partial(self.inputs, store)
 
     def failure(self, error: BaseException, at: Origin | None) -> Failure:
         """Explain an error that the process raised, or that its operation from ``at`` met."""

@@ -17,6 +17,7 @@ _RTL = ("system", "verilated", "verilator-runtime", "verilog", "pins", "committe
 _TITLES = {
     **dict.fromkeys(_RTL, "RTL builds"),
     **dict.fromkeys(("cpp", "empty-headers", "sources"), "C++"),
+    "checker": "Checker",
     "bench": "Block benches",
     "tools": "Tools",
 }

@@ -106,9 +106,9 @@ def run_tests(
             results_xml=out.path / JUNIT_FILE,
             waves=out.path / WAVE_FILE if waves else None,
             test_filter=only,
+            entry_points=_ENTRY_POINTS,
             env={
                 SETUP: packed.name,
-                "PYGPI_USERS": ",".join(_ENTRY_POINTS),
                 "COCOTB_RANDOM_SEED": str(options.seed),
                 "COCOTB_REWRITE_ASSERTION_FILES": file.name,
                 "PYTHONHASHSEED": "0",

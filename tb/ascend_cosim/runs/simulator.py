@@ -92,7 +92,6 @@ class Simulator:
             messages.CONNECTION: str(theirs.fileno()),
             messages.LIFELINE: str(lifeline),
             messages.TEST_NAMES: json.dumps(list(tests)),
-            "PYGPI_USERS": ",".join(_ENTRY_POINTS),
             "COCOTB_ANSI_OUTPUT": "0",
             # A run is a function of its seed, even if a program iterates over a set.
             "PYTHONHASHSEED": "0",
@@ -105,6 +104,7 @@ class Simulator:
                 f"{__package__}.worker.cocotb_tests",
                 results_xml=folder / COCOTB_RESULTS,
                 env=variables,
+                entry_points=_ENTRY_POINTS,
                 waves=folder / WAVE_FILE if waves else None,
                 wave_pes=waves.pes if waves else None,
                 wave_cycles=waves.cycles if waves else None,

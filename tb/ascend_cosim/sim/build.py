@@ -14,12 +14,13 @@ from pathlib import Path
 from ascend_hdl.config import MAX_PES, ChipConfig, Topology
 
 from .. import toolchain
-from ..support import cache
+from ..support import cache, compiled
 from ..support.errors import ToolchainError
 from ..toolchain import Toolchain
 from .blame import blaming_the_rtl
 from .changes import Changes
 from .compilers import ICARUS_IMAGE, digest
+from .cython.building import compiled_models
 from .runtime import BUILD_VARIABLE, CYCLE_FS, RUNTIME_MODULE
 from .sources import fingerprint, rtl_fingerprint
 
@@ -28,6 +29,11 @@ __all__ = ["Build", "build_system", "library_path"]
 _TOP = "system"
 _HERE = Path(__file__).parent
 _LAST_WAVE_CYCLE = 10**12
+_COCOTBS_ENTRY_POINTS = (
+    "cocotb.logging:_configure",
+    "cocotb._init:init_package_from_simulation",
+    "cocotb.regression:_run_regression",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Build:
     pes: int
     folder: Path
     tools: Toolchain
+    models: Path | None
+    """The folder of the compiled checker, unless that runs as plain Python."""
 
     def command(
         self,
@@ -49,6 +57,7 @@ class Build:
         wave_pes: Sequence[int] | None = None,
         wave_cycles: range | None = None,
         test_filter: str | None = None,
+        entry_points: Sequence[str] = _COCOTBS_ENTRY_POINTS,
     ) -> tuple[list[str], dict[str, str]]:
         """The arguments and environment of a process that runs the cocotb tests of a module."""
         from cocotb_tools import config
@@ -70,6 +79,7 @@ class Build:
         environment = self.tools.environment() | library_path()
         environment |= {
             BUILD_VARIABLE: str(self.folder),
+            compiled.FOLDER_VARIABLE: str(self.models or ""),
             "COCOTB_TOPLEVEL": _TOP,
             "COCOTB_TEST_MODULES": test_module,
             "COCOTB_TEST_FILTER": test_filter or "",
@@ -77,6 +87,7 @@ class Build:
             "COCOTB_REWRITE_ASSERTION_FILES": "",  # Rewriting would import pytest at each start.
             "GPI_USERS": f"{_libpython()};{_python_entry_point()}",
             "PYGPI_PYTHON_BIN": sys.executable,
+            "PYGPI_USERS": ",".join((compiled.ENTRY_POINT, *entry_points)),
             "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
             "TOPLEVEL_LANG": "verilog",
             "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1"),
@@ -145,7 +156,7 @@ def build_system(
     folder = cache.entry(
         "system", key, make, waiting=lambda: progress(f"Waiting for another run to build {title}")
     )
-    return Build(sim, size, folder, tools)
+    return Build(sim, size, folder, tools, compiled_models(tools, log, progress))
 
 
 def library_path() -> dict[str, str]:

@@ -19,7 +19,7 @@ from ..support.files import usable_cores
 from ..toolchain import Toolchain
 from .runtime import RUNTIME_MODULE
 
-__all__ = ["ICARUS_IMAGE", "Design", "compile_design", "digest"]
+__all__ = ["ICARUS_IMAGE", "Design", "Steps", "compile_design", "digest"]
 
 ICARUS_IMAGE = "sim.vvp"
 
@@ -77,13 +77,15 @@ def compile_design(design: Design, sim: str, tools: Toolchain, into: Path, log: 
         prefix="ascend-cosim-", dir="/tmp" if " " in scratch_root else scratch_root
     ) as scratch:
         shutil.copytree(sources, scratch, dirs_exist_ok=True)
-        steps = _Steps(Path(scratch), tools, log)
+        steps = Steps(Path(scratch), tools, log)
         for product in (_verilate if sim == "verilator" else _compile_for_icarus)(design, steps):
             shutil.copy(steps.folder / product, into)
 
 
 @dataclass(frozen=True)
-class _Steps:
+class Steps:
+    """Runs a build's commands in its scratch folder, with their output in the log."""
+
     folder: Path
     tools: Toolchain
     log: Path
@@ -116,7 +118,7 @@ class _Steps:
         self.run(self.tools.c_compiler, *flags, "whole.c", *arguments)
 
 
-def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
+def _compile_for_icarus(design: Design, steps: Steps) -> Sequence[str]:
     products = [ICARUS_IMAGE]
     if c_files := design.names(".c"):
         headers = steps.tools.program.resolve().parent.parent / "include" / "iverilog"
@@ -130,7 +132,7 @@ def _compile_for_icarus(design: Design, steps: _Steps) -> Sequence[str]:
     return products
 
 
-def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
+def _verilate(design: Design, steps: Steps) -> Sequence[str]:
     from cocotb_tools import config
 
     inputs = design.names(".vlt", ".v", ".sv", ".cpp")
@@ -169,7 +171,7 @@ def _verilate(design: Design, steps: _Steps) -> Sequence[str]:
     return [f"obj/{design.product}"]
 
 
-def _reuse_verilator_runtime(steps: _Steps, make: Sequence[str], prefix: str) -> None:
+def _reuse_verilator_runtime(steps: Steps, make: Sequence[str], prefix: str) -> None:
     """Verilator's own library takes half a minute to compile, and is the same for every design."""
     lines = (steps.folder / "obj" / f"{prefix}_classes.mk").read_text().splitlines()
     objects = [f"{line.split()[0]}.o" for line in lines if line.strip().startswith("verilated")]

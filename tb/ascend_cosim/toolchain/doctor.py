@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..support import cache
+from ..support.compiled import python_headers, why_plain
 from ..support.errors import ToolchainError
 from . import locked, system
 from .tools import REQUIREMENTS, SIMULATORS, Tool, Toolchain
@@ -41,7 +42,7 @@ class Check(NamedTuple):
 def examine() -> list[Check]:
     folder = _cache()
     tools = [] if folder.health is Health.BROKEN else [_tool(tool) for tool in REQUIREMENTS]
-    return [_python(), folder, *tools, _dask()]
+    return [_python(), _checker(), folder, *tools, _dask()]
 
 
 def _python() -> Check:
@@ -56,6 +57,12 @@ def _python() -> Check:
         f"{sys.executable} has no shared libpython, which cocotb loads; install one (Debian: "
         f"{package}), or use `make setup` in a checkout, which brings its own Python",
     )
+
+
+def _checker() -> Check:
+    if reason := why_plain():
+        return Check("Checker", Health.LATER, f"{reason}, so it runs as plain Python, and slower")
+    return Check("Checker", Health.OK, f"compiled on first use, with {python_headers()}")
 
 
 def _cache() -> Check:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ascend_models import acl, cce, kernel
+from ascend_models.aicore.announcer import Use
 from ascend_models.aicore.core import current_core
-from ascend_models.aicore.scalar import Use
 from ascend_models.base.origin import Origin
 from tests.models.memory_only import kinds, run
 

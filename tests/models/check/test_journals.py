@@ -1,16 +1,23 @@
 """Accesses that go through a journal have the findings, data and cycles of those that do not."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from ascend_models import acl, cce, journal, kernel, program
 from ascend_models.aicore.core import current_core
 from ascend_models.aicore.uncached import poll_until
-from ascend_models.check import Checker
-from ascend_models.check.accesses import Accesses
 from ascend_models.check.stretch import Stretch
 from tests.models.memory_only import kinds, run, run_kernel
-from tests.models.scalar_programs import CORES, TILE, Op, both_ways, random_program
+from tests.models.scalar_programs import (
+    CORES,
+    TILE,
+    Op,
+    before_each_event,
+    both_ways,
+    random_program,
+)
 
 
 def copy(to, source, count, stride):
@@ -106,20 +113,10 @@ def short_loops_get_a_journal_too(monkeypatch):
 @pytest.fixture
 def counts(monkeypatch):
     """How many accesses the checker has had as events, and how often a stretch was unfolded."""
-    counts = {"access": 0, "replay": 0}
-
-    def count(owner, name):
-        method = getattr(owner, name)
-
-        def counted(*arguments):
-            counts[name] += 1
-            return method(*arguments)
-
-        monkeypatch.setattr(owner, name, counted)
-
-    count(Checker, "access")
-    count(Stretch, "replay")
-    return counts
+    counts, replay = Counter(), Stretch.replay
+    monkeypatch.setattr(Stretch, "replay", lambda *a: (counts.update(["replay"]), replay(*a)))
+    with before_each_event("access", lambda *_: counts.update(["access"])):
+        yield counts
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -170,10 +167,15 @@ def test_a_core_with_few_accesses_keeps_no_journal(monkeypatch):
 
 def test_a_transfer_does_not_visit_the_first_stores_of_a_loop(monkeypatch):
     monkeypatch.undo()
-    visited = []
-    monkeypatch.setattr(Accesses, "_check_read", lambda _, write, *rest: visited.append(write))
-    copy_and_reread(1024)
-    assert sum(write.cached for write in visited) <= 16
+    stores = []
+
+    def count(checker, agent, target, to, source, address, size, *_):
+        cells = checker._accesses.shadow(0).as_it_stands(address, address + size)
+        stores.append(sum(write.cached for _, _, cell in cells for write in cell.writes))
+
+    with before_each_event("copy", count):
+        copy_and_reread(1024)
+    assert 0 < max(stores) <= 16
 
 
 def test_a_race_names_the_one_store_of_a_loop_that_it_meets():

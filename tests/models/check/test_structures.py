@@ -1,15 +1,19 @@
 """The checker's data structures, against plain references."""
 
 import random
+from bisect import bisect_right
 
 import numpy as np
 import pytest
 
 from ascend_models.base.agents import Agent, AgentKind
+from ascend_models.base.origin import Origin
 from ascend_models.base.packing import Packed
-from ascend_models.base.ranges import Ranges
+from ascend_models.base.ranges import Ranges, count_up_to
 from ascend_models.check.clocks import NOTHING, AgentClock, Chains, merged
-from ascend_models.check.shadow import PAGE, WIDE_PAGE, Cell, Shadow
+from ascend_models.check.flags import _updated, _Word
+from ascend_models.check.shadow import PAGE, WIDE_PAGE, Cell, Role, Shadow, Write
+from ascend_models.events import Update
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,3 +119,21 @@ def test_packed_numbers_come_back_and_a_loops_take_no_room(count):
     for numbers in (turns, np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 3001)):
         np.testing.assert_array_equal(Packed(numbers[:count]).unpacked(), numbers[:count])
     assert Packed(turns[:count]).kept <= 6
+
+
+@pytest.mark.parametrize("size", [1, 4, 8])
+@pytest.mark.parametrize("before", [-1, -5, 1 << 6])
+def test_an_add_to_a_flag_wraps_at_the_words_width(size, before):
+    atomic = Write(
+        AgentClock(Agent(0, "aiv0", AgentKind.CORE), Chains()), Role.ATOMIC, None, 0, size, Origin()
+    )
+    old, amount, new = (n.to_bytes(size, "little", signed=True) for n in (before, 3, before + 3))
+    assert _updated(_Word(0, size, False), atomic, Update.ADD, amount, old) == new
+
+
+def test_count_up_to_is_bisect_right():
+    rng = random.Random(1)
+    for length in range(40):
+        bounds = sorted(rng.choices(range(1 << 47, (1 << 47) + 30), k=length))
+        for address in range((1 << 47) - 1, (1 << 47) + 31):
+            assert count_up_to(bounds, address) == bisect_right(bounds, address)

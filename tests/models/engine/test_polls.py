@@ -13,7 +13,6 @@ from ascend_models import acl, cce, kernel
 from ascend_models.engine import polling
 from ascend_models.engine.look_ahead import LookAhead
 from ascend_models.engine.process import current
-from ascend_models.frontends.python.source import PythonSource
 from tests.models.memory_only import kinds, run, run_kernel
 
 TRIES = 100
@@ -484,7 +483,7 @@ def test_sleeping_never_changes_the_verdict_the_data_or_the_cycles(monkeypatch):
         ]
 
     asleep, slept = results(), len(sleeps)
-    monkeypatch.setattr(PythonSource, "loop_state", lambda _: None)
+    monkeypatch.setattr("ascend_models.frontends.python.source.loop_state", lambda _: None)
     assert results() == asleep
     assert len(sleeps) == slept > 100
     assert 1 < sum("deadlock" in verdict for verdict, _ in asleep) < 20

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
+from ...aicore.announcer import Use
 from ...aicore.core import AiCore
 from ...aicore.process import IDLE_STEP_LIMIT
-from ...aicore.scalar import Use
 from ...base.errors import Fault
 from ...base.memory import LINE, UNMAPPED, Allocation, MemorySpace
 from ...base.origin import Origin
@@ -77,8 +77,9 @@ class Ahead:
         self._interruptions = self._journal.interruptions
         lines = array("Q", [address + line.dirty for address, line in core.cache.lines.items()])
         values = [_VALUE.pack(at | len(value) << ADDRESS_BITS, value) for at, value in polls.values]
-        last = core.scalar.last_loaded if len(core.scalar.last_loaded) <= WIDEST else b""
-        counts = (core.cache.capacity, core.scalar.loads, self._is_checked, polls.repeats)
+        announcer = core.scalar.announcer
+        last = announcer.last_loaded if len(announcer.last_loaded) <= WIDEST else b""
+        counts = (core.cache.capacity, announcer.loads, self._is_checked, polls.repeats)
         head = _START.pack(*counts, polls.next_look, len(lines), len(values), len(last), last)
         return b"".join((head, lines, *values))
 
@@ -140,8 +141,8 @@ class Ahead:
             for at, v in _VALUE.iter_unpack(values)
         ]
         polls.take_over(() if wrote_back else seen, repeats, was_missing)
-        core.scalar.loads += loads
-        core.scalar.last_loaded = last_loaded
+        core.scalar.announcer.loads += loads
+        core.scalar.announcer.last_loaded = last_loaded
         self._update_lines(order, changed, was_missing)
         if len(self._journal.places) >= LONGEST:
             self._journal.hand_over()

@@ -7,7 +7,7 @@ also depends on the tests that chose it. What cannot be followed counts as a con
 import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntFlag, auto
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from .trees import (
@@ -58,9 +58,10 @@ class _Turn(NamedTuple):
 _Needs = dict[Path | _Turn, Need]
 
 
-def loops_around(path: Path) -> set[ast.AST]:
+@lru_cache(maxsize=4096)
+def loops_around(path: Path) -> frozenset[ast.AST]:
     kinds = (*_LOOPS, *COMPREHENSIONS)
-    return {each for node in path for each in ancestors(node) if isinstance(each, kinds)}
+    return frozenset(each for node in path for each in ancestors(node) if isinstance(each, kinds))
 
 
 class Slicer:

@@ -7,6 +7,7 @@ from sys import _getframe
 from types import CodeType, FrameType, NoneType
 from typing import NamedTuple
 
+from ...base.compiled import Compiled
 from ...base.origin import Origin
 from ...events import UNKNOWN_INPUTS, Inputs, Span
 from .dataflow import Need, Path, Slicer, loops_around
@@ -32,7 +33,7 @@ class _Slice(NamedTuple):
     tests: dict[Path, bool | None]
 
 
-class _Feed:
+class _Feed(Compiled):
     """The loads of one place, as they go into the stores of another."""
 
     __slots__ = ("is_last", "is_per_store", "latest", "need", "numbers", "taken")
@@ -57,7 +58,7 @@ class _Feed:
         return self.latest
 
 
-class _Store:
+class _Store(Compiled):
     """A place that stores, and the loads that go into it."""
 
     __slots__ = (
@@ -85,12 +86,10 @@ class _Store:
         """Those of the value that it is storing now."""
         if self._known_loads != len(self._loads) or (self._tests and not _hold(self._tests)):
             self._connect()
-        if (feed := self._only_feed) is not None:
-            if feed.is_last and feed.taken < (count := len(feed.numbers)):  # ``take``, spelt out.
-                feed.taken = count
-                feed.latest = number = feed.numbers[-1]
-                return number
-        elif not self._feeds:
+        if self._only_feed is not None:
+            part = self._only_feed.take()
+            return UNKNOWN_INPUTS if part is None else part
+        if not self._feeds:
             return None
         parts = [part for feed in self._feeds.values() if (part := feed.take()) is not None]
         return parts[0] if len(parts) == 1 else Inputs(tuple(parts)) if parts else UNKNOWN_INPUTS
@@ -112,7 +111,7 @@ class _Store:
         self._only_feed = next(iter(self._feeds.values())) if len(self._feeds) == 1 else None
 
 
-class InputFinder:
+class InputFinder(Compiled):
     """Places are known by the ``id`` of their origins, which ``PythonSource`` keeps alive."""
 
     def __init__(self) -> None:

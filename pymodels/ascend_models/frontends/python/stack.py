@@ -9,12 +9,15 @@ from enum import IntEnum, auto
 from pathlib import Path
 from types import FrameType
 
+from ...base.compiled import MODULES
 from ...base.findings import Frame
 from ...base.origin import Origin, is_users_own
 
 __all__ = ["Owner", "origin_at", "owners", "users_frames"]
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
+_COMPILED = {f"ascend_models/{name.replace('.', '/')}.py" for name in MODULES}
+"""How a traceback names the compiled modules."""
 
 
 class Owner(IntEnum):
@@ -29,7 +32,8 @@ class Owner(IntEnum):
 class _Owners(dict[str, Owner]):
     def __missing__(self, file: str) -> Owner:
         if not file.startswith(_PACKAGE):
-            owner = Owner.MODELS if file.endswith("contextlib.py") else Owner.USER
+            is_ours = file in _COMPILED or file.endswith("contextlib.py")
+            owner = Owner.MODELS if is_ours else Owner.USER
         else:
             folder = file.removeprefix(_PACKAGE).partition(os.sep)[0]
             owner = _FOLDERS.get(folder, Owner.MODELS)

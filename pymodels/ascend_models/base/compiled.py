@@ -1,0 +1,34 @@
+"""Marks the classes that a simulator runs as native code. docs/checker.md has the rules."""
+
+__all__ = ["MODULES", "Compiled", "Index"]
+
+MODULES = (
+    "aicore.announcer",
+    "base.compiled",
+    "base.ranges",
+    "check.accesses",
+    "check.checker",
+    "check.clocks",
+    "check.flags",
+    "check.pipe_events",
+    "check.provenance",
+    "check.semaphores",
+    "check.shadow",
+    "check.tables",
+    "frontends.python.inputs",
+    "frontends.python.source",
+    "journal",
+)
+"""Those that Cython translates. Each behaves the same as plain Python, only faster."""
+
+Index = int
+"""A position in a list. Compiled code keeps it in a machine word."""
+
+
+class Compiled:
+    """As the first base of a class in ``MODULES``, it makes the attributes the fields of a struct.
+
+    Other compiled code reaches them directly, through any name that is annotated with the class.
+    """
+
+    __slots__ = ()
