@@ -12,7 +12,7 @@ import pytest
 from ascend_models import acl, cce, kernel, program, shmem
 from ascend_models.engine.polling import PollDetector
 from ascend_models.engine.process import current
-from ascend_models.frontends.python.source import PythonSource
+from ascend_models.frontends.python import source
 
 PES, CORES, ROUNDS, WORDS = 2, 2, 3, 3
 LINE = 16
@@ -171,7 +171,7 @@ def generated(number: int = 0, sleeps: bool = True):
     slept, sleep = [], PollDetector._sleep_whole_turns
     PollDetector._sleep_whole_turns = lambda *given: slept.append(sleep(*given))
     if not sleeps:  # Each run has a process of its own.
-        PythonSource.loop_state = lambda _: None
+        source.loop_state = lambda _: None
     flags = shmem.zeros(LINE * (WORDS + 1) * ROUNDS, np.int32)
     payloads, logs = shmem.zeros(LINE, np.int32), shmem.zeros(2 * LINE * CORES, np.int32)
     rounds[CORES](list(script(number)), flags, payloads, logs)
