@@ -38,14 +38,14 @@ WIDEST = 8
 """The most bytes that an access in a journal has."""
 LONGEST = 1 << 15
 """The accesses after which a journal is read, so that reading one takes little room."""
-STORED = struct.Struct("<8sQ")
+STORED = struct.Struct("8sL")
 """A store's bytes, and four times a number plus the ``Basis`` that says what that number is."""
 
 _MOST_INSTRUCTIONS = 1 << 64 - ADDRESS_BITS
 _WORTH_A_JOURNAL = 64
 _FIRST_WAIT = 400
 """A core makes this many events first. They cost about as much as one lease and its reading."""
-_FIRST_STORES = 12
+_FIRST_STORES = 20
 """Or this many stores, since each leaves a cell that every later transfer has to look at."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 2048
 
@@ -63,6 +63,7 @@ class Basis(IntEnum):
 
 
 _LOAD, _COPY = int(Basis.LOAD), int(Basis.COPY)
+_pack_stored = STORED.pack
 
 
 class Instruction(NamedTuple):
@@ -164,7 +165,7 @@ class Journal(Compiled):
         else:
             basis = 4 * len(self.inputs)
             self.inputs.append(inputs)
-        self.stored += STORED.pack(data, basis)
+        self.stored += _pack_stored(data, basis)
         self._note(window, address)
         return True
 
@@ -261,6 +262,8 @@ class Journal(Compiled):
             and window.mode is mode
         ):
             return window
+        if origin.in_library:  # It gets no lease, so it must not bring the next request nearer.
+            return None
         if self._to_wait > 0 and not self.is_open:
             self._to_wait -= 1
             if windows is self._stores:
@@ -289,4 +292,4 @@ class Journal(Compiled):
 
 
 def _no_entries() -> Entries:
-    return Entries(array("Q"), bytearray(), array("Q"), [None])
+    return Entries(array("L"), bytearray(), array("L"), [None])  # "Q" is as wide, and slower.

@@ -7,19 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 from ..base.compiled import Compiled
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
-from .clocks import AgentClock, Ticks
+from .clocks import AgentClock, Clock, Ticks
 from .explain import Explainer
 from .posted import Landing, landing
-from .shadow import Access, Cause, Cell, Role, Shadow, Write, by_name
+from .shadow import Access, Cause, Cell, Page, Role, Shadow, Write, by_name
 
 __all__ = ["Accesses"]
 
 # Every access asks for these, and an enum is slow to give its members.
 _FREE, _WRITE, _GM = Role.FREE, Role.WRITE, MemorySpace.GM
+_ATOMIC, _SURE = Role.ATOMIC, Landing.SURE
+_TICK = attrgetter("tick")
 
 
 class _Line(Compiled):
@@ -35,7 +38,8 @@ class _Line(Compiled):
         self.fill(actor)
 
     def fill(self, actor: AgentClock) -> None:
-        self.tick, self.chain, self.filled = actor.stamp(), actor.chain, actor.clock
+        self.tick, self.chain = actor.stamp(), actor.chain
+        self.filled: Clock = actor.clock
         actor.tick += 1
 
     def holds(self, write: Write) -> bool:
@@ -117,6 +121,7 @@ class Accesses(Compiled):
             line.stores[address, write.size] = write
             if line.users_store is None and not write.origin.in_library:
                 line.users_store = write
+        page: Page
         for page, first, last in shadow.spans(address, address + write.size):
             cells = page.cells[first:last]
             if not cells[0].writes:
@@ -124,6 +129,8 @@ class Accesses(Compiled):
             elif write.allocation.space is _GM and write.role is _WRITE:
                 write.replace(cells[0])
             shared = [self._check_write(cells[0], write, restores)]
+            before: Cell
+            cell: Cell
             for before, cell in pairwise(cells):
                 # A count of findings must not depend on where earlier accesses have left cuts.
                 is_alike = cell.writes == before.writes and cell.reads == before.reads
@@ -135,7 +142,7 @@ class Accesses(Compiled):
             for cell, is_shared in zip(cells, shared, strict=True):
                 cell.settled = None
                 if is_shared:
-                    cell.writes = (*(w for w in cell.writes if not _replaces(write, w)), write)
+                    cell.writes = (*[w for w in cell.writes if not _replaces(write, w)], write)
                 else:
                     cell.writes, cell.reads = alone, {}
 
@@ -167,7 +174,7 @@ class Accesses(Compiled):
         )
 
     def free(self, actor: AgentClock, allocation: Allocation, origin: Origin) -> None:
-        self.write(Write(actor, Role.FREE, allocation, allocation.address, allocation.size, origin))
+        self.write(Write(actor, _FREE, allocation, allocation.address, allocation.size, origin))
 
     def forget(self, allocation: Allocation) -> None:
         self._exposed.pop((allocation.pe, allocation.address), None)
@@ -208,8 +215,8 @@ class Accesses(Compiled):
         line: _Line = actor.lines.pop(address)
         if not line.stores:
             return
-        stores = list(line.stores.values())
-        latest = max(stores, key=lambda store: store.tick)
+        stores: list[Write] = list(line.stores.values())
+        latest: Write = max(stores, key=_TICK)
         # Whoever sees a store that was the core's last step has seen its write-back too.
         tick = latest.tick if latest.tick == actor.tick - 1 else actor.stamp()
         actor.tick += 1
@@ -220,6 +227,7 @@ class Accesses(Compiled):
         rest = Write(actor, Role.WRITE_BACK, latest.allocation, address, LINE, latest.origin)
         rest.tick = rest.visible = tick
         rest.batch, rest.cached = batch, True
+        cell: Cell
         for start, end, cell in self.shadow(pe).cells(address, address + LINE):
             is_own = not _mask(start - address, end - start) & ~dirty
             if not is_own:
@@ -229,13 +237,9 @@ class Accesses(Compiled):
                     continue
                 if not is_own and _carries(rest, write, cell):
                     continue
-                if (
-                    is_own
-                    and write.is_swap
-                    and any(s.is_signal for s in stores if s in cell.writes)
-                ):
+                if is_own and write.is_swap and _has_a_signal(cell, stores):
                     continue  # A loop of swaps is a wait for that store.
-                if write.role is not Role.FREE and (not is_own or _overtook(write, stores)):
+                if write.role is not _FREE and (not is_own or _overtook(write, stores)):
                     self._explain.lost_write(latest, write)
 
     def _check_exposed(self, loads: dict[tuple[int, int], Access], write: Write) -> None:
@@ -261,13 +265,13 @@ class Accesses(Compiled):
             problem = self._explain.not_written_back
         elif read.cached and not _line_of(actor, read.address).holds(write):
             problem = self._explain.cached_too_early
-        elif write.batch is not None and (state := landing(write, read)) is not Landing.SURE:
+        elif write.batch is not None and (state := landing(write, read)) is not _SURE:
             problem = partial(self._explain.not_fenced, state)
         elif write.is_aside:
             problem = self._check_erased
         else:
             return
-        if not any(twin.equals(write) and _serves(twin, read) for twin in writes):
+        if not _has_a_twin_that_serves(write, read, writes):
             problem(write, read)
 
     def _check_erased(self, write: Write, read: Access) -> None:
@@ -295,7 +299,7 @@ class Accesses(Compiled):
         """
         actor, is_twin = write.actor, False
         for other in cell.writes:
-            if other.role is Role.ATOMIC and write.role is Role.ATOMIC:
+            if other.role is _ATOMIC and write.role is _ATOMIC:
                 continue
             if (other.is_swap and write.is_signal) or (write.is_swap and other.is_signal):
                 continue  # A loop of swaps is a wait for that write.
@@ -304,7 +308,7 @@ class Accesses(Compiled):
                     is_twin = not restores
                 else:
                     self._explain.race(other, write)
-            elif other.role is Role.FREE:
+            elif other.role is _FREE:
                 self._explain.used_after_free(other, write)
             elif other.cached and _may_land_after(other, write):
                 self._explain.lost_write(other, write)
@@ -319,12 +323,12 @@ class Accesses(Compiled):
                 self._explain.race(read, write)
             elif read.precedes(actor):  # It is the rest of a line that was written back.
                 self._check_landing(read, write)
-            elif write.role is not Role.FREE and (restores or not _carries(read, write, cell)):
+            elif write.role is not _FREE and (restores or not _carries(read, write, cell)):
                 self._explain.lost_write(read, write)
-        return is_twin or write.role is Role.ATOMIC
+        return is_twin or write.role is _ATOMIC
 
     def _check_landing(self, posted: Write, write: Write) -> None:
-        if write.role is not Role.FREE and (state := landing(posted, write)) is not Landing.SURE:
+        if write.role is not _FREE and (state := landing(posted, write)) is not _SURE:
             self._explain.not_fenced(state, posted, write)
 
 
@@ -348,6 +352,10 @@ def _carries(rest: Write, write: Write, cell: Cell) -> bool:
     return any(own.cached and own.equals(write) for own in earlier)
 
 
+def _has_a_signal(cell: Cell, stores: list[Write]) -> bool:
+    return any(store.is_signal for store in stores if store in cell.writes)
+
+
 def _replaces(write: Write, other: Write) -> bool:
     return write.chain == other.chain and write.role is other.role
 
@@ -361,14 +369,18 @@ def _is_visible(store: Write, actor: AgentClock) -> bool:
 
 def _may_land_after(store: Write, write: Write) -> bool:
     """A store that is still in its cache is looked at later, when it is written back."""
-    if store.visible is None or write.role is Role.FREE or store.equals(write):
+    if store.visible is None or write.role is _FREE or store.equals(write):
         return False
     return not _is_visible(store, write.actor)
 
 
+def _has_a_twin_that_serves(write: Write, read: Access, writes: tuple[Write, ...]) -> bool:
+    return any(twin.equals(write) and _serves(twin, read) for twin in writes)
+
+
 def _serves(write: Write, read: Access) -> bool:
     actor = read.actor
-    if write.batch is not None and landing(write, read) is not Landing.SURE:
+    if write.batch is not None and landing(write, read) is not _SURE:
         return False
     if read.cached:
         return (write.cached and write.actor is actor) or _line_of(actor, read.address).holds(write)

@@ -11,14 +11,16 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from ..base.agents import AgentKind
+from ..base.compiled import Compiled
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.ranges import Ranges
 from ..journal import Journal
 from .accesses import Accesses
 from .clocks import AgentClock, Batch
+from .holdings import Holding, runs_in
 from .provenance import Runs
-from .shadow import PAGE, Access, Role, Write
-from .stretch import Holding, Stretch, Summary, runs_in
+from .shadow import PAGE, Access, Role, Shadow, Write
+from .stretch import Stretch, Summary
 
 __all__ = ["Backlog"]
 
@@ -76,7 +78,7 @@ class _Lines(NamedTuple):
 _NOTHING = _Lines(None, 0, {}, {}, {}, None)
 
 
-class Backlog:
+class Backlog(Compiled):
     """The ``Arrears`` of one PE's shadow."""
 
     def __init__(self, pe: int, accesses: Accesses, read: Callable[[Journal], None]) -> None:
@@ -86,7 +88,8 @@ class Backlog:
         """The running cores that have had a lease."""
         self.dirty: dict[int, AgentClock] = {}
         """The lines with an outstanding store that has not been written back, and whose it is."""
-        self._accesses, self._shadow, self._read = accesses, accesses.shadow(pe), read
+        self._accesses, self._read = accesses, read
+        self._shadow: Shadow = accesses.shadow(pe)
         self._shadow.arrears = self
         self._bounds = [0, 1 << 64]
         self._lines = [_NOTHING]
@@ -127,15 +130,16 @@ class Backlog:
                     leased.remove(start, end)
 
     def catch_up(self, address: int, end: int) -> None:
-        self.revoke(*(lines := _whole_lines(address, end)), loads_too=False)
-        self.replay(*lines)
-        self.extent.remove(*lines)
+        start, end = _whole_lines(address, end)
+        self.revoke(start, end, loads_too=False)
+        self.replay(start, end)
+        self.extent.remove(start, end)
 
     def before_read(self, read: Access) -> list[tuple[int, int]]:
         address, end = read.address, read.address + read.size
         if read.actor.agent.kind is AgentKind.CORE:
             return [(address, end)]
-        self.revoke(*_whole_lines(address, end), loads_too=False)
+        self._revoke_stores(address, end)
         rest = []
         for start, stop in self._passed_by(read):
             for index in self._cut_out(start, stop):
@@ -160,14 +164,14 @@ class Backlog:
     def forget(self, allocation: Allocation) -> None:
         start, end = _whole_lines(allocation.address, allocation.end)
         self.revoke(start, end, loads_too=True)
-        inner = -(-allocation.address & -LINE), allocation.end & -LINE
-        self._drop(*inner, allocation.space is MemorySpace.GM)
+        first, last = -(-allocation.address & -LINE), allocation.end & -LINE
+        self._drop(first, last, allocation.space is MemorySpace.GM)
         self.replay(start, end)
         self.extent.remove(start, end)
         self.loadable.remove(start, end)
 
     def runs_of(self, allocation: Allocation, address: int, size: int) -> Runs:
-        self.revoke(*_whole_lines(address, address + size), loads_too=False)
+        self._revoke_stores(address, address + size)
         return runs_in(self._holdings(address, address + size), allocation, address, size)
 
     def replay(self, start: int, end: int) -> None:
@@ -189,6 +193,10 @@ class Backlog:
             self._record(lines.reads, low, high)
             self._shadow.arrears = self
 
+    def _revoke_stores(self, address: int, end: int) -> None:
+        start, end = _whole_lines(address, end)
+        self.revoke(start, end, loads_too=False)
+
     def _record(self, reads: _Reads, start: int, end: int) -> None:
         for cell in self._shadow.cells_of(start, end) if reads else ():
             cell.reads.update(reads)
@@ -198,7 +206,7 @@ class Backlog:
         start, end = access.address, access.address + access.size
         for edge in (start, end):
             if edge % LINE:
-                self.replay(*_whole_lines(edge, edge))
+                self.replay(edge & -LINE, (edge & -LINE) + LINE)
         start, end = -(-start & -LINE), end & -LINE
         is_write, space = access.role is not Role.READ, access.allocation.space
         outstanding = [(low, high) for low, high, _ in self._outstanding(start, end)]
@@ -207,8 +215,8 @@ class Backlog:
             for low, high in outstanding
             for obstacle in self.obstacles(access.actor, low, high, is_write, space)
         ]
-        for obstacle in dict.fromkeys(obstacles):
-            self.replay(*obstacle)
+        for low, high in dict.fromkeys(obstacles):
+            self.replay(low, high)
         return [each[:2] for each in self._outstanding(start, end)] if obstacles else outstanding
 
     def _drop(self, start: int, end: int, is_cached: bool) -> None:
@@ -221,10 +229,10 @@ class Backlog:
         holdings = []
         for low, high, lines in self._ranges(start, end):
             if lines.last_change is not None:
-                holdings.append(Holding(low, high, lines.last_change))
+                holdings.append(Holding(high, lines.last_change))
                 continue
-            for first, last, cell in self._shadow.as_it_stands(low, high):
-                holdings.append(Holding(first, last, cell.writes[-1] if cell.writes else None))
+            for _, last, cell in self._shadow.as_it_stands(low, high):
+                holdings.append(Holding(last, cell.writes[-1] if cell.writes else None))
         return holdings
 
     def _ranges(self, start: int, end: int) -> Iterator[tuple[int, int, _Lines]]:

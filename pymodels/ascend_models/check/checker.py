@@ -519,6 +519,4 @@ def _note_transfer(write: Write) -> None:
 
 def _are_plain(writes: tuple[Write, ...], actor: AgentClock) -> bool:
     """Whether a load of these needs no closer look."""
-    if len(writes) == 1:  # As it nearly always is, and then a generator costs more than the test.
-        return writes[0].precedes(actor) and not writes[0].is_aside
-    return all(write.precedes(actor) and not write.is_aside for write in writes)
+    return not [write for write in writes if write.is_aside or not write.precedes(actor)]

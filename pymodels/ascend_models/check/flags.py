@@ -76,6 +76,29 @@ class _Entry(Compiled):
         )
 
 
+class _Wanted(Compiled):
+    """What a read has ``seen``. Its bytes from ``first`` to ``last`` are a ``part`` of one word."""
+
+    def __init__(
+        self,
+        seen: bytes,
+        first: int,
+        last: int,
+        part: slice,
+        satisfies: Callable[[bytes], bool] | None,
+    ) -> None:
+        self._before, self._own, self._after = seen[:first], seen[first:last], seen[last:]
+        self._part, self._satisfies = part, satisfies
+
+    def fits(self, entry: _Entry) -> bool:
+        """Whether the read would have ended with this write."""
+        if entry.data is None:
+            return False
+        if self._satisfies is None:
+            return entry.data[self._part] == self._own
+        return self._satisfies(self._before + entry.data[self._part] + self._after)
+
+
 class _Word(Compiled):
     """All the writes that covered one range of bytes within a line, oldest first."""
 
@@ -349,22 +372,15 @@ class Flags(Compiled):
         start, end = max(word.address, read.address), min(word.end, read.address + read.size)
         first, last = start - read.address, end - read.address
         part = slice(start - word.address, end - word.address)
-
-        def fits(entry: _Entry) -> bool:
-            if entry.data is None:
-                return False
-            if satisfies is None:
-                return entry.data[part] == seen[first:last]
-            return satisfies(seen[:first] + entry.data[part] + seen[last:])
-
+        wanted = _Wanted(seen, first, last, part, satisfies)
         known = word.latest_known(actor)  # The writes before that one are overwritten.
         for index in range(max(known, 0), len(entries)):
-            if fits(entries[index]):
+            if wanted.fits(entries[index]):
                 break
         else:
             # It saw a value that we could not work out, or writes landed in another order.
             candidates = [each for each in entries[max(known, 0) :] if each.data is None]
-            earlier = next((each for each in reversed(entries) if fits(each)), None)
+            earlier = next(filter(wanted.fits, reversed(entries)), None)
             for entry in filter(None, (*candidates, earlier)):
                 entry.hand_to(actor, start)
                 actor.note_wait(read.origin, entry.place)
@@ -379,7 +395,7 @@ class Flags(Compiled):
         elif earliest is not None and index > known:
             refuses = earliest.refusal(start, end)
         if refuses is not None and read.allocation.checked:
-            self._expose(word, read, index, lambda data: refuses(data[part]))
+            self._expose(word, read, index, partial(_refuses_part, refuses, part))
         if earliest is not None and index > known:
             # What nobody has written since it was allocated may well be zeros.
             values = {-1: bytes(last - first)} if known < 0 else {}
@@ -480,6 +496,10 @@ class Flags(Compiled):
 
 def _fails(satisfies: Callable[[bytes], bool], before: bytes, after: bytes, data: bytes) -> bool:
     return not satisfies(before + data + after)
+
+
+def _refuses_part(refuses: Callable[[bytes], bool], part: slice, data: bytes) -> bool:
+    return refuses(data[part])
 
 
 def _adds_among(entries: list[_Entry]) -> Iterator[Add]:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..base.compiled import Compiled
+from ..base.compiled import Compiled, Index
 from ..events import Inputs, Span
 
 __all__ = [
@@ -42,7 +42,8 @@ class _Indexed(Runs):
 
 
 def part_of(runs: Runs, start: int, size: int) -> Runs:
-    first = 0
+    first: Index = 0
+    index: Index
     if isinstance(runs, _Indexed):
         first = bisect_right(runs.starts, start) - 1
         start -= runs.starts[first]

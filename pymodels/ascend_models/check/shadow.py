@@ -77,13 +77,13 @@ class Access(Compiled):
         origin: Origin,
         aside: bool = False,
     ) -> None:
-        if aside:
-            self.tick, self.chain = actor.stamp_aside(), actor.side
-        else:
-            self.tick, self.chain = actor.stamp(), actor.chain
         self.actor = actor
-        self.clock: Clock = actor.clock
-        self.issued = actor.issued
+        if aside:
+            self.tick, self.chain = self.actor.stamp_aside(), self.actor.side
+        else:
+            self.tick, self.chain = self.actor.stamp(), self.actor.chain
+        self.clock: Clock = self.actor.clock
+        self.issued = self.actor.issued
         """The issuer's tick when it handed this work over."""
         self.role = role
         self.allocation = allocation
@@ -194,6 +194,8 @@ class Write(Access):
     def runs_of(self, address: int, size: int) -> Runs:
         if self.runs is None:
             return ((size, self, address),)
+        if self.runs is CONSTANT:
+            return ((size, None, 0),)
         if size == self.size == self.runs[0][0]:
             return self.runs
         return part_of(self.runs, address - self.address, size)
@@ -345,6 +347,8 @@ class Shadow(Compiled):
     def __init__(self) -> None:
         self._pages: dict[int, Page] = {}
         self._wide: dict[int, Page] = {}
+        self._last: Page | None = None
+        """The ordinary page that was last looked up. A loop comes back to it."""
         self._split: set[int] = set()
         """The starts of the wide pages that have given way to ordinary ones."""
         self.arrears: Arrears | None = None
@@ -392,7 +396,7 @@ class Shadow(Compiled):
         """The cells that make up these bytes exactly."""
         if self.arrears is not None:
             self.catch_up(address, end)
-        if (page := self._pages.get(address & -PAGE)) is not None:
+        if (page := self._ordinary_page(address)) is not None:
             bounds = page.bounds  # A loop's load most often finds the one cell that it left.
             index = count_up_to(bounds, address - 1)
             if bounds[index] == address and bounds[index + 1] == end:
@@ -404,7 +408,7 @@ class Shadow(Compiled):
         """Those of the cell that holds all these bytes; none if no one cell does."""
         if self.arrears is not None:
             self.catch_up(address, end)
-        page = self._pages.get(address & -PAGE) or self._wide.get(address & -WIDE_PAGE)
+        page = self._ordinary_page(address) or self._wide.get(address & -WIDE_PAGE)
         if page is None:
             return ()
         index = count_up_to(page.bounds, address)
@@ -436,6 +440,11 @@ class Shadow(Compiled):
             for start in starts if len(starts) < len(pages) else sorted(pages):
                 if start in pages and start in starts:
                     yield max(start, address), min(start + size, end)
+
+    def _ordinary_page(self, address: int) -> Page | None:
+        if self._last is None or not self._last.bounds[0] <= address < self._last.bounds[-1]:
+            self._last = self._pages.get(address & -PAGE)
+        return self._last
 
     def _page_for(self, address: int, end: int) -> Page:
         """For the first of these bytes, which no ordinary page holds yet."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache, partial
@@ -17,23 +16,16 @@ from ..events import AccessMode
 from ..journal import ADDRESS_BITS, WIDEST, Basis, Entries, Instruction, Journal
 from .accesses import Accesses
 from .clocks import AgentClock
+from .holdings import Holding, runs_in
 from .provenance import CONSTANT, Later, Loads, Run, Runs, joined, part_of
-from .shadow import Access, Role, Write, unwritten
+from .shadow import Access, Role, Write
 
-__all__ = ["Holding", "Stretch", "Summary", "runs_in"]
+__all__ = ["Stretch", "Summary"]
 
 _Numbers = NDArray[np.int64]
 _IS_STORE, _IS_GLOBAL = 16, 32
 """Added to the size in an access's ``kind``."""
 _SIZE = _IS_STORE - 1
-
-
-class Holding(NamedTuple):
-    """Who last wrote some bytes. A stretch may have left gaps, and then knows what is in those."""
-
-    start: int
-    end: int
-    writer: Write | Stretch | None
 
 
 class Summary(NamedTuple):
@@ -290,23 +282,6 @@ class Stretch:
 @lru_cache(maxsize=8)
 def _columns_of(stretch: Stretch) -> _Columns:
     return stretch.unpacked()
-
-
-def runs_in(holdings: Sequence[Holding], allocation: Allocation, address: int, size: int) -> Runs:
-    """Where these bytes came from. The holdings are in order, and have them all."""
-    runs: list[Run] = []
-    index, end = bisect_right(holdings, address, key=lambda each: each.end), address + size
-    while address < end:
-        _, stop, writer = holdings[index]
-        length = min(stop, end) - address
-        if writer is None:
-            runs.append(unwritten(allocation, address, length))
-        elif isinstance(writer, Write):
-            runs += writer.runs_of(address, length)
-        else:
-            runs.append((length, Later(partial(writer.runs_of, allocation, address, length)), 0))
-        index, address = index + 1, address + length
-    return joined(runs)
 
 
 def _narrowed(numbers: NDArray[np.uint64]) -> NDArray[Any]:

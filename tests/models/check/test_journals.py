@@ -175,7 +175,7 @@ def test_a_transfer_does_not_visit_the_first_stores_of_a_loop(monkeypatch):
 
     with before_each_event("copy", count):
         copy_and_reread(1024)
-    assert 0 < max(stores) <= 16
+    assert 0 < max(stores) <= 32  # Those of two lines.
 
 
 def test_a_race_names_the_one_store_of_a_loop_that_it_meets():

@@ -2,6 +2,7 @@
 
 import ast
 from array import array
+from collections.abc import Callable
 from functools import lru_cache
 from sys import _getframe
 from types import CodeType, FrameType, NoneType
@@ -62,21 +63,21 @@ class _Store(Compiled):
     """A place that stores, and the loads that go into it."""
 
     __slots__ = (
-        "_call",
         "_feeds",
         "_known_loads",
         "_loads",
         "_only_feed",
         "_stores",
         "_tests",
+        "origin",
         "path",
     )
 
     def __init__(
-        self, call: str, loads: "dict[Path, array[int]]", stores: "dict[int, _Store]"
+        self, origin: Origin, loads: "dict[Path, array[int]]", stores: "dict[int, _Store]"
     ) -> None:
         """``loads`` and ``stores`` have all of the core's places so far, at any time."""
-        self.path, self._call, self._loads, self._stores = _path(), call, loads, stores
+        self.path, self.origin, self._loads, self._stores = _path(), origin, loads, stores
         self._known_loads = 0
         self._feeds: dict[Path, _Feed] = {}
         self._only_feed: _Feed | None = None
@@ -96,7 +97,7 @@ class _Store(Compiled):
 
     def _connect(self) -> None:
         stores = frozenset(each.path for each in self._stores.values())
-        key = (self.path, self._call, frozenset(self._loads), stores)
+        key = (self.path, self.origin.call, frozenset(self._loads), stores)
         found = next((each for each in _slices(key) if _hold(each.tests)), None)
         if found is None:
             _slices(key).append(found := _slice(*key))
@@ -118,19 +119,26 @@ class InputFinder(Compiled):
         self._numbers: dict[int, array[int]] = {}
         self._loads: dict[Path, array[int]] = {}
         self._stores: dict[int, _Store] = {}
+        self._last_store: _Store | None = None
+        """This and the next two spare a loop the lookups."""
+        self._last_place: object = self
+        self._note: Callable[[int], None] = lambda number: None
 
-    def numbers_at(self, origin: Origin | None) -> "array[int]":
-        """Those of the loads that have been made at the present place, for the caller to add to."""
-        numbers = self._numbers.get(id(origin))
-        if numbers is None:
-            numbers = self._numbers[id(origin)] = self._loads.setdefault(_path(), array("q"))
-        return numbers
+    def loaded_at(self, origin: Origin | None, number: int) -> None:
+        """The load of this number is made at the present place."""
+        if origin is not self._last_place:
+            numbers = self._numbers.get(id(origin))
+            if numbers is None:
+                numbers = self._numbers[id(origin)] = self._loads.setdefault(_path(), array("L"))
+            self._last_place, self._note = origin, numbers.append
+        self._note(number)
 
     def store_at(self, origin: Origin) -> _Store:
-        store = self._stores.get(id(origin))
-        if store is None:
-            store = self._stores[id(origin)] = _Store(origin.call, self._loads, self._stores)
-        return store
+        if self._last_store is None or origin is not self._last_store.origin:
+            if id(origin) not in self._stores:
+                self._stores[id(origin)] = _Store(origin, self._loads, self._stores)
+            self._last_store = self._stores[id(origin)]
+        return self._last_store
 
 
 @lru_cache(maxsize=1024)

@@ -115,7 +115,7 @@ class PythonSource(Compiled, Source):
         return call is not None and isinstance(parent(call), ast.Expr)
 
     def loaded(self, number: int) -> None:
-        self._inputs.numbers_at(self._origin).append(number)
+        self._inputs.loaded_at(self._origin, number)
 
     def inputs(self, store: Origin) -> Inputs | int | None:
         return self._inputs.store_at(self._origin or store).inputs()
