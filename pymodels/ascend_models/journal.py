@@ -86,6 +86,28 @@ class Window(Compiled):
         self.low, self.high = 0, -1
 
 
+class _Windows(Compiled):
+    """For each origin, the window of its last load, or else of its last store."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, Window] = {}
+        self._latest: Window | None = None
+        """It spares a short loop the lookup."""
+
+    def find(
+        self, origin: Origin, allocation: Allocation, size: int, mode: AccessMode
+    ) -> Window | None:
+        if self._latest is None or self._latest.origin is not origin:
+            self._latest = self._by_id.get(id(origin))
+        window = self._latest
+        if window is None or window.allocation is not allocation:
+            return None
+        return window if window.size == size and window.mode is mode else None
+
+    def add(self, window: Window) -> None:
+        self._by_id[id(window.origin)] = self._latest = window
+
+
 class Entries(NamedTuple):
     """What a core has noted."""
 
@@ -123,9 +145,7 @@ class Journal(Compiled):
         self.loadable, self.storable = Ranges(), Ranges()
         self.instructions: list[Instruction] = []
         self.labelled: Callable[[int], Inputs | int] = lambda label: UNKNOWN_INPUTS
-        self._loads: dict[int, Window] = {}
-        """By the ``id`` of an origin, the window of its last load."""
-        self._stores: dict[int, Window] = {}
+        self._loads, self._stores = _Windows(), _Windows()
         self.is_open = False
         self.interruptions = 0
         """How often its windows have been shut."""
@@ -179,9 +199,7 @@ class Journal(Compiled):
             return None
         is_load = mode < AccessMode.WRITE
         windows, leased = (self._loads, self.loadable) if is_load else (self._stores, self.storable)
-        window = windows.get(id(origin))
-        if window and (window.allocation, window.size, window.mode) != (allocation, size, mode):
-            window = None
+        window = windows.find(origin, allocation, size, mode)
         if window is None or not leased.covers(address, address + size):
             instruction = Instruction(origin, allocation, size, mode)
             if not lessor.lease(self, instruction, address):
@@ -194,7 +212,7 @@ class Journal(Compiled):
         if not window.low <= address <= window.high:
             return None
         self.open()
-        windows[id(origin)] = window
+        windows.add(window)
         return window
 
     def open(self) -> None:
@@ -223,8 +241,7 @@ class Journal(Compiled):
     def interrupt(self) -> None:
         """The core has to ask again for each window."""
         self.interruptions += 1
-        self._loads.clear()
-        self._stores.clear()
+        self._loads, self._stores = _Windows(), _Windows()
 
     def close(self) -> Entries:
         """For the checker: take all that has been noted."""
@@ -245,7 +262,7 @@ class Journal(Compiled):
 
     def _window(
         self,
-        windows: dict[int, Window],
+        windows: _Windows,
         origin: Origin,
         allocation: Allocation,
         mode: AccessMode,
@@ -253,14 +270,8 @@ class Journal(Compiled):
         size: int,
     ) -> Window | None:
         """One in which this access may be noted, unless it had better be an event."""
-        window: Window | None = windows.get(id(origin))
-        if (
-            window is not None
-            and window.low <= address <= window.high
-            and window.allocation is allocation
-            and window.size == size
-            and window.mode is mode
-        ):
+        window = windows.find(origin, allocation, size, mode)
+        if window is not None and window.low <= address <= window.high:
             return window
         if origin.in_library:  # It gets no lease, so it must not bring the next request nearer.
             return None

@@ -22,7 +22,7 @@ MODULES = (
     "frontends.python.source",
     "journal",
 )
-"""Those that Cython translates. Each behaves the same as plain Python, only faster."""
+"""Those that Cython translates. Each also runs as it is, with the same results."""
 
 Index = int
 """A position in a list. Compiled code keeps it in a machine word."""

@@ -6,7 +6,7 @@ __all__ = ["Ranges", "count_up_to"]
 
 
 def count_up_to(bounds: list[int], address: int) -> Index:
-    """As ``bisect_right``. Once compiled, it takes a third of the time."""
+    """As ``bisect_right``. Compiled code calls it directly, and so it is quicker there."""
     low: Index = 0
     high: Index = len(bounds)
     while low < high:

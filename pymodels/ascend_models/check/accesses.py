@@ -67,7 +67,7 @@ class Accesses(Compiled):
         self._exposed: dict[tuple[int, int], dict[tuple[int, int], Access]] = defaultdict(dict)
         """By UB, the loads that a cube core could race with. Each would cut a shadow cell."""
         self._last_exposed: Access | None = None
-        self._beside_it: dict[tuple[int, int], Access] = {}
+        self._last_ubs_loads: dict[tuple[int, int], Access] = {}
 
     def shadow(self, pe: int) -> Shadow:
         return self._shadows[pe]
@@ -83,8 +83,8 @@ class Accesses(Compiled):
         load = self._last_exposed  # A loop's loads differ only in their bytes, so they share it.
         if not (load and load.origin is origin and load.actor is actor and load.tick == actor.tick):
             load = self._last_exposed = Access(actor, Role.READ, ub, address, size, origin)
-            self._beside_it = self._exposed[ub.pe, ub.region.address]
-        self._beside_it[address, size] = load
+            self._last_ubs_loads = self._exposed[ub.pe, ub.region.address]
+        self._last_ubs_loads[address, size] = load
 
     def read(self, read: Access) -> None:
         actor, address, chain = read.actor, read.address, read.chain

@@ -77,7 +77,7 @@ class Access(Compiled):
         origin: Origin,
         aside: bool = False,
     ) -> None:
-        self.actor = actor
+        self.actor = actor  # Compiled, this field has a type, and the parameter has none.
         if aside:
             self.tick, self.chain = self.actor.stamp_aside(), self.actor.side
         else:
