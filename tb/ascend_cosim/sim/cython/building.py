@@ -71,13 +71,16 @@ def _compile(sources: dict[str, bytes], steps: Steps, into: Path) -> None:
     # Debian's pyconfig.h includes a file from the folder above, where conda's gcc does not look.
     headers = "-I", str(python_headers()), "-idirafter", str(python_headers().parent)
 
-    def translate(name: str) -> None:
-        c_file, library = f"{name}.c", f"{name}{SUFFIX}"
-        options = "-X", ",".join(_DIRECTIVES), "-o", c_file
-        steps.run(sys.executable, "-m", "cython", *options, str(_path(name)))
-        steps.run(steps.tools.c_compiler, *_C_FLAGS, *headers, c_file, "-o", library)
-        shutil.copy(steps.folder / library, into)
+    def compile_share(names: list[str]) -> None:
+        """Cython takes longer to start than to translate a module."""
+        files = [str(_path(name)) for name in names]
+        steps.run(sys.executable, "-m", "cython", "-X", ",".join(_DIRECTIVES), *files)
+        for name in names:
+            c_file, library = str(_path(name).with_suffix(".c")), f"{name}{SUFFIX}"
+            steps.run(steps.tools.c_compiler, *_C_FLAGS, *headers, c_file, "-o", library)
+            shutil.copy(steps.folder / library, into)
 
-    longest_first = sorted(sources, key=lambda name: -len(sources[name]))
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        list(pool.map(translate, longest_first))
+    by_size = sorted(sources, key=lambda name: len(sources[name]))
+    count = min(usable_cores(), len(sources))
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(compile_share, (by_size[first::count] for first in range(count))))
