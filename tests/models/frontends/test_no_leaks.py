@@ -3,10 +3,12 @@
 import asyncio
 import functools
 import random
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -281,4 +283,19 @@ def test_a_coroutine_that_is_never_awaited_fails_the_run():
 
 
 def test_each_host_may_run_an_event_loop():
-    assert run(lambda: asyncio.run(coroutine()), pes=2).returns == (0, 1)
+    async def in_its_own_task():
+        task = asyncio.current_task()
+        device, _ = await asyncio.gather(coroutine(), coroutine())
+        return await coroutine() + device, asyncio.current_task() is task
+
+    outcome = run(lambda: asyncio.run(in_its_own_task()), pes=2)
+    assert outcome.returns == ((0, True), (2, True))
+
+
+def test_an_unawaited_coroutine_is_found_as_python_3_14_reports_it():
+    def main():
+        warning = RuntimeWarning("coroutine 'work' was never awaited")
+        sys.unraisablehook(SimpleNamespace(exc_value=warning, object=None))
+
+    (finding,) = run(main).findings
+    assert "'work' was never awaited, so it did not run" in finding.message

@@ -46,7 +46,7 @@ class OwnState:
         self._parts = [
             _Part(random.getstate, random.setstate),
             _Part(partial(_numpy_state, np.random), np.random.set_state),
-            _Part(_event_loop, _set_event_loop),
+            _Part(_running_in_asyncio, _set_running_in_asyncio),
         ]
         self._first = self._taken()
         self._saved: dict[int, list[Any]] = {}
@@ -106,12 +106,18 @@ def _numpy_state(generator: Any) -> dict[str, Any]:
     return state
 
 
-def _event_loop() -> object:
-    """asyncio allows one running loop a thread, and each PE's host may run its own."""
+def _running_in_asyncio() -> tuple[Any, Any]:
+    """It allows a thread one loop, and from Python 3.14 one task. Each host may run its own."""
     asyncio = sys.modules.get("asyncio")
-    return asyncio and asyncio._get_running_loop()  # noqa: SLF001
+    loop = asyncio and asyncio._get_running_loop()  # noqa: SLF001
+    return loop, asyncio and loop and asyncio.current_task(loop)
 
 
-def _set_event_loop(loop: object) -> None:
+def _set_running_in_asyncio(running: tuple[Any, Any]) -> None:
     if asyncio := sys.modules.get("asyncio"):
+        (loop, task), (last_loop, last_task) = running, _running_in_asyncio()
+        if last_task:
+            asyncio._leave_task(last_loop, last_task)  # noqa: SLF001
         asyncio._set_running_loop(loop)  # noqa: SLF001
+        if task:
+            asyncio._enter_task(loop, task)  # noqa: SLF001

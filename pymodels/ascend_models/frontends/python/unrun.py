@@ -1,6 +1,7 @@
 """Keeps a run from passing when a coroutine or a thread of the program did not do its work."""
 
 import inspect
+import re
 import sys
 import threading
 import time
@@ -86,8 +87,9 @@ class Strays:
         self._show_thread_failure(failed)  # The host may be waiting for that thread for ever.
 
     def _on_unraisable(self, raised: Any) -> None:
-        if isinstance(raised.exc_value, RuntimeWarning) and inspect.iscoroutine(raised.object):
-            self._report(Kind.MISUSE, f"{raised.exc_value}, so it did not run", calling_origin())
+        error = raised.exc_value  # Python 3.14 no longer passes the coroutine itself.
+        if isinstance(error, RuntimeWarning) and re.match(_NEVER_AWAITED, str(error)):
+            self._report(Kind.MISUSE, f"{error}, so it did not run", calling_origin())
         else:
             self._show_unraisable(raised)
 
