@@ -28,6 +28,8 @@ __all__ = ["snapshot"]
 
 _MOST_PARTS = 4096
 _MOST_ARRAY_BYTES = 1 << 16
+_ANNOTATIONS = "__annotate_func__"
+"""From Python 3.14, it works a class's annotations out. No operator calls it."""
 _EXACT = {int, str, bytes, range, NoneType, CodeType}
 _BY_TEXT = (bool, float, complex, np.generic, np.dtype, slice)
 _HOLDERS = (
@@ -42,7 +44,8 @@ _HOLDERS = (
 )
 _STATELESS = {
     *("abc", "builtins", "collections", "contextlib", "ctypes", "dataclasses", "enum"),
-    *("functools", "itertools", "math", "ml_dtypes", "numpy", "operator", "struct", "typing"),
+    *("functools", "itertools", "math", "ml_dtypes", "numpy", "operator", "reprlib", "struct"),
+    "typing",
 }
 """Packages whose functions and classes keep nothing between calls."""
 _IMPURE_BUILTINS = {
@@ -165,7 +168,8 @@ class _Walk:
         self._namespaces.append(kind)
         self.add_all(kind.__bases__)
         for name, attribute in vars(kind).items():  # Operators call these without naming them.
-            if name.startswith("__") and isinstance(attribute, FunctionType):
+            is_special = name.startswith("__") and name != _ANNOTATIONS
+            if is_special and isinstance(attribute, FunctionType):
                 self._add(attribute)
 
     def _add_generator(self, generator: GeneratorType) -> None:  # type: ignore[type-arg]
