@@ -94,11 +94,18 @@ def measure_start_up(out: Path) -> dict[str, float]:
 
 
 def measure_threads(out: Path) -> dict[str, float]:
+    """The goal is for 8 PEs that are all busy. In ``allgather``, one at a time is."""
+    exchange = Command(("run", f"{at_scale.__file__}:even_exchange", "--param=size=4M"))
+    work = {
+        "even_exchange_with_2_threads": exchange,
+        "ccu_allreduce_with_2_threads": _run("ccu_allreduce", 4),
+        "allgather_with_2_threads_and_1_busy_pe": _run("allgather", 4),
+    }
     figures = {}
-    for name in ("allgather", "ccu_allreduce"):
-        commands = (_run(name, 4)._replace(env={THREADS: str(count)}) for count in (1, 2))
+    for name, command in work.items():
+        commands = (command._replace(env={THREADS: str(count)}) for count in (1, 2))
         one, two = best_of(_ROUNDS, out, *commands)
-        figures[f"{name}_with_2_threads"] = one.seconds / two.seconds
+        figures[name] = one.seconds / two.seconds
     return figures
 
 
