@@ -23,10 +23,18 @@ class Ranges(Compiled):
 
     def __init__(self) -> None:
         self._bounds: list[int] = []  # Starts and ends, in turn.
+        self._last_end: Index = 1
+        """Where ``covers`` last found its run. A loop next asks for that, or for the one after."""
 
     def covers(self, address: int, end: int) -> bool:
-        index = count_up_to(self._bounds, address)
-        return bool(index & 1) and end <= self._bounds[index]
+        bounds = self._bounds
+        index: Index = self._last_end
+        if index < len(bounds) and bounds[index] <= address:
+            index += 2
+        if not (index < len(bounds) and bounds[index - 1] <= address < bounds[index]):
+            index = count_up_to(bounds, address)
+        self._last_end = index | 1
+        return bool(index & 1) and end <= bounds[index]
 
     def meets(self, address: int, end: int) -> bool:
         """Whether it has any of these."""

@@ -32,7 +32,8 @@ class _Line(Compiled):
 
     def __init__(self, actor: AgentClock, address: int) -> None:
         self.address = address
-        self.stores: dict[tuple[int, int], Write] = {}
+        self.stores: dict[tuple[int, int], Write] | None = None
+        """Most lines get none."""
         self.users_store: Write | None = None
         """The first store to it that the user's own code made, and not a library."""
         self.fill(actor)
@@ -118,6 +119,7 @@ class Accesses(Compiled):
         if write.cached:
             restores = bool(self._losses.open) and self._losses.made_good_by(write)
             line = _line_of(write.actor, address)
+            line.stores = line.stores or {}
             line.stores[address, write.size] = write
             if line.users_store is None and not write.origin.in_library:
                 line.users_store = write

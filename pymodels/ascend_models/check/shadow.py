@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Protocol, cast
 
 from ..base.agents import AgentKind
-from ..base.compiled import Compiled
+from ..base.compiled import Compiled, Index
 from ..base.memory import LINE, Allocation, MemorySpace
 from ..base.origin import Origin
 from ..base.ranges import Ranges, count_up_to
@@ -293,13 +293,22 @@ def _name_of_reader(read: Access) -> tuple[int, int, str, Role, int]:
 class Page(Compiled):
     """The cells of 64 KiB of addresses. Cell ``i`` runs from ``bounds[i]`` to the next bound."""
 
-    __slots__ = ("bounds", "cells", "traced")
+    __slots__ = ("_last_index", "bounds", "cells", "traced")
 
     def __init__(self, start: int, size: int = PAGE) -> None:
         self.bounds: list[int] = [start, start + size]
         self.cells: list[Cell] = [Cell((), {})]
         self.traced: tuple[Extent, Runs] | None = None
         """Some bytes and their runs, until a write. After a barrier, many ask for the same."""
+        self._last_index: Index = 1
+
+    def index_after(self, address: int) -> Index:
+        """That of the first bound above this address. A load and its value ask for the same."""
+        bounds = self.bounds
+        index: Index = self._last_index
+        if not (index < len(bounds) and bounds[index - 1] <= address < bounds[index]):
+            index = self._last_index = count_up_to(bounds, address)
+        return index
 
     def cut(self, address: int) -> int:
         """Make a cell start at ``address``, and return its index."""
@@ -397,10 +406,10 @@ class Shadow(Compiled):
         if self.arrears is not None:
             self.catch_up(address, end)
         if (page := self._ordinary_page(address)) is not None:
-            bounds = page.bounds  # A loop's load most often finds the one cell that it left.
-            index = count_up_to(bounds, address - 1)
-            if bounds[index] == address and bounds[index + 1] == end:
-                return [page.cells[index]]
+            # A loop's load most often finds the one cell that it left.
+            index: Index = page.index_after(address)
+            if page.bounds[index - 1] == address and page.bounds[index] == end:
+                return [page.cells[index - 1]]
         spans = self.spans(address, end)
         return [cell for page, first, last in spans for cell in page.cells[first:last]]
 
@@ -411,7 +420,7 @@ class Shadow(Compiled):
         page = self._ordinary_page(address) or self._wide.get(address & -WIDE_PAGE)
         if page is None:
             return ()
-        index = count_up_to(page.bounds, address)
+        index: Index = page.index_after(address)
         return page.cells[index - 1].writes if end <= page.bounds[index] else ()
 
     def cells(self, address: int, end: int) -> Iterator[tuple[int, int, Cell]]:

@@ -17,6 +17,10 @@ from .driver import Driver
 
 __all__ = ["Caller", "FftsDriver", "Reply", "flag_name"]
 
+# A barrier gives records for each core, and these are slow to work out for every one.
+_SET, _FIRE, _INTRA_BLOCK = ffts.Event.SET, ffts.Event.FIRE, Mode.INTRA_BLOCK
+_cores_in = lru_cache(maxsize=1024)(ffts.cores_in)
+
 
 def flag_name(intra_block: bool, flag: int) -> str:
     return f"{'intra-block flag' if intra_block else 'flag'} {flag}"
@@ -31,9 +35,6 @@ class Reply(NamedTuple):
     pipe: int
     intra_block: int
     flag: int
-
-
-_cores_in = lru_cache(maxsize=1024)(ffts.cores_in)
 
 
 class _Trace(NamedTuple):
@@ -140,11 +141,11 @@ class FftsDriver(Driver):
 
     def _on_trace(self, record: _Trace) -> None:
         event, tag, sender, mode, flag, senders, receivers = record
-        intra_block = mode is Mode.INTRA_BLOCK
+        intra_block = mode is _INTRA_BLOCK
         queue = 0 if intra_block else flag
-        if event is ffts.Event.SET:
+        if event is _SET:
             self._unmatched[sender, mode, queue].append((self._callers[tag], self._sent.pop(tag)))
-        elif event is ffts.Event.FIRE:
+        elif event is _FIRE:
             sets = [self._unmatched[core, mode, queue].popleft()[1] for core in _cores_in(senders)]
             counters = [self.counter(core, intra_block, flag) for core in _cores_in(receivers)]
             caller = self._callers[tag]
