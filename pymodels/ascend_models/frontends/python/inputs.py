@@ -15,7 +15,7 @@ from .dataflow import Need, Path, Slicer, loops_around
 from .stack import users_frames
 from .trees import bindings, function_of, node_at
 
-__all__ = ["InputFinder"]
+__all__ = ["InputFinder", "Paths"]
 
 _VALUE_ARGUMENTS = {"st_dev": 0, "p": 1, "compute": 0}
 """The position of what each call stores, or computes with."""
@@ -32,6 +32,20 @@ class _Slice(NamedTuple):
 
     needs: dict[Path, Need]
     tests: dict[Path, bool | None]
+
+
+class Paths(Compiled):
+    """Each origin's place in the source, which the first core to get there works out for all."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, tuple[Path, Origin | None]] = {}
+        """Holding the origin keeps its ``id`` from being used again."""
+
+    def of(self, origin: Origin | None) -> Path:
+        """The running process has to be at it."""
+        if id(origin) not in self._by_id:
+            self._by_id[id(origin)] = _path(), origin
+        return self._by_id[id(origin)][0]
 
 
 class _Feed(Compiled):
@@ -74,10 +88,14 @@ class _Store(Compiled):
     )
 
     def __init__(
-        self, origin: Origin, loads: "dict[Path, array[int]]", stores: "dict[int, _Store]"
+        self,
+        origin: Origin,
+        path: Path,
+        loads: "dict[Path, array[int]]",
+        stores: "dict[int, _Store]",
     ) -> None:
         """``loads`` and ``stores`` have all of the core's places so far, at any time."""
-        self.path, self.origin, self._loads, self._stores = _path(), origin, loads, stores
+        self.path, self.origin, self._loads, self._stores = path, origin, loads, stores
         self._known_loads = 0
         self._feeds: dict[Path, _Feed] = {}
         self._only_feed: _Feed | None = None
@@ -113,9 +131,10 @@ class _Store(Compiled):
 
 
 class InputFinder(Compiled):
-    """Places are known by the ``id`` of their origins, which ``PythonSource`` keeps alive."""
+    """Places are known by the ``id`` of their origins, which ``Paths`` keeps alive."""
 
-    def __init__(self) -> None:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
         self._numbers: dict[int, array[int]] = {}
         self._loads: dict[Path, array[int]] = {}
         self._stores: dict[int, _Store] = {}
@@ -129,14 +148,16 @@ class InputFinder(Compiled):
         if origin is not self._last_place:
             numbers = self._numbers.get(id(origin))
             if numbers is None:
-                numbers = self._numbers[id(origin)] = self._loads.setdefault(_path(), array("L"))
+                numbers = self._loads.setdefault(self._paths.of(origin), array("L"))
+                self._numbers[id(origin)] = numbers
             self._last_place, self._note = origin, numbers.append
         self._note(number)
 
     def store_at(self, origin: Origin) -> _Store:
         if self._last_store is None or origin is not self._last_store.origin:
             if id(origin) not in self._stores:
-                self._stores[id(origin)] = _Store(origin, self._loads, self._stores)
+                path = self._paths.of(origin)
+                self._stores[id(origin)] = _Store(origin, path, self._loads, self._stores)
             self._last_store = self._stores[id(origin)]
         return self._last_store
 

@@ -15,7 +15,7 @@ from ...base.origin import Origin
 from ...engine.source import Failure, Source
 from ...events import Inputs
 from .failure import explain
-from .inputs import InputFinder
+from .inputs import InputFinder, Paths
 from .loop_state import loop_kind, loop_state
 from .stack import Owner, origin_at, owners, users_frames
 from .trees import node_at, parent
@@ -39,6 +39,7 @@ class KnownOrigins(Compiled):
         self._by_path: dict[tuple[int, ...], dict[Hashable, Origin | None]] = {}
         self._code: dict[int, object] = {}
         """Keeps alive the code whose ``id`` is in a path. Hashing the code itself is slow."""
+        self.paths = Paths()
 
     def in_frame(self, frame: FrameType) -> tuple[dict[Hashable, Origin | None], bool]:
         """Also tells whether its callers may change, as a generator's do when it is resumed."""
@@ -69,7 +70,7 @@ class PythonSource(Compiled, Source):
         self._failed_in: FrameType | None = None
         self._origin: Origin | None = None
         """The last answer of ``here``. Unlike an access's origin, no waiver makes it anew."""
-        self._inputs = InputFinder()
+        self._inputs = InputFinder(known.paths)
 
     def here(self, frame: FrameType | None = None) -> Origin | None:
         """The innermost line of the user's, from ``frame`` out. A library's own kernel has none."""
